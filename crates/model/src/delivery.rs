@@ -1,0 +1,133 @@
+//! How one item reaches one surface. Every report is built from these.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::{ItemId, Kind, RelPath};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    Native,
+    /// Through a file that is written for other clients too.
+    Shared,
+    /// As another kind.
+    Fallback,
+    None,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Active,
+    /// Written, but the client awaits trust or a mode.
+    Inactive,
+    /// Not written: no consent yet, or `strict_tools`.
+    Withheld,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProblemKind {
+    Widened,
+    Unsupported,
+    OverCap,
+    Duplicate,
+    Leak,
+    Lost,
+}
+
+impl ProblemKind {
+    pub const ALL: [Self; 6] =
+        [Self::Widened, Self::Unsupported, Self::OverCap, Self::Duplicate, Self::Leak, Self::Lost];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Widened => "widened",
+            Self::Unsupported => "unsupported",
+            Self::OverCap => "over-cap",
+            Self::Duplicate => "duplicate",
+            Self::Leak => "leak",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+impl fmt::Display for ProblemKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Something that a client gets otherwise than the source says.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    /// Its `[accept]` id, `PROBLEM:CLIENT:KIND/NAME`; set when it joins a delivery.
+    pub id: String,
+    /// The cause, worded without the item's name, so that reports can group equal causes.
+    pub message: String,
+    pub hint: Option<String>,
+    pub accepted: bool,
+}
+
+impl Problem {
+    pub fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
+        Self { kind, id: String::new(), message: message.into(), hint: None, accepted: false }
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Delivery {
+    pub kind: Kind,
+    pub name: String,
+    pub client: String,
+    /// The full surface id; the client's id where it has only one.
+    pub surface: String,
+    pub form: Form,
+    pub state: State,
+    pub problems: Vec<Problem>,
+    /// The files through which the client gets the item.
+    pub paths: Vec<RelPath>,
+    /// Conditions and translations worth knowing that are no problem.
+    pub notes: Vec<String>,
+}
+
+impl Delivery {
+    /// An active delivery with no paths or problems yet.
+    pub fn new(item: &ItemId, surface: &str, form: Form) -> Self {
+        Self {
+            kind: item.kind,
+            name: item.name.clone(),
+            client: surface.split('.').next().unwrap_or(surface).to_owned(),
+            surface: surface.to_owned(),
+            form,
+            state: State::Active,
+            problems: Vec::new(),
+            paths: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn item(&self) -> ItemId {
+        ItemId::new(self.kind, &self.name)
+    }
+
+    /// Adds a problem, once, under its `[accept]` id.
+    pub fn report(&mut self, mut problem: Problem) {
+        problem.id = format!("{}:{}:{}/{}", problem.kind, self.client, self.kind, self.name);
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    pub fn has(&self, kind: ProblemKind) -> bool {
+        self.problems.iter().any(|problem| problem.kind == kind)
+    }
+}

@@ -1,0 +1,174 @@
+//! What every item of the source has: an identity, an origin and an audience.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, RelPath, Severity};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Instructions,
+    Rule,
+    Skill,
+    Agent,
+    Command,
+    Mcp,
+    Hook,
+    Permission,
+    Setting,
+    Ignore,
+    Review,
+    Environment,
+}
+
+impl Kind {
+    pub const ALL: [Self; 12] = [
+        Self::Instructions,
+        Self::Rule,
+        Self::Skill,
+        Self::Agent,
+        Self::Command,
+        Self::Mcp,
+        Self::Hook,
+        Self::Permission,
+        Self::Setting,
+        Self::Ignore,
+        Self::Review,
+        Self::Environment,
+    ];
+
+    /// The singular name used in ids and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Instructions => "instructions",
+            Self::Rule => "rule",
+            Self::Skill => "skill",
+            Self::Agent => "agent",
+            Self::Command => "command",
+            Self::Mcp => "mcp",
+            Self::Hook => "hook",
+            Self::Permission => "permission",
+            Self::Setting => "setting",
+            Self::Ignore => "ignore",
+            Self::Review => "review",
+            Self::Environment => "environment",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.as_str() == name)
+    }
+
+    /// What people call one item of this kind.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Instructions => "instruction file",
+            Self::Agent => "subagent",
+            Self::Mcp => "MCP server",
+            Self::Ignore => "ignore file",
+            other => other.as_str(),
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// An item's identity, written `KIND/NAME`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct ItemId {
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl ItemId {
+    pub fn new(kind: Kind, name: impl Into<String>) -> Self {
+        Self { kind, name: name.into() }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (kind, name) = text.split_once('/')?;
+        Some(Self::new(Kind::parse(kind)?, name))
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// Where an item comes from. A later layer replaces an earlier layer's item of the same id.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    Pack(String),
+    #[default]
+    Project,
+    /// Personal: never reaches a tracked file.
+    Local,
+}
+
+/// The clients that an item is for, from its `clients` and `except` keys. Entries are client or surface ids.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Audience {
+    pub only: Option<Vec<String>>,
+    pub except: Vec<String>,
+}
+
+impl Audience {
+    /// `surface` is a full id: `claude`, or `copilot.cli`.
+    pub fn includes(&self, surface: &str) -> bool {
+        let names = |ids: &[String]| ids.iter().any(|id| Self::covers(id, surface));
+        self.only.as_deref().is_none_or(names) && !names(&self.except)
+    }
+
+    /// Whether `id` is that surface or its client.
+    pub fn covers(id: &str, surface: &str) -> bool {
+        surface.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+
+    pub fn is_everyone(&self) -> bool {
+        self.only.is_none() && self.except.is_empty()
+    }
+}
+
+/// The part that items of every kind share.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Meta {
+    pub id: ItemId,
+    /// The source file.
+    pub path: RelPath,
+    /// The line where the item starts in that file.
+    pub line: usize,
+    pub layer: Layer,
+    pub audience: Audience,
+}
+
+impl Meta {
+    /// A diagnostic that points at this item.
+    pub fn diagnostic(&self, severity: Severity, code: &'static str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(severity, code, message).at(&self.path, self.line)
+    }
+
+    pub fn is_personal(&self) -> bool {
+        self.layer == Layer::Local
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_id_covers_its_surfaces_only() {
+        let audience = Audience { only: Some(vec!["a".into()]), except: vec!["a.two".into()] };
+        assert!(audience.includes("a") && audience.includes("a.one"));
+        assert!(!audience.includes("a.two") && !audience.includes("ab"));
+    }
+}

@@ -1,0 +1,22 @@
+//! The values that terret's crates exchange: paths, items, outputs, deliveries and diagnostics. No I/O.
+
+mod delivery;
+mod diagnostic;
+mod item;
+pub mod limits;
+mod output;
+mod path;
+pub mod text;
+
+pub use delivery::{Delivery, Form, Problem, ProblemKind, State};
+pub use diagnostic::{Diagnostic, Failure, Result, Severity};
+pub use item::{Audience, ItemId, Kind, Layer, Meta};
+pub use output::{BlockStyle, Content, File, Format, Output, Ownership, Place};
+pub use path::{PathError, RelPath};
+
+/// The folder that holds the source, relative to the project's root.
+pub const SOURCE_DIR: &str = ".terret";
+/// The personal layer, which is never committed.
+pub const LOCAL_DIR: &str = ".terret/local";
+/// The project's configuration file.
+pub const CONFIG_FILE: &str = ".terret/terret.toml";

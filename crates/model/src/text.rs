@@ -1,0 +1,85 @@
+//! Small text routines that several crates need.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+use crate::{Diagnostic, Result};
+
+/// The bytes as text, or an error that names the first line that is not UTF-8.
+pub fn utf8(file: impl std::fmt::Display, bytes: &[u8]) -> Result<&str> {
+    std::str::from_utf8(bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count() + 1;
+        Diagnostic::error("not-utf8", "this file is not UTF-8 text").at(file, line).hint("save it as UTF-8").into()
+    })
+}
+
+/// The text without a byte-order mark and with LF line endings.
+pub fn normalise(text: &str) -> Cow<'_, str> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n")) } else { Cow::Borrowed(text) }
+}
+
+/// The line, counted from 1, that holds the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.as_bytes()[..offset.min(text.len())].iter().filter(|byte| **byte == b'\n').count() + 1
+}
+
+/// SHA-256 in lowercase hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// The known word that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let scored = known.into_iter().map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+/// A hint for an unknown word: the nearest known one, or else all of them.
+pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> String {
+    match nearest(word, known.clone()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("use one of: {}", known.into_iter().collect::<Vec<_>>().join(", ")),
+    }
+}
+
+/// Whether `text` matches a pattern in which `*` stands for any run of characters.
+pub fn wildcard(pattern: &str, text: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
+/// `1 rule`, `2 rules`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards() {
+        assert!(wildcard("widened:*:agent/*", "widened:codex:agent/a"));
+        assert!(wildcard("*", "") && wildcard("a", "a"));
+        assert!(!wildcard("a", "ab") && !wildcard("a*a", "a") && !wildcard("*b*c", "cb"));
+    }
+
+    #[test]
+    fn a_misspelling_finds_its_word() {
+        assert_eq!(nearest("geminicli", ["codex", "gemini"]), Some("gemini"));
+        assert_eq!(nearest("zzz", ["codex", "gemini"]), None);
+    }
+}

@@ -1,0 +1,71 @@
+//! Parses the arguments, runs one command and prints its outcome.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, ColorChoice, CommandFactory, FromArgMatches, Parser};
+use terret_model::Diagnostic;
+
+use crate::commands::Command;
+use crate::context::Context;
+use crate::outcome::Outcome;
+
+/// Write agent configuration once; every AI coding client gets it exactly once.
+#[derive(Parser)]
+#[command(name = "terret", version)]
+pub struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// Print one JSON object on stdout
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print errors only
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+pub fn run() -> ExitCode {
+    let parsed = Cli::command().try_get_matches().and_then(|found| Ok((Cli::from_arg_matches(&found)?, found)));
+    let (Cli { global, command }, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return refuse(&error),
+    };
+    match global.color {
+        ColorChoice::Auto => {}
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+    let outcome = Context::new(&global).and_then(|context| command.run(&context)).unwrap_or_else(Outcome::from);
+    if global.json { outcome.print_json(&command_name(&matches)) } else { outcome.print(global.quiet) }
+}
+
+/// `sync`, or `kb lint`.
+fn command_name(matches: &ArgMatches) -> String {
+    let chain = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+    chain.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
+}
+
+/// A program that asked for JSON gets JSON, even when its arguments are wrong.
+fn refuse(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
+        error.exit();
+    }
+    let text = error.to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let name = Cli::command().ignore_errors(true).try_get_matches().map(|found| command_name(&found));
+    let failure = Diagnostic::error("usage", message).hint("see `terret --help`");
+    Outcome::from(terret_model::Failure::from(failure)).print_json(&name.unwrap_or_default())
+}

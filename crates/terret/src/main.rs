@@ -1,0 +1,13 @@
+//! The command line: the only crate that reads the environment and prints.
+
+mod cli;
+mod commands;
+mod context;
+mod outcome;
+mod style;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::run()
+}

@@ -1,0 +1,9 @@
+//! Tests of the real binary, linked as one program. Each has its own project and home.
+
+mod usage;
+
+use terret_testkit::Sandbox;
+
+fn sandbox(archive: &str) -> Sandbox {
+    Sandbox::new(env!("CARGO_BIN_EXE_terret"), archive)
+}

@@ -1,0 +1,244 @@
+//! A project's files, with changes staged over them.
+//!
+//! Every command reads through a [`Tree`] and stages what it wants to change. Later steps of the same command see
+//! the staged state, a dry run prints it, and `terret-apply` commits it as one transaction. The disk is read once
+//! per path, so the tree also remembers what a file held when the decision about it was made.
+
+mod disk;
+mod find;
+mod links;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+use terret_model::{File, RelPath, Result, limits, text};
+
+pub use disk::read_node;
+
+/// What lies at a path, without following a link there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Node {
+    File(File),
+    Link(String),
+    Folder,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Entry {
+    File,
+    Link,
+    Folder,
+    /// A socket, device or pipe, which is never opened.
+    Special,
+}
+
+impl Node {
+    pub fn entry(&self) -> Entry {
+        match self {
+            Self::File(_) => Entry::File,
+            Self::Link(_) => Entry::Link,
+            Self::Folder => Entry::Folder,
+        }
+    }
+}
+
+/// One path whose staged state differs from the disk. `None` is absence.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Difference {
+    pub path: RelPath,
+    pub before: Option<Node>,
+    pub after: Option<Node>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tree {
+    root: PathBuf,
+    staged: BTreeMap<RelPath, Option<Node>>,
+    entries: RefCell<HashMap<RelPath, Option<Entry>>>,
+    nodes: RefCell<HashMap<RelPath, Option<Node>>>,
+}
+
+impl Tree {
+    /// `root` is absolute, with its own links resolved. It need not exist yet.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), staged: BTreeMap::new(), entries: RefCell::default(), nodes: RefCell::default() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn absolute(&self, path: &RelPath) -> PathBuf {
+        let mut absolute = self.root.clone();
+        absolute.extend(path.parts());
+        absolute
+    }
+
+    /// What is at `path`, whose folders must be real ones: see [`Tree::locate`].
+    pub fn entry(&self, path: &RelPath) -> Result<Option<Entry>> {
+        match self.staged.get(path) {
+            Some(node) => Ok(node.as_ref().map(Node::entry)),
+            None => self.entry_on_disk(path),
+        }
+    }
+
+    /// The content at `path`, whose folders must be real ones: see [`Tree::locate`].
+    pub fn node(&self, path: &RelPath) -> Result<Option<Node>> {
+        match self.staged.get(path) {
+            Some(node) => Ok(node.clone()),
+            None => self.node_on_disk(path),
+        }
+    }
+
+    /// What is at `path` after following links. Anything outside the project is absent.
+    pub fn kind(&self, path: &RelPath) -> Result<Option<Entry>> {
+        self.resolve(path)?.map_or(Ok(None), |real| self.entry(&real))
+    }
+
+    pub fn is_file(&self, path: &RelPath) -> Result<bool> {
+        Ok(self.kind(path)? == Some(Entry::File))
+    }
+
+    pub fn is_folder(&self, path: &RelPath) -> Result<bool> {
+        Ok(self.kind(path)? == Some(Entry::Folder))
+    }
+
+    /// The regular file at `path`, following links inside the project.
+    pub fn read(&self, path: &RelPath) -> Result<Option<File>> {
+        let Some(real) = self.resolve(path)? else { return Ok(None) };
+        if self.entry(&real)? != Some(Entry::File) {
+            return Ok(None);
+        }
+        Ok(match self.node(&real)? {
+            Some(Node::File(file)) => Some(file),
+            _ => None,
+        })
+    }
+
+    /// Like [`Tree::read`], as text with its byte-order mark and line endings untouched.
+    pub fn read_text(&self, path: &RelPath) -> Result<Option<String>> {
+        self.read(path)?.map(|file| text::utf8(path, &file.bytes).map(str::to_owned)).transpose()
+    }
+
+    /// The names in a folder, sorted. Empty if there is no such folder.
+    pub fn list(&self, folder: &RelPath) -> Result<Vec<(String, Entry)>> {
+        let Some(real) = self.resolve(folder)? else { return Ok(Vec::new()) };
+        if self.entry(&real)? != Some(Entry::Folder) {
+            return Ok(Vec::new());
+        }
+        let mut names = BTreeMap::new();
+        if self.entry_on_disk(&real)? == Some(Entry::Folder) {
+            for (name, entry) in disk::list(&self.absolute(&real), &real)? {
+                self.entries.borrow_mut().entry(real.join(&name)).or_insert(Some(entry));
+                names.insert(name, entry);
+            }
+        }
+        let prefix = if real.is_root() { String::new() } else { format!("{real}/") };
+        for (path, node) in self.staged.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded)) {
+            let Some(name) = path.as_str().strip_prefix(&prefix) else { break };
+            match node {
+                _ if name.is_empty() || name.contains('/') => None,
+                Some(node) => names.insert(name.to_owned(), node.entry()),
+                None => names.remove(name),
+            };
+        }
+        Ok(names.into_iter().collect())
+    }
+
+    /// Every file below a folder, sorted, as seen through links that stay inside the project. A link that dangles,
+    /// leaves the project or leads in a circle is listed as [`Entry::Link`]. `.git` is skipped.
+    pub fn walk(&self, folder: &RelPath) -> Result<Vec<(RelPath, Entry)>> {
+        let mut found = Vec::new();
+        self.walk_into(folder, &mut Vec::new(), &mut found)?;
+        Ok(found)
+    }
+
+    fn walk_into(&self, folder: &RelPath, above: &mut Vec<RelPath>, found: &mut Vec<(RelPath, Entry)>) -> Result<()> {
+        let Some(real) = self.resolve(folder)? else { return Ok(()) };
+        if above.iter().any(|outer| outer.is_within(&real)) {
+            found.push((folder.clone(), Entry::Link));
+            return Ok(());
+        }
+        if above.len() >= limits::NESTING_DEPTH || found.len() > limits::ITEMS {
+            return Err(disk::too_large(folder, "folders nest 64 deep and hold 100,000 files at most").into());
+        }
+        above.push(real);
+        for (name, entry) in self.list(folder)?.into_iter().filter(|(name, _)| name != ".git") {
+            let path = folder.join(&name);
+            match if entry == Entry::Link { self.kind(&path)?.unwrap_or(Entry::Link) } else { entry } {
+                Entry::Folder => self.walk_into(&path, above, found)?,
+                entry => found.push((path, entry)),
+            }
+        }
+        above.pop();
+        Ok(())
+    }
+
+    /// Stages `node` at `path`, and any missing folder above it. Links are not followed: resolve the path first.
+    pub fn stage(&mut self, path: &RelPath, node: Node) -> Result<()> {
+        for folder in path.ancestors() {
+            if self.entry(&folder)?.is_some() {
+                break;
+            }
+            self.staged.insert(folder, Some(Node::Folder));
+        }
+        self.staged.insert(path.clone(), Some(node));
+        Ok(())
+    }
+
+    /// Stages text at `path`, following links and keeping the executable bit of a file that is there.
+    pub fn stage_text(&mut self, path: &RelPath, text: &str) -> Result<()> {
+        let real = self.resolve_for_writing(path)?;
+        let executable = self.read(&real)?.is_some_and(|file| file.executable);
+        self.stage(&real, Node::File(File { executable, ..File::text(text) }))
+    }
+
+    /// Stages the removal of the file, link or whole folder at `path`. Links are not followed.
+    pub fn stage_removal(&mut self, path: &RelPath) -> Result<()> {
+        if self.entry(path)? == Some(Entry::Folder) {
+            for (name, _) in self.list(path)? {
+                self.stage_removal(&path.join(name))?;
+            }
+        }
+        self.staged.insert(path.clone(), None);
+        Ok(())
+    }
+
+    /// What committing would change, sorted so that a folder comes before its content.
+    pub fn differences(&self) -> Result<Vec<Difference>> {
+        let mut differences = Vec::new();
+        for (path, after) in &self.staged {
+            let before = self.node_on_disk(path)?;
+            if before != *after {
+                differences.push(Difference { path: path.clone(), before, after: after.clone() });
+            }
+        }
+        Ok(differences)
+    }
+
+    fn entry_on_disk(&self, path: &RelPath) -> Result<Option<Entry>> {
+        if let Some(entry) = self.entries.borrow().get(path) {
+            return Ok(*entry);
+        }
+        // Below anything but a real folder there is nothing: the system would follow a link that is staged away.
+        let reachable =
+            path.parent().map_or(Ok(true), |up| self.entry_on_disk(&up).map(|e| e == Some(Entry::Folder)))?;
+        let entry = if reachable { disk::entry(&self.absolute(path), path)? } else { None };
+        self.entries.borrow_mut().insert(path.clone(), entry);
+        Ok(entry)
+    }
+
+    fn node_on_disk(&self, path: &RelPath) -> Result<Option<Node>> {
+        if let Some(node) = self.nodes.borrow().get(path) {
+            return Ok(node.clone());
+        }
+        let node = self.entry_on_disk(path)?.map(|entry| disk::node(&self.absolute(path), path, entry)).transpose()?;
+        self.nodes.borrow_mut().insert(path.clone(), node.clone());
+        Ok(node)
+    }
+}
+
+#[cfg(test)]
+mod tests;

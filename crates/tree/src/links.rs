@@ -1,0 +1,87 @@
+//! Following symbolic links without leaving the project.
+
+use std::path::Path;
+
+use terret_model::{Diagnostic, RelPath, Result};
+
+use crate::{Entry, Node, Tree};
+
+/// As on Linux: a longer chain is taken for a circle.
+const MOST_LINKS: usize = 40;
+
+impl Tree {
+    /// The real path of `path`, which need not exist. `None` if a link leaves the project or leads in a circle.
+    pub fn resolve(&self, path: &RelPath) -> Result<Option<RelPath>> {
+        if self.is_known_real(path) {
+            return Ok(Some(path.clone()));
+        }
+        let mut todo: Vec<String> = path.parts().rev().map(str::to_owned).collect();
+        let (mut at, mut followed) = (RelPath::root(), 0);
+        while let Some(part) = todo.pop() {
+            if part == ".." {
+                let Some(up) = at.parent() else { return Ok(None) };
+                at = up;
+                continue;
+            }
+            let next = at.join(&part);
+            if self.entry(&next)? != Some(Entry::Link) {
+                at = next;
+                continue;
+            }
+            let Some(Node::Link(mut target)) = self.node(&next)? else { return Ok(None) };
+            followed += 1;
+            if followed > MOST_LINKS {
+                return Ok(None);
+            }
+            if Path::new(&target).has_root() {
+                let Ok(inside) = Path::new(&target).strip_prefix(&self.root) else { return Ok(None) };
+                (at, target) = (RelPath::root(), inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+            }
+            todo.extend(target.split('/').rev().map(str::to_owned));
+        }
+        Ok(Some(at))
+    }
+
+    /// Like [`Tree::resolve`], but a link at `path` itself is not followed.
+    pub fn locate(&self, path: &RelPath) -> Result<Option<RelPath>> {
+        Ok(self.resolve(&path.folder())?.map(|folder| folder.join(path.name())))
+    }
+
+    /// Like [`Tree::resolve`], with an error where terret must not write: outside the project, in git's own folder,
+    /// in a nested repository, or below a file.
+    pub fn resolve_for_writing(&self, path: &RelPath) -> Result<RelPath> {
+        let refuse =
+            |code: &'static str, message: String, hint: &str| Diagnostic::error(code, message).file(path).hint(hint);
+        let real = self.resolve(path)?.ok_or_else(|| {
+            let message = "a link on this path leaves the project or leads in a circle".to_owned();
+            refuse(
+                "path-escapes",
+                message,
+                "replace the link with a real file or folder, or point it inside the project",
+            )
+        })?;
+        if real.parts().any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Err(
+                refuse("path-escapes", "this path leads into git's own folder".into(), "correct the path").into()
+            );
+        }
+        for folder in real.ancestors().filter(|folder| !folder.is_root()) {
+            if matches!(self.entry(&folder)?, Some(Entry::File | Entry::Special)) {
+                let message = format!("`{folder}` is a file, where a folder is needed");
+                return Err(
+                    refuse("not-a-folder", message, "run `terret import` to take it in, or move it away").into()
+                );
+            }
+            if self.entry(&folder.join(".git"))?.is_some() {
+                let message = format!("`{folder}` is another repository, which terret never writes to");
+                return Err(refuse("nested-repository", message, "run terret in that repository instead").into());
+            }
+        }
+        Ok(real)
+    }
+
+    /// The disk cache holds an entry only below real folders, so a cached path is real unless something is staged.
+    fn is_known_real(&self, path: &RelPath) -> bool {
+        self.staged.is_empty() && matches!(self.entries.borrow().get(path), Some(Some(Entry::File | Entry::Folder)))
+    }
+}

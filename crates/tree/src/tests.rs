@@ -1,0 +1,62 @@
+use std::fs;
+
+use super::*;
+
+fn project(files: &[&str]) -> (tempfile::TempDir, Tree) {
+    let dir = tempfile::tempdir().unwrap();
+    for file in files {
+        let path = dir.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, if file.ends_with(".gitignore") { "build/\n" } else { file }).unwrap();
+    }
+    let tree = Tree::new(dir.path().canonicalize().unwrap());
+    (dir, tree)
+}
+
+fn path(text: &str) -> RelPath {
+    RelPath::of(text)
+}
+
+#[test]
+fn staged_changes_are_seen_but_not_written() {
+    let (dir, mut tree) = project(&["a/old", "a/same"]);
+    tree.stage_removal(&path("a/old")).unwrap();
+    tree.stage_text(&path("a/b/new"), "x").unwrap();
+    tree.stage_text(&path("a/same"), "a/same").unwrap();
+    assert_eq!(tree.walk(&path("a")).unwrap(), [(path("a/b/new"), Entry::File), (path("a/same"), Entry::File)]);
+    let changed: Vec<_> = tree.differences().unwrap().into_iter().map(|d| d.path.to_string()).collect();
+    assert_eq!(changed, ["a/b", "a/b/new", "a/old"]);
+    assert!(dir.path().join("a/old").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_inside_the_project_only() {
+    let (dir, mut tree) = project(&["real/f"]);
+    for (link, target) in [("in", "real"), ("out", ".."), ("loop", "loop"), ("real/up", "..")] {
+        std::os::unix::fs::symlink(target, dir.path().join(link)).unwrap();
+    }
+    assert_eq!(tree.resolve(&path("in/new")).unwrap(), Some(path("real/new")));
+    assert_eq!(tree.resolve(&path("loop")).unwrap(), None);
+    assert_eq!(tree.resolve_for_writing(&path("out/x")).unwrap_err().0[0].code, "path-escapes");
+    assert_eq!(tree.walk(&path("in")).unwrap(), [(path("in/f"), Entry::File), (path("in/up"), Entry::Link)]);
+    tree.stage(&path("in"), Node::Folder).unwrap();
+    assert_eq!(tree.read(&path("in/f")).unwrap(), None);
+}
+
+#[test]
+fn the_search_stays_in_this_project() {
+    let (_dir, tree) = project(&[
+        "N",
+        ".gitignore",
+        "a/N",
+        "build/N",
+        "repo/.git/HEAD",
+        "repo/N",
+        "pkg/.terret/x",
+        "pkg/N",
+        ".terret/N",
+    ]);
+    assert_eq!(tree.find_named(&["N"]), [path("N"), path("a/N")]);
+    assert_eq!(tree.resolve_for_writing(&path("repo/x")).unwrap_err().0[0].code, "nested-repository");
+}
