@@ -2,17 +2,23 @@
 
 mod delivery;
 mod diagnostic;
+mod document;
+mod front;
 mod item;
 pub mod limits;
 mod output;
 mod path;
+mod server;
 pub mod text;
 
 pub use delivery::{Delivery, Form, Problem, ProblemKind, State};
 pub use diagnostic::{Diagnostic, Failure, Result, Severity};
+pub use document::{Document, INSTRUCTIONS_FILE, SKILL_FILE, Trigger};
+pub use front::{Field, Front, split_list};
 pub use item::{Audience, ItemId, Kind, Layer, Meta};
 pub use output::{BlockStyle, Content, File, Format, Output, Ownership, Place};
 pub use path::{PathError, RelPath};
+pub use server::{Piece, Server, Transport, pieces};
 
 /// The folder that holds the source, relative to the project's root.
 pub const SOURCE_DIR: &str = ".terret";

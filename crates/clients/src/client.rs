@@ -1,0 +1,172 @@
+//! A client's data file, apart from its slots.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use terret_model::{Format, Kind, RelPath};
+
+use crate::{InstructionSlot, Keys, McpSlot, Slot};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Client {
+    /// The data file's name.
+    #[serde(skip)]
+    pub id: String,
+    pub name: String,
+    /// Its programs, as found on `PATH`.
+    #[serde(default)]
+    pub programs: Vec<String>,
+    /// Paths in a project that show that the client is in use there.
+    #[serde(default)]
+    pub detect: Vec<RelPath>,
+    /// Where the vendor announces changes.
+    pub changelog: Option<String>,
+    /// What would call for checking these facts again.
+    pub recheck: Option<String>,
+    /// Where the facts come from. A fact names its entry with `evidence`; one that does not rests on `default`.
+    pub evidence: BTreeMap<String, Evidence>,
+    /// Empty for a client whose products all read the same files.
+    #[serde(default)]
+    pub surfaces: Vec<Surface>,
+    #[serde(default)]
+    pub words: Words,
+    #[serde(default)]
+    pub models: Models,
+    /// The native names of each portable tool. `mcp` is the pattern of an MCP tool, with `{server}` and `{tool}`.
+    #[serde(default)]
+    pub tools: BTreeMap<String, Vec<String>>,
+    /// The structured files that terret shares with the user, by the name that other sections call them.
+    #[serde(default)]
+    pub files: BTreeMap<String, ConfigFile>,
+    /// What the client may wait for before it loads something, by the name that a slot's `awaits` gives.
+    #[serde(default)]
+    pub conditions: BTreeMap<String, Condition>,
+    /// Places that other clients read and this one was found not to read, by kind.
+    #[serde(default)]
+    pub not_read: BTreeMap<Kind, Vec<RelPath>>,
+    #[serde(default)]
+    pub instructions: Vec<InstructionSlot>,
+    #[serde(default)]
+    pub rules: Vec<Slot>,
+    #[serde(default)]
+    pub skills: Vec<Slot>,
+    #[serde(default)]
+    pub agents: Vec<Slot>,
+    #[serde(default)]
+    pub commands: Vec<Slot>,
+    #[serde(default)]
+    pub mcp: Vec<McpSlot>,
+}
+
+impl Client {
+    /// The slots of a kind that is a [`terret_model::Document`]; none for any other kind.
+    pub fn slots(&self, kind: Kind) -> &[Slot] {
+        match kind {
+            Kind::Rule => &self.rules,
+            Kind::Skill => &self.skills,
+            Kind::Agent => &self.agents,
+            Kind::Command => &self.commands,
+            _ => &[],
+        }
+    }
+
+    /// The evidence that a fact names, or the default one.
+    pub fn evidence_of(&self, name: Option<&str>) -> Option<&Evidence> {
+        self.evidence.get(name.unwrap_or("default"))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Read in the vendor's text or source, or reported by others.
+    Documented,
+    /// Seen in a recorded run of the real client.
+    Probed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Evidence {
+    pub level: Level,
+    pub source: String,
+    /// The client's version, or `unknown` for a product that was not run and states none.
+    pub version: String,
+    pub date: String,
+}
+
+/// One product of a client that reads other files than its siblings.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Surface {
+    /// The part after the dot.
+    pub id: String,
+    pub name: String,
+    /// Served only when asked for by its full id.
+    #[serde(default)]
+    pub on_request: bool,
+}
+
+/// What the `{{terret.…}}` placeholders stand for in this client.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Words {
+    pub model_name: Option<String>,
+    pub command_prefix: Option<String>,
+    pub ask_tool: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Models {
+    /// Patterns of the model names that the client takes. Any other name is withheld from it.
+    pub names: Vec<String>,
+    /// The model of each tier, where the client has a name for it that outlives model releases.
+    pub tiers: BTreeMap<String, String>,
+    /// Its scale of reasoning effort, lowest first.
+    pub efforts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConfigFile {
+    pub path: RelPath,
+    pub format: Format,
+    /// Other spellings of the file. The first that the user already has is edited instead.
+    #[serde(default)]
+    pub instead: Vec<RelPath>,
+    /// Top-level keys that a file made by terret starts with.
+    #[serde(default)]
+    pub header: Keys,
+    /// The file is personal by the client's own convention, so it may hold the local layer.
+    #[serde(default)]
+    pub local: bool,
+    /// The client loads the file only once this condition holds.
+    pub awaits: Option<String>,
+}
+
+/// A setting of the client that delivery depends on.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Switch {
+    /// A name in `files`.
+    pub file: String,
+    pub key: Vec<String>,
+    /// In a slot's switch, the text `{path}` stands for the file that is delivered.
+    #[serde(default)]
+    pub value: Value,
+    /// The key holds a list, and `value` is one element of it.
+    #[serde(default)]
+    pub element: bool,
+    /// What happens without it, for reports.
+    pub otherwise: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Condition {
+    /// What the user does to meet it.
+    pub cure: String,
+}

@@ -1,0 +1,36 @@
+//! An instruction file that a client loads.
+
+use serde::Deserialize;
+use terret_model::RelPath;
+
+use crate::{Cap, Role, Switch};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct InstructionSlot {
+    /// The file, relative to the root or, if `nested`, to any folder.
+    pub path: RelPath,
+    pub surfaces: Vec<String>,
+    pub role: Role,
+    pub evidence: Option<String>,
+    pub nested: bool,
+    /// A condition on nested files, for reports.
+    pub nested_note: Option<String>,
+    /// `@path` in it is replaced by that file.
+    pub imports: bool,
+    /// A condition on imports, for reports.
+    pub import_note: Option<String>,
+    /// Files beside it that switch it off.
+    pub unless: Vec<RelPath>,
+    /// Those files also switch it off from any folder above.
+    pub unless_above: bool,
+    /// It is loaded only with this setting.
+    pub switch: Option<Switch>,
+    /// It is personal by the client's own convention.
+    pub local: bool,
+    /// A link to a file that is loaded anyway is not loaded again.
+    pub links_once: bool,
+    /// Neither is a copy with the same bytes.
+    pub copies_once: bool,
+    pub caps: Vec<Cap>,
+}

@@ -1,0 +1,21 @@
+//! What each client reads, as data: one file in `data/` per client, and the types that it is read into.
+//!
+//! A kind's section lists its `slots`, the places that the client reads, in order of precedence. The section's other
+//! keys are defaults for each of those slots.
+
+mod client;
+mod instructions;
+mod mcp;
+mod registry;
+mod slot;
+
+pub use client::{Client, Condition, ConfigFile, Evidence, Level, Models, Surface, Switch, Words};
+pub use instructions::InstructionSlot;
+pub use mcp::{McpPart, McpShape, McpSlot};
+pub use registry::{BUILT_IN, Registry, Target};
+pub use slot::{
+    Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
+};
+
+/// Native keys with their values, in the order written.
+pub type Keys = serde_json::Map<String, serde_json::Value>;

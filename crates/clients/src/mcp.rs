@@ -1,0 +1,76 @@
+//! A map of MCP servers that a client reads, and the shape of its entries.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use terret_model::{RelPath, Transport};
+
+use crate::{Keys, OtherKeys, Role, SameName};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct McpSlot {
+    /// A name in `files`.
+    pub file: String,
+    /// The key path of the map from names to servers.
+    pub key: Vec<String>,
+    pub surfaces: Vec<String>,
+    pub role: Role,
+    pub evidence: Option<String>,
+    pub same_name: SameName,
+    /// Files whose existence switches this slot off.
+    pub unless: Vec<RelPath>,
+    /// An absent shape is a transport that the client lacks.
+    pub stdio: Option<McpShape>,
+    pub http: Option<McpShape>,
+    pub sse: Option<McpShape>,
+    /// How a variable is referred to, with `{name}`.
+    pub variable: Option<String>,
+    /// The same with a `{default}`. Absent or empty: there is no such form.
+    pub variable_or: Option<String>,
+    /// Where references are expanded.
+    pub expands: Vec<McpPart>,
+    /// Names that the client itself fills in, such as `workspaceFolder`. They stay as they are.
+    pub own_variables: Vec<String>,
+    pub other_keys: OtherKeys,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum McpPart {
+    Command,
+    Args,
+    Env,
+    Url,
+    Headers,
+}
+
+/// The native keys of one transport's entry.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct McpShape {
+    /// Keys that every entry gets.
+    pub set: Keys,
+    /// The key of the program or the URL.
+    pub target: String,
+    /// The key of the arguments. Absent: they follow the program in one list.
+    pub args: Option<String>,
+    /// The key of the environment or the headers.
+    pub values: Option<String>,
+    /// The key that names variables to pass on: a list for stdio, a map from header to variable for a remote server.
+    pub named: Option<String>,
+    /// The key that names the variable holding a bearer token.
+    pub bearer: Option<String>,
+    /// Further portable keys that the client honours, each with its native spelling.
+    pub fields: BTreeMap<String, String>,
+}
+
+impl McpSlot {
+    pub fn shape(&self, transport: Transport) -> Option<&McpShape> {
+        match transport {
+            Transport::Stdio => self.stdio.as_ref(),
+            Transport::Http => self.http.as_ref(),
+            Transport::Sse => self.sse.as_ref(),
+        }
+    }
+}

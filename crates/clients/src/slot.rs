@@ -1,0 +1,227 @@
+//! A folder from which a client reads rules, skills, subagents or commands, and the format that it expects there.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use terret_model::RelPath;
+
+use crate::{Keys, Switch};
+
+/// Whether terret writes to a slot for this client's sake.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// A place that several vendors agree on; preferred among equals.
+    Common,
+    #[default]
+    Own,
+    /// Another client's place. Used when that client needs it anyway.
+    Borrowed,
+    /// Still read, and imported, but never written.
+    Legacy,
+}
+
+/// What a client does with two items of one name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SameName {
+    /// The one in the earliest slot is loaded.
+    First,
+    /// One is loaded, and there is no telling which.
+    Any,
+    /// All are loaded.
+    All,
+    /// Not known, so it is planned for and reported like `all`.
+    #[default]
+    Unknown,
+}
+
+/// What a client does with a key that it does not know.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OtherKeys {
+    /// It ignores them, so they are kept.
+    Keep,
+    /// It refuses or misuses them, or nobody knows, so they are left out.
+    #[default]
+    Drop,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Syntax {
+    /// YAML frontmatter, then the body.
+    #[default]
+    Markdown,
+    /// Frontmatter that the client reads line by line, where a YAML comment is not known to be safe.
+    Lines,
+    /// The body alone: the client would send frontmatter to the model as text.
+    Plain,
+    /// One table, with the body under `body_key`.
+    Toml,
+    Json,
+    Yaml,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Slot {
+    pub path: RelPath,
+    /// The surfaces that read it, by the part after the dot. Empty: all of them.
+    pub surfaces: Vec<String>,
+    pub role: Role,
+    pub evidence: Option<String>,
+    /// File name endings that are read; the first is written. Skills are folders and have none.
+    pub suffixes: Vec<String>,
+    /// Subfolders are read, and written.
+    pub nested: bool,
+    pub same_name: SameName,
+    /// Its items are listed among the skills, and a skill of the same name wins.
+    pub among_skills: bool,
+    /// A name in `conditions`.
+    pub awaits: Option<String>,
+    /// Settings that terret makes when it delivers through this slot.
+    pub switches: Vec<Switch>,
+    /// The slot is read only once its switches are set.
+    pub needs_switches: bool,
+    pub caps: Vec<Cap>,
+
+    pub syntax: Syntax,
+    pub body_key: Option<String>,
+    /// The portable keys that the client honours here, each with its native spelling.
+    pub fields: BTreeMap<String, String>,
+    /// Portable keys without which the client skips the file: `name`, `description`.
+    pub requires: Vec<String>,
+    pub other_keys: OtherKeys,
+    /// Keys that every file gets.
+    pub set: Keys,
+    /// Keys that make the client skip a file.
+    pub hide: Keys,
+    /// Names may hold only lowercase ASCII letters, digits, `-` and `_`.
+    pub plain_names: bool,
+
+    /// The keys of a rule that is always on. Absent: the slot has no such rules.
+    pub always: Option<Keys>,
+    /// How a rule is tied to files. Absent: it cannot be.
+    pub globs: Option<Globs>,
+    /// The keys of a rule that the model picks by its description. Absent: the slot has no such rules.
+    pub on_demand: Option<Keys>,
+
+    /// The keys that leave a skill to the user alone.
+    pub manual: Keys,
+    /// A file in the skill's folder that does the same.
+    pub manual_file: Option<Sidecar>,
+    pub arguments: Arguments,
+
+    /// The form of a subagent's tool list, under the key that `fields` gives for `tools`.
+    pub tool_style: ToolStyle,
+    /// The names in that list, where they are not the client's `tools`.
+    pub tool_names: BTreeMap<String, Vec<String>>,
+    /// The keys that make a subagent read-only, where there is no tool list.
+    pub readonly: Keys,
+    /// Those keys are no more than a wish.
+    pub readonly_is_weak: bool,
+    /// The effort is part of the model's name, after this pattern with `{model}` and `{effort}`.
+    pub effort_in_model: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Globs {
+    pub key: String,
+    pub style: GlobStyle,
+    /// Other keys that such a rule gets.
+    #[serde(default)]
+    pub set: Keys,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GlobStyle {
+    List,
+    /// One quoted string, joined by commas. Braces are expanded, since the client splits at every comma.
+    String,
+    /// The same, unquoted.
+    Bare,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sidecar {
+    pub path: RelPath,
+    /// The YAML key path that is set to `value`.
+    pub key: Vec<String>,
+    pub value: serde_json::Value,
+}
+
+/// The client's spelling of what a body can refer to. Absent: it has none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Arguments {
+    /// For `$ARGUMENTS`.
+    pub all: Option<String>,
+    /// The number of the first argument in `$N`.
+    pub first: Option<usize>,
+    /// For `` !`cmd` ``, with `{command}`.
+    pub shell: Option<String>,
+    /// For `${CLAUDE_SKILL_DIR}`.
+    pub skill_dir: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolStyle {
+    /// No tool list.
+    #[default]
+    None,
+    /// The portable names as they are.
+    Portable,
+    /// A list of native names.
+    List,
+    /// Native names in one string, joined by commas.
+    String,
+    /// A map that says `deny` for each native name that is not allowed.
+    DenyMap,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cap {
+    pub of: Measure,
+    pub limit: usize,
+    /// What the client does beyond it.
+    pub beyond: String,
+    /// The setting that raises it.
+    pub raise: Option<Switch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Measure {
+    /// Characters of the name.
+    Name,
+    /// Characters of the description.
+    Description,
+    /// Characters of the body.
+    Body,
+    /// Characters of the names, descriptions and paths of all listed skills.
+    Catalogue,
+    /// Bytes of the instruction files from the root down to a folder.
+    Chain,
+}
+
+impl Slot {
+    /// Whether the client gives this native key a meaning here.
+    pub fn knows(&self, key: &str) -> bool {
+        let maps = [&self.set, &self.hide, &self.manual, &self.readonly];
+        let modes = [self.always.as_ref(), self.on_demand.as_ref(), self.globs.as_ref().map(|globs| &globs.set)];
+        self.fields.values().any(|native| native == key)
+            || self.globs.as_ref().is_some_and(|globs| globs.key == key)
+            || maps.into_iter().chain(modes.into_iter().flatten()).any(|keys| keys.contains_key(key))
+    }
+
+    /// The name of the item in a file of this name, if the client reads such a file here.
+    pub fn stem<'a>(&self, file: &'a str) -> Option<&'a str> {
+        self.suffixes.iter().find_map(|suffix| file.strip_suffix(suffix.as_str()))
+    }
+}
