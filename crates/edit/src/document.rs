@@ -1,0 +1,190 @@
+//! A structured file under edit. Every edit is read back, and kept only if it means exactly what was asked.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use terret_model::{Diagnostic, Failure, Format, Place, RelPath, Result};
+
+use crate::edit::{self, Edit, InTheWay, Step};
+use crate::lines::{self, Splice};
+use crate::syntax::{self, Syntax};
+use crate::{get, json, toml, yaml};
+
+/// A failed edit leaves the document as it was.
+#[derive(Debug, Clone)]
+pub struct Document {
+    file: RelPath,
+    format: Format,
+    text: String,
+    value: Value,
+    /// Its offsets count from after the byte-order mark.
+    syntax: Syntax,
+}
+
+impl Document {
+    pub fn open(file: &RelPath, format: Format, text: &str) -> Result<Self> {
+        let (value, syntax) = syntax::read(format, lines::split_bom(text).1).map_err(|error| error.report(file))?;
+        Ok(Self { file: file.clone(), format, text: text.to_owned(), value, syntax })
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Replaces a value in place, or adds the key and its missing parents. A parent of another type is an error.
+    pub fn set(&mut self, key: &[String], value: &Value, place: Place) -> Result<()> {
+        self.edit(Edit::Set { key, value, place })
+    }
+
+    /// Removes a key if it is there. Its parents stay, unless TOML only implied them.
+    /// The empty key stands for the outer braces of a JSON file, which go only if they hold nothing.
+    pub fn remove(&mut self, key: &[String]) -> Result<()> {
+        self.edit(Edit::Remove { key })
+    }
+
+    /// Adds an element to a list, which is made if it is missing.
+    pub fn add_element(&mut self, key: &[String], value: &Value, place: Place) -> Result<()> {
+        self.edit(Edit::AddElement { key, value, place })
+    }
+
+    /// Removes the last element that equals `value`, if there is one.
+    pub fn remove_element(&mut self, key: &[String], value: &Value) -> Result<()> {
+        self.edit(Edit::RemoveElement { key, value })
+    }
+
+    /// Removes a map or list if nothing is left in it.
+    pub fn remove_if_empty(&mut self, key: &[String]) -> Result<()> {
+        if get(&self.value, key).is_some_and(edit::is_empty) { self.remove(key) } else { Ok(()) }
+    }
+
+    /// The prefixes of `key`, itself included, that an edit would have to make, outermost first.
+    /// For a JSON file without a value the first is the empty key.
+    pub fn missing<'k>(&self, key: &'k [String]) -> Vec<&'k [String]> {
+        let rootless = matches!(self.syntax, Syntax::Json(None));
+        let prefixes = (0..=key.len()).map(|length| &key[..length]);
+        prefixes.filter(|prefix| rootless || get(&self.value, prefix).is_none()).collect()
+    }
+
+    /// Makes all the edits in order, or none.
+    pub fn apply(&mut self, edits: &[Edit]) -> Result<()> {
+        let mut draft = self.clone();
+        edits.iter().try_for_each(|edit| draft.edit(*edit))?;
+        *self = draft;
+        Ok(())
+    }
+
+    fn edit(&mut self, edit: Edit) -> Result<()> {
+        let Some(step) = self.step(edit)? else { return Ok(()) };
+        if let (Step::Replace { key, value }, Syntax::Toml(statements)) = (&step, &self.syntax)
+            && !toml::is_inline(statements, key)
+        {
+            return self.replace_table(key, value);
+        }
+        let body = self.body();
+        let splices = self.splices(&body, &step);
+        let edited = splices.and_then(|splices| self.spliced(&body, splices, std::slice::from_ref(&step)));
+        *self = edited.ok_or_else(|| self.refusal(&step))?;
+        Ok(())
+    }
+
+    fn step<'a>(&self, edit: Edit<'a>) -> Result<Option<Step<'a>>> {
+        let has_braces = matches!(&self.syntax, Syntax::Json(Some(root)) if &self.body()[root.span.clone()] == "{}");
+        if matches!(edit, Edit::Remove { key: [] }) && !has_braces {
+            return Ok(None);
+        }
+        edit.step(&self.value, self.format == Format::Yaml).map_err(|blocked| self.in_the_way(&blocked))
+    }
+
+    /// A TOML table may be spread over the file, so it is changed key by key, which also keeps its comments.
+    fn replace_table(&mut self, key: &[String], value: &Value) -> Result<()> {
+        let mut draft = self.clone();
+        match (get(&self.value, key), value) {
+            (Some(Value::Object(old)), Value::Object(new)) if !new.is_empty() || key.is_empty() => {
+                let child = |name: &String| [key, std::slice::from_ref(name)].concat();
+                new.iter().try_for_each(|(name, value)| draft.set(&child(name), value, Place::Last))?;
+                old.keys().filter(|name| !new.contains_key(*name)).try_for_each(|name| draft.remove(&child(name)))?;
+            }
+            _ if key.is_empty() => return Err(self.refusal(&Step::Replace { key, value })),
+            _ => draft.apply(&[Edit::Remove { key }, Edit::Set { key, value, place: Place::Last }])?,
+        }
+        *self = draft;
+        Ok(())
+    }
+
+    /// The text that splices work on: no byte-order mark, and every line ended.
+    fn body(&self) -> Cow<'_, str> {
+        let body = lines::split_bom(&self.text).1;
+        if body.is_empty() || body.ends_with('\n') { body.into() } else { [body, lines::eol(body)].concat().into() }
+    }
+
+    fn splices(&self, body: &str, step: &Step) -> Option<Vec<Splice>> {
+        match &self.syntax {
+            Syntax::Json(root) => json::splices(body, root.as_ref(), step),
+            Syntax::Toml(statements) => toml::splices(body, statements, step),
+            Syntax::Yaml(root) => yaml::splices(body, root.as_ref(), step),
+        }
+    }
+
+    /// The document after the splices, if it means what the steps ask for and nothing else.
+    fn spliced(&self, body: &str, splices: Vec<Splice>, steps: &[Step]) -> Option<Self> {
+        let (bom, original) = lines::split_bom(&self.text);
+        let mut text = lines::apply(body, splices, lines::eol(body))?;
+        if body.len() > original.len() {
+            text.truncate(lines::break_before(&text, text.len()).unwrap_or(text.len()));
+        }
+        let (value, syntax) = syntax::read(self.format, &text).ok()?;
+        let mut expected = self.value.clone();
+        steps.iter().for_each(|step| step.foresee(&mut expected));
+        for step in steps {
+            if let Step::Delete { key } | Step::Pull { key, .. } = step {
+                edit::allow_vanishing(&mut expected, &value, key);
+            }
+        }
+        text.insert_str(0, bom);
+        (value == expected).then(|| Self { file: self.file.clone(), format: self.format, text, value, syntax })
+    }
+
+    fn in_the_way(&self, InTheWay { key, list_wanted }: &InTheWay) -> Failure {
+        let map = match self.format {
+            Format::Json | Format::Jsonc => "an object",
+            Format::Toml => "a table",
+            Format::Yaml => "a map",
+        };
+        let found = match get(&self.value, key) {
+            Some(Value::Object(_)) => map,
+            Some(Value::Array(_)) => "a list",
+            Some(Value::String(_)) => "a string",
+            Some(Value::Number(_)) => "a number",
+            Some(Value::Bool(_)) => "a boolean",
+            Some(Value::Null) | None => "null",
+        };
+        let wanted = if *list_wanted { "a list" } else { map };
+        let message = format!("{} is {found}, but has to be {wanted} to take a new entry", named(key));
+        self.error("wrong-type", key, message, &format!("make it {wanted}, or remove it"))
+    }
+
+    fn refusal(&self, step: &Step) -> Failure {
+        let key = step.key();
+        let hint = match self.format {
+            Format::Yaml if !self.text.ends_with('\n') => "end the file with a line break",
+            Format::Yaml => "write this part out plainly, without anchors, aliases, merge keys or `|+` text",
+            Format::Toml => "TOML holds no null and no integer over 63 bits, and a `[[list]]` holds only tables",
+            Format::Json | Format::Jsonc => "check that the file is one object and the value is not nested too deep",
+        };
+        self.error("cannot-edit", key, format!("cannot change {} and keep the rest as it is", named(key)), hint)
+    }
+
+    fn error(&self, code: &'static str, key: &[String], message: String, hint: &str) -> Failure {
+        let key: Vec<_> = key.iter().map(String::as_str).collect();
+        let line = crate::line_of(self.format, &self.text, &key).unwrap_or(1);
+        Diagnostic::error(code, message).at(&self.file, line).hint(hint).into()
+    }
+}
+
+fn named(key: &[String]) -> String {
+    if key.is_empty() { "the top level".to_owned() } else { format!("`{}`", key.join(".")) }
+}
