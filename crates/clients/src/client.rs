@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_model::{Format, Kind, RelPath};
 
-use crate::{InstructionSlot, Keys, McpSlot, Slot};
+use crate::{InstructionSlot, Keys, Launch, McpSlot, Slot};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,6 +58,8 @@ pub struct Client {
     pub commands: Vec<Slot>,
     #[serde(default)]
     pub mcp: Vec<McpSlot>,
+    #[serde(default)]
+    pub launch: Vec<Launch>,
 }
 
 impl Client {

@@ -5,14 +5,18 @@
 
 mod client;
 mod instructions;
+mod launch;
 mod mcp;
 mod registry;
+mod run;
 mod slot;
 
 pub use client::{Client, Condition, ConfigFile, Evidence, Level, Models, Surface, Switch, Words};
 pub use instructions::InstructionSlot;
+pub use launch::{Launch, ToolCall};
 pub use mcp::{McpPart, McpShape, McpSlot};
 pub use registry::{BUILT_IN, Registry, Target};
+pub use run::Run;
 pub use slot::{
     Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
 };

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use terret_model::{Audience, Diagnostic, Kind, RelPath, Result, text};
 use toml::{Table, Value};
 
-use crate::{Client, InstructionSlot, McpSlot, Slot};
+use crate::{Client, InstructionSlot, Launch, Level, McpSlot, Slot};
 
 /// The id and text of each built-in data file, sorted by id.
 pub const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
@@ -15,6 +15,8 @@ pub const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_
 struct Entry {
     built_in: Option<&'static str>,
     custom: Vec<(RelPath, String)>,
+    /// How many of the first `custom` files are the user's own, and so may name a program to launch.
+    trusted: usize,
     parsed: OnceLock<Result<Arc<Client>>>,
 }
 
@@ -50,6 +52,11 @@ impl Target {
         self.client.mcp.iter().filter(|slot| self.is_among(&slot.surfaces))
     }
 
+    /// How to run it offline, if that can be done.
+    pub fn launch(&self) -> Option<&Launch> {
+        self.client.launch.iter().find(|launch| self.is_among(launch.surface.as_slice()))
+    }
+
     /// Whether `id` is this surface or its client.
     pub fn answers_to(&self, id: &str) -> bool {
         Audience::covers(id, &self.id)
@@ -68,6 +75,14 @@ impl Registry {
     pub fn add(&mut self, id: &str, file: RelPath, text: String) {
         let entry = self.entries.entry(id.to_owned()).or_default();
         entry.custom.push((file, text));
+        entry.parsed = OnceLock::new();
+    }
+
+    /// Like [`Registry::add`], for a file of the user's own. It lies below those of a project.
+    pub fn add_trusted(&mut self, id: &str, file: RelPath, text: String) {
+        let entry = self.entries.entry(id.to_owned()).or_default();
+        entry.custom.insert(entry.trusted, (file, text));
+        entry.trusted += 1;
         entry.parsed = OnceLock::new();
     }
 
@@ -122,9 +137,16 @@ fn parse(id: &str, entry: &Entry) -> Result<Client> {
         Diagnostic::error("invalid-client", message.trim().replace('\n', " ")).at(file, line).hint(hint)
     };
     let mut table = Table::new();
-    for (file, text) in &layers {
+    let trusted = usize::from(entry.built_in.is_some()) + entry.trusted;
+    for (rank, (file, text)) in layers.iter().enumerate() {
         let line = |error: &toml::de::Error| text::line_at(text, error.span().map_or(0, |span| span.start));
-        merge(&mut table, text.parse().map_err(|error| invalid(file, line(&error), error.message()))?);
+        let layer: Table = text.parse().map_err(|error| invalid(file, line(&error), error.message()))?;
+        if rank >= trusted && layer.contains_key("launch") {
+            let line = text::line_at(text, text.find("launch").unwrap_or(0));
+            let refusal = invalid(file, line, "a project's client file cannot name a program to launch");
+            return Err(refusal.hint("move `launch` to a file of the same name in ~/.config/terret/clients/").into());
+        }
+        merge(&mut table, layer);
     }
     spread_defaults(&mut table);
     let checked = table.try_into().map_err(|error: toml::de::Error| error.to_string()).and_then(check_references);
@@ -193,6 +215,13 @@ fn check_references(client: Client) -> std::result::Result<Client, String> {
     if client.rules.iter().chain(&client.agents).chain(&client.commands).any(|slot| slot.suffixes.is_empty()) {
         return Err("one of the `slots` has no `suffixes`".into());
     }
+    if client.evidence.values().any(|evidence| evidence.level == Level::Probed) {
+        return Err("only a recorded probe makes a fact `probed`".into());
+    }
+    let mut launched = client.launch.iter().flat_map(|launch| &launch.surface);
+    if let Some(id) = launched.find(|id| !client.surfaces.iter().any(|surface| surface.id == **id)) {
+        return Err(format!("`{id}` is not in `surfaces`"));
+    }
     Ok(client)
 }
 
@@ -215,6 +244,17 @@ mod tests {
         let client = registry.client("claude").unwrap();
         assert_eq!(client.skills[0].path.as_str(), "elsewhere");
         assert!(client.skills[0].fields.contains_key("description") && !client.rules.is_empty());
+    }
+
+    #[test]
+    fn only_the_users_own_file_may_name_a_program() {
+        let text = "# mine\n[[launch]]\nprogram = 'x'\nargs = []\nshell = { tool = 't', input = '' }";
+        let mut registry = Registry::default();
+        registry.add_trusted("claude", RelPath::of("mine.toml"), text.into());
+        assert_eq!(registry.targets(&["claude"]).unwrap()[0].launch().unwrap().program, "x");
+        registry.add("claude", RelPath::of("cloned.toml"), text.into());
+        let error = &registry.client("claude").unwrap_err().0[0];
+        assert_eq!((error.file.as_deref(), error.line), (Some("cloned.toml"), Some(2)));
     }
 
     #[test]

@@ -1,0 +1,77 @@
+//! How to run a surface headless against a stand-in model: the `[[launch]]` sections of a client's data.
+//!
+//! Text may hold `{url}` (the stand-in, with no final slash), `{home}` and `{project}` (scratch folders) and `{prompt}`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use terret_model::RelPath;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    /// The surface's short name, in a client that has several.
+    pub surface: Option<String>,
+    /// The program to look for on `PATH`. It must print its version for `--version`.
+    pub program: String,
+    /// The major version that is this surface, where several surfaces share a program's name.
+    pub major: Option<u64>,
+    /// Where releases come from: `npm:NAME`, `pypi:NAME` or `conda:NAME`.
+    pub package: Option<String>,
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Files of the scratch home. JSON is merged into a file that is already there.
+    #[serde(default)]
+    pub files: BTreeMap<RelPath, String>,
+    /// What the launch trusts, in the scratch home only: "folder", "hooks", "subagents", "MCP servers".
+    #[serde(default)]
+    pub trusts: Vec<String>,
+    /// A JSON file of the scratch home, `{PROJECT: {NAME: SHA-256 of the file}}`, that approves subagents.
+    pub agent_approvals: Option<RelPath>,
+    /// The call that runs `{command}` in a shell.
+    pub shell: ToolCall,
+    /// The call that reads the file at the absolute `{path}`. Without one, the shell prints the file.
+    pub read: Option<ToolCall>,
+    /// The call whose result names the MCP tools, for a client that keeps them out of its requests.
+    pub list_tools: Option<ToolCall>,
+    /// Replaces `{prompt}` in `args` to run the command `{name}`, for a client that can do so headless.
+    pub command: Option<Vec<String>>,
+    /// How a skill `{name}` is listed when the client leaves out its description.
+    #[serde(default)]
+    pub bare_skill: Vec<String>,
+    /// Dotted keys of settings that hold text, decide what is loaded and run nothing. A scratch copy keeps these,
+    /// and no other text, of a settings file.
+    #[serde(default)]
+    pub keep: Vec<String>,
+    /// Fields with which a subagent can start a program before it is called. Such a file is not copied.
+    #[serde(default)]
+    pub active_fields: Vec<String>,
+}
+
+/// A call that the stand-in model makes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolCall {
+    pub tool: String,
+    /// The arguments: a table, or text for a tool that takes free-form input.
+    pub input: Value,
+}
+
+impl ToolCall {
+    /// The call with `placeholder` replaced in each text of its input.
+    pub fn with(&self, placeholder: &str, text: &str) -> Self {
+        fn fill(value: &mut Value, placeholder: &str, text: &str) {
+            match value {
+                Value::String(found) => *found = found.replace(placeholder, text),
+                Value::Array(list) => list.iter_mut().for_each(|inner| fill(inner, placeholder, text)),
+                Value::Object(map) => map.values_mut().for_each(|inner| fill(inner, placeholder, text)),
+                _ => {}
+            }
+        }
+        let mut call = self.clone();
+        fill(&mut call.input, placeholder, text);
+        call
+    }
+}
