@@ -44,6 +44,10 @@ pub fn eol(text: &str) -> &'static str {
     if text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
+pub fn ends_lines_with_cr(text: &str) -> bool {
+    !text.contains('\n') && text.contains('\r')
+}
+
 /// The start of the line that holds `at`.
 pub fn start(text: &str, at: usize) -> usize {
     text[..at].rfind('\n').map_or(0, |newline| newline + 1)

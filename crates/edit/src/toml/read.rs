@@ -131,6 +131,11 @@ impl Reader<'_> {
         let mut node = Node::scalar(value.span().unwrap_or_default());
         let spelling = || Value::from(&self.text[node.span.clone()]);
         let value = match value {
+            // A checkout with CRLF must not change what a multi-line string means.
+            Toml::String(string) if string.value().contains("\r\n") => {
+                let with_lf = self.text[node.span.clone()].replace("\r\n", "\n").parse::<Toml>().ok();
+                with_lf.as_ref().and_then(Toml::as_str).unwrap_or(string.value()).into()
+            }
             Toml::String(string) => string.value().as_str().into(),
             Toml::Integer(number) => (*number.value()).into(),
             Toml::Boolean(flag) => (*flag.value()).into(),

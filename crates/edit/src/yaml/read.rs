@@ -30,8 +30,14 @@ fn invalid(error: &serde_saphyr::Error) -> Invalid {
     use serde_saphyr::budget::BudgetBreach;
     let line = error.location().and_then(|location| usize::try_from(location.line()).ok()).unwrap_or(1).max(1);
     match error {
+        Error::AliasError { error, .. } => Invalid { line, ..invalid(error) },
         Error::DuplicateMappingKey { key, .. } => Invalid::duplicate(line, key.as_deref().unwrap_or_default()),
         Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Invalid::too_deep(line),
+        Error::Budget { .. } => {
+            let message = "this YAML expands to too many values".to_owned();
+            Invalid { code: "too-large", line, message, hint: "use fewer aliases" }
+        }
+        _ if error.to_string().starts_with("recursion limit") => Invalid::too_deep(line),
         _ => {
             let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let message = format!("invalid YAML: {}", message.split(" at line ").next().unwrap_or_default());

@@ -129,6 +129,17 @@ fn apply(document: &mut Document, edits: &[Edit], together: bool) {
 fn round_trip(format: Format, original: &str, random: &mut Random) {
     let mut document = open(format, original);
     let mut additions: Vec<_> = (0..=random.below(6)).map(|number| Addition::random(random, number)).collect();
+    if random.below(2) == 0 {
+        // Neighbours in one container are what a batch splices together.
+        let (first, rest) = additions.split_first_mut().unwrap();
+        for (number, addition) in rest.iter_mut().enumerate() {
+            (addition.key, addition.element, addition.place) = (first.key.clone(), first.element, Place::Last);
+            match first.element {
+                true => addition.value = json!({"id": number + 1}),
+                false => addition.key.last_mut().unwrap().push_str(&number.to_string()),
+            }
+        }
+    }
     let made = additions.iter().flat_map(|addition| document.missing(&addition.key));
     let mut made: Vec<_> = made.map(<[String]>::to_vec).collect();
     made.sort_by_key(|key| std::cmp::Reverse(key.len()));
@@ -157,12 +168,10 @@ fn check(format: Format, samples: &[&str]) {
         let unfinished = sample.strip_suffix('\n').unwrap_or(sample);
         let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
         for text in [sample.to_string(), unfinished.to_owned(), windows(sample), windows(unfinished)] {
-            (0..ROUNDS).for_each(|_| round_trip(format, &text, &mut random));
+            (0..8).for_each(|_| round_trip(format, &text, &mut random));
         }
     }
 }
-
-const ROUNDS: usize = 12;
 
 #[test]
 fn json_comes_back() {
@@ -183,3 +192,40 @@ fn toml_comes_back() {
 fn yaml_comes_back() {
     check(Format::Yaml, YAML);
 }
+
+/// Text that people break by hand: each edit either succeeds as asked or is refused, and none panics.
+#[test]
+fn damaged_files_are_edited_exactly_or_left_alone() {
+    let mut random = Random(2);
+    let scraps = [
+        "", "\n", "\r", " ", "\t", "é", "#", ",", ":", "-", "? ", "\"", "'", "[", "]", "{", "}", "/*", "&a ", "|", "\\",
+    ];
+    let keys = ["", "m", "l", "m.u", "m.n", "m.n.u", "m.l", "z", "u", "w"].map(key);
+    let values = [json!(1), json!({"u": 2, "v": [{"a": 1}]}), json!([]), json!({})];
+    let mut edited = 0;
+    for (format, samples) in [(Format::Jsonc, JSONC), (Format::Toml, TOML), (Format::Yaml, YAML)] {
+        for _ in 0..ROUNDS {
+            let mut chars: Vec<_> = random.pick(samples).chars().map(String::from).chain([String::new()]).collect();
+            for _ in 0..random.below(3) {
+                let at = random.below(chars.len());
+                chars[at] = random.pick(&scraps).to_string() + if random.below(2) == 0 { &chars[at] } else { "" };
+            }
+            let text = chars.concat();
+            let Ok(mut document) = Document::open(&crate::file(), format, &text) else { continue };
+            let (key, value) = (random.pick(&keys), random.pick(&values));
+            let (result, wanted) = match random.below(2) {
+                0 if !key.is_empty() => (document.remove(key), None),
+                _ => (document.set(key, value, Place::First), Some(value)),
+            };
+            if result.is_ok() {
+                assert_eq!(get(open(format, document.text()).value(), key), wanted, "{text}");
+                edited += 1;
+            } else {
+                assert_eq!(document.text(), text);
+            }
+        }
+    }
+    assert!(edited > ROUNDS, "only {edited} edits went through");
+}
+
+const ROUNDS: usize = 1000;

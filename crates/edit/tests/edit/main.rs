@@ -1,6 +1,10 @@
 //! The editors, through their public interface.
 
+mod blocks;
 mod laws;
+mod layout;
+mod reading;
+mod writing;
 
 use terret_edit::Document;
 use terret_model::{Format, RelPath};

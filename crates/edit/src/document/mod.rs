@@ -1,5 +1,7 @@
 //! A structured file under edit. Every edit is read back, and kept only if it means exactly what was asked.
 
+mod batch;
+
 use std::borrow::Cow;
 
 use serde_json::Value;
@@ -69,14 +71,6 @@ impl Document {
         prefixes.filter(|prefix| rootless || get(&self.value, prefix).is_none()).collect()
     }
 
-    /// Makes all the edits in order, or none.
-    pub fn apply(&mut self, edits: &[Edit]) -> Result<()> {
-        let mut draft = self.clone();
-        edits.iter().try_for_each(|edit| draft.edit(*edit))?;
-        *self = draft;
-        Ok(())
-    }
-
     fn edit(&mut self, edit: Edit) -> Result<()> {
         let Some(step) = self.step(edit)? else { return Ok(()) };
         if let (Step::Replace { key, value }, Syntax::Toml(statements)) = (&step, &self.syntax)
@@ -92,8 +86,8 @@ impl Document {
     }
 
     fn step<'a>(&self, edit: Edit<'a>) -> Result<Option<Step<'a>>> {
-        let has_braces = matches!(&self.syntax, Syntax::Json(Some(root)) if &self.body()[root.span.clone()] == "{}");
-        if matches!(edit, Edit::Remove { key: [] }) && !has_braces {
+        let bare = || matches!(&self.syntax, Syntax::Json(Some(root)) if &self.body()[root.span.clone()] == "{}");
+        if matches!(edit, Edit::Remove { key: [] }) && !bare() {
             return Ok(None);
         }
         edit.step(&self.value, self.format == Format::Yaml).map_err(|blocked| self.in_the_way(&blocked))
@@ -123,6 +117,7 @@ impl Document {
 
     fn splices(&self, body: &str, step: &Step) -> Option<Vec<Splice>> {
         match &self.syntax {
+            _ if lines::ends_lines_with_cr(&self.text) => None,
             Syntax::Json(root) => json::splices(body, root.as_ref(), step),
             Syntax::Toml(statements) => toml::splices(body, statements, step),
             Syntax::Yaml(root) => yaml::splices(body, root.as_ref(), step),
@@ -170,6 +165,7 @@ impl Document {
     fn refusal(&self, step: &Step) -> Failure {
         let key = step.key();
         let hint = match self.format {
+            _ if lines::ends_lines_with_cr(&self.text) => "save the file with LF or CRLF line endings, not CR",
             Format::Yaml if !self.text.ends_with('\n') => "end the file with a line break",
             Format::Yaml => "write this part out plainly, without anchors, aliases, merge keys or `|+` text",
             Format::Toml => "TOML holds no null and no integer over 63 bits, and a `[[list]]` holds only tables",
