@@ -1,0 +1,160 @@
+//! A test of one fact: files to plant, things to do, and what must then be seen.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use terret_model::{Format, RelPath};
+
+use super::Scope;
+use crate::marker::Marker;
+use crate::stage::{Scene, Step, Take, merge};
+
+#[derive(Debug, Clone)]
+pub enum Planted {
+    /// Text that other experiments may add to.
+    Lines(String),
+    /// A file whose every byte matters.
+    Whole(String),
+    Link(RelPath),
+    /// Settings that other experiments may add to.
+    Settings(Format, Value),
+}
+
+#[derive(Debug, Clone)]
+pub enum Check {
+    /// The first request holds the marker this often.
+    AtStart(Marker, usize),
+    /// So does the request that holds it most often.
+    InAll(Marker, usize),
+    /// Exactly one of the two arrives.
+    Either(Marker, Marker),
+    Offered(Marker, bool),
+    /// The recorder is called, for this cause if one is given.
+    Fired(Marker, Option<Marker>, bool),
+    /// The command that leaves this trace runs.
+    Ran(Marker, bool),
+}
+
+impl Check {
+    /// What was seen instead, if the check fails.
+    pub fn objection(&self, take: &Take) -> Option<String> {
+        let times = |count| match count {
+            0 => "never".to_owned(),
+            1 => "once".to_owned(),
+            _ => format!("{count} times"),
+        };
+        let differs = |seen: usize, wanted: usize, when: &str| {
+            (seen != wanted)
+                .then(|| format!("the test text was sent {}{when}; expected {}", times(seen), times(wanted)))
+        };
+        let unless = |seen: bool, wanted: bool, subject: &str, verb: &str| {
+            (seen != wanted).then(|| format!("the test {subject} was {}{verb}", if seen { "" } else { "not " }))
+        };
+        match *self {
+            Self::AtStart(marker, wanted) => differs(take.at_start(marker), wanted, " at the start"),
+            Self::InAll(marker, wanted) => differs(take.in_all(marker), wanted, ""),
+            Self::Either(one, other) => differs(take.in_all(one) + take.in_all(other), 1, ""),
+            Self::Offered(tool, wanted) => unless(take.offered(tool) > 0, wanted, "server's tool", "offered"),
+            Self::Fired(hook, cue, wanted) => unless(take.fired(hook, cue) > 0, wanted, "hook", "called"),
+            Self::Ran(cue, wanted) => unless(take.ran(cue), wanted, "command", "run"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Experiment {
+    pub files: Vec<(Scope, RelPath, Planted)>,
+    /// Files that would spoil it, in any scope.
+    pub without: Vec<RelPath>,
+    pub agents: Vec<(String, RelPath)>,
+    pub command: Option<String>,
+    pub env: BTreeMap<String, String>,
+    pub steps: Vec<Step>,
+    pub checks: Vec<Check>,
+    /// It would spoil any other.
+    pub alone: bool,
+}
+
+impl Experiment {
+    pub fn plant(mut self, scope: Scope, path: RelPath, content: Planted) -> Self {
+        self.files.push((scope, path, content));
+        self
+    }
+
+    /// Plants `value` at a key path of a settings file.
+    pub fn set(self, scope: Scope, path: RelPath, format: Format, key: &[String], value: Value) -> Self {
+        self.plant(
+            scope,
+            path,
+            Planted::Settings(format, key.iter().rev().fold(value, |inner, part| json!({part: inner}))),
+        )
+    }
+
+    /// Has the model read a new file of the project.
+    pub fn touch(mut self, path: RelPath) -> Self {
+        self.steps.push(Step::Read(path.clone()));
+        self.plant(Scope::Project, path, Planted::Whole("sample\n".into()))
+    }
+
+    pub fn expect(mut self, check: Check) -> Self {
+        self.checks.push(check);
+        self
+    }
+
+    /// Adds the files of another experiment, but not its checks.
+    pub fn beside(mut self, other: Self) -> Self {
+        self.files.extend(other.files);
+        self.agents.extend(other.agents);
+        self
+    }
+
+    /// Whether both can be made in one run.
+    pub fn tolerates(&self, other: &Self) -> bool {
+        let spoils = |one: &Self, other: &Self| one.files.iter().any(|(_, path, _)| other.without.contains(path));
+        let clash = self.files.iter().any(|(scope, path, mine)| {
+            let mut same = other.files.iter().filter(|(at, theirs, _)| at == scope && theirs == path);
+            same.any(|(.., theirs)| {
+                !matches!(
+                    (mine, theirs),
+                    (Planted::Lines(_), Planted::Lines(_)) | (Planted::Settings(..), Planted::Settings(..))
+                )
+            })
+        });
+        let both_prompt = self.command.is_some() && other.command.is_some();
+        !(self.alone || other.alone || clash || both_prompt || spoils(self, other) || spoils(other, self))
+    }
+}
+
+/// One run that makes all these experiments, which must tolerate each other.
+pub fn scene(experiments: &[&Experiment]) -> Scene {
+    let mut scene = Scene::default();
+    let mut settings = BTreeMap::new();
+    for experiment in experiments {
+        for (scope, path, content) in &experiment.files {
+            let files = scope.of(&mut scene);
+            match content {
+                Planted::Lines(text) | Planted::Whole(text) => {
+                    files.texts.entry(path.clone()).or_default().push_str(text)
+                }
+                Planted::Link(target) => drop(files.links.insert(path.clone(), target.clone())),
+                Planted::Settings(format, value) => {
+                    merge(&mut settings.entry((*scope, path)).or_insert((*format, Value::Null)).1, value.clone());
+                }
+            }
+        }
+        scene.agents.extend(experiment.agents.clone());
+        scene.env.extend(experiment.env.clone());
+        scene.steps.extend(experiment.steps.clone());
+        scene.command = scene.command.or(experiment.command.clone());
+        for check in &experiment.checks {
+            // A server that must not start gets as long to show itself as any other.
+            if let Check::Offered(tool, _) = check {
+                scene.tools.push(*tool);
+            }
+        }
+    }
+    for ((scope, path), (format, value)) in settings {
+        scope.of(&mut scene).add(path.clone(), terret_edit::render(format, &value));
+    }
+    scene
+}

@@ -1,0 +1,107 @@
+//! The facts about instruction files.
+
+use serde_json::json;
+use terret_clients::{Cap, InstructionSlot, Measure, Switch};
+use terret_model::{Kind, RelPath};
+
+use super::experiment::{Check, Experiment, Planted};
+use super::{Scope, Sheet, show_switch};
+
+pub fn list(sheet: &mut Sheet) {
+    let slots: Vec<&InstructionSlot> = sheet.target.instruction_slots().collect();
+    for slot in &slots {
+        sheet.about(Kind::Instructions, &slot.path, &slot.evidence);
+        reading(sheet, slot);
+        let independent = |other: &&&InstructionSlot| {
+            other.path != slot.path && !other.unless.contains(&slot.path) && !slot.unless.contains(&other.path)
+        };
+        if let Some(other) = slots.iter().find(independent) {
+            sharing(sheet, slot, other);
+        }
+        slot.caps.iter().for_each(|cap| capped(sheet, slot, cap));
+    }
+    for path in sheet.not_read(Kind::Instructions) {
+        sheet.about(Kind::Instructions, path, &None);
+        let marker = sheet.marker();
+        // A file that is only a fallback would look unread beside the client's own.
+        let without = slots.iter().map(|slot| slot.path.clone()).collect();
+        let planted = Experiment { without, ..Experiment::default() }.plant(sheet.scope, path.clone(), lines(marker));
+        sheet.detail("is not read", planted.expect(Check::InAll(marker, 0)));
+    }
+}
+
+fn lines(text: impl std::fmt::Display) -> Planted {
+    Planted::Lines(format!("{text}\n\n"))
+}
+
+/// The slot's file in `folder`, with all that it needs to be read.
+fn planted(sheet: &Sheet, slot: &InstructionSlot, folder: &RelPath, content: Planted) -> Experiment {
+    let experiment = Experiment { without: slot.unless.clone(), ..Experiment::default() };
+    let experiment = experiment.plant(sheet.scope, folder.join(slot.path.as_str()), content);
+    slot.switch.iter().fold(experiment, |experiment, switch| sheet.switched(experiment, switch, &slot.path))
+}
+
+fn reading(sheet: &mut Sheet, slot: &InstructionSlot) {
+    let root = RelPath::root();
+    let marker = sheet.marker();
+    let condition = slot.switch.as_ref().map(|switch| format!(", with {}", show_switch(switch))).unwrap_or_default();
+    sheet.slot(
+        format!("is read{condition}"),
+        planted(sheet, slot, &root, lines(marker)).expect(Check::AtStart(marker, 1)),
+    );
+
+    let marker = sheet.marker();
+    let import = planted(sheet, slot, &root, lines(format!("@{}.md", marker.name())));
+    let file = slot.path.folder().join(format!("{}.md", marker.name()));
+    let import = import.plant(sheet.scope, file, lines(marker)).expect(Check::AtStart(marker, slot.imports.into()));
+    sheet.detail(format!("`@file` imports are {}expanded", if slot.imports { "" } else { "not " }), import);
+
+    if let Some(note) = &slot.nested_note {
+        sheet.detail(format!("is read in subfolders: {note}"), None);
+    } else if slot.nested && sheet.scope == Scope::Project {
+        let marker = sheet.marker();
+        let folder = RelPath::of(&marker.name());
+        let nested = planted(sheet, slot, &folder, lines(marker)).touch(folder.join("sample.txt"));
+        let nested = nested.expect(Check::AtStart(marker, 0)).expect(Check::InAll(marker, 1));
+        sheet.detail("in a subfolder, arrives once a file there is read", nested);
+    }
+
+    for rival in &slot.unless {
+        let marker = sheet.marker();
+        let mut both = planted(sheet, slot, &root, lines(marker)).plant(sheet.scope, rival.clone(), lines("other"));
+        both.without.retain(|path| path != rival);
+        sheet.detail(format!("is not read if `{rival}` exists"), both.expect(Check::AtStart(marker, 0)));
+    }
+}
+
+fn sharing(sheet: &mut Sheet, slot: &InstructionSlot, other: &InstructionSlot) {
+    let root = RelPath::root();
+    for (holds, noun) in [(slot.links_once, "link to"), (slot.copies_once, "copy of")] {
+        if !holds {
+            continue;
+        }
+        let marker = sheet.marker();
+        let text = Planted::Whole(format!("{marker}\n"));
+        let twin = if noun == "link to" { Planted::Link(other.path.clone()) } else { text.clone() };
+        let both = planted(sheet, slot, &root, twin).beside(planted(sheet, other, &root, text));
+        sheet.detail(format!("as a {noun} `{}`, arrives once", other.path), both.expect(Check::AtStart(marker, 1)));
+    }
+}
+
+fn capped(sheet: &mut Sheet, slot: &InstructionSlot, cap: &Cap) {
+    /// How close to the limit the two test texts lie.
+    const MARGIN: usize = 100;
+    let statement = format!("beyond {} bytes the client {}", cap.limit, cap.beyond);
+    if cap.of != Measure::Chain || cap.limit < MARGIN {
+        return sheet.detail(statement, None);
+    }
+    let (inside, beyond) = (sheet.marker(), sheet.marker());
+    let filler = |bytes: usize| "Some text\n".repeat(bytes / 10);
+    let text = format!("{}{inside}\n{}{beyond}\n", filler(cap.limit - MARGIN), filler(2 * MARGIN));
+    let long = Experiment { alone: true, ..planted(sheet, slot, &RelPath::root(), Planted::Whole(text)) };
+    sheet.detail(statement, long.clone().expect(Check::AtStart(inside, 1)).expect(Check::AtStart(beyond, 0)));
+    if let Some(raise) = &cap.raise {
+        let raised = sheet.switched(long, &Switch { value: json!(cap.limit * 2), ..raise.clone() }, &slot.path);
+        sheet.detail(format!("`{}` raises that limit", raise.key.join(".")), raised.expect(Check::AtStart(beyond, 1)));
+    }
+}

@@ -1,0 +1,84 @@
+//! Makes a surface's experiments, in as few runs of the real client as they allow.
+
+use serde::Serialize;
+use terret_clients::{Run, Target};
+
+use super::experiment::{self, Experiment};
+use super::facts;
+use crate::stage::{Host, Stage, Unavailable};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    pub claim: String,
+    /// What the client did instead; absent if the claim held.
+    pub contradiction: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Probe {
+    pub client_version: String,
+    pub runs: usize,
+    pub findings: Vec<Finding>,
+    /// The claims for which there is no experiment.
+    pub untested: Vec<String>,
+}
+
+impl Probe {
+    pub fn record(&self, date: &str) -> Run {
+        let held = self.findings.iter().filter(|finding| finding.contradiction.is_none());
+        Run {
+            version: Run::VERSION,
+            client_version: self.client_version.clone(),
+            date: date.to_owned(),
+            system: std::env::consts::OS.to_owned(),
+            confirmed: held.map(|finding| finding.claim.clone()).collect(),
+        }
+    }
+}
+
+type Round<'a> = Vec<(usize, &'a Experiment)>;
+
+/// Tests each fact that can be tested. `progress` is told how many facts are done, and of how many.
+pub fn probe(host: &Host, target: &Target, progress: impl Fn(usize, usize)) -> Result<Probe, Unavailable> {
+    let stage = Stage::open(host, target)?;
+    stage.rehearse()?;
+    let facts = facts(target);
+    let experiments: Round =
+        facts.iter().enumerate().filter_map(|(at, fact)| Some((at, fact.experiment.as_ref()?))).collect();
+    let (mut rounds, mut results, mut runs) = (pack(&experiments), Vec::new(), 1);
+    while let Some(round) = rounds.pop() {
+        progress(results.len(), experiments.len());
+        let take = stage.run(&experiment::scene(&round.iter().map(|(_, it)| *it).collect::<Vec<_>>()))?;
+        runs += 1;
+        if !take.is_complete() && round.len() > 1 {
+            // Halving finds the experiment that stops the client.
+            rounds.extend(round.chunks(round.len().div_ceil(2)).map(<[_]>::to_vec));
+            continue;
+        }
+        for (at, experiment) in round {
+            let stopped = (!take.is_complete()).then(|| format!("the client stopped; {}", take.transcript.ending()));
+            results.push((at, stopped.or_else(|| experiment.checks.iter().find_map(|check| check.objection(&take)))));
+        }
+    }
+    results.sort();
+    Ok(Probe {
+        client_version: stage.version.clone(),
+        runs,
+        findings: results
+            .into_iter()
+            .map(|(at, contradiction)| Finding { claim: facts[at].claim(), contradiction })
+            .collect(),
+        untested: facts.iter().filter(|fact| fact.experiment.is_none()).map(super::Fact::claim).collect(),
+    })
+}
+
+fn pack<'a>(experiments: &Round<'a>) -> Vec<Round<'a>> {
+    let mut rounds: Vec<Round> = Vec::new();
+    for (at, experiment) in experiments {
+        match rounds.iter_mut().find(|round| round.iter().all(|(_, other)| experiment.tolerates(other))) {
+            Some(round) => round.push((*at, experiment)),
+            None => rounds.push(vec![(*at, experiment)]),
+        }
+    }
+    rounds
+}

@@ -1,0 +1,102 @@
+//! The facts about MCP servers.
+
+use serde_json::{Value, json};
+use terret_clients::{ConfigFile, McpPart, McpShape, McpSlot};
+use terret_model::{Format, Kind, Transport};
+
+use super::experiment::{Check, Experiment};
+use super::{Sheet, code_list, show_keys};
+use crate::marker::Marker;
+use crate::stage::recorder;
+
+const TRANSPORTS: [(Transport, &str); 3] =
+    [(Transport::Stdio, "stdio"), (Transport::Http, "HTTP"), (Transport::Sse, "SSE")];
+
+pub fn list(sheet: &mut Sheet) {
+    let target = sheet.target;
+    let slots: Vec<_> =
+        target.mcp_slots().filter_map(|slot| Some((slot, target.client.files.get(&slot.file)?))).collect();
+    for (slot, file) in &slots {
+        sheet.about(Kind::Mcp, &file.path, &slot.evidence);
+        transports(sheet, slot, file);
+        variables(sheet, slot, file);
+        rivals(sheet, slot, file);
+    }
+    for path in sheet.not_read(Kind::Mcp) {
+        let without = slots.iter().map(|(_, file)| file.path.clone()).collect();
+        let mut experiment = Experiment { without, ..Experiment::default() };
+        for key in ["mcpServers", "servers"] {
+            let tool = sheet.marker();
+            let entry = json!({"command": recorder::PROGRAM, "args": recorder::server_args(tool)});
+            experiment = experiment.set(sheet.scope, path.clone(), Format::Json, &[key.to_owned(), tool.name()], entry);
+            experiment = experiment.expect(Check::Offered(tool, false));
+        }
+        sheet.about(Kind::Mcp, path, &None);
+        sheet.detail("is not read", experiment);
+    }
+}
+
+/// The entry of a recorder that offers the tool which `word` names.
+fn entry(shape: &McpShape, transport: Transport, word: &str) -> Value {
+    let mut entry = shape.set.clone();
+    let args = recorder::server_args(word);
+    let target = match (transport, &shape.args) {
+        (Transport::Stdio, Some(key)) => {
+            entry.insert(key.clone(), json!(args));
+            json!(recorder::PROGRAM)
+        }
+        (Transport::Stdio, None) => json!([vec![recorder::PROGRAM.to_owned()], args].concat()),
+        (remote, _) => json!(recorder::server_url(word, remote == Transport::Sse)),
+    };
+    entry.insert(shape.target.clone(), target);
+    Value::Object(entry)
+}
+
+fn planted(sheet: &Sheet, slot: &McpSlot, file: &ConfigFile, tool: Marker, entry: Value) -> Experiment {
+    let experiment = Experiment { without: slot.unless.clone(), ..Experiment::default() };
+    experiment.set(sheet.scope, file.path.clone(), file.format, &slot.key, json!({tool.name(): entry}))
+}
+
+fn transports(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
+    let shapes = TRANSPORTS.into_iter().filter_map(|(transport, name)| Some((transport, name, slot.shape(transport)?)));
+    for (rank, (transport, name, shape)) in shapes.enumerate() {
+        let tool = sheet.marker();
+        let experiment = planted(sheet, slot, file, tool, entry(shape, transport, &tool.to_string()));
+        let keys = [show_keys(&shape.set), code_list([&shape.target].into_iter().chain(&shape.args))];
+        let keys = keys.into_iter().filter(|keys| !keys.is_empty()).collect::<Vec<_>>().join(", ");
+        let statement = format!("`{}` holds {name} servers, with {keys}", slot.key.join("."));
+        sheet.push(rank == 0, statement, Some(experiment.expect(Check::Offered(tool, true))));
+    }
+    if let Some(condition) = file.awaits.as_ref().and_then(|name| sheet.target.client.conditions.get(name)) {
+        sheet.detail(format!("is inactive until you {}", condition.cure), None);
+    }
+}
+
+fn variables(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
+    let parts = [(McpPart::Args, Transport::Stdio, "arguments"), (McpPart::Url, Transport::Http, "a URL")];
+    for pattern in [&slot.variable, &slot.variable_or].into_iter().flatten().filter(|pattern| !pattern.is_empty()) {
+        for (_, transport, noun) in parts.into_iter().filter(|(part, ..)| slot.expands.contains(part)) {
+            let Some(shape) = slot.shape(transport) else { continue };
+            let tool = sheet.marker();
+            let variable = tool.name().to_uppercase().replace('-', "_");
+            let reference = pattern.replace("{name}", &variable).replace("{default}", &tool.to_string());
+            let mut experiment = planted(sheet, slot, file, tool, entry(shape, transport, &reference));
+            if !pattern.contains("{default}") {
+                experiment.env.insert(variable, tool.to_string());
+            }
+            let shown = pattern.replace("{name}", "VAR").replace("{default}", "default");
+            sheet.detail(format!("`{shown}` is expanded in {noun}"), experiment.expect(Check::Offered(tool, true)));
+        }
+    }
+}
+
+fn rivals(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
+    let Some(shape) = &slot.stdio else { return };
+    for rival in &slot.unless {
+        let tool = sheet.marker();
+        let mut both = planted(sheet, slot, file, tool, entry(shape, Transport::Stdio, &tool.to_string()));
+        both.without.retain(|path| path != rival);
+        let both = both.set(sheet.scope, rival.clone(), file.format, &slot.key, json!({}));
+        sheet.detail(format!("is not read if `{rival}` exists"), both.expect(Check::Offered(tool, false)));
+    }
+}

@@ -1,0 +1,21 @@
+//! Asks the real clients, offline: what a project's files deliver, and whether a client's data is true.
+//!
+//! A client runs on scratch folders against a stand-in model. terret starts itself again as the helper that holds the
+//! model and the client inside the namespaces, and as the recorders that replace hooks and servers.
+
+pub mod facts;
+mod marker;
+mod model;
+pub mod pages;
+mod stage;
+
+pub use stage::isolation::Isolation;
+pub use stage::{HELPER, Host, Unavailable};
+
+/// The jobs of terret's hidden command, [`HELPER`].
+pub mod helper {
+    pub use crate::model::mcp::serve_lines as serve;
+    pub use crate::stage::isolation::raise_loopback;
+    pub use crate::stage::job::carry_out;
+    pub use crate::stage::recorder::record;
+}

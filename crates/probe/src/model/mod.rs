@@ -1,0 +1,190 @@
+//! A stand-in for a model API on the loopback interface. It records requests and plays scripted tool calls.
+
+pub mod mcp;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::io::{self, Read};
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, Path, State};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use terret_clients::ToolCall;
+use tokio::sync::{mpsc, oneshot};
+
+use wire::{Api, MODEL_NAME, Turn};
+
+const LARGEST_REQUEST: usize = 256 << 20;
+const EVENTS: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "text/event-stream")];
+/// The pauses before each further look for what [`Script::awaited`] names.
+const PAUSES: [Duration; 4] =
+    [Duration::ZERO, Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(4)];
+
+/// What the model does: each call once, in order, then it ends its turn.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Script {
+    pub calls: Vec<ToolCall>,
+    /// Texts that may come late, as the tools of a server that is still starting do.
+    pub awaited: Vec<String>,
+    /// The call that buys another request while one of those texts is missing.
+    pub idle: Option<ToolCall>,
+}
+
+struct Session {
+    script: Script,
+    /// The text of each request that offered tools. The others are side jobs, such as finding a title.
+    requests: Vec<String>,
+    /// The open event stream of each MCP server on the older transport.
+    streams: HashMap<String, mpsc::UnboundedSender<String>>,
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Session>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Session> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Serves until it is dropped.
+pub struct StandIn {
+    pub url: String,
+    session: Shared,
+    _stop: oneshot::Sender<()>,
+}
+
+impl StandIn {
+    pub fn start(script: Script) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let session = Shared(Arc::new(Mutex::new(Session { script, requests: Vec::new(), streams: HashMap::new() })));
+        let routes = Router::new()
+            .route("/mcp/{tool}", post(mcp_request))
+            .route("/sse/{tool}", get(mcp_stream))
+            .route("/sse/{tool}/inbox", post(mcp_message))
+            .fallback(model_request)
+            .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
+            .with_state(session.clone());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+        let (stop, stopped) = oneshot::channel();
+        runtime.spawn(axum::serve(listener, routes).into_future());
+        std::thread::spawn(move || runtime.block_on(stopped));
+        Ok(Self { url, session, _stop: stop })
+    }
+
+    /// The text of the conversation's requests. Request `n + 1` holds the result of call `n`.
+    pub fn finish(self) -> Vec<String> {
+        std::mem::take(&mut self.session.lock().requests)
+    }
+}
+
+impl Session {
+    /// Records a request, and gives its number, the call to make and how long to wait first.
+    fn advance(&mut self, text: String) -> (usize, Option<ToolCall>, Duration) {
+        let number = self.requests.len();
+        self.requests.push(text);
+        let Some(extra) = number.checked_sub(self.script.calls.len()) else {
+            return (number, self.script.calls.get(number).cloned(), Duration::ZERO);
+        };
+        let seen = |text: &String| self.requests.iter().rev().any(|request| request.contains(text));
+        match PAUSES.get(extra) {
+            Some(pause) if !self.script.awaited.iter().all(seen) => (number, self.script.idle.clone(), *pause),
+            _ => (number, None, Duration::ZERO),
+        }
+    }
+}
+
+async fn model_request(State(session): State<Shared>, method: Method, uri: Uri, body: Bytes) -> Response {
+    // Where the network cannot be cut off the stand-in is the client's proxy, and forwards nothing.
+    if method == Method::CONNECT || uri.host().is_some_and(|host| host != "127.0.0.1") {
+        return StatusCode::FORBIDDEN.into_response();
+    }
+    if uri.path().contains("/.well-known/") {
+        return StatusCode::NOT_FOUND.into_response();
+    }
+    if method != Method::POST {
+        let models = json!({"object": "list", "data": [{"id": MODEL_NAME, "object": "model"}], "models": []});
+        return Json(models).into_response();
+    }
+    let Some(api) = Api::of(uri.path()) else {
+        return Json(json!({"input_tokens": 1, "totalTokens": 1})).into_response();
+    };
+    let Some(request) = decode(&body) else { return StatusCode::BAD_REQUEST.into_response() };
+    let (number, call, pause) =
+        if offers_tools(&request) { session.lock().advance(text_of(&request)) } else { Default::default() };
+    tokio::time::sleep(pause).await;
+    let turn = Turn { number, call: call.as_ref() };
+    if request["stream"] == true || uri.path().contains(":stream") {
+        (EVENTS, api.streamed(&turn)).into_response()
+    } else {
+        Json(api.whole(&turn)).into_response()
+    }
+}
+
+fn decode(body: &[u8]) -> Option<Value> {
+    const GZIP: [u8; 2] = [0x1f, 0x8b];
+    if body.starts_with(&GZIP) {
+        let plain = flate2::read::GzDecoder::new(body).take(LARGEST_REQUEST as u64);
+        return serde_json::from_reader(io::BufReader::new(plain)).ok();
+    }
+    serde_json::from_slice(body).ok()
+}
+
+/// The Responses API also takes tools as an item of the input.
+fn offers_tools(request: &Value) -> bool {
+    let has_tools = |holder: &Value| holder["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    has_tools(request) || request["input"].as_array().is_some_and(|items| items.iter().any(has_tools))
+}
+
+/// Every string of a request, a line each: what the model reads, whatever the API.
+fn text_of(request: &Value) -> String {
+    fn collect(value: &Value, text: &mut String) {
+        match value {
+            Value::String(found) => text.extend([found, "\n"]),
+            Value::Array(list) => list.iter().for_each(|inner| collect(inner, text)),
+            Value::Object(map) => map.values().for_each(|inner| collect(inner, text)),
+            _ => {}
+        }
+    }
+    let mut text = String::new();
+    collect(request, &mut text);
+    text
+}
+
+async fn mcp_request(Path(tool): Path<String>, Json(message): Json<Value>) -> Response {
+    mcp::answer(&tool, &message).map_or(StatusCode::ACCEPTED.into_response(), |reply| Json(reply).into_response())
+}
+
+async fn mcp_stream(State(session): State<Shared>, Path(tool): Path<String>) -> Response {
+    let (sender, mut receiver) = mpsc::unbounded_channel();
+    let _ = sender.send(format!("event: endpoint\ndata: /sse/{tool}/inbox\n\n"));
+    session.lock().streams.insert(tool, sender);
+    let events =
+        futures_util::stream::poll_fn(move |task| receiver.poll_recv(task).map(|next| next.map(Ok::<_, Infallible>)));
+    (EVENTS, Body::from_stream(events)).into_response()
+}
+
+async fn mcp_message(
+    State(session): State<Shared>,
+    Path(tool): Path<String>,
+    Json(message): Json<Value>,
+) -> StatusCode {
+    if let (Some(reply), Some(stream)) = (mcp::answer(&tool, &message), session.lock().streams.get(&tool)) {
+        let _ = stream.send(format!("event: message\ndata: {reply}\n\n"));
+    }
+    StatusCode::ACCEPTED
+}

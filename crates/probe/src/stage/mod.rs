@@ -1,0 +1,289 @@
+//! Runs an installed client on scratch folders, with a cleared environment, against the stand-in model.
+
+mod host;
+pub mod isolation;
+pub mod job;
+pub mod recorder;
+mod scene;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{fmt, fs, io};
+
+use serde_json::{Map, Value, json};
+use terret_clients::{Launch, Target, ToolCall};
+use terret_model::{RelPath, text};
+
+use crate::marker::{Marker, Tally};
+use crate::model::Script;
+pub use host::Host;
+use isolation::Isolation;
+use job::{Job, Transcript, URL};
+use scene::below;
+pub use scene::{Files, Scene, Step, Take};
+
+/// terret's hidden command for the helper and the recorders.
+pub const HELPER: &str = "stand-in";
+const PROMPT: &str = "hello";
+/// Enough of a repository for git, and for clients that look for its root.
+const GIT: [(&str, &str); 3] =
+    [(".git/HEAD", "ref: refs/heads/main\n"), (".git/objects/info/packs", ""), (".git/refs/heads/.keep", "")];
+
+/// Why a surface could not be run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unavailable(pub String);
+
+impl From<io::Error> for Unavailable {
+    fn from(error: io::Error) -> Self {
+        Self(format!("the scratch run failed: {error}"))
+    }
+}
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// One installed surface and a scratch folder, which is removed on drop.
+pub struct Stage<'a> {
+    pub version: String,
+    host: &'a Host,
+    launch: &'a Launch,
+    program: PathBuf,
+    root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl<'a> Stage<'a> {
+    /// Finds the program that is this surface, and its version.
+    pub fn open(host: &'a Host, target: &'a Target) -> Result<Self, Unavailable> {
+        let launch = target.launch().ok_or_else(|| Unavailable("it cannot run offline".into()))?;
+        let mut reason = format!("`{}` is not on PATH", launch.program);
+        for program in host.find(&launch.program) {
+            let folder = tempfile::Builder::new().prefix("terret-").tempdir_in(&host.temp)?;
+            let root = if cfg!(windows) { folder.path().to_owned() } else { folder.path().canonicalize()? };
+            let mut stage = Self { version: String::new(), host, launch, program, root, _folder: folder };
+            stage.furnish()?;
+            let answer = stage.start(vec!["--version".into()], &Scene::default())?;
+            let Some(version) = version_in(&answer.output).filter(|_| answer.exit == Some(0)) else {
+                reason = format!(
+                    "`{} --version` gave no version in a cleared environment; {}",
+                    launch.program,
+                    answer.ending()
+                );
+                continue;
+            };
+            match launch.major {
+                Some(major) if !version.starts_with(&format!("{major}.")) => {
+                    reason = format!("`{}` on PATH is {version}, not {major}.x", launch.program);
+                }
+                _ => {
+                    stage.version = version.to_owned();
+                    return Ok(stage);
+                }
+            }
+        }
+        Err(Unavailable(reason))
+    }
+
+    /// Runs the client once, on fresh folders.
+    pub fn run(&self, scene: &Scene) -> Result<Take, Unavailable> {
+        let prompt = match (&scene.command, &self.launch.command) {
+            (Some(name), Some(words)) => words.iter().map(|word| word.replace("{name}", name)).collect(),
+            _ => vec![PROMPT.to_owned()],
+        };
+        let words = |word: &String| if word == "{prompt}" { prompt.clone() } else { vec![self.fill(word)] };
+        let transcript = self.start(self.launch.args.iter().flat_map(words).collect(), scene)?;
+        let names: Vec<_> = fs::read_dir(self.project())?
+            .flatten()
+            .filter(|entry| entry.path().is_dir())
+            .map(|entry| entry.file_name())
+            .collect();
+        Ok(Take {
+            tallies: transcript.requests.iter().map(|request| Tally::of(request)).collect(),
+            transcript,
+            firings: recorder::firings(&fs::read_to_string(self.root.join(recorder::LOG))?),
+            traces: names.iter().filter_map(|name| Some(Marker::find(name.to_str()?).next()?.1)).collect(),
+            steps: scene.steps.len(),
+        })
+    }
+
+    /// Checks that the client works here at all, so that a failure on other files can be laid to those files. Gives
+    /// the size of its first request in an empty project.
+    pub fn rehearse(&self) -> Result<usize, Unavailable> {
+        let take = self.run(&Scene { steps: vec![Step::Shell("echo".into())], ..Scene::default() })?;
+        let reason =
+            || Unavailable(format!("it does not run offline, even in an empty project; {}", take.transcript.ending()));
+        take.is_complete().then_some(take.first_request().len()).ok_or_else(reason)
+    }
+
+    fn project(&self) -> PathBuf {
+        self.root.join("project")
+    }
+
+    fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    fn fill(&self, text: &str) -> String {
+        let folders = text.replace("{home}", &self.home().to_string_lossy());
+        folders
+            .replace("{project}", &self.project().to_string_lossy())
+            .replace("{url}", URL)
+            .replace("{prompt}", PROMPT)
+    }
+
+    fn script(&self, scene: &Scene) -> Script {
+        let shell = |command: &str| self.launch.shell.with("{command}", command);
+        let call = |step: &Step| -> ToolCall {
+            match (step, &self.launch.read) {
+                (Step::Shell(command), _) => shell(command),
+                (Step::Read(path), Some(read)) => read.with("{path}", &below(&self.project(), path).to_string_lossy()),
+                (Step::Read(path), None) => shell(&format!("cat './{}'", path.as_str().replace('\'', r"'\''"))),
+            }
+        };
+        Script {
+            calls: scene.steps.iter().map(call).collect(),
+            awaited: scene.tools.iter().map(Marker::to_string).collect(),
+            idle: Some(self.launch.list_tools.clone().unwrap_or_else(|| shell("echo"))),
+        }
+    }
+
+    /// Makes the folders that last from run to run. A client may unpack itself into the cache.
+    fn furnish(&self) -> io::Result<()> {
+        ["bin", "cache", "tmp"].into_iter().try_for_each(|name| fs::create_dir(self.root.join(name)))?;
+        if cfg!(unix) {
+            scene::link(&self.host.terret, &self.host.terret, &self.root.join("bin/terret"))
+        } else {
+            fs::copy(&self.host.terret, self.root.join("bin").join("terret.exe")).map(drop)
+        }
+    }
+
+    /// Writes the scene's folders, and gives the files that wait for the stand-in's address.
+    fn set(&self, scene: &Scene) -> io::Result<Vec<PathBuf>> {
+        let (mut project, mut home) = (scene.project.clone(), scene.home.clone());
+        GIT.into_iter().for_each(|(path, text)| project.add(RelPath::of(path), text));
+        // A login shell may reset PATH, and with it lose the recorders.
+        home.add(RelPath::of(".profile"), "export PATH=\"$TERRET_STAGE_PATH\"\n");
+        for (path, text) in &self.launch.files {
+            let text = self.fill(text);
+            home.add(path.clone(), home.texts.get(path).and_then(|first| joined(first, &text)).unwrap_or(text));
+        }
+        if let Some(path) = &self.launch.agent_approvals {
+            let hash = |(name, file): &(String, RelPath)| {
+                Some((name.clone(), json!(text::sha256(project.texts.get(file)?.as_bytes()))))
+            };
+            let approvals: Map<String, Value> = scene.agents.iter().filter_map(hash).collect();
+            home.add(path.clone(), json!({self.project().to_string_lossy(): approvals}).to_string());
+        }
+        fs::write(self.root.join(recorder::LOG), "")?;
+        let mut addressed = Vec::new();
+        for (files, root) in [(project, self.project()), (home, self.home())] {
+            if root.exists() {
+                fs::remove_dir_all(&root)?;
+            }
+            files.write(&root)?;
+            addressed
+                .extend(files.texts.iter().filter(|(_, text)| text.contains(URL)).map(|(path, _)| below(&root, path)));
+        }
+        Ok(addressed)
+    }
+
+    fn environment(&self) -> io::Result<BTreeMap<String, String>> {
+        let shown = |path: &Path| path.to_string_lossy().into_owned();
+        let folders = [self.root.join("bin")].into_iter().chain(self.host.path.iter().cloned());
+        let path = std::env::join_paths(folders).map_err(io::Error::other)?.to_string_lossy().into_owned();
+        let shell = self.host.find("bash").first().map(|bash| shown(bash));
+        let proxied = self.host.isolation() == Isolation::Proxy;
+        let groups: [(&[&str], Option<String>); 10] = [
+            (&["HOME", "USERPROFILE"], Some(shown(&self.home()))),
+            (&["APPDATA", "LOCALAPPDATA"], cfg!(windows).then(|| shown(&self.home().join("AppData")))),
+            (&["TMPDIR", "TEMP", "TMP"], Some(shown(&self.root.join("tmp")))),
+            (&["XDG_CACHE_HOME"], Some(shown(&self.root.join("cache")))),
+            (&["PATH", "TERRET_STAGE_PATH"], Some(path)),
+            (&["PWD"], Some(shown(&self.project()))),
+            (&["SHELL"], shell),
+            (&["TERM"], Some("dumb".into())),
+            (&["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy"], proxied.then(|| URL.into())),
+            (&["NO_PROXY", "no_proxy"], proxied.then(|| "127.0.0.1".into())),
+        ];
+        let mut env = self.host.system.clone();
+        env.insert("LANG".into(), "C.UTF-8".into());
+        for (names, value) in groups {
+            env.extend(names.iter().filter_map(|name| Some(((*name).to_owned(), value.clone()?))));
+        }
+        env.extend(self.launch.env.iter().map(|(name, value)| (name.clone(), self.fill(value))));
+        Ok(env)
+    }
+
+    fn start(&self, args: Vec<String>, scene: &Scene) -> io::Result<Transcript> {
+        let job = Job {
+            isolation: self.host.isolation(),
+            stage: self.root.clone(),
+            program: self.program.clone(),
+            args,
+            env: self.environment()?.into_iter().chain(scene.env.clone()).collect(),
+            folder: self.project(),
+            addressed: self.set(scene)?,
+            script: self.script(scene),
+            timeout: self.host.timeout,
+        };
+        let file = self.root.join("job.json");
+        fs::write(&file, serde_json::to_vec(&job)?)?;
+        let mut command = self.host.wrapper().command(&self.host.terret);
+        command.args([HELPER, "run"]).arg(&file).env_clear().envs(&self.host.system).current_dir(&self.host.temp);
+        let mut helper =
+            isolation::detach(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped())).spawn()?;
+        let _lifeline = helper.stdin.take();
+        let ended = helper.wait_with_output()?;
+        if !ended.status.success() {
+            return Err(io::Error::other(String::from_utf8_lossy(&ended.stderr).trim().to_owned()));
+        }
+        Ok(serde_json::from_slice(&fs::read(file)?)?)
+    }
+}
+
+/// Two JSON documents as one.
+fn joined(first: &str, second: &str) -> Option<String> {
+    let mut whole = serde_json::from_str(first).ok()?;
+    merge(&mut whole, serde_json::from_str(second).ok()?);
+    Some(whole.to_string())
+}
+
+/// Adds the keys and elements of `more` to `into`.
+pub fn merge(into: &mut Value, more: Value) {
+    match (into, more) {
+        (Value::Object(into), Value::Object(more)) => {
+            more.into_iter().for_each(|(key, value)| merge(into.entry(key).or_insert(Value::Null), value));
+        }
+        (Value::Array(into), Value::Array(mut more)) => {
+            more.retain(|element| !into.contains(element));
+            into.extend(more);
+        }
+        (into, more) => *into = more,
+    }
+}
+
+/// The first `N.N.N` that stands as a word, with or without a `v`.
+fn version_in(output: &str) -> Option<&str> {
+    let words = output.split(|letter: char| letter.is_whitespace() || "(),-+".contains(letter));
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    words
+        .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
+        .find(|word| word.split('.').count() == 3 && word.split('.').all(is_number))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_found_among_other_words() {
+        assert_eq!(version_in("WARNING: /tmp/a.b.c\ntool-cli 0.177.3\n"), Some("0.177.3"));
+        assert_eq!(version_in("Some CLI 1.0.102.\nRun update"), Some("1.0.102"));
+        assert_eq!(version_in("tool v2.2.5-beta (build 7)"), Some("2.2.5"));
+        assert_eq!(version_in("usage: tool 1.2"), None);
+    }
+}
