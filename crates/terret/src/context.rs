@@ -30,6 +30,11 @@ impl Context {
         boundary.join(CONFIG_FILE).is_file().then_some(boundary)
     }
 
+    /// The user's own source.
+    pub fn config_dir(&self) -> Result<PathBuf> {
+        Ok(base()?.config_dir().join("terret"))
+    }
+
     /// Where journals and backups go.
     pub fn state_dir(&self) -> Result<PathBuf> {
         let base = base()?;

@@ -1,15 +1,30 @@
 //! One file per command.
 
+mod clients;
+mod probe;
+mod stand_in;
+
 use terret_model::Result;
 
 use crate::context::Context;
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show what each client reads, with the evidence
+    Clients(clients::Args),
+    /// Test a client's data against the installed client
+    Probe(probe::Args),
+    #[command(name = terret_probe::HELPER, hide = true)]
+    StandIn(stand_in::Args),
+}
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Outcome> {
-        match self {}
+        match self {
+            Self::Clients(args) => clients::run(args, context),
+            Self::Probe(args) => probe::run(args, context),
+            Self::StandIn(args) => stand_in::run(args, context),
+        }
     }
 }

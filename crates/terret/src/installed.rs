@@ -1,0 +1,103 @@
+//! What `verify`, `probe` and `clients` share: the user's own client data, this machine, and progress.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use terret_clients::{Registry, Run};
+use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_probe::Host;
+
+use crate::context::Context;
+
+#[derive(clap::Args)]
+pub struct DataArgs {
+    /// Your own client files and recorded runs [default: ~/.config/terret/clients]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// End a run of a client after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+}
+
+/// A folder of client files that the user vouches for, with their runs in `runs/`.
+pub struct DataFolder(PathBuf);
+
+impl DataFolder {
+    pub fn open(args: &DataArgs, context: &Context) -> Result<Self> {
+        let Some(given) = &args.data else { return Ok(Self(context.config_dir()?.join("clients"))) };
+        let folder = context.folder.join(given);
+        fs::read_dir(&folder).map_err(|error| Diagnostic::io("read", given.display(), &error))?;
+        Ok(Self(folder))
+    }
+
+    pub fn add_to(&self, registry: &mut Registry) -> Result<()> {
+        for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if let (Some(id), Ok(file)) = (name.strip_suffix(".toml"), RelPath::new(&name)) {
+                registry.add_trusted(id, file, read(&entry.path())?.unwrap_or_default());
+            }
+        }
+        Ok(())
+    }
+
+    fn run_file(&self, surface: &str) -> PathBuf {
+        self.0.join("runs").join(format!("{surface}.toml"))
+    }
+
+    /// The surface's run as recorded here, or else as terret shipped it.
+    pub fn run(&self, surface: &str) -> Result<Option<Run>> {
+        let file = self.run_file(surface);
+        let own = read(&file)?.map(|text| Run::parse(&file.to_string_lossy(), &text)).transpose()?;
+        Ok(own.or_else(|| Run::built_in(surface)))
+    }
+
+    pub fn record(&self, surface: &str, run: &Run) -> Result<PathBuf> {
+        let (file, draft) = (self.run_file(surface), self.run_file(surface).with_extension("new"));
+        fs::create_dir_all(self.0.join("runs"))
+            .and_then(|()| fs::write(&draft, run.render()))
+            .and_then(|()| fs::rename(&draft, &file))
+            .map_err(|error| Diagnostic::io("write", file.display(), &error))?;
+        Ok(file)
+    }
+}
+
+fn read(file: &Path) -> Result<Option<String>> {
+    match fs::read(file) {
+        Ok(bytes) => Ok(Some(text::normalise(text::utf8(file.display(), &bytes)?).into_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Diagnostic::io("read", file.display(), &error).into()),
+    }
+}
+
+/// This machine, for running clients. No program is taken from inside `project`.
+pub fn host(args: &RunArgs, project: Option<&Path>) -> Result<Host> {
+    let terret = env::current_exe().map_err(|error| Diagnostic::io("find", "terret", &error))?;
+    Ok(Host::new(terret, env::temp_dir(), project, Duration::from_secs(args.timeout), |name| env::var(name).ok()))
+}
+
+/// One line on a terminal's stderr that each report replaces. It is wiped on drop.
+pub struct Progress(bool);
+
+impl Progress {
+    pub fn new(context: &Context) -> Self {
+        Self(context.interactive)
+    }
+
+    pub fn show(&self, line: &str) {
+        if self.0 {
+            let _ = write!(std::io::stderr(), "\r\x1b[2K{line}");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.show("");
+    }
+}
