@@ -1,0 +1,163 @@
+//! An MCP server as one client's entry.
+
+use serde_json::{Map, Value};
+use terret_clients::{McpPart, McpShape, McpSlot, OtherKeys, Target};
+use terret_model::{Piece, Server, Transport, pieces};
+
+use crate::{Remarks, addressed_to};
+
+/// Keys that only some clients have. Unlike unknown keys, they go only to a slot that lists them.
+pub const OPTIONAL_KEYS: [&str; 6] = ["cwd", "envFile", "sandboxEnabled", "dev", "oauth", "roots"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub value: Map<String, Value>,
+    pub remarks: Remarks,
+}
+
+/// The entry, or why the slot cannot have one. A variable's value is never looked at.
+pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry, String> {
+    let shape =
+        slot.shape(server.transport).ok_or_else(|| format!("there is no {} transport", server.transport.as_str()))?;
+    let mut entry = Entry { value: shape.set.clone(), remarks: Remarks::default() };
+    if server.transport == Transport::Stdio {
+        let direct = stdio(server, slot, shape);
+        if direct.is_none() {
+            entry.remarks.notes.push("it starts through `terret mcp exec`, which fills in its variables".into());
+        }
+        entry.value.extend(direct.unwrap_or_else(|| launcher(server, slot, shape)));
+    } else {
+        remote(server, slot, shape, &mut entry)?;
+    }
+    for (key, value) in &server.other {
+        let unknown_but_kept = slot.other_keys == OtherKeys::Keep && !OPTIONAL_KEYS.contains(&key.as_str());
+        match shape.fields.get(key).or(unknown_but_kept.then_some(key)) {
+            Some(native) => drop(entry.value.insert(native.clone(), value.clone())),
+            None => entry.remarks.lost_key(key),
+        }
+    }
+    for (key, value) in addressed_to(&server.native, target).flatten() {
+        if value.is_null() {
+            entry.value.shift_remove(key);
+        } else {
+            entry.value.insert(key.clone(), value.clone());
+        }
+    }
+    Ok(entry)
+}
+
+/// `None` if the client cannot expand one of the references.
+fn stdio(server: &Server, slot: &McpSlot, shape: &McpShape) -> Option<Map<String, Value>> {
+    let args = server.args.iter().map(|arg| spell(arg, McpPart::Args, slot, false)).collect::<Option<Vec<_>>>()?;
+    let mut entry = program(spell(&server.target, McpPart::Command, slot, false)?, args, shape);
+    let (mut values, mut named) = (Map::new(), Vec::new());
+    for (name, text) in &server.values {
+        if shape.named.is_some() && pieces(text) == [Piece::Variable { name, default: None }] {
+            named.push(Value::from(name.as_str()));
+        } else {
+            values.insert(name.clone(), spell(text, McpPart::Env, slot, false)?.into());
+        }
+    }
+    if !values.is_empty() {
+        entry.insert(shape.values.clone()?, values.into());
+    }
+    entry.extend(shape.named.clone().filter(|_| !named.is_empty()).map(|key| (key, named.into())));
+    Some(entry)
+}
+
+fn launcher(server: &Server, slot: &McpSlot, shape: &McpShape) -> Map<String, Value> {
+    let mut entry = program("terret".into(), ["mcp", "exec", &server.meta.id.name].map(str::to_owned).to_vec(), shape);
+    // Some clients pass a server only the variables that its entry names.
+    let names: Vec<&str> =
+        server.variables().into_iter().filter(|name| !slot.own_variables.iter().any(|own| own == name)).collect();
+    let passed =
+        |name: &&str| Some(((*name).to_owned(), spell(&format!("${{{name}}}"), McpPart::Env, slot, false)?.into()));
+    let values: Map<String, Value> = names.iter().filter_map(passed).collect();
+    match (&shape.named, &shape.values) {
+        (Some(key), _) => drop(entry.insert(key.clone(), names.into())),
+        (None, Some(key)) if !values.is_empty() => drop(entry.insert(key.clone(), values.into())),
+        _ => {}
+    }
+    entry
+}
+
+fn program(command: String, args: Vec<String>, shape: &McpShape) -> Map<String, Value> {
+    let mut entry = Map::new();
+    match &shape.args {
+        Some(key) => {
+            entry.insert(shape.target.clone(), command.into());
+            entry.extend((!args.is_empty()).then(|| (key.clone(), args.into())));
+        }
+        None => drop(entry.insert(shape.target.clone(), [command].into_iter().chain(args).collect())),
+    }
+    entry
+}
+
+fn remote(server: &Server, slot: &McpSlot, shape: &McpShape, entry: &mut Entry) -> Result<(), String> {
+    let Entry { value, remarks } = entry;
+    let mut nearly = |text: &str, part: McpPart| {
+        spell(text, part, slot, false).or_else(|| {
+            let spelt = spell(text, part, slot, true)?;
+            remarks.lost(
+                "a reference cannot be both a variable and a default here",
+                "use a plain `${VAR}`, or a plain value",
+            );
+            Some(spelt)
+        })
+    };
+    let url = nearly(&server.target, McpPart::Url).ok_or("a variable in the URL cannot be expanded")?;
+    value.insert(shape.target.clone(), url.into());
+    let (mut headers, mut named, mut dropped) = (Map::new(), Map::new(), Vec::new());
+    for (header, text) in &server.values {
+        match (&pieces(text)[..], &shape.bearer) {
+            ([Piece::Text("Bearer "), Piece::Variable { name, default: None }], Some(key))
+                if header.eq_ignore_ascii_case("authorization") =>
+            {
+                value.insert(key.clone(), (*name).into());
+            }
+            ([Piece::Variable { name, default: None }], _) if shape.named.is_some() => {
+                drop(named.insert(header.clone(), (*name).into()))
+            }
+            _ => match nearly(text, McpPart::Headers).filter(|_| shape.values.is_some()) {
+                Some(spelt) => drop(headers.insert(header.clone(), spelt.into())),
+                None => dropped.push(header),
+            },
+        }
+    }
+    for header in dropped {
+        remarks.lost(
+            format!("the header `{header}` cannot be expressed, so it is left out"),
+            "make its whole value one `${VAR}`",
+        );
+    }
+    for (key, map) in [(&shape.values, headers), (&shape.named, named)] {
+        value.extend(key.clone().filter(|_| !map.is_empty()).map(|key| (key, map.into())));
+    }
+    Ok(())
+}
+
+/// The text with its references in the client's spelling. With `roughly`, `${VAR:-default}` may lose one half.
+fn spell(text: &str, part: McpPart, slot: &McpSlot, roughly: bool) -> Option<String> {
+    let pattern = |pattern: &Option<String>| {
+        pattern.clone().filter(|pattern| !pattern.is_empty() && slot.expands.contains(&part))
+    };
+    let piece = |piece: Piece<'_>| match piece {
+        Piece::Text(text) => Some(text.to_owned()),
+        Piece::Variable { name, default: None } if slot.own_variables.iter().any(|own| own == name) => {
+            Some(format!("${{{name}}}"))
+        }
+        // Another client's own variable is not in the environment; `terret mcp exec` knows it.
+        Piece::Variable { name, .. } if EDITOR_VARIABLES.contains(&name) => None,
+        Piece::Variable { name, default } => {
+            let plain = pattern(&slot.variable).map(|pattern| pattern.replace("{name}", name));
+            let Some(default) = default else { return plain };
+            let exact =
+                pattern(&slot.variable_or).map(|pattern| pattern.replace("{name}", name).replace("{default}", default));
+            exact.or_else(|| roughly.then(|| plain.unwrap_or_else(|| default.to_owned())))
+        }
+    };
+    pieces(text).into_iter().map(piece).collect()
+}
+
+/// Variables that editors fill in themselves.
+pub const EDITOR_VARIABLES: [&str; 3] = ["workspaceFolder", "workspaceFolderBasename", "userHome"];

@@ -1,0 +1,58 @@
+//! A model and a reasoning effort in one client's terms.
+
+use serde_json::Value;
+use terret_clients::Target;
+use terret_model::text;
+
+use crate::{Remarks, Vocabulary};
+
+pub const TIERS: [&str; 3] = ["fast", "balanced", "deep"];
+/// Every client's scale is a part of this one.
+pub const EFFORTS: [&str; 6] = ["minimal", "low", "medium", "high", "xhigh", "max"];
+const INHERIT: &str = "inherit";
+
+/// The model for this client, from a tier, a name or a map by client. One vendor's name never goes to another.
+pub fn model(value: &Value, target: &Target, vocabulary: &Vocabulary, remarks: &mut Remarks) -> Option<String> {
+    let ids = [target.id.as_str(), &target.client.id];
+    let (name, addressed) = match value {
+        Value::Object(map) => (ids.into_iter().find_map(|id| map.get(id))?.as_str()?, true),
+        other => (other.as_str()?, false),
+    };
+    let models = &target.client.models;
+    if TIERS.contains(&name) {
+        let chosen = vocabulary.tiers.get(name).and_then(|by_client| ids.into_iter().find_map(|id| by_client.get(id)));
+        let found = chosen.or(models.tiers.get(name)).cloned();
+        if found.is_none() {
+            let hint = format!("name one per client under `[models.{name}]` in terret.toml");
+            remarks.lost(format!("no model is set for the tier `{name}`"), hint);
+        }
+        return found;
+    }
+    if (addressed && name != INHERIT) || models.names.iter().any(|pattern| text::wildcard(pattern, name)) {
+        return Some(name.to_owned());
+    }
+    if name != INHERIT {
+        remarks.lost("`model` names another client's model, so the default is used", "use a tier, or a map by client");
+    }
+    None
+}
+
+/// The nearest effort on the client's scale.
+pub fn effort(wanted: &str, target: &Target, remarks: &mut Remarks) -> Option<String> {
+    let rank = |effort: &str| EFFORTS.iter().position(|known| *known == effort);
+    let goal = rank(wanted)?;
+    let nearest = target
+        .client
+        .models
+        .efforts
+        .iter()
+        .min_by_key(|effort| rank(effort).map_or(usize::MAX, |at| at.abs_diff(goal)));
+    match nearest {
+        Some(nearest) if nearest != wanted => {
+            remarks.notes.push(format!("effort `{wanted}` becomes `{nearest}`, the nearest there is"))
+        }
+        Some(_) => {}
+        None => remarks.lost_key("effort"),
+    }
+    nearest.cloned()
+}
