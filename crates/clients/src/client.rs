@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_model::{Format, Kind, RelPath};
 
-use crate::{InstructionSlot, Keys, Launch, McpSlot, Slot};
+use crate::{Hooks, InstructionSlot, Keys, Launch, McpSlot, Permissions, Settings, Slot};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,6 +58,9 @@ pub struct Client {
     pub commands: Vec<Slot>,
     #[serde(default)]
     pub mcp: Vec<McpSlot>,
+    pub hooks: Option<Hooks>,
+    pub permissions: Option<Permissions>,
+    pub settings: Option<Settings>,
     #[serde(default)]
     pub launch: Vec<Launch>,
 }

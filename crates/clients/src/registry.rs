@@ -149,7 +149,11 @@ fn parse(id: &str, entry: &Entry) -> Result<Client> {
         merge(&mut table, layer);
     }
     spread_defaults(&mut table);
-    let checked = table.try_into().map_err(|error: toml::de::Error| error.to_string()).and_then(check_references);
+    let checked = table
+        .try_into()
+        .map_err(|error: toml::de::Error| error.to_string())
+        .and_then(check_references)
+        .and_then(crate::hooks::complete);
     checked.map(|client| Client { id: id.to_owned(), ..client }).map_err(|message| {
         // Merging loses positions, so the line is that of the first word which the message quotes.
         let (file, text) = layers.last().cloned().unwrap_or_default();

@@ -1,0 +1,81 @@
+//! The `[permissions]` and `[settings]` sections of a client's file.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use terret_model::RelPath;
+
+/// The client's own permission rules. What they cannot say is left to the guards.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    pub evidence: Option<String>,
+    /// Empty for all.
+    pub surfaces: Vec<String>,
+    pub layout: PermissionLayout,
+    /// A name in `files`, and the same for personal rules.
+    pub file: Option<String>,
+    pub local_file: Option<String>,
+    /// Instead of `file`, for a layout that writes a whole file.
+    pub path: Option<RelPath>,
+    pub local_path: Option<RelPath>,
+    /// A name in `conditions`, if rules await more than their file does.
+    pub awaits: Option<String>,
+    /// The key path under which the rules lie.
+    pub key: Vec<String>,
+    /// The decisions that it has (`allow`, `ask`, `deny`), each with its native word or list name.
+    pub decisions: BTreeMap<String, String>,
+    /// It takes Claude Code's rules as they are and holds them as well as a guard would, so none is added.
+    pub portable: bool,
+    /// Some of its products do not read these rules, so a restriction is only as good as its guard.
+    pub partial: bool,
+    /// By portable tool: the rule, or for a tool map the key, that stands for every use of it.
+    pub tools: BTreeMap<String, String>,
+    /// The keys of a tool map that take a map of patterns.
+    pub with_patterns: Vec<String>,
+    pub forms: RuleForms,
+    /// When the rules do not hold, as sentences for the reports.
+    pub conditions: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PermissionLayout {
+    /// A list of rules for each decision.
+    #[default]
+    Lists,
+    /// A map from tool to pattern to decision, in which the last match wins and `*` also matches `/`.
+    ToolMap,
+    /// A file of Starlark `prefix_rule` calls.
+    PrefixRules,
+}
+
+/// The spelling of each sort of rule, with `{text}`. Absent: the client has no such rule.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuleForms {
+    /// Commands that start with these words.
+    pub prefix: Option<String>,
+    /// The same, for a single word only.
+    pub program: Option<String>,
+    /// A glob from the project's root.
+    pub read: Option<String>,
+    pub edit: Option<String>,
+    pub domain: Option<String>,
+    /// With `{server}` and `{tool}`; the tool may be `*`.
+    pub mcp: Option<String>,
+}
+
+/// Where the default model and effort go, and the keys of `x-ID`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub evidence: Option<String>,
+    pub surfaces: Vec<String>,
+    /// A name in `files`, and the same for personal settings.
+    pub file: String,
+    pub local_file: Option<String>,
+    /// Key paths. Absent: a project cannot set it.
+    pub model: Option<Vec<String>>,
+    pub effort: Option<Vec<String>>,
+}

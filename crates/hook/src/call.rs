@@ -1,0 +1,245 @@
+//! A client's payload, turned into Claude Code's.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use terret_model::text::wildcard;
+
+use crate::template::get;
+use crate::{event, rule};
+use terret_clients::{Hooks, Payload};
+
+const UNNAMED_SERVER: &str = "mcp__unknown__";
+const PATCH_START: &str = "*** Begin Patch";
+const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub event: String,
+    /// The portable fields.
+    pub fields: Map<String, Value>,
+    /// Every portable name that the tool answers to. A patch is both `Edit` and `Write`.
+    pub names: Vec<String>,
+    /// The files that the tool names, as absolute paths.
+    pub paths: Vec<PathBuf>,
+    pub cwd: PathBuf,
+    pub native: Value,
+    /// The arguments that changed their names, as (portable, native). An empty name is the whole input.
+    renamed: Vec<(String, String)>,
+}
+
+impl Call {
+    /// `servers` gives the MCP servers' real names, which some clients spell so that they cannot be told apart.
+    pub fn read(dialect: &Hooks, event: &str, native: Value, cwd: &Path, servers: &dyn Fn() -> Vec<String>) -> Self {
+        let mut fields = portable_fields(dialect, &native);
+        let cwd =
+            fields.get("cwd").and_then(Value::as_str).map_or_else(|| cwd.to_owned(), |given| absolute(cwd, given));
+        fields.insert("hook_event_name".into(), json!(event));
+        fields.insert("cwd".into(), json!(cwd.to_string_lossy()));
+        // One client counts the refused stops instead.
+        if let Some(count) = fields.get("stop_hook_active").and_then(Value::as_u64) {
+            fields.insert("stop_hook_active".into(), json!(count > 0));
+        }
+        fields.entry("session_id").or_insert(json!(""));
+        let mut call =
+            Self { event: event.to_owned(), fields, names: vec![], paths: vec![], cwd, native, renamed: vec![] };
+        if event::has_tool(event) {
+            call.name_tool(dialect, servers);
+            call.read_input(dialect);
+        }
+        call
+    }
+
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.fields.get(field)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    pub fn argument(&self, name: &str) -> Option<&str> {
+        self.fields.get("tool_input")?.get(name)?.as_str()
+    }
+
+    /// Whether the tool has a name that `pattern` matches.
+    pub fn uses(&self, pattern: &str) -> bool {
+        // Where the client names no server, the tool's own name has to do.
+        let own_name = pattern.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")).map(|(_, tool)| tool);
+        let by_own_name = |name: &str| match (name.strip_prefix(UNNAMED_SERVER), own_name) {
+            (Some(name), Some(tool)) => tool != "*" && wildcard(tool, name),
+            _ => false,
+        };
+        self.names.iter().any(|name| wildcard(pattern, name) || by_own_name(name))
+    }
+
+    /// Whether the tool is `tool` or one that counts as it, as `PowerShell` does for `Bash`.
+    pub fn is(&self, tool: &str) -> bool {
+        self.names.iter().any(|name| rule::canonical(name) == tool)
+    }
+
+    /// What a script reads.
+    pub fn payload(&self, client: &str) -> Value {
+        let mut payload = self.fields.clone();
+        let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
+        payload.insert("terret".into(), json!({"client": client, "paths": paths, "native": self.native}));
+        Value::Object(payload)
+    }
+
+    /// A script's changed input in the client's own argument names.
+    pub fn native_input(&self, changed: &Map<String, Value>) -> Value {
+        let mut input = Map::new();
+        for (key, value) in changed {
+            match self.renamed.iter().find(|(portable, _)| portable == key) {
+                Some((_, native)) if native.is_empty() => return value.clone(),
+                Some((_, native)) => input.insert(native.clone(), value.clone()),
+                // A patch's `file_path` was added for scripts; the client would not know it.
+                None if key == "file_path" && changed.contains_key("patch") => None,
+                None => input.insert(key.clone(), value.clone()),
+            };
+        }
+        Value::Object(input)
+    }
+
+    fn name_tool(&mut self, dialect: &Hooks, servers: &dyn Fn() -> Vec<String>) {
+        let Some(native) = self.text("tool_name").map(str::to_owned) else { return };
+        if let (Some(server), Some(tool)) = (self.text("mcp_server"), self.text("mcp_tool")) {
+            self.names.push(format!("mcp__{server}__{tool}"));
+        } else {
+            let mapped = dialect.tools.iter().filter(|(_, natives)| natives.contains(&native));
+            self.names.extend(mapped.map(|(portable, _)| portable.clone()));
+            self.names.sort_by_key(|name| *name != native);
+        }
+        if self.names.is_empty() {
+            let form = dialect.mcp.as_deref();
+            self.names.push(form.and_then(|form| mcp_name(form, &native, servers)).unwrap_or(native));
+        }
+        self.fields.shift_remove("mcp_server");
+        self.fields.shift_remove("mcp_tool");
+        self.fields.insert("tool_name".into(), json!(self.names.first()));
+        if self.is("Agent") {
+            self.names.extend(["Agent".into(), "Task".into()]);
+        }
+    }
+
+    fn read_input(&mut self, dialect: &Hooks) {
+        let input = self.fields.entry("tool_input").or_insert(json!({})).take();
+        // Some clients send the arguments as JSON inside a string.
+        let input = input.as_str().and_then(|text| serde_json::from_str(text).ok().map(Value::Object)).unwrap_or(input);
+        let input = match input {
+            input if self.uses("mcp__*") => input,
+            Value::Object(arguments) => self.read_arguments(dialect, arguments),
+            Value::String(text) if text.trim_start().starts_with(PATCH_START) => {
+                self.read_arguments(dialect, Map::from_iter([(String::new(), json!(text))]))
+            }
+            other => other,
+        };
+        self.fields.insert("tool_input".into(), input);
+    }
+
+    fn read_arguments(&mut self, dialect: &Hooks, mut input: Map<String, Value>) -> Value {
+        let searches = self.is("Grep") || self.is("Glob");
+        let is_patch = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with(PATCH_START));
+        let patch = input.iter().find(|(_, value)| is_patch(value)).map(|(key, _)| key.clone());
+        let names_file = |key: &String| input.contains_key(key);
+        let has_file = input.contains_key("file_path")
+            || dialect.arguments.get("file_path").is_some_and(|natives| natives.iter().any(names_file));
+        if let Some(key) = patch.filter(|_| !has_file && !self.is("Bash")) {
+            self.rename(&mut input, &key, "patch");
+            let text = input.get("patch").and_then(Value::as_str).unwrap_or_default();
+            self.paths = patch_paths(text).map(|path| absolute(&self.cwd, path)).collect();
+            self.names = vec!["Edit".into(), "Write".into()];
+            self.fields.insert("tool_name".into(), json!("Edit"));
+            input.insert("file_path".into(), json!(self.paths.first().map(|path| path.to_string_lossy())));
+            return Value::Object(input);
+        }
+        for (portable, natives) in
+            dialect.arguments.iter().filter(|(portable, _)| self.takes(portable)).collect::<Vec<_>>()
+        {
+            if let Some(native) =
+                natives.iter().find(|native| input.contains_key(*native) && !input.contains_key(portable))
+            {
+                self.rename(&mut input, native, portable);
+            }
+        }
+        for key in if searches { &["path"][..] } else { &["file_path", "notebook_path"] } {
+            if let Some(Value::String(path)) = input.get_mut(*key) {
+                let whole = absolute(&self.cwd, path);
+                *path = whole.to_string_lossy().into_owned();
+                self.paths.push(whole);
+            }
+        }
+        Value::Object(input)
+    }
+
+    /// Whether this tool has the portable argument. One native name, such as `path`, can stand for several.
+    fn takes(&self, argument: &str) -> bool {
+        match argument {
+            "file_path" => ["Read", "Edit", "Write"].iter().any(|tool| self.is(tool)),
+            "path" | "pattern" => self.is("Grep") || self.is("Glob"),
+            "command" | "workdir" => self.is("Bash"),
+            "skill" => self.is("Skill"),
+            "subagent_type" | "prompt" => self.is("Agent"),
+            _ => rule::TOOLS.iter().any(|tool| self.is(tool)),
+        }
+    }
+
+    fn rename(&mut self, input: &mut Map<String, Value>, native: &str, portable: &str) {
+        if let Some(value) = input.shift_remove(native) {
+            input.insert(portable.to_owned(), value);
+            self.renamed.push((portable.to_owned(), native.to_owned()));
+        }
+    }
+}
+
+/// The native top-level fields, with the portable ones in place of those that they were taken from.
+fn portable_fields(dialect: &Hooks, native: &Value) -> Map<String, Value> {
+    let mut fields = native.as_object().cloned().unwrap_or_default();
+    let fits = |shape: &&Payload| shape.when.as_ref().is_none_or(|path| get(native, path).is_some());
+    for (field, paths) in dialect.payloads.iter().find(fits).into_iter().flat_map(|shape| &shape.fields) {
+        if let Some((path, value)) = paths.iter().find_map(|path| Some((path, get(native, path)?))) {
+            fields.shift_remove(path);
+            fields.insert(field.clone(), value.clone());
+        }
+    }
+    for (field, values) in &dialect.values {
+        if let Some(portable) = fields.get(field).and_then(|value| values.get(value.as_str()?)) {
+            fields.insert(field.clone(), json!(portable));
+        }
+    }
+    fields
+}
+
+/// `mcp__SERVER__TOOL` for a native name in the client's `form`.
+fn mcp_name(form: &str, native: &str, servers: &dyn Fn() -> Vec<String>) -> Option<String> {
+    let Some((prefix, rest)) = form.split_once("{server}") else {
+        return Some(format!("{UNNAMED_SERVER}{}", native.strip_prefix(form.strip_suffix("{tool}")?)?));
+    };
+    let (separator, _) = rest.split_once("{tool}")?;
+    let rest = native.strip_prefix(prefix)?;
+    let guess = rest.split_once(separator)?;
+    // Clients replace the punctuation in a server's name.
+    let fold = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let servers = servers();
+    let known = servers.iter().filter_map(|server| {
+        let (head, tail) = rest.split_at_checked(server.len())?;
+        Some((server.as_str(), tail.strip_prefix(separator)?)).filter(|_| fold(head) == fold(server))
+    });
+    let (server, tool) = known.max_by_key(|(server, _)| (server.len(), rest.starts_with(server))).unwrap_or(guess);
+    Some(format!("mcp__{server}__{tool}"))
+}
+
+/// The files that the patches in `text` touch.
+pub fn patch_paths(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.split_once(PATCH_START).map_or("", |(_, rest)| rest).lines();
+    lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header))).map(str::trim)
+}
+
+/// `path` as seen from `folder`, without `.` and `..`. Links are not followed.
+pub fn absolute(folder: &Path, path: &str) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in folder.join(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(whole.pop()),
+            other => whole.push(other),
+        }
+    }
+    whole
+}

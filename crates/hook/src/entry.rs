@@ -1,0 +1,193 @@
+//! What is written into a client's configuration so that it calls the runner.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+use terret_clients::{HookLayout, Hooks, Matcher, Reply};
+
+use crate::answer::Answer;
+use crate::hook::{Hook, OnError};
+use crate::reply::respond;
+use crate::run::Request;
+use crate::shell::quote;
+use crate::template::{fill, merge};
+use crate::{event, rule};
+
+const CALL: &str = "terret hook run ";
+const MISSING: &str = "This project has a guard that needs terret, which is not on PATH or did not run.";
+const SERVER_PLUGIN: &str = include_str!("plugins/server.js");
+
+/// One native entry, before it is spelt.
+#[derive(Debug, Clone, Default)]
+pub struct Entry {
+    pub request: Request,
+    /// Portable tools, or subjects for an event with no tool; empty for all.
+    pub filter: Vec<String>,
+    pub seconds: u64,
+    pub on_error: OnError,
+    /// Shell text that runs the script without terret.
+    pub direct: Option<String>,
+    /// Native keys for the handler.
+    pub native: Map<String, Value>,
+}
+
+/// The call itself. It must not change between releases: a client may trust an entry by its hash.
+pub fn invocation(request: &Request) -> String {
+    let name = request.name.as_deref().map(|name| format!(" {}", quote(name))).unwrap_or_default();
+    let flags = [(request.user, " --user"), (request.local, " --local")];
+    let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
+    format!("{CALL}{}{name} --client {}{flags}", request.event, quote(&request.client))
+}
+
+/// Whether a handler's command is one of terret's.
+pub fn calls_runner(command: &str) -> bool {
+    command.contains(CALL)
+}
+
+/// Whether a client's file, given as text, makes that call.
+pub fn is_in(dialect: &Hooks, request: &Request, text: &str) -> bool {
+    match dialect.layout {
+        HookLayout::ServerPlugin => request.name.is_none() && text.contains(&format!("\"{}\":", request.event)),
+        _ => text.contains(&invocation(request)),
+    }
+}
+
+impl Entry {
+    /// The forms are those that sh, fish and PowerShell 7 all read, except where the script is run directly.
+    pub fn command(&self, dialect: &Hooks) -> String {
+        let call = invocation(&self.request);
+        // Refusing a stop for as long as terret is missing would keep the agent working for ever.
+        let closed = self.on_error == OnError::Deny && event::is_gate(&self.request.event);
+        match &self.direct {
+            _ if dialect.no_shell => call,
+            Some(direct) => {
+                // Another client that runs this entry may take any failure for a refusal.
+                let otherwise = if closed { " || exit 2" } else { "; [ $? != 2 ] || exit 2" };
+                format!("if command -v terret >/dev/null; then {call}; else ({direct}){otherwise}; fi")
+            }
+            None if closed => match self.refusal(dialect) {
+                Some(json) => format!("{call} || echo {}", quote(&json)),
+                None => format!("{call} || exit 2"),
+            },
+            None if dialect.portable => format!("if command -v terret >/dev/null; then {call}; fi"),
+            None if dialect.blocks_on_failure => format!("{call}; exit 0"),
+            None => call,
+        }
+    }
+
+    fn refusal(&self, dialect: &Hooks) -> Option<String> {
+        let Request { client, event, .. } = &self.request;
+        let response = respond(dialect, client, event, &Answer::deny(MISSING), None);
+        (response.code == 0 && response.obeyed.contains(&Reply::Deny)).then_some(response.stdout)
+    }
+
+    /// The list element, for the layouts that have lists.
+    pub fn element(&self, dialect: &Hooks) -> Value {
+        let Request { event, name, local, .. } = &self.request;
+        let label = ["terret", event, name.as_deref().unwrap_or_default(), if *local { "local" } else { "" }];
+        let label = label.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+        let mut native = self.native.clone();
+        let matcher = native.shift_remove("matcher").unwrap_or_else(|| json!(matcher(dialect, event, &self.filter)));
+        let values = [("command", json!(self.command(dialect))), ("name", json!(label))];
+        let mut handler =
+            fill(&dialect.handler, &[&values[..], &shared(dialect, event, Some(self.seconds), &matcher)].concat());
+        merge(&mut handler, Value::Object(native));
+        wrap(dialect, event, matcher, handler)
+    }
+
+    /// The whole file, for [`HookLayout::Scripts`].
+    pub fn script(&self, dialect: &Hooks) -> String {
+        format!("#!/bin/sh\n# Written by terret from .terret/hooks.\n{}\n", self.command(dialect))
+    }
+}
+
+fn shared(dialect: &Hooks, event: &str, seconds: Option<u64>, matcher: &Value) -> [(&'static str, Value); 4] {
+    [
+        ("event", json!(dialect.native_event(event))),
+        ("seconds", json!(seconds)),
+        ("milliseconds", json!(seconds.map(|seconds| seconds * 1000))),
+        ("matcher", matcher.clone()),
+    ]
+}
+
+fn wrap(dialect: &Hooks, event: &str, matcher: Value, handler: Value) -> Value {
+    match (dialect.layout_of(event), matcher) {
+        (HookLayout::Groups, Value::Null) => json!({"hooks": [handler]}),
+        (HookLayout::Groups, matcher) => json!({"matcher": matcher, "hooks": [handler]}),
+        _ => handler,
+    }
+}
+
+/// The list element of a hook that has no portable command: its `x-ID` keys, with the timeout and the tools translated.
+pub fn native_element(dialect: &Hooks, hook: &Hook, keys: &Map<String, Value>) -> Value {
+    let mut keys = keys.clone();
+    let filter = [&hook.tools[..], &hook.subjects].concat();
+    // No runner filters behind this entry, so it needs a matcher even where the runner's entries have none.
+    let style = if dialect.matcher == Matcher::None { Matcher::Regex } else { dialect.matcher };
+    let matcher = keys.shift_remove("matcher").unwrap_or_else(|| json!(spell(dialect, style, &hook.event, &filter)));
+    let values = shared(dialect, &hook.event, hook.timeout, &matcher);
+    let is_shared = |template: &Value| values.iter().any(|(name, _)| *template == json!(format!("{{{name}}}")));
+    let template = dialect.handler.as_object().into_iter().flatten().filter(|(_, template)| is_shared(template));
+    let translated = fill(&template.map(|(key, template)| (key.clone(), template.clone())).collect(), &values);
+    for (key, value) in translated.as_object().into_iter().flatten() {
+        keys.entry(key).or_insert_with(|| value.clone());
+    }
+    wrap(dialect, &hook.event, matcher, Value::Object(keys))
+}
+
+/// A matcher that lets through at least the calls that `filter` names.
+pub fn matcher(dialect: &Hooks, event: &str, filter: &[String]) -> Option<String> {
+    // Only the portable client is known to have the portable subjects.
+    spell(dialect, dialect.matcher, event, filter).filter(|_| dialect.portable || event::has_tool(event))
+}
+
+fn spell(dialect: &Hooks, style: Matcher, event: &str, filter: &[String]) -> Option<String> {
+    let mut names: Vec<String> = Vec::new();
+    for name in filter.iter().flat_map(|name| native_names(dialect, event, name)) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let escape = |name: &String| name.replace('.', "\\.").replace('*', ".*");
+    match style {
+        Matcher::None => None,
+        _ if names.is_empty() || names.iter().any(|name| name == "*") => {
+            (style == Matcher::RegexAlways && event::has_tool(event)).then(|| ".*".into())
+        }
+        Matcher::Names if !names.iter().any(|name| name.contains(['*', '.', ':'])) => Some(names.join("|")),
+        _ => Some(format!("^({})$", names.iter().map(escape).collect::<Vec<_>>().join("|"))),
+    }
+}
+
+/// Globs over native names that cover the portable `name`.
+fn native_names(dialect: &Hooks, event: &str, name: &str) -> Vec<String> {
+    let whole_server = name.strip_prefix("mcp__").is_some_and(|rest| !rest.contains("__") && !rest.contains('*'));
+    if dialect.portable || !event::has_tool(event) {
+        return vec![if whole_server { format!("{name}__*") } else { name.to_owned() }];
+    }
+    if name.starts_with("mcp__") {
+        let any = |form: &String| form.replace("{server}", "*").replace("{tool}", "*");
+        return vec![dialect.mcp.as_ref().map_or_else(|| "*".into(), any)];
+    }
+    match dialect.tools.get(rule::canonical(name)) {
+        Some(natives) => natives.clone(),
+        None if name.contains('*') => vec!["*".into()],
+        None => vec![name.to_owned()],
+    }
+}
+
+/// The module for [`HookLayout::ServerPlugin`]. The entries differ only in their events.
+pub fn server_plugin(entries: &[Entry], depth: usize) -> String {
+    let request = entries.first().map(|entry| entry.request.clone()).unwrap_or_default();
+    let describe = |entry: &Entry| {
+        let closed = entry.on_error == OnError::Deny && event::is_gate(&entry.request.event);
+        (entry.request.event.clone(), json!({"seconds": entry.seconds, "closed": closed}))
+    };
+    let events: BTreeMap<String, Value> = entries.iter().map(describe).collect();
+    let flags = [(request.user, "user"), (request.local, "local")];
+    let scope: Vec<&str> = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
+    let root = (!request.user).then(|| "../".repeat(depth));
+    let settings =
+        json!({"client": request.client, "scope": scope, "root": root, "events": events, "missing": MISSING});
+    SERVER_PLUGIN.replacen("SETTINGS", &format!("{settings:#}"), 1)
+}

@@ -1,0 +1,35 @@
+//! Hooks and guards: their source files, their native entries, and the runner that those entries call.
+//!
+//! The runner is on the path of every tool call. It reads only the hook files, `settings.toml`, the manifest and one
+//! client's `[hooks]` section.
+
+mod answer;
+mod call;
+mod dialects;
+pub mod entry;
+pub mod event;
+mod guards;
+mod hook;
+mod manifest;
+pub mod native;
+mod process;
+mod project;
+mod reply;
+pub mod rule;
+mod run;
+mod script;
+mod settings;
+pub mod shell;
+pub mod template;
+mod toml_file;
+pub mod trial;
+
+pub use answer::Answer;
+pub use guards::Ledger;
+pub use hook::{Command, GUARDS, HOOK_FILE, Hook, OnError};
+pub use manifest::{AgentTools, ListedHook, MANIFEST_FILE, Manifest, ScopedRule};
+pub use project::Places;
+pub use reply::Response;
+pub use run::{Request, Surroundings, run};
+pub use settings::{Guards, Permission, SETTINGS_FILE, Settings};
+pub use toml_file::line_of_key;

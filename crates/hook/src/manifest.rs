@@ -1,0 +1,62 @@
+//! What the runner cannot learn from the project's own hook files and settings. `sync` writes it, if there is any.
+
+use serde::{Deserialize, Serialize};
+
+use crate::hook::Hook;
+use crate::settings::{Guards, Permission};
+
+/// In the source folder, and in its `local/`.
+pub const MANIFEST_FILE: &str = "runner.json";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub version: u32,
+    /// Trusted hooks of packs, and those that terret adds itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hooks: Vec<ListedHook>,
+    /// The restrictions and guards of packs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub permissions: Vec<Permission>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guards: Option<Guards>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<AgentTools>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<ScopedRule>,
+}
+
+impl Manifest {
+    pub const VERSION: u32 = 1;
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self { version: self.version, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ListedHook {
+    pub name: String,
+    /// Relative to the source folder.
+    pub folder: terret_model::RelPath,
+    pub hook: Hook,
+}
+
+/// The tools that a subagent is held to, in clients that cannot hold it to them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentTools {
+    pub name: String,
+    pub clients: Vec<String>,
+    /// Absent: all but those in `except`.
+    pub tools: Option<Vec<String>>,
+    pub except: Vec<String>,
+}
+
+/// A rule that is added to the context when a matching file is first touched.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ScopedRule {
+    pub name: String,
+    pub clients: Vec<String>,
+    pub globs: Vec<String>,
+    pub text: String,
+}

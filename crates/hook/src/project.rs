@@ -1,0 +1,187 @@
+//! Reads the little of a source that the runner needs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use terret_model::{CONFIG_FILE, Format, RelPath, SOURCE_DIR};
+
+use crate::hook::{HOOK_FILE, Hook, OnError};
+use crate::manifest::{AgentTools, MANIFEST_FILE, Manifest, ScopedRule};
+use crate::rule::Decision;
+use crate::script::Script;
+use crate::settings::{Guards, Permission, SETTINGS_FILE, Settings};
+
+#[derive(Debug, Clone)]
+pub struct Places {
+    /// Where scripts run, and where the paths of rules start.
+    pub root: PathBuf,
+    /// `.terret/`, or the user's source.
+    pub source: PathBuf,
+    pub user: bool,
+}
+
+impl Places {
+    /// The nearest project at or above `start`.
+    pub fn project(start: &Path) -> Option<Self> {
+        let root = start.ancestors().find(|at| at.join(CONFIG_FILE).is_file())?;
+        Some(Self { root: root.to_owned(), source: root.join(SOURCE_DIR), user: false })
+    }
+
+    /// The user's source, applied to the repository that holds `start`.
+    pub fn user(source: PathBuf, start: &Path) -> Self {
+        let root = start.ancestors().find(|at| at.join(".git").exists()).unwrap_or(start);
+        Self { root: root.to_owned(), source, user: true }
+    }
+
+    /// The layers' folders, lowest first, each with whether it is personal.
+    pub(crate) fn layers(&self) -> [(PathBuf, bool); 2] {
+        [(self.source.clone(), false), (self.source.join("local"), true)]
+    }
+}
+
+/// A hook whose file cannot be read.
+pub struct Broken {
+    pub name: String,
+    pub error: String,
+    pub on_error: OnError,
+}
+
+/// One event's hooks, and the guards.
+#[derive(Default)]
+pub struct Project {
+    pub scripts: BTreeMap<String, Script>,
+    pub broken: Vec<Broken>,
+    /// Each with whether it is personal. Nothing is allowed by a guard, so these only restrict.
+    pub permissions: Vec<(Permission, bool)>,
+    pub guards: Guards,
+    pub agents: Vec<AgentTools>,
+    pub rules: Vec<ScopedRule>,
+    /// Files that may hold restrictions and cannot be read, each with the reason.
+    pub unreadable: Vec<(PathBuf, String)>,
+}
+
+impl Project {
+    /// `only` names the one hook that is wanted.
+    pub fn load(places: &Places, event: &str, only: Option<&str>) -> Self {
+        let mut project = Self::default();
+        for (layer, personal) in places.layers() {
+            if personal && !layer.is_dir() {
+                continue;
+            }
+            project.read_manifest(&layer, personal, &places.source);
+            if personal {
+                project.disable(&layer);
+            }
+            project.read_settings(&layer, personal);
+            for name in only.map_or_else(|| hook_names(&layer), |name| vec![name.to_owned()]) {
+                project.read_hook(&layer, personal, name, event);
+            }
+        }
+        project.scripts.retain(|name, script| script.hook.event == event && only.is_none_or(|only| only == name));
+        project
+    }
+
+    fn read_manifest(&mut self, layer: &Path, personal: bool, source: &Path) {
+        let path = layer.join(MANIFEST_FILE);
+        let parse = |text: String| match serde_json::from_str::<Manifest>(text.trim_start_matches('\u{feff}')) {
+            Ok(manifest) if manifest.version <= Manifest::VERSION => Ok(manifest),
+            Ok(_) => Err("a newer terret wrote it; update terret".to_owned()),
+            Err(error) => Err(format!("{error}; run `terret sync --force`")),
+        };
+        let manifest = match read(&path).and_then(|text| text.map(parse).transpose()) {
+            Ok(manifest) => manifest.unwrap_or_default(),
+            Err(error) => return self.unreadable.push((path, error)),
+        };
+        for listed in manifest.hooks {
+            let folder = source.join(listed.folder.as_str());
+            self.scripts.insert(listed.name.clone(), Script { name: listed.name, hook: listed.hook, folder, personal });
+        }
+        self.permissions.extend(manifest.permissions.into_iter().map(|permission| (permission, personal)));
+        self.guards.overlay(&manifest.guards.unwrap_or_default());
+        self.agents.retain(|agent| manifest.agents.iter().all(|higher| higher.name != agent.name));
+        self.agents.extend(manifest.agents);
+        self.rules.retain(|rule| manifest.rules.iter().all(|higher| higher.name != rule.name));
+        self.rules.extend(manifest.rules);
+    }
+
+    fn read_settings(&mut self, layer: &Path, personal: bool) {
+        let path = layer.join(SETTINGS_FILE);
+        let parse = |text: String| Settings::parse(SETTINGS_FILE, &text).map_err(|error| error.to_string());
+        match read(&path).and_then(|text| text.map(parse).transpose()) {
+            Ok(None) => {}
+            Ok(Some((settings, _))) => {
+                let restricting = settings.permissions.into_iter().filter(|(rule, _)| rule.decision != Decision::Allow);
+                self.permissions.extend(restricting.map(|(permission, _)| (permission, personal)));
+                self.guards.overlay(&settings.guards);
+            }
+            Err(error) => self.unreadable.push((path, error)),
+        }
+    }
+
+    /// The personal layer can switch off a hook whose entry is tracked.
+    fn disable(&mut self, layer: &Path) {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Config {
+            disable: Vec<String>,
+        }
+        let text = read(&layer.join("terret.toml")).ok().flatten().unwrap_or_default();
+        let config: Config = toml::from_str(&text).unwrap_or_default();
+        let kept =
+            |name: &str| !config.disable.iter().any(|id| terret_model::text::wildcard(id, &format!("hook/{name}")));
+        self.scripts.retain(|name, _| kept(name));
+        self.broken.retain(|broken| kept(&broken.name));
+    }
+
+    fn read_hook(&mut self, layer: &Path, personal: bool, name: String, event: &str) {
+        let folder = layer.join("hooks").join(&name);
+        let Ok(bytes) = fs::read(folder.join(HOOK_FILE)) else { return };
+        let text = String::from_utf8_lossy(&bytes);
+        self.scripts.remove(&name);
+        self.broken.retain(|broken| broken.name != name);
+        // Most hooks are for other events, and searching is much cheaper than parsing.
+        if !text.to_ascii_lowercase().contains(&event.to_ascii_lowercase()) {
+            return;
+        }
+        match Hook::parse(HOOK_FILE, &text) {
+            Ok(hook) => drop(self.scripts.insert(name.clone(), Script { name, hook, folder, personal })),
+            Err(error) => {
+                let closed =
+                    text.lines().any(|line| line.trim_start().starts_with("on_error") && line.contains("deny"));
+                let on_error = if closed { OnError::Deny } else { OnError::Allow };
+                self.broken.push(Broken { name, error: format!("cannot be read ({error})"), on_error });
+            }
+        }
+    }
+
+    /// The names of the MCP servers in the source, and of those that hooks and rules speak of.
+    pub fn servers(&self, places: &Places) -> Vec<String> {
+        let hooks = self.scripts.values().flat_map(|script| &script.hook.tools);
+        let agents = self.agents.iter().flat_map(|agent| agent.tools.iter().flatten().chain(&agent.except));
+        let tools = hooks.chain(agents).chain(self.permissions.iter().map(|(permission, _)| &permission.rule.tool));
+        let mut names: Vec<String> =
+            tools.filter_map(|tool| Some(tool.strip_prefix("mcp__")?.split("__").next()?.to_owned())).collect();
+        for (layer, _) in places.layers() {
+            let Ok(Some(text)) = read(&layer.join("mcp.json")) else { continue };
+            let servers = terret_edit::parse(&RelPath::of("mcp.json"), Format::Jsonc, &text).unwrap_or_default();
+            names.extend(servers["mcpServers"].as_object().into_iter().flat_map(|servers| servers.keys().cloned()));
+        }
+        names
+    }
+}
+
+fn hook_names(layer: &Path) -> Vec<String> {
+    let entries = fs::read_dir(layer.join("hooks")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with('.')).collect()
+}
+
+fn read(path: &Path) -> Result<Option<String>, String> {
+    match fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.to_string()),
+    }
+}

@@ -1,0 +1,257 @@
+//! Permission rules in Claude Code's spelling: `Bash(git push:*)`, `Read(./.env)`, `mcp__db`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use terret_model::Diagnostic;
+use terret_model::text::{nearest, wildcard};
+
+/// The built-in tools that most clients have under some name.
+pub const TOOLS: [&str; 11] =
+    ["Bash", "Read", "Edit", "Write", "Grep", "Glob", "WebFetch", "WebSearch", "Agent", "Skill", "TodoWrite"];
+/// Claude Code's other names, with the tool that they count as.
+const SYNONYMS: [(&str, &str); 4] =
+    [("Task", "Agent"), ("MultiEdit", "Edit"), ("NotebookEdit", "Edit"), ("PowerShell", "Bash")];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Decision {
+    pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Rule {
+    pub tool: String,
+    /// What stands in parentheses.
+    pub detail: Option<String>,
+}
+
+/// What a rule is about.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Target<'a> {
+    /// Every use of a tool.
+    Tool(&'a str),
+    Mcp {
+        server: &'a str,
+        tool: &'a str,
+    },
+    Command(CommandPattern<'a>),
+    Read(PathPattern),
+    Edit(PathPattern),
+    Domain(&'a str),
+    /// One subagent or skill.
+    Named {
+        tool: &'a str,
+        name: &'a str,
+    },
+    /// A form that only Claude Code understands.
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommandPattern<'a> {
+    /// These words, alone or with more after them.
+    Prefix(&'a str),
+    /// The whole command, with `*` for any text.
+    Whole(&'a str),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PathPattern {
+    pub base: Base,
+    /// Below the base. It also covers whatever lies in a folder that it matches.
+    pub glob: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Base {
+    Project,
+    Home,
+    Absolute,
+}
+
+pub fn is_tool_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-*.:".contains(letter))
+}
+
+/// The common name of a tool that Claude Code has several names for.
+pub fn canonical(tool: &str) -> &str {
+    SYNONYMS.iter().find(|(name, _)| *name == tool).map_or(tool, |(_, common)| common)
+}
+
+/// A warning for a name such as `bash`, which would silently match nothing.
+pub fn misspelt_tool(name: &str) -> Option<Diagnostic> {
+    let close = |near: &&str| near.len().abs_diff(name.len()) <= 1 && *near != name && !name.contains('*');
+    let near = nearest(name, TOOLS).filter(close)?;
+    let warning = Diagnostic::warning("unknown-tool", format!("no portable tool is called `{name}`"));
+    Some(warning.hint(format!("did you mean `{near}`?")))
+}
+
+impl Rule {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
+        let text = text.trim();
+        let (tool, detail) = match text.strip_suffix(')').and_then(|rest| rest.split_once('(')) {
+            Some((tool, detail)) => (tool, Some(detail)),
+            None => (text, None),
+        };
+        if !is_tool_name(tool) || detail.is_some_and(|detail| detail.trim().is_empty()) {
+            return Err(Diagnostic::error(
+                "bad-permission",
+                format!("`{}` is not a permission rule", text.escape_debug()),
+            )
+            .hint("write `Tool` or `Tool(what)`, such as `Bash(git push:*)` or `Read(./.env)`"));
+        }
+        Ok(Self { tool: tool.to_owned(), detail: detail.map(str::to_owned) })
+    }
+
+    /// The rule for a protected path, which starts at the project's root.
+    pub fn protecting(path: &str) -> Result<Self, Diagnostic> {
+        let glob = path.trim_start_matches("./").trim_matches('/');
+        if glob.is_empty()
+            || glob.starts_with(['~', '!'])
+            || glob.contains('\\')
+            || glob.split('/').any(|part| part == "..")
+        {
+            return Err(Diagnostic::error("bad-permission", format!("`{path}` is not a path inside the project"))
+                .hint("write it from the project's root with forward slashes, such as `migrations/**`"));
+        }
+        Ok(Self { tool: "Edit".into(), detail: Some(format!("/{glob}")) })
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        let tool = canonical(&self.tool);
+        let Some(detail) = self.detail.as_deref().filter(|detail| *detail != "*") else {
+            return match self.tool.strip_prefix("mcp__") {
+                Some(rest) => {
+                    let (server, tool) = rest.split_once("__").unwrap_or((rest, "*"));
+                    Target::Mcp { server, tool }
+                }
+                None => Target::Tool(&self.tool),
+            };
+        };
+        match tool {
+            "Bash" => Target::Command(CommandPattern::parse(detail)),
+            "Read" | "Grep" | "Glob" => Target::Read(PathPattern::parse(detail)),
+            "Edit" | "Write" => Target::Edit(PathPattern::parse(detail)),
+            "WebFetch" => detail.strip_prefix("domain:").map_or(Target::Other, Target::Domain),
+            "Agent" | "Skill" => Target::Named { tool, name: detail },
+            _ => Target::Other,
+        }
+    }
+}
+
+impl<'a> CommandPattern<'a> {
+    fn parse(detail: &'a str) -> Self {
+        match detail.strip_suffix(":*").or_else(|| detail.strip_suffix(" *")) {
+            Some(prefix) => Self::Prefix(prefix.trim()),
+            None => Self::Whole(detail.trim()),
+        }
+    }
+
+    pub fn matches(self, command: &str) -> bool {
+        match self {
+            Self::Prefix(prefix) => wildcard(prefix, command) || wildcard(&format!("{prefix} *"), command),
+            Self::Whole(pattern) => wildcard(pattern, command),
+        }
+    }
+}
+
+impl PathPattern {
+    /// As in `.gitignore`, a name with no slash is found at any depth.
+    pub fn parse(detail: &str) -> Self {
+        let prefixes = [("//", Base::Absolute), ("~/", Base::Home), ("/", Base::Project), ("./", Base::Project)];
+        let anchored = prefixes.into_iter().find_map(|(prefix, base)| Some((base, detail.strip_prefix(prefix)?)));
+        let bare = detail.trim_end_matches('/');
+        match anchored {
+            Some((base, glob)) => Self { base, glob: glob.trim_end_matches('/').to_owned() },
+            None if bare.contains('/') || bare == "**" => Self { base: Base::Project, glob: bare.to_owned() },
+            None => Self { base: Base::Project, glob: format!("**/{bare}") },
+        }
+    }
+
+    /// `path` is relative to the base. A folder counts as covered by a pattern for everything in it.
+    pub fn matches(&self, path: &str) -> bool {
+        let glob = self.glob.strip_suffix("/**").unwrap_or(&self.glob);
+        // The usual file systems of these two ignore case, so `.ENV` is `.env`.
+        let fold = |text: &str| if cfg!(any(windows, target_os = "macos")) { text.to_lowercase() } else { text.into() };
+        let (glob, path): (String, String) = (fold(glob), fold(path));
+        let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        fast_glob::glob_match(&glob, &path) || folders.any(|folder| fast_glob::glob_match(&glob, folder))
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.detail {
+            Some(detail) => write!(f, "{}({detail})", self.tool),
+            None => f.write_str(&self.tool),
+        }
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = Diagnostic;
+
+    fn try_from(text: String) -> Result<Self, Diagnostic> {
+        Self::parse(&text)
+    }
+}
+
+impl From<Rule> for String {
+    fn from(rule: Rule) -> Self {
+        rule.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_ends_at_a_word() {
+        let pattern = CommandPattern::parse("git push:*");
+        assert!(pattern.matches("git push") && pattern.matches("git push -f"));
+        assert!(!pattern.matches("git pushy") && !pattern.matches("echo git push"));
+        assert!(CommandPattern::parse("git push*").matches("git pushy"));
+        assert!(!CommandPattern::parse("make").matches("make all"));
+    }
+
+    #[test]
+    fn paths_follow_gitignore() {
+        for (detail, path, covered) in [
+            ("./.env", ".env", true),
+            ("./.env", "a/.env", false),
+            (".env", "a/.env", true),
+            ("/db", "db/a/b.sql", true),
+            ("/db/**", "db", true),
+            ("/db/**", "dbx/a", false),
+            ("src/*.rs", "src/a/b.rs", false),
+            ("*.{pem,key}", "a/b.key", true),
+        ] {
+            assert_eq!(PathPattern::parse(detail).matches(path), covered, "{detail} on {path}");
+        }
+    }
+
+    #[test]
+    fn malformed_rules_are_refused() {
+        for text in ["", "Bash(", "Bash()", "git push", "(x)"] {
+            assert!(Rule::parse(text).is_err(), "{text}");
+        }
+        assert_eq!(Rule::parse("Bash(echo (a))").unwrap().to_string(), "Bash(echo (a))");
+    }
+}

@@ -1,0 +1,253 @@
+//! The runner: one call of a native entry, from payload to response.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::Value;
+use terret_clients::{Hooks, Permissions};
+use terret_model::RelPath;
+use terret_model::limits::HOOK_PAYLOAD_BYTES;
+use terret_model::text::wildcard;
+
+use crate::answer::{Answer, join};
+use crate::call::Call;
+use crate::dialects::{self, Dialects};
+use crate::guards::{Guarding, Ledger};
+use crate::hook::{GUARDS, OnError};
+use crate::process::Finished;
+use crate::project::{Places, Project};
+use crate::reply::{Response, respond};
+use crate::rule::Decision;
+use crate::script::{Script, Setting};
+use crate::settings::Permission;
+use crate::{entry, event, native};
+
+/// The arguments of `terret hook run`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Request {
+    pub event: String,
+    /// One hook; absent for all that have no entry of their own, and the guards.
+    pub name: Option<String>,
+    /// A client's or a surface's id.
+    pub client: String,
+    pub user: bool,
+    /// Only the personal layer.
+    pub local: bool,
+}
+
+pub struct Surroundings<'a> {
+    pub cwd: PathBuf,
+    pub home: Option<PathBuf>,
+    /// The user's source.
+    pub user_source: Option<PathBuf>,
+    /// Where guards remember things for the length of a conversation.
+    pub state: Option<PathBuf>,
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    pub ledger: &'a dyn Ledger,
+}
+
+/// Fails only if the request itself is wrong. Any other fault is an answer, as `on_error` says.
+pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result<Response, String> {
+    let started = Instant::now();
+    let payload = read_payload(input);
+    let owner = request.client.split('.').next().unwrap_or_default();
+    let built_in = dialects::built_in(owner);
+    let given_root = built_in.as_ref().and_then(|dialect| (around.variable)(dialect.root_variable.as_deref()?));
+    let start =
+        given_root.filter(|root| !root.is_empty()).map_or_else(|| around.cwd.clone(), |root| around.cwd.join(root));
+    let places = match request.user {
+        true => around.user_source.clone().map(|source| Places::user(source, &start)),
+        false => Places::project(&start),
+    };
+    let Some(places) = places else {
+        return Ok(Response { stderr: "terret: no `.terret/` here, so no hook ran".into(), ..Response::default() });
+    };
+
+    let dialects = Dialects::new(&places);
+    let guest = dialects.guest(owner, payload.as_ref().ok(), &|name| (around.variable)(name).is_some());
+    let client = guest.as_deref().unwrap_or(owner);
+    let dialect = dialects.get(client)?;
+    let event = event::known(&request.event).or_else(|| dialect.portable_event(&request.event));
+    let event = event.ok_or_else(|| format!("no event is called `{}`", request.event))?;
+    let name = request.name.as_deref();
+    let run = Run { request, event, client, is_guest: guest.is_some(), dialect: &dialect, places: &places, around };
+    let mut project = Project::load(&places, event, name);
+    project.scripts.retain(|_, script| run.is_due(script));
+    let personal_guards = project.permissions.iter().any(|(_, personal)| *personal) && run.serves(GUARDS, true);
+    project.permissions.retain(|(_, personal)| if *personal { personal_guards } else { !request.local });
+    project.permissions.retain(|(permission, personal)| !asks_natively(&dialect, permission, *personal));
+    Ok(run.answer(&project, payload, started))
+}
+
+/// Whether the client's own rules put the question, so that a guard must neither repeat it nor refuse instead.
+pub fn asks_natively(dialect: &Hooks, permission: &Permission, personal: bool) -> bool {
+    let holds = |own: &Permissions| !own.partial && native::spell(own, permission, personal).is_some();
+    permission.decision == Decision::Ask && dialect.permissions.as_ref().is_some_and(holds)
+}
+
+fn read_payload(input: impl Read) -> Result<Value, String> {
+    let mut bytes = Vec::new();
+    input.take(HOOK_PAYLOAD_BYTES + 1).read_to_end(&mut bytes).map_err(|error| format!("got no payload ({error})"))?;
+    if bytes.len() as u64 > HOOK_PAYLOAD_BYTES {
+        return Err(format!("got a payload of more than {} MiB", HOOK_PAYLOAD_BYTES >> 20));
+    }
+    match serde_json::from_str(&without_lone_surrogates(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')))
+    {
+        Ok(payload @ Value::Object(_)) => Ok(payload),
+        Ok(_) => Err("got a payload that is not a JSON object".into()),
+        Err(error) => Err(format!("got a payload that is not JSON ({error})")),
+    }
+}
+
+/// JavaScript writes half a surrogate pair where it has cut a text, and a parser that refused it would skip the hooks.
+fn without_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut clean, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(at) = rest.find('\\') {
+        let (before, escape) = rest.split_at(at);
+        let (length, lone) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, false),
+            (Some(0xD800..=0xDFFF), _) => (6, true),
+            _ => (if escape.starts_with("\\\\") { 2 } else { 1 }, false),
+        };
+        clean.push_str(before);
+        clean.push_str(if lone { "\u{fffd}" } else { &escape[..length] });
+        rest = &escape[length..];
+    }
+    clean + rest
+}
+
+struct Run<'a> {
+    request: &'a Request,
+    event: &'a str,
+    /// The client that is running the entry.
+    client: &'a str,
+    /// The entry was written for another client.
+    is_guest: bool,
+    dialect: &'a Hooks,
+    places: &'a Places,
+    around: &'a Surroundings<'a>,
+}
+
+impl Run<'_> {
+    fn is_due(&self, script: &Script) -> bool {
+        let has_own_entry = self.request.name.is_none()
+            && script.hook.native(self.client).is_some()
+            && self.has_entry(Some(&script.name), script.personal);
+        script.hook.command.is_some()
+            && script.hook.is_for(self.client)
+            && !has_own_entry
+            && self.serves(&script.name, script.personal)
+    }
+
+    /// Whether this entry is the one through which the client gets that hook. The files are the evidence, not the
+    /// source: where the other entry is not really there, the hook runs here.
+    fn serves(&self, name: &str, personal: bool) -> bool {
+        let written = |local| self.has_entry(None, local) || self.has_entry(Some(name), local);
+        match (self.request.local, personal) {
+            (true, false) => false,
+            _ if self.is_guest => !written(false) && !(personal && written(true)) && (self.request.local || !personal),
+            (false, true) => !written(true),
+            _ => true,
+        }
+    }
+
+    fn has_entry(&self, name: Option<&str>, local: bool) -> bool {
+        let request = Request {
+            event: self.event.into(),
+            name: name.map(str::to_owned),
+            client: self.client.into(),
+            user: self.places.user,
+            local,
+        };
+        let path = if local { &self.dialect.local_path } else { &self.dialect.path };
+        let text = path.as_ref().and_then(|path| std::fs::read_to_string(self.entry_file(path)).ok());
+        text.is_some_and(|text| entry::is_in(self.dialect, &request, &text))
+    }
+
+    fn entry_file(&self, path: &RelPath) -> PathBuf {
+        let base: &Path = self.around.home.as_deref().filter(|_| self.places.user).unwrap_or(&self.places.root);
+        base.join(path.as_str().replace("{event}", self.dialect.native_event(self.event)))
+    }
+
+    fn answer(&self, project: &Project, payload: Result<Value, String>, started: Instant) -> Response {
+        let servers = || project.servers(self.places);
+        let call = payload.map(|native| Call::read(self.dialect, self.event, native, &self.around.cwd, &servers));
+        let mut answer = Answer::default();
+        if self.request.name.as_deref().is_none_or(|name| name == GUARDS) && self.serves(GUARDS, self.request.local) {
+            let (client, local) = (self.client, self.request.local);
+            let guarding = Guarding { project, places: self.places, client, local, around: self.around };
+            answer = guarding.answer(self.event, call.as_ref().map_err(String::as_str));
+        }
+        for broken in &project.broken {
+            answer.merge(failure(&broken.name, broken.on_error, &broken.error, call.as_ref().ok()));
+        }
+        let matches = |script: &&Script| call.as_ref().map_or(true, |call| fires(script, call));
+        let due: Vec<&Script> = project.scripts.values().filter(matches).collect();
+        let setting = Setting { root: &self.places.root, client: self.client, user: self.places.user, started };
+        let results = match &call {
+            Ok(call) => run_all(&due, call, &setting),
+            Err(error) => due.iter().map(|_| Err(error.clone())).collect(),
+        };
+        if let ([Ok((_, raw))], true) = (results.as_slice(), self.dialect.portable && answer == Answer::default()) {
+            return unchanged(raw);
+        }
+        for (script, result) in due.iter().zip(results) {
+            let failed = |error: String| failure(&script.name, script.hook.on_error, &error, call.as_ref().ok());
+            answer.merge(result.map_or_else(failed, |(answer, _)| answer));
+        }
+        let surface = if self.is_guest { self.client } else { &self.request.client };
+        let mut response = respond(self.dialect, surface, self.event, &answer, call.as_ref().ok());
+        for reply in response.dropped.iter().filter(|_| response.code == 0) {
+            join(&mut response.stderr, &format!("terret: {surface} takes no `{}` on {}", reply.as_str(), self.event));
+        }
+        response
+    }
+}
+
+pub(crate) fn fires(script: &Script, call: &Call) -> bool {
+    let (tools, subjects) = (&script.hook.tools, &script.hook.subjects);
+    // In doubt the hook runs: a client that does not send the subject cannot be filtered by it.
+    let subject = event::subject(&call.event).and_then(|field| call.text(field));
+    (tools.is_empty() || tools.iter().any(|tool| call.uses(tool) || call.uses(&format!("{tool}__*"))))
+        && (subjects.is_empty() || subject.is_none_or(|subject| subjects.iter().any(|glob| wildcard(glob, subject))))
+}
+
+/// Scripts run side by side, so the slowest one sets the time.
+fn run_all(scripts: &[&Script], call: &Call, setting: &Setting) -> Vec<Result<(Answer, Finished), String>> {
+    let Some((first, others)) = scripts.split_first() else { return Vec::new() };
+    let payload: &Arc<[u8]> = &format!("{}\n", call.payload(setting.client)).into_bytes().into();
+    std::thread::scope(|scope| {
+        let others: Vec<_> = others.iter().map(|script| scope.spawn(move || script.run(setting, payload))).collect();
+        let first = first.run(setting, payload);
+        let others = others.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err("was lost".into())));
+        std::iter::once(first).chain(others).collect()
+    })
+}
+
+/// The answer that stands for a hook that gave none.
+pub(crate) fn failure(name: &str, on_error: OnError, error: &str, call: Option<&Call>) -> Answer {
+    let text = format!("terret: the hook `{name}` {error}");
+    // A refused stop makes the agent go on; refusing it again for the same fault would never end.
+    let again = call.is_some_and(|call| call.fields.get("stop_hook_active") == Some(&Value::Bool(true)));
+    if on_error == OnError::Deny && !again { Answer::deny(text) } else { Answer::message(text) }
+}
+
+fn unchanged(raw: &Finished) -> Response {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    let code = if raw.code == 0 { 0 } else { 2 };
+    Response { code, stdout: text(&raw.stdout), stderr: text(&raw.stderr), ..Response::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_surrogate_pair_does_not_void_the_payload() {
+        let payload = read_payload(&br#"{"a": "\ud83d\ude00 \ud83d \\ud83d \udc00"}"#[..]).unwrap();
+        assert_eq!(payload["a"], "\u{1f600} \u{fffd} \\ud83d \u{fffd}");
+    }
+}

@@ -1,0 +1,146 @@
+//! Starts a hook's command and reads its answer. The payload goes to stdin and nowhere else.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{self, Child};
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::answer::Answer;
+use crate::hook::{Command, Hook, OnError};
+use crate::process::{Finished, Group, finish, start};
+use crate::shell;
+
+/// How much of a failed script's stderr is repeated.
+const EXCERPT_CHARS: usize = 2000;
+
+/// A hook with its place on disk.
+#[derive(Debug, Clone)]
+pub struct Script {
+    pub name: String,
+    pub hook: Hook,
+    pub folder: PathBuf,
+    pub personal: bool,
+}
+
+/// Where and for whom a script runs.
+pub struct Setting<'a> {
+    pub root: &'a Path,
+    pub client: &'a str,
+    /// A user's hook never falls back to a file of the project.
+    pub user: bool,
+    pub started: Instant,
+}
+
+impl Command {
+    /// The command as shell text, with `folder` (itself shell text) before each `./name` that `is_own`.
+    pub fn shell_text(&self, folder: &str, is_own: &dyn Fn(&str) -> bool) -> String {
+        let own = |word: &str| word.starts_with("./") && is_own(word);
+        match self {
+            Self::Words(words) => {
+                let spell = |word: &String| match word.strip_prefix("./").filter(|_| own(word)) {
+                    Some(name) => format!("{folder}/{}", shell::quote(name)),
+                    None => shell::quote(word),
+                };
+                words.iter().map(spell).collect::<Vec<_>>().join(" ")
+            }
+            Self::Shell(line) => {
+                let words = shell::split(line).into_iter().flat_map(|command| command.words);
+                let mut starts: Vec<usize> = words.filter(|word| own(&word.text)).map(|word| word.start).collect();
+                starts.sort_unstable();
+                starts.into_iter().rev().fold(line.clone(), |mut line, at| {
+                    let skipped = if line[at..].starts_with("./") { 2 } else { 0 };
+                    line.replace_range(at..at + skipped, &format!("{folder}/"));
+                    line
+                })
+            }
+        }
+    }
+
+    /// The words, if no shell is needed to run them.
+    pub fn plain_words(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::Words(words) => Some(words.iter().map(String::as_str).collect()),
+            Self::Shell(line) => {
+                let plain = line.chars().all(|c| c.is_alphanumeric() || " _-./:,+@=".contains(c));
+                (plain && line.starts_with("./")).then(|| line.split_whitespace().collect())
+            }
+        }
+    }
+}
+
+impl Script {
+    /// The script's answer with its raw output, or why there is none.
+    pub fn run(&self, setting: &Setting, payload: &Arc<[u8]>) -> Result<(Answer, Finished), String> {
+        let child = self.start(setting)?;
+        let group = Group::of(&child);
+        let ended = finish(child, payload, setting.started + self.hook.time_limit());
+        let answered = ended.and_then(|output| Ok((self.answer(&output)?, output)));
+        if answered.is_err() {
+            group.kill();
+        }
+        answered
+    }
+
+    fn answer(&self, output: &Finished) -> Result<Answer, String> {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let mut answer = match output.code {
+            0 => Answer::parse(&self.hook.event, &output.stdout, self.hook.on_error == OnError::Deny)?,
+            2 => Answer::deny(stderr.trim()),
+            code => {
+                let excerpt: String = stderr.trim().chars().take(EXCERPT_CHARS).collect();
+                return Err(format!("exited with {code}{}{excerpt}", if excerpt.is_empty() { "" } else { ": " }));
+            }
+        };
+        // Some clients ignore a refusal that gives no reason.
+        if answer.decision.is_some() && answer.reason.is_empty() {
+            answer.reason = format!("The hook `{}` decided this and gave no reason.", self.name);
+        }
+        Ok(answer)
+    }
+
+    fn start(&self, setting: &Setting) -> Result<Child, String> {
+        let command = self.hook.command.as_ref().ok_or("has no command")?;
+        let is_own = |word: &str| setting.user || self.folder.join(word).exists();
+        let words: Vec<OsString> = match command.plain_words() {
+            Some(words) => {
+                let place = |(index, word): (usize, &str)| match word.strip_prefix("./") {
+                    Some(name) if is_own(word) => self.folder.join(name).into(),
+                    Some(name) if index == 0 => setting.root.join(name).into(),
+                    _ => word.into(),
+                };
+                words.into_iter().enumerate().map(place).collect()
+            }
+            None => vec!["sh".into(), "-c".into(), command.shell_text("\"$TERRET_HOOK_DIR\"", &is_own).into()],
+        };
+        let started = self.spawn(&words, setting).or_else(|error| match interpreter(&words, &error) {
+            Some(interpreter) => self.spawn(&[interpreter, words.clone()].concat(), setting),
+            None => Err(error),
+        });
+        let program = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
+        started.map_err(|error| format!("could not start `{program}` ({error})"))
+    }
+
+    fn spawn(&self, words: &[OsString], setting: &Setting) -> io::Result<Child> {
+        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut command = process::Command::new(program);
+        command.args(arguments).current_dir(setting.root).env("PWD", setting.root);
+        command.env("TERRET_PROJECT_DIR", setting.root).env("CLAUDE_PROJECT_DIR", setting.root);
+        start(command.env("TERRET_HOOK_DIR", &self.folder).env("TERRET_CLIENT", setting.client))
+    }
+}
+
+/// What can run a script that the system would not: Windows knows no `#!`, and Unix fails on one that ends in CRLF,
+/// that is missing, or whose program lies elsewhere.
+fn interpreter(words: &[OsString], error: &io::Error) -> Option<Vec<OsString>> {
+    let script = Path::new(words.first()?);
+    if !script.is_absolute() || error.kind() == io::ErrorKind::PermissionDenied {
+        return None;
+    }
+    let text = std::fs::read_to_string(script).ok()?;
+    let line = text.trim_start_matches('\u{feff}').lines().next().and_then(|line| line.strip_prefix("#!"));
+    let mut words = line.unwrap_or("sh").split_whitespace().skip_while(|word| word.ends_with("/env") || *word == "-S");
+    let program = words.next()?.rsplit('/').next()?;
+    Some(std::iter::once(program).chain(words).map(OsString::from).collect())
+}

@@ -1,0 +1,184 @@
+//! `settings.toml`: permissions, protected paths, the default model and the guards.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use terret_model::text::{line_at, normalise};
+use terret_model::{Diagnostic, Result};
+use toml::Spanned;
+
+use crate::hook::OnError;
+use crate::rule::{self, Decision, Rule};
+use crate::toml_file::{self, line_of_key, unknown_key};
+
+pub const SETTINGS_FILE: &str = "settings.toml";
+const DEFAULT_REVIEW_ROUNDS: u32 = 3;
+
+/// One layer's file.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    /// A tier, a name, or a table by client.
+    pub model: Option<Value>,
+    /// A level, or a table by client.
+    pub effort: Option<Value>,
+    /// With their lines. Protected paths are among them.
+    pub permissions: Vec<(Permission, usize)>,
+    pub guards: Guards,
+    /// By client id: keys for its settings file.
+    pub native: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Permission {
+    pub decision: Decision,
+    pub rule: Rule,
+    /// The entry of `[protect]` that this stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protects: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// A key that is absent leaves a lower layer's choice in place.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Guards {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent_tools: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tamper: Option<bool>,
+    /// The subagent whose verdict holds the end of a turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_rounds: Option<u32>,
+    /// What it means that terret is missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_error: Option<OnError>,
+}
+
+impl Guards {
+    pub fn overlay(&mut self, higher: &Self) {
+        self.subagent_tools = higher.subagent_tools.or(self.subagent_tools);
+        self.tamper = higher.tamper.or(self.tamper);
+        self.reviewer = higher.reviewer.clone().or(self.reviewer.take());
+        self.review_rounds = higher.review_rounds.or(self.review_rounds);
+        self.on_error = higher.on_error.or(self.on_error);
+    }
+
+    pub fn rounds(&self) -> u32 {
+        self.review_rounds.unwrap_or(DEFAULT_REVIEW_ROUNDS)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    model: Option<Value>,
+    effort: Option<Value>,
+    permissions: Lists,
+    protect: Protect,
+    guards: Guards,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lists {
+    allow: Vec<Spanned<String>>,
+    ask: Vec<Spanned<String>>,
+    deny: Vec<Spanned<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Protect {
+    paths: Vec<Spanned<String>>,
+    decision: Option<Restriction>,
+    reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Restriction {
+    Deny,
+    Ask,
+}
+
+const HINT: &str = "write lists of strings, such as `deny = [\"Bash(git push:*)\"]` under `[permissions]`";
+const TOP_KEYS: [&str; 5] = ["model", "effort", "permissions", "protect", "guards"];
+const TABLES: [(&str, &[&str]); 3] = [
+    ("permissions", &["allow", "ask", "deny"]),
+    ("protect", &["paths", "decision", "reason"]),
+    ("guards", &["subagent_tools", "tamper", "reviewer", "review_rounds", "on_error"]),
+];
+
+impl Settings {
+    /// Reads what the runner needs, bearing with unknown keys. The second value holds the rules that are not valid.
+    pub fn parse(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
+        let text = normalise(text);
+        let Written { model, effort, permissions: lists, protect, guards } =
+            toml_file::parse(file, &text, "bad-settings", HINT)?;
+        let (mut permissions, mut invalid) = (Vec::new(), Vec::new());
+        let mut add = |written: &Spanned<String>, permission: std::result::Result<Permission, Diagnostic>| {
+            let line = line_at(&text, written.span().start);
+            match permission {
+                Ok(permission) => permissions.push((permission, line)),
+                Err(error) => invalid.push(error.at(file, line)),
+            }
+        };
+        for (decision, list) in
+            [(Decision::Deny, lists.deny), (Decision::Ask, lists.ask), (Decision::Allow, lists.allow)]
+        {
+            for written in &list {
+                let rule = Rule::parse(written.get_ref());
+                add(written, rule.map(|rule| Permission { decision, rule, protects: None, reason: None }));
+            }
+        }
+        let decision = if matches!(protect.decision, Some(Restriction::Ask)) { Decision::Ask } else { Decision::Deny };
+        for written in &protect.paths {
+            let (protects, reason) = (Some(written.get_ref().clone()), protect.reason.clone());
+            add(
+                written,
+                Rule::protecting(written.get_ref()).map(|rule| Permission { decision, rule, protects, reason }),
+            );
+        }
+        Ok((Self { model, effort, permissions, guards, native: BTreeMap::new() }, invalid))
+    }
+
+    /// Reads the whole file, and finds everything that is wrong with it.
+    pub fn parse_strictly(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
+        let (mut settings, mut found) = Self::parse(file, text)?;
+        let text = normalise(text);
+        let keys: BTreeMap<String, Value> = toml_file::parse(file, &text, "bad-settings", HINT)?;
+        for (key, value) in keys {
+            if let Some((_, known)) = TABLES.iter().find(|(table, _)| *table == key) {
+                let inner = value.as_object().into_iter().flat_map(|table| table.keys());
+                let unknown = inner.filter(|key| !known.contains(&key.as_str()));
+                found.extend(unknown.map(|key| unknown_key(file, &text, key, known)));
+            } else if let Some(client) = key.strip_prefix("x-").filter(|_| value.is_object()) {
+                settings.native.insert(client.to_owned(), value);
+            } else if !TOP_KEYS.contains(&key.as_str()) {
+                found.push(unknown_key(file, &text, &key, &TOP_KEYS));
+            } else if !value.is_string() && !value.as_object().is_some_and(|map| map.values().all(Value::is_string)) {
+                let error = Diagnostic::error("bad-settings", format!("`{key}` must be a string or a table by client"));
+                found.push(error.at(file, line_of_key(&text, &key)).hint(format!("write `{key} = \"NAME\"`")));
+            }
+        }
+        let misspelt = |(permission, line): &(Permission, usize)| {
+            rule::misspelt_tool(&permission.rule.tool).map(|warning| warning.at(file, *line))
+        };
+        found.extend(settings.permissions.iter().filter_map(misspelt));
+        Ok((settings, found))
+    }
+}
+
+impl Permission {
+    /// The item's name: `deny/Bash(git push:*)`, `protect/migrations/**`.
+    pub fn name(&self) -> String {
+        match &self.protects {
+            Some(path) => format!("protect/{path}"),
+            None => format!("{}/{}", self.decision.as_str(), self.rule),
+        }
+    }
+}

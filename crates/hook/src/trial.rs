@@ -1,0 +1,143 @@
+//! Runs one hook against a payload in a client's own form, as that client's entry would.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use serde_json::{Map, Value, json};
+use terret_clients::Hooks;
+
+use crate::answer::Answer;
+use crate::call::Call;
+use crate::hook::Hook;
+use crate::project::Places;
+use crate::reply::{Response, respond};
+use crate::run::{failure, fires};
+use crate::script::{Script, Setting};
+use crate::template::set;
+use crate::{event, rule};
+
+/// The call to pretend, in portable names.
+#[derive(Debug, Clone, Default)]
+pub struct Sample {
+    pub tool: Option<String>,
+    /// On top of plain defaults for the tool.
+    pub input: Map<String, Value>,
+    pub prompt: Option<String>,
+}
+
+pub struct Trial {
+    /// As the client would send it.
+    pub payload: Value,
+    /// Absent if the hook would not run: it is for other tools.
+    pub outcome: Option<Outcome>,
+}
+
+pub struct Outcome {
+    /// Why the script gave no answer.
+    pub error: Option<String>,
+    pub answer: Answer,
+    pub response: Response,
+}
+
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub hook: &'a Hook,
+    pub folder: &'a std::path::Path,
+    pub places: &'a Places,
+}
+
+impl Subject<'_> {
+    /// `None` if the client has no such tool.
+    pub fn try_on(&self, dialect: &Hooks, surface: &str, sample: &Sample) -> Option<Trial> {
+        let (hook, root) = (self.hook, &self.places.root);
+        let tool = sample.tool.clone().unwrap_or_else(|| self.first_tool());
+        let payload = native_payload(dialect, hook, &tool, sample, &root.to_string_lossy())?;
+        let servers = || {
+            tool.strip_prefix("mcp__").and_then(|rest| rest.split("__").next()).map(str::to_owned).into_iter().collect()
+        };
+        let call = Call::read(dialect, &hook.event, payload.clone(), root, &servers);
+        let script = Script { name: self.name.into(), hook: hook.clone(), folder: self.folder.into(), personal: false };
+        let client = surface.split('.').next().unwrap_or(surface);
+        let outcome = fires(&script, &call).then(|| {
+            let setting = Setting { root, client, user: self.places.user, started: Instant::now() };
+            let (answer, error) = match script.run(&setting, &format!("{}\n", call.payload(client)).into_bytes().into())
+            {
+                Ok((answer, _)) => (answer, None),
+                Err(error) => (failure(self.name, hook.on_error, &error, Some(&call)), Some(error)),
+            };
+            Outcome { response: respond(dialect, surface, &hook.event, &answer, Some(&call)), answer, error }
+        });
+        Some(Trial { payload, outcome })
+    }
+
+    fn first_tool(&self) -> String {
+        let pattern = self.hook.tools.first().map_or("*", String::as_str);
+        if let Some(tool) = rule::TOOLS.into_iter().find(|tool| terret_model::text::wildcard(pattern, tool)) {
+            return tool.to_owned();
+        }
+        let name = pattern.replace('*', "example");
+        if name.starts_with("mcp__") && name.matches("__").count() < 2 { format!("{name}__example") } else { name }
+    }
+}
+
+fn native_payload(dialect: &Hooks, hook: &Hook, tool: &str, sample: &Sample, root: &str) -> Option<Value> {
+    let event = hook.event.as_str();
+    let mut fields = vec![
+        ("hook_event_name", json!(dialect.native_event(event))),
+        ("session_id", json!("test")),
+        ("cwd", json!(root)),
+    ];
+    if event::has_tool(event) {
+        let (name, input) = native_call(dialect, tool, sample, root)?;
+        fields.extend([("tool_name", json!(name)), ("tool_input", input)]);
+    }
+    match event {
+        event::POST_TOOL => fields.push(("tool_response", json!("done"))),
+        event::PROMPT => fields.push(("prompt", json!(sample.prompt.as_deref().unwrap_or("Hello")))),
+        event::STOP | event::SUBAGENT_STOP => fields.push(("stop_hook_active", json!(false))),
+        _ => {}
+    }
+    let usual = if event == event::SESSION_START { "startup" } else { "other" };
+    let subject = hook.subjects.first().map_or(usual.into(), |glob| glob.replace('*', ""));
+    fields.extend(event::subject(event).map(|field| (field, json!(subject))));
+    // The last shape is the one that needs no sign.
+    let places = dialect.payloads.last().map(|shape| shape.fields.clone()).unwrap_or_else(BTreeMap::new);
+    let mut payload = json!({});
+    for (field, value) in fields {
+        set(&mut payload, places.get(field).and_then(|paths| paths.first()).map_or(field, String::as_str), value);
+    }
+    Some(payload)
+}
+
+fn native_call(dialect: &Hooks, tool: &str, sample: &Sample, root: &str) -> Option<(String, Value)> {
+    let file = format!("{root}/README.md");
+    let mut input = match rule::canonical(tool) {
+        "Bash" => json!({"command": "echo hello"}),
+        "Read" => json!({"file_path": file}),
+        "Write" => json!({"file_path": file, "content": "new\n"}),
+        "Edit" => json!({"file_path": file, "old_string": "old", "new_string": "new"}),
+        "Grep" | "Glob" => json!({"pattern": "example"}),
+        "WebFetch" => json!({"url": "https://example.com/"}),
+        _ => json!({}),
+    };
+    crate::template::merge(&mut input, Value::Object(sample.input.clone()));
+    if let Some((server, name)) = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+        return Some((dialect.mcp.as_ref()?.replace("{server}", server).replace("{tool}", name), input));
+    }
+    let name = match dialect.tools.get(tool).and_then(|natives| natives.first()) {
+        Some(native) => native.clone(),
+        None if dialect.portable || !rule::TOOLS.contains(&tool) => tool.to_owned(),
+        None => return None,
+    };
+    if let (Some(key), Some(path)) = (&dialect.patch_argument, input["file_path"].as_str()) {
+        let added = input["content"].as_str().or(input["new_string"].as_str()).unwrap_or_default();
+        let lines: String = added.lines().map(|line| format!("+{line}\n")).collect();
+        let header = if tool == "Write" { format!("Add File: {path}") } else { format!("Update File: {path}\n@@") };
+        return Some((name, json!({key: format!("*** Begin Patch\n*** {header}\n{lines}*** End Patch\n")})));
+    }
+    let native_key = |key: &String| match dialect.arguments.get(key).and_then(|natives| natives.first()) {
+        Some(native) => native.clone(),
+        None => key.clone(),
+    };
+    Some((name, input.as_object()?.iter().map(|(key, value)| (native_key(key), value.clone())).collect()))
+}
