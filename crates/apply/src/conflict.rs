@@ -1,0 +1,36 @@
+//! Things that terret leaves alone because changing them would lose someone's work.
+
+use terret_model::{Diagnostic, ItemId, RelPath};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Conflict {
+    pub path: RelPath,
+    /// The key path, in a structured file.
+    pub key: Option<Vec<String>>,
+    pub item: Option<ItemId>,
+    /// True for terret's own output that was edited; false for something foreign in the way.
+    pub edited: bool,
+    pub line: Option<usize>,
+}
+
+impl Conflict {
+    pub fn diagnostic(&self) -> Diagnostic {
+        let subject = self.key.as_ref().map_or("this".to_owned(), |key| format!("`{}`", key.join(".")));
+        let (message, keep) = if self.edited {
+            let origin = self.item.as_ref().map(|item| format!(" from {item}")).unwrap_or_default();
+            (format!("{subject} was edited after terret generated it{origin}"), "`terret adopt` to keep the edit")
+        } else {
+            let wanted = self.item.as_ref().map_or("terret's output".to_owned(), ItemId::to_string);
+            (format!("{subject} is not terret's, and is in the way of {wanted}"), "`terret import` to take it in")
+        };
+        let hint = format!("run {keep}, or add `--force` to discard it (`terret undo` brings it back)");
+        Diagnostic { line: self.line, ..Diagnostic::error("conflict", message).file(&self.path).hint(hint) }
+    }
+}
+
+/// The first line at which two texts differ, line endings aside.
+pub(crate) fn first_difference(found: &[u8], wanted: &[u8]) -> Option<usize> {
+    let (found, wanted) = (str::from_utf8(found).ok()?, str::from_utf8(wanted).ok()?);
+    let same = found.lines().zip(wanted.lines()).take_while(|(a, b)| a == b).count();
+    (same < found.lines().count()).then_some(same + 1)
+}

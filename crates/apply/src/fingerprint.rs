@@ -1,0 +1,79 @@
+//! Hashes that ignore what a checkout or a client may change without changing the meaning.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use terret_model::{File, text};
+use terret_tree::Node;
+
+/// 128 bits of SHA-256, in hex.
+const DIGITS: usize = 32;
+const EXECUTABLE: &str = "+x";
+
+pub(crate) fn of_bytes(bytes: &[u8]) -> String {
+    let mut hash = text::sha256(bytes);
+    hash.truncate(DIGITS);
+    hash
+}
+
+/// Blank lines next to the markers do not count: Markdown formatters add them.
+pub(crate) fn of_block(text: &str) -> String {
+    of_bytes(terret_edit::block::normalise(text).trim_matches('\n').as_bytes())
+}
+
+/// A folder has no hash.
+pub(crate) fn of_node(node: &Node) -> Option<String> {
+    match node {
+        Node::File(file) => Some(of_file(file)),
+        Node::Link(target) => Some(of_bytes(target.as_bytes())),
+        Node::Folder => None,
+    }
+}
+
+/// Git converts the line endings of anything without a NUL, whatever its encoding.
+fn of_file(file: &File) -> String {
+    let bytes = &file.bytes;
+    let hash = if bytes.contains(&b'\r') && !bytes.contains(&0) {
+        let kept = bytes.iter().enumerate().filter(|(at, byte)| **byte != b'\r' || bytes.get(at + 1) != Some(&b'\n'));
+        of_bytes(&kept.map(|(_, byte)| *byte).collect::<Vec<_>>())
+    } else {
+        of_bytes(bytes)
+    };
+    if file.executable { hash + EXECUTABLE } else { hash }
+}
+
+pub(crate) fn of_value(value: &Value) -> String {
+    of_bytes(canonical(value).to_string().as_bytes())
+}
+
+/// Whether two hashes stand for the same content. The executable bit counts only where files have one.
+pub(crate) fn same(a: &str, b: &str) -> bool {
+    if cfg!(unix) { a == b } else { a.trim_end_matches(EXECUTABLE) == b.trim_end_matches(EXECUTABLE) }
+}
+
+pub(crate) fn is_well_formed(hash: &str) -> bool {
+    let digits = hash.strip_suffix(EXECUTABLE).unwrap_or(hash);
+    digits.len() == DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+fn with_lf(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
+}
+
+/// Keys sorted, LF in strings, and `1.0` as `1`: a client that rewrites its settings keeps none of these.
+fn canonical(value: &Value) -> Value {
+    match value {
+        Value::Object(map) => {
+            let mut pairs: Vec<_> = map.iter().collect();
+            pairs.sort_by_key(|(key, _)| *key);
+            pairs.into_iter().map(|(key, value)| (key.clone(), canonical(value))).collect()
+        }
+        Value::Array(list) => list.iter().map(canonical).collect(),
+        Value::String(text) => with_lf(text).into(),
+        Value::Number(number) => match number.as_f64() {
+            Some(float) if number.is_f64() && float == (float as i64) as f64 => (float as i64).into(),
+            _ => value.clone(),
+        },
+        Value::Null | Value::Bool(_) => value.clone(),
+    }
+}

@@ -1,0 +1,196 @@
+//! The record of what terret owns.
+
+mod edited;
+mod format;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use terret_model::{BlockStyle, Format, ItemId, Ownership, RelPath, Result};
+use terret_tree::Tree;
+
+use crate::fingerprint;
+
+/// The ledger that is committed.
+pub const LEDGER_FILE: &str = ".terret/ledger";
+/// The ledger of what git does not track.
+pub const LOCAL_LEDGER_FILE: &str = ".terret/local/ledger";
+
+/// What terret can own at a path.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Thing {
+    /// A folder that terret made.
+    Folder,
+    File,
+    Link,
+    /// A shared file that terret made to hold its block or keys.
+    Created,
+    Block(BlockStyle),
+    /// A table or list that terret made to hold its keys or elements.
+    Parent(Vec<String>),
+    Key(Vec<String>),
+    /// The list's key path and the hash of the element.
+    Element(Vec<String>, String),
+}
+
+impl Thing {
+    pub fn key(&self) -> Option<&[String]> {
+        match self {
+            Self::Parent(key) | Self::Key(key) | Self::Element(key, _) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// Whether it only holds other things, and goes when the last of them has gone.
+    pub fn is_container(&self) -> bool {
+        matches!(self, Self::Folder | Self::Created | Self::Parent(_))
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        matches!(self, Self::File | Self::Link)
+    }
+
+    /// Whether it belongs to a file that terret shares with its user.
+    pub(crate) fn is_part(&self) -> bool {
+        !self.is_whole() && *self != Self::Folder
+    }
+}
+
+/// Who sees a thing, which decides the ledger that holds its line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sharing {
+    Committed,
+    /// Every checkout generates its own, hidden by `.gitignore`.
+    Ignored,
+    /// This checkout's alone, hidden by git's `info/exclude`.
+    Personal,
+}
+
+/// One line of a ledger.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub path: RelPath,
+    pub thing: Thing,
+    /// The file's syntax, for a thing with a key.
+    pub format: Option<Format>,
+    /// None for a container, else one; several after a merge, when each counts.
+    pub hashes: Vec<String>,
+    pub item: Option<ItemId>,
+    pub sharing: Sharing,
+}
+
+impl Entry {
+    pub(crate) fn new(path: &RelPath, thing: Thing, sharing: Sharing) -> Self {
+        Self { path: path.clone(), thing, format: None, hashes: Vec::new(), item: None, sharing }
+    }
+
+    pub(crate) fn matches(&self, hash: &str) -> bool {
+        self.hashes.iter().any(|recorded| fingerprint::same(recorded, hash))
+    }
+}
+
+/// Both ledgers of a project, as one.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Ledger {
+    paths: BTreeMap<RelPath, Vec<Entry>>,
+}
+
+impl Ledger {
+    pub fn read(tree: &Tree) -> Result<Self> {
+        let mut ledger = Self::default();
+        ledger.read_file(tree, LEDGER_FILE, Sharing::Committed)?;
+        ledger.read_file(tree, LOCAL_LEDGER_FILE, Sharing::Personal)?;
+        Ok(ledger)
+    }
+
+    fn read_file(&mut self, tree: &Tree, file: &str, sharing: Sharing) -> Result<()> {
+        let Some(text) = tree.read_text(&RelPath::of(file))? else { return Ok(()) };
+        for entry in format::parse(file, &text, sharing)? {
+            let entries = self.paths.entry(entry.path.clone()).or_default();
+            match position(entries, &entry.thing) {
+                Ok(at) => entries[at].hashes.extend(entry.hashes),
+                Err(at) => entries.insert(at, entry),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    /// Every entry, sorted by path.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.paths.values().flatten()
+    }
+
+    /// The entries of one path.
+    pub fn at(&self, path: &RelPath) -> &[Entry] {
+        self.paths.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, path: &RelPath, thing: &Thing) -> Option<&Entry> {
+        let entries = self.at(path);
+        entries.get(position(entries, thing).ok()?)
+    }
+
+    /// The entries of everything below a folder.
+    pub(crate) fn below(&self, folder: &RelPath) -> impl Iterator<Item = &Entry> {
+        use std::ops::Bound::{Excluded, Included};
+        // `0` is the character after `/`.
+        let (first, end) = (format!("{folder}/"), format!("{folder}0"));
+        self.paths.range::<str, _>((Included(first.as_str()), Excluded(end.as_str()))).flat_map(|(_, entries)| entries)
+    }
+
+    pub(crate) fn insert(&mut self, entry: Entry) {
+        let entries = self.paths.entry(entry.path.clone()).or_default();
+        match position(entries, &entry.thing) {
+            Ok(at) => entries[at] = entry,
+            Err(at) => entries.insert(at, entry),
+        }
+    }
+
+    pub(crate) fn forget(&mut self, path: &RelPath, gone: impl Fn(&Thing) -> bool) {
+        let Some(entries) = self.paths.get_mut(path) else { return };
+        entries.retain(|entry| !gone(&entry.thing));
+        if entries.is_empty() {
+            self.paths.remove(path);
+        }
+    }
+
+    /// The text of the committed or the local ledger; `None` if it has no lines.
+    pub(crate) fn render(&self, committed: bool) -> Option<String> {
+        format::render(self.entries().filter(|entry| (entry.sharing == Sharing::Committed) == committed))
+    }
+
+    /// The files that hold personal output and nothing else of terret's.
+    pub(crate) fn personal_files(&self) -> impl Iterator<Item = &RelPath> {
+        let is_personal = |entries: &[Entry]| {
+            let sharing = entries.iter().filter(|entry| !entry.thing.is_container()).map(|entry| entry.sharing);
+            sharing.min() == Some(Sharing::Personal)
+        };
+        self.paths.iter().filter(move |(_, entries)| is_personal(entries)).map(|(path, _)| path)
+    }
+}
+
+fn position(entries: &[Entry], thing: &Thing) -> std::result::Result<usize, usize> {
+    entries.binary_search_by(|entry| entry.thing.cmp(thing))
+}
+
+impl Ownership for Ledger {
+    fn owns_file(&self, path: &RelPath) -> bool {
+        self.at(path).iter().any(|entry| entry.thing.is_whole())
+    }
+
+    fn created(&self, path: &RelPath) -> bool {
+        self.get(path, &Thing::Created).is_some()
+    }
+
+    fn owns_key(&self, path: &RelPath, key: &[String]) -> bool {
+        self.get(path, &Thing::Key(key.to_vec())).is_some()
+    }
+
+    fn owns_element(&self, path: &RelPath, key: &[String], value: &Value) -> bool {
+        self.get(path, &Thing::Element(key.to_vec(), fingerprint::of_value(value))).is_some()
+    }
+}

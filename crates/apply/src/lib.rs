@@ -1,0 +1,21 @@
+//! What terret owns, and changing it as one transaction.
+//!
+//! [`reconcile`] compares what a plan wants, what the [`Ledger`] recorded and what is there, and stages the result
+//! in a tree. A [`Store`] commits that tree under a lock and a journal, and can undo it.
+
+mod change;
+mod conflict;
+mod fingerprint;
+mod git;
+mod ledger;
+mod reconcile;
+mod store;
+
+pub use change::{Action, Change, changes};
+pub use conflict::Conflict;
+pub use ledger::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, Sharing, Thing};
+pub use reconcile::{Options, clean, reconcile};
+pub use store::{Store, Undone};
+
+#[cfg(test)]
+mod tests;

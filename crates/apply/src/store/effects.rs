@@ -1,0 +1,157 @@
+//! Every write to the disk, as a value, so that a test can fail or crash at each one.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// The permissions of something new.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Mode {
+    /// What the user's umask gives.
+    Usual {
+        executable: bool,
+    },
+    Exactly(u32),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Effect<'a> {
+    /// Makes a file that must not exist yet, with the owner of the file that it is `replacing`.
+    Write {
+        path: &'a Path,
+        bytes: &'a [u8],
+        mode: Mode,
+        replacing: Option<&'a Path>,
+        flush: bool,
+    },
+    Link {
+        path: &'a Path,
+        target: &'a str,
+    },
+    Rename {
+        from: &'a Path,
+        to: &'a Path,
+    },
+    MakeFolder {
+        path: &'a Path,
+        mode: Option<u32>,
+    },
+    RemoveFile(&'a Path),
+    RemoveFolder(&'a Path),
+    FlushFolder(&'a Path),
+}
+
+pub(crate) trait Effects: Send + Sync {
+    fn perform(&self, effect: Effect) -> io::Result<()>;
+}
+
+pub(crate) struct Disk;
+
+impl Effects for Disk {
+    fn perform(&self, effect: Effect) -> io::Result<()> {
+        match effect {
+            Effect::Write { path, bytes, mode, replacing, flush } => {
+                let mut file = platform::create(path, mode, replacing)?;
+                file.write_all(bytes)?;
+                if flush { file.sync_all() } else { Ok(()) }
+            }
+            Effect::Link { path, target } => platform::link(path, target),
+            Effect::Rename { from, to } => fs::rename(from, to),
+            Effect::MakeFolder { path, mode } => platform::make_folder(path, mode),
+            Effect::RemoveFile(path) => platform::remove_file(path),
+            Effect::RemoveFolder(path) => fs::remove_dir(path),
+            Effect::FlushFolder(path) => {
+                // Windows and some network file systems cannot, and order their renames without it.
+                let _ = fs::File::open(path).and_then(|folder| folder.sync_all());
+                Ok(())
+            }
+        }
+    }
+}
+
+pub(crate) use platform::{make_private_folder, mode_of};
+
+#[cfg(unix)]
+mod platform {
+    use std::fs::{self, DirBuilder, File, Permissions};
+    use std::io;
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
+    use std::path::Path;
+
+    use super::Mode;
+
+    pub fn create(path: &Path, mode: Mode, replacing: Option<&Path>) -> io::Result<File> {
+        let at_first = match mode {
+            Mode::Usual { executable: true } => 0o777,
+            Mode::Usual { executable: false } => 0o666,
+            Mode::Exactly(_) => 0o600,
+        };
+        let file = File::options().write(true).create_new(true).mode(at_first).open(path)?;
+        if let Some(old) = replacing.and_then(|old| old.symlink_metadata().ok()) {
+            // Only root may give a file away, and only root needs to.
+            let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+        }
+        if let Mode::Exactly(bits) = mode {
+            file.set_permissions(Permissions::from_mode(bits))?;
+        }
+        Ok(file)
+    }
+
+    pub fn link(path: &Path, target: &str) -> io::Result<()> {
+        symlink(target, path)
+    }
+
+    pub fn make_folder(path: &Path, mode: Option<u32>) -> io::Result<()> {
+        fs::create_dir_all(path)?;
+        mode.map_or(Ok(()), |bits| fs::set_permissions(path, Permissions::from_mode(bits)))
+    }
+
+    pub fn make_private_folder(path: &Path) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)
+    }
+
+    pub fn remove_file(path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    pub fn mode_of(path: &Path) -> Option<u32> {
+        path.symlink_metadata().ok().filter(|found| !found.is_symlink()).map(|found| found.mode() & 0o7777)
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use std::fs::{self, File};
+    use std::io;
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    use std::path::Path;
+
+    use super::Mode;
+
+    pub fn create(path: &Path, _: Mode, _: Option<&Path>) -> io::Result<File> {
+        File::create_new(path)
+    }
+
+    /// Links are made after files and folders, so the target can tell which kind of link it needs.
+    pub fn link(path: &Path, target: &str) -> io::Result<()> {
+        let target = target.replace('/', "\\");
+        if path.with_file_name(&target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
+    }
+
+    pub fn make_folder(path: &Path, _: Option<u32>) -> io::Result<()> {
+        fs::create_dir_all(path)
+    }
+
+    pub fn make_private_folder(path: &Path) -> io::Result<()> {
+        fs::create_dir_all(path)
+    }
+
+    /// A link to a folder is removed like a folder.
+    pub fn remove_file(path: &Path) -> io::Result<()> {
+        fs::remove_file(path).or_else(|error| if path.is_symlink() { fs::remove_dir(path) } else { Err(error) })
+    }
+
+    pub fn mode_of(_: &Path) -> Option<u32> {
+        None
+    }
+}

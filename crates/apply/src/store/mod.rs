@@ -1,0 +1,193 @@
+//! A project's lock, journal and history, which live outside the project.
+
+pub(crate) mod effects;
+mod exclude;
+mod journal;
+mod reverse;
+mod transaction;
+mod undo;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use terret_model::{Diagnostic, Ownership, Result};
+use terret_tree::{Node, Tree};
+
+use self::effects::{Disk, Effect, Effects, Mode, make_private_folder};
+use self::journal::Journal;
+use self::reverse::Reversal;
+use self::transaction::{Step, Writer};
+pub use self::undo::Undone;
+use crate::{LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};
+
+/// How many finished runs are kept.
+pub(crate) const HISTORY: usize = 50;
+/// The journal of the run under way. Renaming it into the history is what commits the run.
+const PENDING: &str = "pending";
+
+/// Holds the project's lock until it is dropped.
+pub struct Store {
+    root: PathBuf,
+    state_dir: PathBuf,
+    folder: PathBuf,
+    temporary: String,
+    effects: Box<dyn Effects>,
+    recovered: Option<Diagnostic>,
+    _lock: fs::File,
+}
+
+impl Store {
+    /// Waits for the project's lock, then rolls back any run that was interrupted. Read the project only after this.
+    pub fn open(state_dir: &Path, root: &Path) -> Result<Self> {
+        Self::open_with(state_dir, root, Box::new(Disk))
+    }
+
+    pub(crate) fn open_with(state_dir: &Path, root: &Path, effects: Box<dyn Effects>) -> Result<Self> {
+        let key = key_of(root);
+        let folder = state_dir.join("projects").join(&key);
+        let _lock = lock(&folder)?;
+        let (root, state_dir, temporary) = (root.to_owned(), state_dir.to_owned(), format!(".terret-{key}.tmp"));
+        let mut store = Self { root, state_dir, folder, temporary, effects, recovered: None, _lock };
+        if store.folder.join(PENDING).exists() {
+            store.recovered = Some(store.recover()?);
+        }
+        Ok(store)
+    }
+
+    /// What [`Store::open`] did about an interrupted run, if there was one.
+    pub fn recovered(&self) -> Option<Diagnostic> {
+        self.recovered.clone()
+    }
+
+    /// Writes what is staged in `tree`, all of it or nothing. `command` is the name that `undo` will report.
+    ///
+    /// It also keeps git's `info/exclude` in step with the local ledger, so call it even if nothing is staged.
+    pub fn commit(&self, tree: &Tree, command: &str) -> Result<()> {
+        let differences = tree.differences()?;
+        let ledger = if differences.is_empty() { Ledger::default() } else { Ledger::read(tree).unwrap_or_default() };
+        let step = |terret_tree::Difference { path, before, after }| {
+            let is_new = before.is_none();
+            let bookkeeping = ledger.created(&path) || [LEDGER_FILE, LOCAL_LEDGER_FILE].contains(&path.as_str());
+            let flush = !(ledger.owns_file(&path) || (is_new && bookkeeping));
+            Step { flush, ..Step::new(Some(path.clone()), tree.absolute(&path), before, after) }
+        };
+        let mut steps: Vec<Step> = differences.into_iter().map(step).filter(|step| !is_only_mode(step)).collect();
+        let undoable = !steps.is_empty();
+        let _exclude_lock = self.hide_personal_files(tree, &mut steps)?;
+        if steps.is_empty() {
+            return Ok(());
+        }
+        self.transact(command, undoable, &steps, &self.next_in_history()?)?;
+        // The run is committed, and the next one trims whatever is left over here.
+        for (_, old) in self.history().unwrap_or_default().iter().rev().skip(HISTORY) {
+            let _ = self.effects.perform(Effect::RemoveFile(old));
+        }
+        Ok(())
+    }
+
+    /// Journals `steps`, carries them out, and commits them by moving the journal to `finished`.
+    fn transact(&self, command: &str, undoable: bool, steps: &[Step], finished: &Path) -> Result<()> {
+        let (draft, pending) = (self.folder.join(&self.temporary), self.folder.join(PENDING));
+        let bytes = journal::encode(&self.root, command, undoable, steps);
+        let bytes = bytes.map_err(|error| Diagnostic::io("write", pending.display(), &error))?;
+        self.writer().sweep(&pending)?;
+        let outcome = (|| {
+            let mode = Mode::Exactly(0o600);
+            self.perform(Effect::Write { path: &draft, bytes: &bytes, mode, replacing: None, flush: true })?;
+            self.perform(Effect::Rename { from: &draft, to: &pending })?;
+            if steps.iter().any(|step| matches!(step.before, Some(Node::File(_)))) {
+                self.perform(Effect::FlushFolder(&self.folder))?;
+            }
+            self.writer().run(steps)?;
+            self.perform(Effect::Rename { from: &pending, to: finished })
+        })();
+        outcome.map_err(|mut failure| {
+            let _ = self.writer().sweep(&pending);
+            if let Some(Err(stuck)) = pending.exists().then(|| self.roll_back()) {
+                let unfinished = Diagnostic::error("interrupted", "the changes so far could not be rolled back yet");
+                failure.0.push(unfinished.hint("the next run rolls them back, once the cause is cured"));
+                failure.0.extend(stuck.0);
+            }
+            failure
+        })
+    }
+
+    fn recover(&self) -> Result<Diagnostic> {
+        let (command, kept) = self.roll_back()?;
+        let message = format!("an interrupted `terret {command}` was rolled back");
+        Ok(match kept {
+            None => Diagnostic::note("recovered", message),
+            Some((changed, backup)) => {
+                Diagnostic::warning("recovered", format!("{message}, except what has changed since: {changed}"))
+                    .hint(format!("the earlier content is in `{}`", backup.display()))
+            }
+        })
+    }
+
+    /// Reverses the pending run and gives its command. Paths that someone else has changed are left as they are;
+    /// they are then returned, with the place where the journal is kept for its backups.
+    fn roll_back(&self) -> Result<(String, Option<(String, PathBuf)>)> {
+        let pending = self.folder.join(PENDING);
+        let Journal { header, records } = Journal::read(&pending, &self.root)?;
+        records.iter().try_for_each(|record| self.writer().sweep(&record.at))?;
+        let reversal = Reversal::of(records.iter(), false)?;
+        let changed = reversal.changed.join(", ");
+        self.writer().run(&reversal.into_steps())?;
+        if changed.is_empty() {
+            self.perform(Effect::RemoveFile(&pending))?;
+            return Ok((header.command, None));
+        }
+        let backup = self.next_in_history()?.with_extension("backup");
+        self.perform(Effect::Rename { from: &pending, to: &backup })?;
+        Ok((header.command, Some((changed, backup))))
+    }
+
+    /// The numbered journals, oldest first.
+    fn history(&self) -> Result<Vec<(u64, PathBuf)>> {
+        let entries =
+            fs::read_dir(&self.folder).map_err(|error| Diagnostic::io("list", self.folder.display(), &error))?;
+        let numbered = |file: PathBuf| Some((file.file_stem()?.to_str()?.parse().ok()?, file));
+        let mut history: Vec<_> = entries.flatten().filter_map(|entry| numbered(entry.path())).collect();
+        history.sort();
+        Ok(history)
+    }
+
+    fn next_in_history(&self) -> Result<PathBuf> {
+        let number = self.history()?.last().map_or(1, |(last, _)| last.saturating_add(1));
+        Ok(self.folder.join(format!("{number:06}.run")))
+    }
+
+    fn writer(&self) -> Writer<'_> {
+        Writer { effects: &*self.effects, temporary: &self.temporary }
+    }
+
+    fn perform(&self, effect: Effect) -> Result<()> {
+        let failed = |error| Diagnostic::io("write the journal in", self.folder.display(), &error).into();
+        self.effects.perform(effect).map_err(failed)
+    }
+}
+
+/// A difference in an executable bit that this platform does not have.
+fn is_only_mode(step: &Step) -> bool {
+    matches!((&step.before, &step.after), (Some(Node::File(a)), Some(Node::File(b))) if !cfg!(unix) && a.bytes == b.bytes)
+}
+
+fn key_of(path: &Path) -> String {
+    let mut key = fingerprint::of_bytes(path.as_os_str().as_encoded_bytes());
+    key.truncate(16);
+    key
+}
+
+/// Waits for the lock in `folder`. The system releases it when its holder dies.
+fn lock(folder: &Path) -> Result<fs::File> {
+    let path = folder.join("lock");
+    let take = || {
+        make_private_folder(folder)?;
+        let file = fs::File::options().create(true).truncate(false).write(true).open(&path)?;
+        file.lock().map(|()| file)
+    };
+    take().map_err(|error| {
+        let hint = "terret keeps its journal there: make it writable, or point `XDG_STATE_HOME` at another folder";
+        Diagnostic::io("lock", path.display(), &error).hint(hint).into()
+    })
+}
