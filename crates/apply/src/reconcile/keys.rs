@@ -67,7 +67,10 @@ impl Run<'_> {
         for entry in self.old.at(file.path).iter().rev() {
             let Thing::Parent(key) = &entry.thing else { continue };
             let mut staying = self.new.at(file.path).iter().map(|entry| &entry.thing).chain(wanted.index.keys());
-            if !staying.any(|thing| is_held_by(thing, key)) {
+            // A list is no use to what now needs a table there, nor the other way round.
+            let is_list = get(file.document.value(), key).map(Value::is_array);
+            let fits = |thing: &Thing| is_list.is_none_or(|is_list| is_list == (thing.key() == Some(key)));
+            if !staying.any(|thing| is_held_by(thing, key) && fits(thing)) {
                 file.document.remove_if_empty(key)?;
                 self.new.forget(file.path, |thing| *thing == entry.thing);
             }
