@@ -1,0 +1,240 @@
+//! Reads each kind of pack into items in the source layout.
+
+mod hooks;
+mod marketplace;
+mod native;
+mod plugin;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use terret_model::{Diagnostic, File, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+
+use crate::files::{self, Files};
+use crate::origin::{Origin, bad_path};
+use crate::risk;
+use crate::spec::{self, Declared, Spec};
+
+/// How many folders deep skills are looked for, as in `skills/GROUP/NAME`.
+const SKILL_DEPTH: usize = 3;
+/// Holds the plugin files that hooks and servers refer to.
+pub(crate) const BUNDLES: &str = "plugins";
+
+pub(crate) enum Purpose<'a> {
+    /// `vendor` is where the pack's trusted files will lie: relative to the project, or absolute.
+    Use { vendor: &'a str },
+    /// Reads all that any user could take, even items that exclude each other.
+    Signing,
+}
+
+/// One item of a pack.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Item {
+    pub id: ItemId,
+    /// By their paths in the source layout. A server is `mcp/NAME.json`.
+    pub files: Files,
+    /// Why it needs consent.
+    pub risk: Option<String>,
+    /// The file or folder that holds `files`.
+    pub(crate) root: RelPath,
+    /// The folder of plugin files that it refers to.
+    pub(crate) bundle: Option<RelPath>,
+    /// Where its author keeps it.
+    pub(crate) from: RelPath,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Content {
+    pub items: BTreeMap<ItemId, Item>,
+    pub bundles: Files,
+    pub needs: Vec<Declared>,
+    pub notes: Vec<Diagnostic>,
+}
+
+struct Reader<'a> {
+    origin: &'a mut Origin,
+    spec: &'a Spec,
+    purpose: &'a Purpose<'a>,
+    content: Content,
+    /// Every item met, chosen or not.
+    offered: Vec<ItemId>,
+    /// The plugin being read.
+    plugin: Option<plugin::Current>,
+}
+
+pub(crate) fn read(origin: &mut Origin, spec: &Spec, purpose: &Purpose) -> Result<Content> {
+    let mut reader = Reader { origin, spec, purpose, content: Content::default(), offered: Vec::new(), plugin: None };
+    reader.any_layout()?;
+    let Reader { content, offered, .. } = reader;
+    if offered.is_empty() && content.needs.is_empty() {
+        let hint =
+            "a pack is a terret source, a plugin, a marketplace or a folder of skills; `--path` names a subfolder";
+        return Err(Diagnostic::error("pack-empty", "there is nothing here that terret can use").hint(hint).into());
+    }
+    if let Some(pattern) = spec.only.iter().find(|pattern| !offered.iter().any(|id| spec::matches(pattern, id))) {
+        let ids: Vec<_> = offered.iter().map(ItemId::to_string).collect();
+        let problem = Diagnostic::error("pack-item", format!("no item matches `{pattern}`"));
+        return Err(problem.hint(suggest(pattern, &ids)).into());
+    }
+    files::check_case(content.items.values().flat_map(|item| item.files.keys()).chain(content.bundles.keys()))?;
+    Ok(content)
+}
+
+impl Reader<'_> {
+    fn any_layout(&mut self) -> Result<()> {
+        let (root, source) = (RelPath::root(), RelPath::of(SOURCE_DIR));
+        // A plugin's repository may keep a source only to work on the plugin, so what it publishes comes first.
+        if let Some(catalog) = marketplace::find(self.origin) {
+            return self.marketplace(&catalog);
+        }
+        if !self.spec.plugins.is_empty() {
+            let problem = Diagnostic::error("pack-plugin", "plugins are chosen, but this is no marketplace");
+            return Err(problem.hint("choose items with `only` instead").into());
+        }
+        if plugin::is_plugin(self.origin, &root) {
+            self.plugin(&root, &Value::Null)
+        } else if self.origin.is_folder(&source) {
+            self.native(&source)
+        } else if self.origin.has(&root.join(SKILL_FILE)) {
+            self.skill(&root)
+        } else {
+            self.native(&root)?;
+            if self.offered.is_empty() { self.loose_skills() } else { Ok(()) }
+        }
+    }
+
+    /// Skills with nothing around them: in plain folders, or else in a hidden one such as `.agents/skills`.
+    fn loose_skills(&mut self) -> Result<()> {
+        self.skills(&RelPath::root(), SKILL_DEPTH)?;
+        for hidden in self.origin.list(&RelPath::root())?.iter().filter(|path| path.name().starts_with('.')) {
+            if self.offered.is_empty() {
+                self.skills(&hidden.join("skills"), 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn skills(&mut self, folder: &RelPath, depth: usize) -> Result<()> {
+        if self.origin.has(&folder.join(SKILL_FILE)) {
+            return self.skill(folder);
+        }
+        let children = if depth == 0 { Vec::new() } else { self.origin.list(folder)? };
+        for child in children.iter().filter(|path| !path.name().starts_with('.') && path.name() != "node_modules") {
+            if self.origin.is_folder(child) {
+                self.skills(child, depth - 1)?;
+            } else if folder.name() == "skills" && self.origin.leaves(child) {
+                // Reading it reports the link, unless it is skipped.
+                self.skill(child)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn skill(&mut self, folder: &RelPath) -> Result<()> {
+        let name = if folder.is_root() { self.declared_name(&folder.join(SKILL_FILE))? } else { None };
+        let id = ItemId::new(Kind::Skill, name.as_deref().unwrap_or(folder.name()));
+        if id.name.is_empty() {
+            return Err(bad_path(SKILL_FILE, "a skill at the top of a pack needs a `name`"));
+        }
+        self.take(id.clone(), folder, RelPath::of("skills").join(&id.name))
+    }
+
+    /// The Markdown files at or below `from`, each an item of `kind` under `into`.
+    fn documents(&mut self, kind: Kind, from: &RelPath, into: &str) -> Result<()> {
+        for path in self.origin.walk(from)? {
+            let inside = path.below(from).filter(|inside| !inside.is_empty()).unwrap_or(path.name());
+            let Some(stem) = inside.strip_suffix(".md").filter(|_| path.name() != "README.md") else {
+                if self.origin.leaves(&path) && self.spec.selects(&ItemId::new(kind, inside)) {
+                    self.origin.read(&path)?;
+                }
+                continue;
+            };
+            let named = kind == Kind::Agent && !self.origin.leaves(&path);
+            let name = if named { self.declared_name(&path)? } else { None };
+            let id = ItemId::new(kind, name.as_deref().unwrap_or(stem));
+            self.take(id.clone(), &path, RelPath::of(into).join(format!("{}.md", id.name)))?;
+        }
+        Ok(())
+    }
+
+    fn declared_name(&mut self, path: &RelPath) -> Result<Option<String>> {
+        let keys = self.origin.text(path)?.and_then(|content| risk::frontmatter(&content));
+        let name = keys.as_ref().and_then(|keys| keys.text("name"));
+        Ok(name.filter(|name| is_plain(name)).map(str::to_owned))
+    }
+
+    fn servers(&mut self, servers: &Value, from: &RelPath) -> Result<()> {
+        for (name, server) in servers.as_object().into_iter().flatten() {
+            if !is_plain(name) {
+                return Err(bad_path(from, &format!("`{}` cannot name a server", name.escape_debug())));
+            }
+            let id = ItemId::new(Kind::Mcp, name);
+            if self.chooses(&id) {
+                let root = RelPath::of("mcp").join(format!("{name}.json"));
+                self.add(id, from, root.clone(), Files::from([(root, File::text(format!("{server:#}\n")))]))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn chooses(&mut self, id: &ItemId) -> bool {
+        self.offered.push(id.clone());
+        self.spec.selects(id)
+    }
+
+    /// Makes an item of the file or folder `from`, if it is chosen.
+    fn take(&mut self, id: ItemId, from: &RelPath, root: RelPath) -> Result<()> {
+        if !self.chooses(&id) {
+            return Ok(());
+        }
+        let mut files = Files::new();
+        for path in self.origin.walk(from)?.iter().filter(|path| !crate::signature::is_own(path)) {
+            files.insert(root.join(path.below(from).unwrap_or_default()), self.origin.read(path)?);
+        }
+        self.add(id, from, root, files)
+    }
+
+    fn add(&mut self, id: ItemId, from: &RelPath, root: RelPath, files: Files) -> Result<()> {
+        let mut item = Item { id, files, risk: None, root, bundle: None, from: from.clone() };
+        self.relocate(&mut item);
+        item.risk = risk::of(&item);
+        match self.content.items.get(&item.id) {
+            Some(first) if first.files != item.files && matches!(self.purpose, Purpose::Use { .. }) => {
+                let message = format!("`{}` is in both `{}` and `{}`", item.id, first.from, item.from);
+                let hint = "choose plugins with `--plugin`, or leave the item out with `--skip`";
+                return Err(Diagnostic::error("pack-clash", message).hint(hint).into());
+            }
+            Some(_) => {}
+            None => drop(self.content.items.insert(item.id.clone(), item)),
+        }
+        Ok(())
+    }
+
+    fn json(&mut self, path: &RelPath) -> Result<Value> {
+        let Some(content) = self.origin.text(path)? else { return Ok(Value::Null) };
+        terret_edit::parse(path, terret_model::Format::Jsonc, &content)
+    }
+
+    fn warn(&mut self, file: &RelPath, message: String) {
+        self.content.notes.push(Diagnostic::warning("pack-left-out", message).file(file));
+    }
+}
+
+/// Whether a name from inside a file can be one part of a path.
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with('.') && !name.contains(|c: char| c.is_control() || "/\\".contains(c))
+}
+
+fn suggest(word: &str, known: &[String]) -> String {
+    match text::nearest(word, known.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("there is {}", some_of(known)),
+    }
+}
+
+/// `a, b, c and 7 more`.
+pub fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 5;
+    let listed = names.iter().take(SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
+    if names.len() > SHOWN { format!("{listed} and {} more", names.len() - SHOWN) } else { listed }
+}

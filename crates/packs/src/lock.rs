@@ -1,0 +1,86 @@
+//! `packs.lock`: the commit and content of each pack, and the consent given to it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_tree::Tree;
+
+use crate::files::Digests;
+use crate::location::is_commit;
+use crate::spec::{check_name, parse_toml};
+
+const VERSION: u32 = 1;
+const HEADER: &str = "# Written by terret. Commit this file.\n";
+const REPAIR: &str = "restore the file from git; after a merge, keep either side and run `terret sync`";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Lock {
+    version: u32,
+    #[serde(default)]
+    pub packs: BTreeMap<String, Pin>,
+}
+
+/// What the lock holds for one pack.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub source: String,
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    #[serde(default, skip_serializing_if = "RelPath::is_root")]
+    pub path: RelPath,
+    /// The plugins and items that were chosen when `hash` was taken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) choice: Vec<String>,
+    /// Absent for a folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Over every file that terret takes from the pack.
+    pub hash: String,
+    /// The signed revision, below which the pack may not go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
+    /// Where the trusted files came from, so that a lost copy can be made again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) trusted_commit: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) trusted: Digests,
+}
+
+impl Lock {
+    pub fn read(tree: &Tree, path: &RelPath) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let Some(content) = tree.read_text(path)? else { return Ok(Self::default()) };
+        let content = text::normalise(&content);
+        let Versioned { version } = parse_toml(path.as_str(), &content, "pack-lock", REPAIR)?;
+        if version != VERSION {
+            let message = format!("this lock has format {version}, and this terret reads format {VERSION}");
+            return Err(Diagnostic::error("pack-lock", message).file(path).hint("upgrade terret").into());
+        }
+        let lock: Self = parse_toml(path.as_str(), &content, "pack-lock", REPAIR)?;
+        for (name, pin) in &lock.packs {
+            let line = |word: &str| text::line_at(&content, content.find(word).unwrap_or_default());
+            check_name(name).map_err(|problem| problem.at(path, line(name)).hint(REPAIR))?;
+            if let Some(commit) = pin.commit.iter().chain(&pin.trusted_commit).find(|commit| !is_commit(commit)) {
+                let message = format!("`{}` is not a commit id", commit.escape_debug());
+                return Err(Diagnostic::error("pack-lock", message).at(path, line(commit)).hint(REPAIR).into());
+            }
+        }
+        Ok(lock)
+    }
+
+    /// A lock without packs is no file at all.
+    pub fn stage(packs: BTreeMap<String, Pin>, tree: &mut Tree, path: &RelPath) -> Result<()> {
+        if packs.is_empty() {
+            return tree.stage_removal(&tree.resolve_for_writing(path)?);
+        }
+        let content = toml::to_string(&Self { version: VERSION, packs })
+            .map_err(|error| Diagnostic::error("pack-lock", error.to_string()).file(path))?;
+        tree.stage_text(path, &format!("{HEADER}{content}"))
+    }
+}

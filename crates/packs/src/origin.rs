@@ -1,0 +1,186 @@
+//! A pack's files as its author wrote them, in a folder or a commit. Only what is asked for is read, every read is
+//! checked, and the reads together make the content hash.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use terret_model::{Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
+use terret_tree::{Entry, Node, Tree};
+
+use crate::files::{self, Digests};
+use crate::git::{Blobs, Repository};
+
+/// Left by file managers and interpreters; never part of a pack.
+pub(crate) const LITTER: [&str; 2] = [".DS_Store", "__pycache__"];
+/// Packs are held in memory, and a small repository can unpack to far more than this.
+const PACK_BYTES: u64 = 512 * 1024 * 1024;
+const LINK_BYTES: u64 = 4096;
+
+pub(crate) struct Origin {
+    /// For a commit, the files here are empty stand-ins for those in `objects`.
+    tree: Tree,
+    objects: Option<(Blobs, HashMap<RelPath, (String, u64)>)>,
+    read: Digests,
+    bytes: u64,
+}
+
+/// A tree that holds only what is staged in it.
+pub(crate) fn memory() -> Tree {
+    // The empty path names nothing on any system.
+    Tree::new("")
+}
+
+impl Origin {
+    pub fn folder(folder: &Path) -> Result<Self> {
+        let root = folder.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+            let message = format!("there is no folder `{}`", folder.display());
+            Diagnostic::error("pack-source", message).hint("correct the source, or put the folder there")
+        })?;
+        Ok(Self { tree: Tree::new(root), objects: None, read: Digests::new(), bytes: 0 })
+    }
+
+    pub fn commit(repository: &Repository, commit: &str, folder: &RelPath) -> Result<Self> {
+        let listing = repository.list(commit, folder)?;
+        let (mut tree, mut blobs, mut objects) = (memory(), repository.blobs()?, HashMap::new());
+        for line in listing.split(|byte| *byte == 0).filter_map(|line| std::str::from_utf8(line).ok()) {
+            let Some((facts, name)) = line.split_once('\t') else { continue };
+            let [mode, _, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+            let path = RelPath::new(name).ok().filter(|path| path.as_str() == name && !is_gits(path));
+            let path = path.ok_or_else(|| bad_path(name.escape_debug(), "this path leaves the pack"))?;
+            let outside = Node::Link("../".repeat(path.parts().count()));
+            let node = match (mode, size.parse::<u64>()) {
+                ("120000", Ok(..=LINK_BYTES)) => {
+                    let target = String::from_utf8_lossy(&blobs.read(id)?).into_owned();
+                    if Path::new(&target).has_root() { outside } else { Node::Link(target) }
+                }
+                (_, Ok(size)) => {
+                    objects.insert(path.clone(), (id.to_owned(), size));
+                    Node::File(File { executable: mode == "100755", ..File::text("") })
+                }
+                // A submodule.
+                (_, Err(_)) => outside,
+            };
+            tree.stage(&path, node)?;
+        }
+        Ok(Self { tree, objects: Some((blobs, objects)), read: Digests::new(), bytes: 0 })
+    }
+
+    /// Whether anything is there, even a link that leads nowhere.
+    pub fn has(&self, path: &RelPath) -> bool {
+        matches!(self.tree.locate(path).map(|at| at.map(|at| self.tree.entry(&at))), Ok(Some(Ok(Some(_)))))
+    }
+
+    /// Whether this is a link that leads out of the pack, or to nothing.
+    pub fn leaves(&self, path: &RelPath) -> bool {
+        self.has(path) && !self.real(path).is_ok_and(|real| self.has(&real))
+    }
+
+    pub fn is_folder(&self, path: &RelPath) -> bool {
+        self.tree.is_folder(path).unwrap_or(false)
+    }
+
+    /// The paths in a folder, sorted.
+    pub fn list(&self, folder: &RelPath) -> Result<Vec<RelPath>> {
+        if self.has(folder) {
+            self.real(folder)?;
+        }
+        let ignored = self.ignored(folder)?;
+        let names = self.tree.list(folder)?.into_iter();
+        let wanted = names.filter(|(name, _)| name != ".git" && !LITTER.contains(&name.as_str()));
+        let paths = wanted.map(|(name, entry)| (folder.join(name), entry == Entry::Folder));
+        let kept = paths.filter(|(path, is_folder)| {
+            let mut verdicts =
+                ignored.iter().map(|rules| rules.matched(Path::new("/").join(path.as_str()), *is_folder));
+            !verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        });
+        Ok(kept.map(|(path, _)| path).collect())
+    }
+
+    /// The files at or below `path`.
+    pub fn walk(&self, path: &RelPath) -> Result<Vec<RelPath>> {
+        let (mut found, mut todo, mut visited) = (Vec::new(), Vec::from_iter(self.has(path).then(|| path.clone())), 0);
+        while let Some(path) = todo.pop() {
+            visited += 1;
+            if !self.is_folder(&path) {
+                found.push(path);
+            } else if path.parts().count() > limits::NESTING_DEPTH || visited > limits::ITEMS {
+                return Err(bad_path(
+                    path,
+                    "folders here lead in a circle, nest over 64 deep or hold over 100,000 files",
+                ));
+            } else {
+                todo.extend(self.list(&path)?.into_iter().rev());
+            }
+        }
+        Ok(found)
+    }
+
+    pub fn read(&mut self, path: &RelPath) -> Result<File> {
+        if path.as_str().contains(|c: char| c.is_control() || c == '\\') {
+            return Err(bad_path(path.as_str().escape_debug(), "this name holds a control character or backslash"));
+        }
+        let real = self.real(path)?;
+        let mut file =
+            self.tree.read(&real)?.ok_or_else(|| bad_path(path, "this is a special file, or a link to nothing"))?;
+        if let Some((blobs, objects)) = &mut self.objects
+            && let Some((id, size)) = objects.get(&real)
+        {
+            if *size > limits::FILE_BYTES {
+                return Err(too_large(path, "a file may be 64 MiB at most"));
+            }
+            file.bytes = blobs.read(id)?.into();
+        }
+        if self.read.insert(path.clone(), files::digest(&file)).is_none() {
+            self.bytes += file.bytes.len() as u64;
+        }
+        if self.bytes > PACK_BYTES { Err(too_large(path, "a pack may be 512 MiB at most")) } else { Ok(file) }
+    }
+
+    /// The text at `path` without a byte-order mark or CRLF, if anything is there.
+    pub fn text(&mut self, path: &RelPath) -> Result<Option<String>> {
+        if !self.has(path) {
+            return Ok(None);
+        }
+        Ok(Some(text::normalise(text::utf8(path, &self.read(path)?.bytes)?).into_owned()))
+    }
+
+    /// Every file that has been read.
+    pub fn digests(&self) -> &Digests {
+        &self.read
+    }
+
+    fn real(&self, path: &RelPath) -> Result<RelPath> {
+        let real = self.tree.resolve(path)?.filter(|real| !is_gits(real) && !real.is_within(LOCAL_DIR));
+        real.ok_or_else(|| bad_path(path, "this is a link or submodule that leaves the pack"))
+    }
+
+    /// The `.gitignore` rules in force in a folder on disk, nearest first: it gives what its commit would.
+    fn ignored(&self, folder: &RelPath) -> Result<Vec<Gitignore>> {
+        let mut found = Vec::new();
+        for at in std::iter::once(folder.clone()).chain(folder.ancestors()).filter(|_| self.objects.is_none()) {
+            let Some(file) = self.tree.read(&at.join(".gitignore"))? else { continue };
+            let mut rules = GitignoreBuilder::new(Path::new("/").join(at.as_str()));
+            for line in text::normalise(&String::from_utf8_lossy(&file.bytes)).lines() {
+                // Git skips a line that it cannot read, too.
+                let _ = rules.add_line(None, line);
+            }
+            found.extend(rules.build());
+        }
+        Ok(found)
+    }
+}
+
+fn is_gits(path: &RelPath) -> bool {
+    path.parts().any(|part| part.eq_ignore_ascii_case(".git"))
+}
+
+pub(crate) fn bad_path(path: impl std::fmt::Display, message: &str) -> Failure {
+    let hint = "have the pack corrected, or leave the item out with `skip`";
+    Diagnostic::error("pack-path", message).file(path).hint(hint).into()
+}
+
+fn too_large(path: &RelPath, limit: &str) -> Failure {
+    let problem = Diagnostic::error("limit", format!("this is too large: {limit}")).file(path);
+    problem.hint("leave the item out with `skip`").into()
+}

@@ -1,0 +1,129 @@
+//! Signed manifests: an SSHSIG over every file of a pack and its revision.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use ssh_key::{Algorithm, PublicKey, SshSig};
+use terret_model::{Diagnostic, Failure, RelPath, Result, SOURCE_DIR};
+use terret_tree::Tree;
+
+use crate::files::{self, Digests};
+use crate::layout;
+use crate::origin::Origin;
+use crate::spec::Spec;
+
+const MANIFEST: &str = "pack.manifest";
+const SIGNATURE: &str = "pack.manifest.sig";
+/// Keeps a signature made for anything else, such as a commit, from counting.
+const NAMESPACE: &str = "terret-pack";
+const HEADER: &str = "terret-pack 1\nrevision ";
+
+/// What signing a pack gave.
+pub struct Signed {
+    pub revision: u64,
+    pub files: usize,
+    /// The public key that users of the pack pin.
+    pub key: String,
+}
+
+/// Checks that one of `keys` signed everything read from `origin`, and that nothing signed is missing.
+pub(crate) fn verify(origin: &mut Origin, keys: &[String]) -> Result<u64> {
+    let keys = keys.iter().map(|key| public_key(key)).collect::<Result<Vec<_>>>()?;
+    let (taken, folder) = (origin.digests().clone(), folder(origin));
+    let (Some(manifest), Some(signature)) =
+        (origin.text(&folder.join(MANIFEST))?, origin.text(&folder.join(SIGNATURE))?)
+    else {
+        return Err(refuse("pack-unsigned", "a key is pinned, but the pack is not signed".into()));
+    };
+    let signature = SshSig::from_pem(signature.trim()).ok();
+    let signed_by = |key: &PublicKey| signature.iter().any(|it| key.verify(NAMESPACE, manifest.as_bytes(), it).is_ok());
+    let Some((revision, signed)) = parse(&manifest).filter(|_| keys.iter().any(signed_by)) else {
+        return Err(refuse("pack-signature", format!("no pinned key signed this `{MANIFEST}`")));
+    };
+    if let Some(path) = taken.keys().find(|path| !signed.contains_key(*path)) {
+        return Err(refuse("pack-signature", format!("`{path}` was added after the pack was signed")));
+    }
+    for (path, digest) in &signed {
+        if !origin.has(path) {
+            return Err(refuse("pack-signature", format!("`{path}` was removed after the pack was signed")));
+        }
+        let unchanged = match taken.get(path) {
+            Some(found) => found == digest,
+            None => files::digest(&origin.read(path)?) == *digest,
+        };
+        if !unchanged {
+            return Err(refuse("pack-signature", format!("`{path}` was changed after the pack was signed")));
+        }
+    }
+    Ok(revision)
+}
+
+/// Stages a manifest and its signature in the pack at the root of `tree`. The revision rises when the files change.
+pub fn sign(tree: &mut Tree, key_file: &Path, revision: Option<u64>) -> Result<Signed> {
+    let mut origin = Origin::folder(tree.root())?;
+    layout::read(&mut origin, &Spec::default(), &layout::Purpose::Signing)?;
+    let (digests, folder) = (origin.digests().clone(), folder(&origin));
+    let last = origin.text(&folder.join(MANIFEST))?.as_deref().and_then(parse);
+    let least = last.map_or(1, |(revision, signed)| revision.saturating_add(u64::from(signed != digests)));
+    let revision = revision.unwrap_or(least);
+    if revision < least || i64::try_from(revision).is_err() {
+        let problem = Diagnostic::error("pack-revision", format!("users of the pack would refuse revision {revision}"));
+        return Err(problem.hint(format!("leave out `--revision` to get {least}")).into());
+    }
+    let manifest = format!("{HEADER}{revision}\n{}", files::listing(&digests));
+    let signature = ssh_keygen(key_file, &manifest)?;
+    let signer =
+        SshSig::from_pem(signature.trim()).and_then(|it| PublicKey::from(it.public_key().clone()).to_openssh());
+    let key = signer.unwrap_or_default();
+    public_key(&key)?;
+    tree.stage_text(&folder.join(MANIFEST), &manifest)?;
+    tree.stage_text(&folder.join(SIGNATURE), &signature)?;
+    Ok(Signed { revision, files: digests.len(), key })
+}
+
+/// The manifest and its signature, which cannot be among the files that they cover.
+pub(crate) fn is_own(path: &RelPath) -> bool {
+    [MANIFEST, SIGNATURE].contains(&path.as_str())
+}
+
+fn public_key(line: &str) -> Result<PublicKey> {
+    PublicKey::from_openssh(line.trim()).ok().filter(|key| key.algorithm() == Algorithm::Ed25519).ok_or_else(|| {
+        let hint = "a key is the `ssh-ed25519 AAAA…` line of a .pub file; `ssh-keygen -t ed25519` makes one";
+        Diagnostic::error("pack-key", "this is not an Ed25519 public key").hint(hint).into()
+    })
+}
+
+fn folder(origin: &Origin) -> RelPath {
+    Some(RelPath::of(SOURCE_DIR)).filter(|folder| origin.is_folder(folder)).unwrap_or_default()
+}
+
+fn parse(manifest: &str) -> Option<(u64, Digests)> {
+    let mut lines = manifest.strip_prefix(HEADER)?.lines();
+    let revision = lines.next()?.parse().ok()?;
+    let entry = |line: &str| line.split_once('\t').and_then(|(sum, path)| Some((RelPath::new(path).ok()?, sum.into())));
+    Some((revision, lines.map(entry).collect::<Option<_>>()?))
+}
+
+/// `ssh-keygen` does the signing, so agents and passphrases work and terret never sees a private key.
+fn ssh_keygen(key_file: &Path, manifest: &str) -> Result<String> {
+    let failed = |reason: String| {
+        let hint = "give an Ed25519 private key, or the .pub file of one in your SSH agent; OpenSSH must be installed";
+        Diagnostic::error("pack-key", format!("ssh-keygen cannot sign: {reason}")).file(key_file.display()).hint(hint)
+    };
+    let mut command = Command::new("ssh-keygen");
+    command.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key_file);
+    let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(|error| failed(error.to_string()))?;
+    // If it stops reading, its own complaint says why.
+    let _ = child.stdin.take().map(|mut input| input.write_all(manifest.as_bytes()));
+    let output = child.wait_with_output().map_err(|error| failed(error.to_string()))?;
+    if !output.status.success() {
+        return Err(failed(String::from_utf8_lossy(&output.stderr).trim().to_owned()).into());
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn refuse(code: &'static str, message: String) -> Failure {
+    Diagnostic::error(code, message).hint("ask the pack's author to run `terret sign`, and check `keys`").into()
+}

@@ -1,0 +1,126 @@
+//! `[packs.NAME]`: which pack is wanted, and how much of it.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use terret_model::{Diagnostic, ItemId, RelPath, Result, text};
+use toml::Spanned;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    /// A folder, a git URL or `owner/repo`.
+    pub source: String,
+    /// A branch, tag or commit.
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// The pack's folder within the source.
+    #[serde(default, skip_serializing_if = "RelPath::is_root")]
+    pub path: RelPath,
+    /// The plugins to take from a marketplace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip: Vec<String>,
+    /// Public keys, one of which must have signed the pack.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+}
+
+impl Spec {
+    pub fn selects(&self, id: &ItemId) -> bool {
+        let any = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, id));
+        (self.only.is_empty() || any(&self.only)) && !any(&self.skip)
+    }
+
+    /// All that narrows the pack, as one list.
+    pub(crate) fn choice(&self) -> Vec<String> {
+        let lists = [("plugin", &self.plugins), ("only", &self.only), ("skip", &self.skip)];
+        lists.iter().flat_map(|(key, list)| list.iter().map(move |value| format!("{key} {value}"))).collect()
+    }
+}
+
+/// A pattern is `KIND/NAME` or a bare name, with `*` allowed.
+pub(crate) fn matches(pattern: &str, id: &ItemId) -> bool {
+    text::wildcard(pattern, &id.to_string()) || text::wildcard(pattern, &id.name)
+}
+
+/// A pack with its name and the place that asks for it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Declared {
+    pub name: String,
+    pub spec: Spec,
+    pub file: String,
+    pub line: usize,
+}
+
+/// The `[packs.NAME]` tables of a `terret.toml`, by name.
+pub fn declared(file: &str, content: &str) -> Result<Vec<Declared>> {
+    #[derive(Deserialize)]
+    struct Config {
+        #[serde(default)]
+        packs: BTreeMap<Spanned<String>, Spec>,
+    }
+    let content = text::normalise(content);
+    let hint = "a pack takes `source`, `ref`, `path`, `plugins`, `only`, `skip` and `keys`";
+    let config: Config = parse_toml(file, &content, "pack-config", hint)?;
+    let entries = config.packs.into_iter().map(|(name, spec)| {
+        let line = text::line_at(&content, name.span().start);
+        check_name(name.get_ref()).map_err(|problem| problem.at(file, line))?;
+        Ok(Declared { name: name.into_inner(), spec, file: file.to_owned(), line })
+    });
+    entries.collect()
+}
+
+pub(crate) fn parse_toml<T: DeserializeOwned>(file: &str, content: &str, code: &'static str, hint: &str) -> Result<T> {
+    toml::from_str(content).map_err(|error| {
+        let line = text::line_at(content, error.span().map_or(0, |span| span.start));
+        Diagnostic::error(code, error.message()).at(file, line).hint(hint).into()
+    })
+}
+
+/// A pack's name becomes a folder and part of shell commands, so it is plain.
+pub fn check_name(name: &str) -> std::result::Result<(), Diagnostic> {
+    if !name.is_empty() && slug(name) == name {
+        return Ok(());
+    }
+    let message = format!("`{}` cannot name a pack", name.escape_debug());
+    Err(Diagnostic::error("pack-name", message).hint("use up to 64 lowercase letters, digits, `-` and `_`"))
+}
+
+/// The nearest plain name; empty if nothing of `text` can be kept.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    name.truncate(64);
+    name.trim_end_matches('-').to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use terret_model::Kind;
+
+    use super::*;
+
+    #[test]
+    fn mistakes_name_their_line() {
+        for (config, line) in [
+            ("version = 1\n[packs.a]\nsource = './a'\nbranch = 'x'\n", 4),
+            ("\u{feff}version = 1\r\n\r\n[packs.'../a']\r\nsource = './a'\r\n", 3),
+            ("[packs.a]\nsource = './a'\npath = '../b'\n", 3),
+        ] {
+            assert_eq!(declared("f", config).unwrap_err().0[0].line, Some(line), "{config}");
+        }
+    }
+
+    #[test]
+    fn skip_wins_over_only() {
+        let spec = Spec { only: vec!["skill/*".into(), "style".into()], skip: vec!["pdf".into()], ..Spec::default() };
+        let selects = |kind, name| spec.selects(&ItemId::new(kind, name));
+        assert!(selects(Kind::Skill, "xlsx") && selects(Kind::Rule, "style"));
+        assert!(!selects(Kind::Skill, "pdf") && !selects(Kind::Rule, "other"));
+    }
+}
