@@ -72,12 +72,12 @@ impl Project {
                 continue;
             }
             project.read_manifest(&layer, personal, &places.source);
-            if personal {
-                project.disable(&layer);
-            }
             project.read_settings(&layer, personal);
             for name in only.map_or_else(|| hook_names(&layer), |name| vec![name.to_owned()]) {
                 project.read_hook(&layer, personal, name, event);
+            }
+            if !personal {
+                project.disable(&layer);
             }
         }
         project.scripts.retain(|name, script| script.hook.event == event && only.is_none_or(|only| only == name));
@@ -121,7 +121,6 @@ impl Project {
         }
     }
 
-    /// The personal layer can switch off a hook whose entry is tracked.
     fn disable(&mut self, layer: &Path) {
         #[derive(Default, Deserialize)]
         #[serde(default)]
@@ -129,11 +128,12 @@ impl Project {
             disable: Vec<String>,
         }
         let text = read(&layer.join("terret.toml")).ok().flatten().unwrap_or_default();
-        let config: Config = toml::from_str(&text).unwrap_or_default();
-        let kept =
-            |name: &str| !config.disable.iter().any(|id| terret_model::text::wildcard(id, &format!("hook/{name}")));
-        self.scripts.retain(|name, _| kept(name));
-        self.broken.retain(|broken| kept(&broken.name));
+        let Config { disable } =
+            if text.contains("disable") { toml::from_str(&text).unwrap_or_default() } else { return };
+        let kept = |id: String| !disable.iter().any(|pattern| terret_model::text::wildcard(pattern, &id));
+        self.scripts.retain(|name, _| kept(format!("hook/{name}")));
+        self.broken.retain(|broken| kept(format!("hook/{}", broken.name)));
+        self.permissions.retain(|(permission, _)| kept(format!("permission/{}", permission.name())));
     }
 
     fn read_hook(&mut self, layer: &Path, personal: bool, name: String, event: &str) {

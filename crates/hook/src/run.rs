@@ -148,7 +148,8 @@ impl Run<'_> {
         let written = |local| self.has_entry(None, local) || self.has_entry(Some(name), local);
         match (self.request.local, personal) {
             (true, false) => false,
-            _ if self.is_guest => !written(false) && !(personal && written(true)) && (self.request.local || !personal),
+            (false, true) if self.is_guest => false,
+            _ if self.is_guest => !(written(false) || personal && written(true)),
             (false, true) => !written(true),
             _ => true,
         }

@@ -58,8 +58,18 @@ impl Command {
         }
     }
 
+    /// Its words, without their quotes.
+    pub fn words(&self) -> Vec<String> {
+        match self {
+            Self::Words(words) => words.clone(),
+            Self::Shell(line) => {
+                shell::split(line).into_iter().flat_map(|command| command.words).map(|word| word.text).collect()
+            }
+        }
+    }
+
     /// The words, if no shell is needed to run them.
-    pub fn plain_words(&self) -> Option<Vec<&str>> {
+    fn plain_words(&self) -> Option<Vec<&str>> {
         match self {
             Self::Words(words) => Some(words.iter().map(String::as_str).collect()),
             Self::Shell(line) => {

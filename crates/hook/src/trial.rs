@@ -1,6 +1,5 @@
 //! Runs one hook against a payload in a client's own form, as that client's entry would.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
@@ -101,7 +100,7 @@ fn native_payload(dialect: &Hooks, hook: &Hook, tool: &str, sample: &Sample, roo
     let subject = hook.subjects.first().map_or(usual.into(), |glob| glob.replace('*', ""));
     fields.extend(event::subject(event).map(|field| (field, json!(subject))));
     // The last shape is the one that needs no sign.
-    let places = dialect.payloads.last().map(|shape| shape.fields.clone()).unwrap_or_else(BTreeMap::new);
+    let places = dialect.payloads.last().map(|shape| shape.fields.clone()).unwrap_or_default();
     let mut payload = json!({});
     for (field, value) in fields {
         set(&mut payload, places.get(field).and_then(|paths| paths.first()).map_or(field, String::as_str), value);
