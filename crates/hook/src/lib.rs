@@ -10,6 +10,7 @@ pub mod entry;
 pub mod event;
 mod guards;
 mod hook;
+pub mod import;
 mod manifest;
 pub mod native;
 mod process;

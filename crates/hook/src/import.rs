@@ -1,0 +1,219 @@
+//! A client's own hook entries, read as hooks of the source.
+
+use serde_json::{Map, Value, json};
+use terret_clients::{HookLayout, Hooks};
+
+use crate::hook::{Command, Hook};
+use crate::template::placeholder;
+use crate::{entry, event, rule, shell};
+
+/// Handler keys that change nothing about when or how a command runs.
+const COSMETIC: [&str; 3] = ["statusMessage", "description", "name"];
+const INTERPRETERS: [&str; 13] =
+    ["sh", "bash", "zsh", "node", "python", "python3", "npx", "uv", "run", "bun", "deno", "ruby", "pwsh"];
+
+/// One element of an event's list, with the hooks that it holds.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Found {
+    /// The key path of the list.
+    pub key: Vec<String>,
+    pub element: Value,
+    pub hooks: Vec<Imported>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Imported {
+    /// A name for its folder; not unique.
+    pub name: String,
+    pub hook: Hook,
+    /// Why it stays with its own client.
+    pub native_because: Option<&'static str>,
+}
+
+/// Every entry of a parsed native file, but those that call the runner.
+pub fn entries(dialect: &Hooks, client: &str, file: &Value) -> Vec<Found> {
+    let mut found = Vec::new();
+    for (key, listed_event, list) in lists(file, &dialect.key_path()) {
+        for element in list {
+            let grouped = element.get("hooks").and_then(Value::as_array);
+            let handlers = grouped.map_or(std::slice::from_ref(element), Vec::as_slice);
+            let read = |handler: &Value| {
+                let mut keys = handler.as_object()?.clone();
+                let matcher = grouped.and(element.get("matcher")).cloned();
+                keys.extend(matcher.map(|matcher| ("matcher".to_owned(), matcher)));
+                read_handler(dialect, client, listed_event.as_deref(), keys)
+            };
+            let hooks: Option<Vec<_>> = handlers.iter().map(read).collect();
+            if let Some(hooks) = hooks.filter(|_| !entry::calls_runner(&element.to_string())) {
+                found.push(Found { key: key.clone(), element: element.clone(), hooks });
+            }
+        }
+    }
+    found
+}
+
+type List<'a> = (Vec<String>, Option<String>, &'a Vec<Value>);
+
+fn lists<'a>(file: &'a Value, template: &[String]) -> Vec<List<'a>> {
+    let mut level = vec![(Vec::new(), None, file)];
+    for part in template {
+        let step = |(key, event, value): (Vec<String>, Option<String>, &'a Value)| {
+            let children =
+                value.as_object().into_iter().flatten().filter(|(name, _)| part == "{event}" || *name == part);
+            children.map(move |(name, child)| {
+                let event = if part == "{event}" { Some(name.clone()) } else { event.clone() };
+                ([&key[..], std::slice::from_ref(name)].concat(), event, child)
+            })
+        };
+        level = level.into_iter().flat_map(step).collect();
+    }
+    level.into_iter().filter_map(|(key, event, value)| Some((key, event, value.as_array()?))).collect()
+}
+
+fn read_handler(
+    dialect: &Hooks,
+    client: &str,
+    listed_event: Option<&str>,
+    mut keys: Map<String, Value>,
+) -> Option<Imported> {
+    let key_of = |name: &str| {
+        let holds = |(_, template): &(&String, &Value)| template.as_str().and_then(placeholder) == Some(name);
+        dialect.handler.as_object()?.iter().find(holds).map(|(key, _)| key.clone())
+    };
+    let own_event = key_of("event").and_then(|key| Some(keys.shift_remove(&key)?.as_str()?.to_owned()));
+    let native_event = listed_event.map(str::to_owned).or(own_event)?;
+    // Another spelling of an event can mean another payload, so only the one that terret writes is translated.
+    let portable = dialect.portable_event(&native_event).filter(|event| dialect.native_event(event) == native_event);
+    let mut hook = Hook { event: portable.unwrap_or(&native_event).to_owned(), ..Hook::default() };
+    for (name, unit) in [("seconds", 1), ("milliseconds", 1000)] {
+        let whole = |key: &String| {
+            keys.get(key)?.as_u64().filter(|time| time % unit == 0 && (1..=86_400).contains(&(time / unit)))
+        };
+        if let Some((time, key)) = key_of(name).and_then(|key| Some((whole(&key)?, key))) {
+            keys.shift_remove(&key);
+            hook.timeout = Some(time / unit);
+        }
+    }
+    let command = keys.get("command").and_then(Value::as_str).filter(|line| !line.trim().is_empty()).map(str::to_owned);
+    let filter = filter(&hook.event, keys.get("matcher").and_then(Value::as_str).unwrap_or_default());
+    let is_plain = |(key, value): (&String, &Value)| {
+        matches!(key.as_str(), "command" | "matcher")
+            || COSMETIC.contains(&key.as_str())
+            || (key == "type" && value == "command")
+    };
+    let native_because = match () {
+        () if !dialect.portable => Some("its script expects that client's own payloads"),
+        () if portable.is_none() => Some("its event is not a portable one"),
+        () if command.is_none() || !keys.iter().all(is_plain) => {
+            Some("its handler has keys that only that client knows")
+        }
+        () if filter.is_none() => Some("its matcher is more than a list of names"),
+        () => None,
+    };
+    let spoken = command.as_deref().or_else(|| keys.get("bash")?.as_str());
+    let name = spoken.and_then(name_of).unwrap_or_else(|| slug(&native_event));
+    if native_because.is_none() {
+        *(if event::has_tool(&hook.event) { &mut hook.tools } else { &mut hook.subjects }) = filter.unwrap_or_default();
+        hook.command = command.map(Command::Shell);
+        hook.timeout = hook.timeout.or(dialect.default_timeout);
+        keys.retain(|key, _| COSMETIC.contains(&key.as_str()));
+    }
+    if !keys.is_empty() || native_because.is_some() {
+        hook.rest.insert(format!("x-{client}"), Value::Object(keys));
+    }
+    (dialect.layout != HookLayout::Scripts).then_some(Imported { name, hook, native_because })
+}
+
+/// The globs that a portable client's matcher stands for, if there are such.
+pub fn filter(event: &str, matcher: &str) -> Option<Vec<String>> {
+    // The client ignores a matcher on an event that has nothing to match.
+    if matches!(matcher, "" | "*" | ".*") || matches!(event, event::PROMPT | event::STOP) {
+        return Some(Vec::new());
+    }
+    (event::has_tool(event) || event::subject(event).is_some()).then_some(())?;
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let names: Vec<&str> = matcher.split(['|', ',']).map(str::trim).collect();
+    if names.iter().all(|name| is_name(name)) {
+        return Some(names.into_iter().map(str::to_owned).collect());
+    }
+    // Anything else is a regular expression, unanchored unless it says so.
+    let group = matcher.strip_prefix("^(").and_then(|rest| rest.strip_suffix(")$"));
+    let glob = |part: &str| {
+        let open = |anchored: bool| if anchored || group.is_some() { "" } else { "*" };
+        let body = part.trim_start_matches('^').trim_end_matches('$').replace(".*", "*");
+        let (start, end) = (open(part.starts_with('^') || body.starts_with("mcp__")), open(part.ends_with('$')));
+        let glob = format!("{start}{body}{end}").replace("**", "*");
+        (is_name(&part.replace(".*", "x").replace(['^', '$'], "")) && rule::is_tool_name(&glob)).then_some(glob)
+    };
+    group.unwrap_or(matcher).split('|').map(glob).collect()
+}
+
+/// The script's name without its folder and ending, or else the program's.
+fn name_of(command: &str) -> Option<String> {
+    let commands = shell::split(command);
+    let words: Vec<&str> = commands.iter().flat_map(shell::Simple::invocation).collect();
+    let file = |word: &&str| word.rsplit('/').next().unwrap_or_default().to_owned();
+    let candidates = words.iter().filter(|word| !word.starts_with('-') && !word.contains(' ')).map(file);
+    let mut candidates = candidates.filter(|word| !INTERPRETERS.contains(&word.as_str()));
+    let is_script =
+        |word: &String| [".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"].iter().any(|end| word.ends_with(end));
+    let word = candidates.clone().find(is_script).or_else(|| candidates.next())?;
+    Some(slug(word.split(['.', '@']).next()?)).filter(|name| !name.is_empty() && !name.starts_with("terret"))
+}
+
+/// `PreToolUse` and `pre_tool use` both give `pre-tool-use`.
+fn slug(text: &str) -> String {
+    let mut spaced = String::new();
+    for letter in text.chars().take(48) {
+        if letter.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_ascii_alphanumeric() { letter } else { ' ' });
+    }
+    spaced.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-")
+}
+
+impl Hook {
+    /// The text of its `hook.toml`. TOML has no null, so such a native key is left out.
+    pub fn to_toml(&self) -> String {
+        toml::to_string(&crate::template::fill(&json!(self), &[])).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialects::built_in;
+
+    fn only(client: &str, file: Value) -> Imported {
+        entries(&built_in(client).unwrap(), client, &file).remove(0).hooks.remove(0)
+    }
+
+    #[test]
+    fn matchers_become_globs_only_where_they_mean_the_same() {
+        let globs = |matcher| filter(event::PRE_TOOL, matcher).map(|globs| globs.join(" "));
+        assert_eq!(globs("Edit|Write").unwrap(), "Edit Write");
+        assert_eq!(globs("^(Bash|mcp__db__.*)$").unwrap(), "Bash mcp__db__*");
+        assert_eq!(globs("Notebook.*|mcp__.*").unwrap(), "*Notebook* mcp__*");
+        assert_eq!(globs("*").unwrap(), "");
+        assert_eq!((globs("Ed.t"), globs("^(?!Read)"), globs("Bash*")), (None, None, None));
+    }
+
+    #[test]
+    fn a_portable_hook_keeps_its_command_and_time() {
+        let handler =
+            json!({"type": "command", "command": "node \"$CLAUDE_PROJECT_DIR\"/x/checkAll.js", "statusMessage": "…"});
+        let found = only("claude", json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}]}}));
+        assert_eq!((found.name.as_str(), found.native_because, found.hook.timeout), ("check-all", None, Some(600)));
+        assert_eq!(Hook::parse("f", &found.hook.to_toml()).unwrap(), found.hook);
+    }
+
+    #[test]
+    fn a_native_hook_is_written_back_as_it_was() {
+        let element =
+            json!({"matcher": "write_.*", "hooks": [{"type": "command", "command": "./a.sh", "timeout": 45000}]});
+        let Imported { hook, .. } = only("gemini", json!({"hooks": {"BeforeTool": [element]}}));
+        assert_eq!((hook.event.as_str(), hook.timeout), ("PreToolUse", Some(45)));
+        assert_eq!(entry::native_element(&built_in("gemini").unwrap(), &hook, hook.native("gemini").unwrap()), element);
+    }
+}
