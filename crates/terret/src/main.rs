@@ -5,10 +5,11 @@ mod commands;
 mod context;
 mod installed;
 mod outcome;
+mod runner;
 mod style;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cli::run()
+    runner::request().map_or_else(cli::run, |request| runner::main(&request))
 }

@@ -1,6 +1,7 @@
 //! One file per command.
 
 mod clients;
+mod hook;
 mod probe;
 mod stand_in;
 
@@ -13,6 +14,8 @@ use crate::outcome::Outcome;
 pub enum Command {
     /// Show what each client reads, with the evidence
     Clients(clients::Args),
+    /// Run hooks, or try one against every client
+    Hook(hook::Args),
     /// Test a client's data against the installed client
     Probe(probe::Args),
     #[command(name = terret_probe::HELPER, hide = true)]
@@ -23,6 +26,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         match self {
             Self::Clients(args) => clients::run(args, context),
+            Self::Hook(args) => hook::run(args, context),
             Self::Probe(args) => probe::run(args, context),
             Self::StandIn(args) => stand_in::run(args, context),
         }

@@ -1,5 +1,7 @@
 //! Tests of the real binary, linked as one program. Each has its own project and home.
 
+mod guards;
+mod hook_run;
 mod usage;
 
 use terret_testkit::Sandbox;

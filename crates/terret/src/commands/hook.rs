@@ -1,0 +1,43 @@
+//! `terret hook`: the runner, and a hook's trial against every client.
+
+use terret_hook::Request;
+use terret_model::Result;
+
+use crate::context::Context;
+use crate::outcome::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Run the hooks of an event on the payload on stdin; the entries that sync writes call this
+    Run {
+        /// A portable event, such as PreToolUse
+        event: String,
+        /// Only this hook
+        name: Option<String>,
+        /// The client that sends the payload and reads the answer
+        #[arg(long, value_name = "ID")]
+        client: String,
+        /// Run the user's hooks, and none of the project's
+        #[arg(long)]
+        user: bool,
+        /// Run only the personal hooks of .terret/local
+        #[arg(long)]
+        local: bool,
+    },
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    match args.action {
+        // Only unusual arguments get this far. The streams and the exit code belong to the client's protocol.
+        Action::Run { event, name, client, user, local } => {
+            let code = crate::runner::run(&Request { event, name, client, user, local }, &context.folder);
+            std::process::exit(code.into())
+        }
+    }
+}

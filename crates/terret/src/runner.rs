@@ -1,0 +1,76 @@
+//! `terret hook run`, without the argument parser: it starts on every tool call of an agent.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+use terret_hook::{Ledger, Request, Surroundings};
+use terret_model::RelPath;
+
+/// The request, if the arguments are exactly those of a native entry. Anything else is for the full parser.
+pub fn request() -> Option<Request> {
+    let mut words = std::env::args_os().skip(1).map(|word| word.into_string().unwrap_or_else(|_| "-".into()));
+    (words.next()? == "hook" && words.next()? == "run").then_some(())?;
+    let mut request = Request::default();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--client" => request.client = words.next()?,
+            "--user" => request.user = true,
+            "--local" => request.local = true,
+            _ if word.starts_with('-') => return None,
+            _ if request.event.is_empty() => request.event = word,
+            _ if request.name.is_none() => request.name = Some(word),
+            _ => return None,
+        }
+    }
+    (!request.event.is_empty() && !request.client.is_empty()).then_some(request)
+}
+
+/// Answers the client and gives the exit code.
+pub fn run(request: &Request, folder: &Path) -> u8 {
+    let base = Xdg::new().ok();
+    let around = Surroundings {
+        cwd: folder.to_owned(),
+        home: base.as_ref().map(|base| base.home_dir().to_owned()),
+        user_source: base.as_ref().map(|base| base.config_dir().join("terret")),
+        state: base.as_ref().and_then(|base| base.state_dir()).map(|state| state.join("terret")),
+        variable: &|name| std::env::var(name).ok(),
+        ledger: &Generated,
+    };
+    // Exit code 2 would be taken for a refusal, so a wrong request ends with 1.
+    let (code, stdout, stderr) = match terret_hook::run(request, std::io::stdin().lock(), &around) {
+        Ok(response) => (response.code, response.stdout, response.stderr),
+        Err(error) => (1, String::new(), format!("error: {error}")),
+    };
+    let line = |text: String| if text.is_empty() { text } else { text + "\n" };
+    let _ = std::io::stdout().write_all(line(stdout).as_bytes());
+    let _ = std::io::stderr().write_all(line(stderr).as_bytes());
+    code
+}
+
+pub fn main(request: &Request) -> ExitCode {
+    ExitCode::from(run(request, &std::env::current_dir().unwrap_or_default()))
+}
+
+struct Generated;
+
+impl Ledger for Generated {
+    fn generated(&self, root: &Path, file: &RelPath) -> bool {
+        use terret_model::Ownership;
+        terret_apply::Ledger::read(&terret_tree::Tree::new(root)).is_ok_and(|ledger| ledger.owns_file(file))
+    }
+
+    fn changed(&self, root: &Path) -> Result<Vec<RelPath>, String> {
+        let tree = terret_tree::Tree::new(root);
+        let ledger = terret_apply::Ledger::read(&tree).map_err(|error| error.to_string())?;
+        if ledger.is_empty() {
+            return Err("there is no ledger".into());
+        }
+        let edited = ledger.edited(&tree).map_err(|error| error.to_string())?;
+        let mut files: Vec<RelPath> = edited.into_iter().map(|entry| entry.path.clone()).collect();
+        files.dedup();
+        Ok(files)
+    }
+}
