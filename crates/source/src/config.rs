@@ -1,0 +1,218 @@
+//! `terret.toml`, and its personal twin in `local/`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use terret_clients::Registry;
+use terret_dialects::models::TIERS;
+use terret_model::{CONFIG_FILE, Diagnostic, Format, ItemId, LOCAL_DIR, ProblemKind, RelPath, Result, text};
+use terret_tree::Tree;
+
+use crate::keys::check_client;
+use crate::table::{Parsed, Table};
+
+const FORMAT_VERSION: u64 = 1;
+const KEYS: &[&str] = &[
+    "version",
+    "clients",
+    "requires",
+    "disable",
+    "skill_dirs",
+    "output",
+    "budget",
+    "accept",
+    "models",
+    "paths",
+    "packs",
+];
+/// Nothing that would change a tracked file is among these.
+const LOCAL_KEYS: &[&str] = &["version", "clients", "accept", "paths", "repo_roots"];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum GitMode {
+    #[default]
+    Commit,
+    Ignore,
+}
+
+/// What a glob rule becomes for a client that has none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum RuleFallback {
+    #[default]
+    Skill,
+    Hook,
+    Inline,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    pub clients: Vec<String>,
+    /// Further clients that only this checkout serves.
+    pub personal_clients: Vec<String>,
+    /// Patterns of `KIND/NAME`.
+    pub disable: Vec<String>,
+    pub skill_dirs: Vec<RelPath>,
+    pub git: GitMode,
+    pub links: bool,
+    pub rule_fallback: RuleFallback,
+    /// Import AGENTS.md even for a client whose current release would fall back to it.
+    pub bridge: bool,
+    pub always_on_tokens: Option<u64>,
+    /// Patterns of `PROBLEM:CLIENT:KIND/NAME`, each with its reason.
+    pub accept: Vec<(String, String)>,
+    /// The model of each tier, by client or surface id.
+    pub models: BTreeMap<String, BTreeMap<String, String>>,
+    /// What `{{terret.path:NAME}}` stands for on every machine.
+    pub paths: BTreeMap<String, String>,
+    /// The same for this machine alone.
+    pub personal_paths: BTreeMap<String, String>,
+    /// Where to look for the clone that `{{terret.repo:NAME}}` means.
+    pub repo_roots: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Config {
+    /// `home` is what a leading `~` stands for.
+    pub fn read(tree: &Tree, registry: &Registry, home: Option<&Path>) -> Result<Self> {
+        let missing = || {
+            Diagnostic::error("no-project", "there is no terret project here")
+                .file(CONFIG_FILE)
+                .hint("run `terret init`")
+        };
+        let parsed = Parsed::read(tree, RelPath::of(CONFIG_FILE), Format::Toml)?.ok_or_else(missing)?;
+        let mut config = Self::default();
+        config.read_project(&parsed.root()?, registry)?;
+        if let Some(parsed) = Parsed::read(tree, RelPath::of(LOCAL_DIR).join("terret.toml"), Format::Toml)? {
+            let local = parsed.root()?;
+            check_version(&local)?;
+            local.allow(LOCAL_KEYS)?;
+            config.personal_clients = local.clients("clients", registry)?.unwrap_or_default();
+            config.accept.extend(accepted(&local)?);
+            config.personal_paths = string_map(local.table("paths")?)?;
+            let absolute = |root: String| match (root.strip_prefix("~/"), home) {
+                (Some(rest), Some(home)) => home.join(rest),
+                _ => tree.root().join(root),
+            };
+            config.repo_roots = local.strings("repo_roots")?.into_iter().flatten().map(absolute).collect();
+        }
+        Ok(config)
+    }
+
+    pub fn disables(&self, item: &ItemId) -> bool {
+        self.disable.iter().any(|pattern| text::wildcard(pattern, &item.to_string()))
+    }
+
+    fn read_project(&mut self, table: &Table<'_>, registry: &Registry) -> Result<()> {
+        check_version(table)?;
+        check_requires(table)?;
+        table.allow(KEYS)?;
+        let no_clients = || {
+            table
+                .error("clients", "missing-key", "`clients` is missing")
+                .hint("add a line such as `clients = [\"claude\", \"codex\"]`")
+        };
+        self.clients = table.clients("clients", registry)?.ok_or_else(no_clients)?;
+        self.disable = table.strings("disable")?.unwrap_or_default();
+        if let Some(bad) = self.disable.iter().find(|id| ItemId::parse(id).is_none() && !id.starts_with('*')) {
+            return Err(table
+                .error("disable", "invalid-value", format!("`{bad}` is not KIND/NAME"))
+                .hint("write it like `rule/legacy`")
+                .into());
+        }
+        for folder in table.strings("skill_dirs")?.unwrap_or_default() {
+            let escapes = |error: terret_model::PathError| {
+                table
+                    .error("skill_dirs", "path-escapes", error.to_string())
+                    .hint("name a folder below the project's root")
+            };
+            self.skill_dirs.push(RelPath::new(&folder).map_err(escapes)?);
+        }
+        if let Some(output) = table.table("output")? {
+            output.allow(&["git", "links", "rule_fallback", "bridge"])?;
+            self.git =
+                output.choice("git", &[("commit", GitMode::Commit), ("ignore", GitMode::Ignore)])?.unwrap_or_default();
+            self.links = output.boolean("links")?.unwrap_or_default();
+            self.bridge = output.boolean("bridge")?.unwrap_or_default();
+            let fallbacks =
+                [("skill", RuleFallback::Skill), ("hook", RuleFallback::Hook), ("inline", RuleFallback::Inline)];
+            self.rule_fallback = output.choice("rule_fallback", &fallbacks)?.unwrap_or_default();
+        }
+        if let Some(budget) = table.table("budget")? {
+            budget.allow(&["always_on_tokens"])?;
+            self.always_on_tokens = budget.number("always_on_tokens")?;
+        }
+        self.accept = accepted(table)?;
+        self.paths = string_map(table.table("paths")?)?;
+        table.table("models")?.map_or(Ok(()), |models| self.read_models(&models, registry))
+    }
+
+    /// Both `[models.TIER] CLIENT = …` and `[models.CLIENT] TIER = …` are natural, so both are read.
+    fn read_models(&mut self, models: &Table<'_>, registry: &Registry) -> Result<()> {
+        for outer in models.map.keys() {
+            let Some(table) = models.table(outer)? else { continue };
+            let by_tier = TIERS.contains(&outer.as_str());
+            if !by_tier {
+                if registry.check(outer).is_err() {
+                    let hint = text::suggest(outer, TIERS.into_iter().chain(registry.ids()));
+                    return Err(models
+                        .error(outer, "unknown-key", format!("`{outer}` is neither a tier nor a client"))
+                        .hint(hint)
+                        .into());
+                }
+                table.allow(&TIERS)?;
+            }
+            for (inner, model) in string_map(Some(table.clone()))? {
+                let (tier, client) = if by_tier { (outer, &inner) } else { (&inner, outer) };
+                check_client(registry, client, table.file(), || table.line(&inner))?;
+                self.models.entry(tier.clone()).or_default().insert(client.clone(), model);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_version(table: &Table<'_>) -> Result<()> {
+    match table.number("version")? {
+        None | Some(FORMAT_VERSION) => Ok(()),
+        Some(other) => {
+            let message = format!("this terret reads version {FORMAT_VERSION} of the format, not {other}");
+            Err(table.error("version", "format-version", message).hint("upgrade terret, or correct `version`").into())
+        }
+    }
+}
+
+fn check_requires(table: &Table<'_>) -> Result<()> {
+    let parse = |value: &serde_json::Value| semver::VersionReq::parse(value.as_str()?).ok();
+    let Some(wanted) = table.typed("requires", "a version range such as \">=0.1\"", parse)? else { return Ok(()) };
+    let own = env!("CARGO_PKG_VERSION");
+    if semver::Version::parse(own).is_ok_and(|version| wanted.matches(&version)) {
+        return Ok(());
+    }
+    let message = format!("this project needs terret {wanted}, and this is {own}");
+    Err(table.error("requires", "requires", message).hint("install a matching version of terret").into())
+}
+
+fn string_map(table: Option<Table<'_>>) -> Result<BTreeMap<String, String>> {
+    let Some(table) = table else { return Ok(BTreeMap::new()) };
+    table.map.keys().map(|key| Ok((key.clone(), table.string(key)?.unwrap_or_default().to_owned()))).collect()
+}
+
+fn accepted(table: &Table<'_>) -> Result<Vec<(String, String)>> {
+    let Some(accept) = table.table("accept")? else { return Ok(Vec::new()) };
+    let entries = string_map(Some(accept.clone()))?;
+    for (id, reason) in &entries {
+        let kinds = ProblemKind::ALL.map(ProblemKind::as_str);
+        let problem = id.split(':').next().unwrap_or_default();
+        let (message, hint) = if !kinds.iter().any(|kind| text::wildcard(problem, kind)) {
+            (format!("there is no problem called `{problem}`"), text::suggest(problem, kinds))
+        } else if id.matches(':').count() < 2 && !id.ends_with('*') {
+            (format!("`{id}` is not PROBLEM:CLIENT:KIND/NAME"), "copy the id that `terret check` prints".to_owned())
+        } else if reason.trim().is_empty() {
+            (format!("`{id}` is accepted without a reason"), "say in a few words why it is all right".to_owned())
+        } else {
+            continue;
+        };
+        return Err(accept.error(id, "invalid-value", message).hint(hint).into());
+    }
+    Ok(entries.into_iter().collect())
+}

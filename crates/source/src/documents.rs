@@ -1,0 +1,138 @@
+//! Finds and reads the rules, skills, subagents and commands of a layer.
+
+use terret_dialects::frontmatter;
+use terret_model::{Diagnostic, Document, File, ItemId, Kind, Layer, Meta, RelPath, Result, SKILL_FILE, limits, text};
+use terret_tree::Entry;
+
+use crate::{LayerRoot, Loader};
+
+/// What editors and operating systems leave behind.
+fn is_litter(path: &RelPath) -> bool {
+    let name = path.name();
+    matches!(name, ".DS_Store" | "Thumbs.db" | ".gitkeep" | ".keep")
+        || name.ends_with('~')
+        || name.ends_with(".swp")
+        || path.parts().any(|part| part == "__pycache__")
+}
+
+impl Loader<'_> {
+    pub(crate) fn documents(&mut self, root: &LayerRoot<'_>, skill_dirs: &[RelPath]) -> Vec<Document> {
+        let mut documents = Vec::new();
+        for (kind, name) in [(Kind::Rule, "rules"), (Kind::Agent, "agents"), (Kind::Command, "commands")] {
+            let folder = root.folder.join(name);
+            for path in self.files(root, &folder) {
+                let below = path.below(&folder).unwrap_or_default();
+                match below.strip_suffix(".md").filter(|_| !path.name().starts_with('.')) {
+                    Some(_) if path.name() == "README.md" => {
+                        self.skip(&path, "a README is documentation", "rename it to make it an item")
+                    }
+                    Some(name) => {
+                        let read = self.document(root, ItemId::new(kind, name), &path);
+                        documents.extend(self.keep(read));
+                    }
+                    None => self.skip(
+                        &path,
+                        &format!("a {} is a `.md` file", kind.noun()),
+                        "rename it, or move it elsewhere",
+                    ),
+                }
+            }
+        }
+        let mut skills = self.skills(root, &root.folder.join("skills"), true);
+        for folder in skill_dirs {
+            if self.keep(root.tree.is_folder(folder)) == Some(false) {
+                let warning =
+                    Diagnostic::warning("missing-folder", "this folder is in `skill_dirs` but does not exist")
+                        .file(folder);
+                self.findings.push(warning.hint("run the installer that fills it, or take it off the list"));
+            }
+            // What terret itself put there is a copy of a skill that is already known.
+            let found = self.skills(root, folder, false);
+            let new: Vec<_> =
+                found.into_iter().filter(|skill| !skills.iter().any(|own| own.meta.id == skill.meta.id)).collect();
+            skills.extend(new);
+        }
+        documents.extend(skills);
+        documents
+    }
+
+    /// The regular files below a folder. A link that cannot be followed is an error: its item would silently vanish.
+    pub(crate) fn files(&mut self, root: &LayerRoot<'_>, folder: &RelPath) -> Vec<RelPath> {
+        let mut found = self.keep(root.tree.walk(folder)).unwrap_or_default();
+        if self.keep(root.tree.resolve(folder)) == Some(None) {
+            found.push((folder.clone(), Entry::Link));
+        }
+        found.retain(|(path, _)| !is_litter(path));
+        for (path, _) in found.iter().filter(|(_, entry)| *entry != Entry::File) {
+            let message = "this is a special file, or a link that dangles, leaves the project or leads in a circle";
+            self.findings
+                .push(Diagnostic::error("path-escapes", message).file(path).hint("replace it with the file itself"));
+        }
+        found.into_iter().filter(|(_, entry)| *entry == Entry::File).map(|(path, _)| path).collect()
+    }
+
+    fn skip(&mut self, path: &RelPath, reason: &str, hint: &str) {
+        self.findings.push(Diagnostic::warning("skipped", format!("skipped, since {reason}")).file(path).hint(hint));
+    }
+
+    /// A skill is the outermost folder that has a `SKILL.md`; folders above it only group skills.
+    fn skills(&mut self, root: &LayerRoot<'_>, folder: &RelPath, report_strays: bool) -> Vec<Document> {
+        let files = self.files(root, folder);
+        let homes: std::collections::BTreeSet<RelPath> = files
+            .iter()
+            .filter(|path| path.name() == SKILL_FILE)
+            .map(RelPath::folder)
+            .filter(|home| home != folder)
+            .collect();
+        let mut members = std::collections::BTreeMap::<RelPath, Vec<RelPath>>::new();
+        for path in files {
+            match path.ancestors().filter(|above| homes.contains(above)).last() {
+                Some(home) => members.entry(home).or_default().push(path),
+                None if report_strays => self.skip(
+                    &path,
+                    "it is in no folder that has a SKILL.md",
+                    "move it to `skills/NAME/SKILL.md`, or into a skill",
+                ),
+                None => {}
+            }
+        }
+        let mut skills = Vec::new();
+        for (home, paths) in members {
+            let main = home.join(SKILL_FILE);
+            let read = self.document(root, ItemId::new(Kind::Skill, home.name()), &main).and_then(|mut skill| {
+                for path in paths.iter().filter(|path| **path != main) {
+                    skill.files.extend(
+                        root.tree.read(path)?.map(|file| (RelPath::of(path.below(&home).unwrap_or_default()), file)),
+                    );
+                }
+                Ok(skill)
+            });
+            skills.extend(self.keep(read));
+        }
+        skills
+    }
+
+    fn document(&mut self, root: &LayerRoot<'_>, id: ItemId, path: &RelPath) -> Result<Document> {
+        let file = root.tree.read(path)?.unwrap_or_else(|| File::text(""));
+        if file.bytes.len() > limits::TEXT_ITEM_BYTES {
+            let error = Diagnostic::error("limit", "a text item may be 4 MiB at most").at(path, 1);
+            return Err(error.hint("move the bulk into a file beside a skill").into());
+        }
+        let mut text = text::normalise(text::utf8(path, &file.bytes)?);
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.to_mut().push('\n');
+        }
+        let (front, body) = frontmatter::parse(path, &text)?;
+        let folder = RelPath::of(&id.name).folder();
+        let meta = Meta { id, path: path.clone(), line: 1, layer: root.layer.clone(), audience: Default::default() };
+        let location = match (&root.layer, meta.id.kind) {
+            (Layer::Pack(_), _) => None,
+            (_, Kind::Skill) => root.tree.resolve(&path.folder())?.map(|home| home.join(SKILL_FILE)),
+            _ => root.tree.resolve(path)?,
+        };
+        let mut document = Document { folder, location, text: (*text).into(), ..Document::new(meta, front, body) };
+        self.check_keys(&mut document)?;
+        self.check_body(&document, text::line_at(&text, text.len() - body.len()))?;
+        Ok(document)
+    }
+}

@@ -1,0 +1,117 @@
+//! A layer's `mcp.json`.
+
+use serde_json::Value;
+use terret_model::{Diagnostic, Format, ItemId, Kind, Meta, Result, Server, Transport, text};
+
+use crate::table::{Parsed, Table};
+use crate::{LayerRoot, Loader, secrets};
+
+const KEYS: [&str; 8] = ["type", "command", "args", "env", "url", "headers", "clients", "except"];
+const TRANSPORTS: [(&str, Transport); 4] = [
+    ("stdio", Transport::Stdio),
+    ("http", Transport::Http),
+    ("streamable-http", Transport::Http),
+    ("sse", Transport::Sse),
+];
+
+impl Loader<'_> {
+    pub(crate) fn servers(&mut self, root: &LayerRoot<'_>) -> Vec<Server> {
+        let Some(parsed) = self.keep(Parsed::read(root.tree, root.folder.join("mcp.json"), Format::Jsonc)).flatten()
+        else {
+            return Vec::new();
+        };
+        let table =
+            parsed.root().and_then(|top| top.allow(&["mcpServers", "$schema"]).and_then(|()| top.table("mcpServers")));
+        let Some(table) = self.keep(table).flatten() else { return Vec::new() };
+        let mut servers = Vec::new();
+        for name in table.map.keys() {
+            let read = self.server(root, &table, name);
+            servers.extend(self.keep(read).flatten());
+        }
+        servers
+    }
+
+    fn server(&mut self, root: &LayerRoot<'_>, servers: &Table<'_>, name: &str) -> Result<Option<Server>> {
+        let Some(entry) = servers.table(name)? else { return Ok(None) };
+        let refuse = |key: &str, message: String, hint: &str| entry.error(key, "invalid-value", message).hint(hint);
+        let guessed = if entry.map.contains_key("url") && !entry.map.contains_key("command") {
+            Transport::Http
+        } else {
+            Transport::Stdio
+        };
+        let transport = entry.choice("type", &TRANSPORTS)?.unwrap_or(guessed);
+        let (target_key, values_key, foreign) = match transport {
+            Transport::Stdio => ("command", "env", &["url", "headers"][..]),
+            _ => ("url", "headers", &["command", "args", "env"][..]),
+        };
+        let is_empty =
+            |value: &Value| value.is_null() || *value == serde_json::json!({}) || *value == serde_json::json!([]);
+        if let Some(key) = foreign.iter().find(|key| entry.map.get(**key).is_some_and(|value| !is_empty(value))) {
+            let message = format!("`{name}` is a {} server, which has no `{key}`", transport.as_str());
+            return Err(refuse(
+                key,
+                message,
+                "give a server either `command`, `args` and `env`, or `url` and `headers`",
+            )
+            .into());
+        }
+        let missing = || {
+            refuse(
+                target_key,
+                format!("the server `{name}` has no `{target_key}`"),
+                "add `command` for a program, or `url` for a remote server",
+            )
+        };
+        let target = entry.string(target_key)?.filter(|target| !target.is_empty()).ok_or_else(missing)?.to_owned();
+        let args = entry.typed("args", "a list of strings", |value| value.as_array()?.iter().map(scalar).collect())?;
+        let pairs =
+            |value: &Value| value.as_object()?.iter().map(|(key, value)| Some((key.clone(), scalar(value)?))).collect();
+        let values = entry.typed(values_key, "a map of strings", pairs)?;
+        let (id, path) = (ItemId::new(Kind::Mcp, name), entry.file().clone());
+        let meta = Meta {
+            id,
+            path,
+            line: servers.line(name),
+            layer: root.layer.clone(),
+            audience: entry.audience(self.registry)?,
+        };
+        let (other, native) = Default::default();
+        let mut server = Server {
+            meta,
+            transport,
+            target,
+            args: args.unwrap_or_default(),
+            values: values.unwrap_or_default(),
+            other,
+            native,
+        };
+        for (key, value) in entry.map.iter().filter(|(key, _)| !KEYS.contains(&key.as_str())) {
+            if let Some(id) = key.strip_prefix("x-").filter(|id| self.registry.check(id).is_ok()) {
+                server.native.extend(entry.table(key)?.map(|keys| (id.to_owned(), keys.map.clone())));
+                continue;
+            }
+            if let Some(near) = text::nearest(key, KEYS).filter(|near| strsim::damerau_levenshtein(key, near) == 1) {
+                let warning = Diagnostic::warning("near-miss", format!("`{key}` means nothing to terret"));
+                self.findings.push(warning.at(entry.file(), entry.line(key)).hint(format!("did you mean `{near}`?")));
+            }
+            server.other.insert(key.clone(), value.clone());
+        }
+        if let Some(path) = entry.map.iter().find_map(|(key, value)| secrets::find(key, value)) {
+            let message = format!("`{}` of the server `{name}` looks like a credential", path.join("."));
+            let error = match (entry.table(&path[0]).ok().flatten(), path.get(1)) {
+                (Some(inner), Some(key)) => inner.error(key, "secret", message),
+                _ => entry.error(&path[0], "secret", message),
+            };
+            return Err(error.hint("write `${NAME}` instead, and set that variable in your environment").into());
+        }
+        Ok(Some(server))
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
