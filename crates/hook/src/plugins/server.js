@@ -29,7 +29,8 @@ const run = (surface, cwd, event, payload) =>
       child.stdout.setEncoding("utf8").on("data", (text) => (output += text))
       child.on("close", (code) => {
         try {
-          code === 0 ? resolve(JSON.parse(output.trim() || "{}")) : fail()
+          if (code === 0) resolve(JSON.parse(output.trim() || "{}"))
+          else fail()
         } catch {
           fail()
         }
