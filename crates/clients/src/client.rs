@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_model::{Format, Kind, RelPath};
 
-use crate::{Hooks, InstructionSlot, Keys, Launch, McpSlot, Permissions, Settings, Slot};
+use crate::{Hooks, InstructionSlot, Keys, Launch, McpSlot, Permissions, Settings, Slot, UserScope};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,6 +63,8 @@ pub struct Client {
     pub settings: Option<Settings>,
     #[serde(default)]
     pub launch: Vec<Launch>,
+    #[serde(default)]
+    pub user: UserScope,
 }
 
 impl Client {

@@ -12,6 +12,7 @@ mod registry;
 mod run;
 mod settings;
 mod slot;
+mod user;
 
 pub use client::{Client, Condition, ConfigFile, Evidence, Level, Models, Surface, Switch, Words};
 pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream};
@@ -24,6 +25,7 @@ pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};
 pub use slot::{
     Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
 };
+pub use user::{Home, Move, UserScope, Winner};
 
 /// Native keys with their values, in the order written.
 pub type Keys = serde_json::Map<String, serde_json::Value>;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use terret_model::{Audience, Diagnostic, Kind, RelPath, Result, text};
 use toml::{Table, Value};
 
+use crate::user::{self, Home};
 use crate::{Client, InstructionSlot, Launch, Level, McpSlot, Slot};
 
 /// The id and text of each built-in data file, sorted by id.
@@ -23,6 +24,8 @@ struct Entry {
 #[derive(Debug)]
 pub struct Registry {
     entries: BTreeMap<String, Entry>,
+    /// Set at user scope.
+    home: Option<Home>,
 }
 
 /// One surface of one client: the unit that an item is delivered to.
@@ -66,7 +69,7 @@ impl Target {
 impl Default for Registry {
     fn default() -> Self {
         let entry = |text: &'static str| Entry { built_in: Some(text), ..Entry::default() };
-        Self { entries: BUILT_IN.iter().map(|(id, text)| ((*id).to_owned(), entry(text))).collect() }
+        Self { entries: BUILT_IN.iter().map(|(id, text)| ((*id).to_owned(), entry(text))).collect(), home: None }
     }
 }
 
@@ -86,13 +89,25 @@ impl Registry {
         entry.parsed = OnceLock::new();
     }
 
+    /// The same clients as they read the home folder. A project's own files have no say there.
+    pub fn for_user(&self, home: Home) -> Self {
+        let own = |entry: &Entry| Entry {
+            built_in: entry.built_in,
+            custom: entry.custom[..entry.trusted].to_vec(),
+            trusted: entry.trusted,
+            parsed: OnceLock::new(),
+        };
+        let known = self.entries.iter().filter(|(_, entry)| entry.built_in.is_some() || entry.trusted > 0);
+        Self { entries: known.map(|(id, entry)| (id.clone(), own(entry))).collect(), home: Some(home) }
+    }
+
     pub fn ids(&self) -> impl Iterator<Item = &str> + Clone {
         self.entries.keys().map(String::as_str)
     }
 
     pub fn client(&self, id: &str) -> Result<Arc<Client>> {
         let entry = self.entries.get(id).ok_or_else(|| unknown(id, self.ids()))?;
-        entry.parsed.get_or_init(|| parse(id, entry).map(Arc::new)).clone()
+        entry.parsed.get_or_init(|| parse(id, entry, self.home.as_ref()).map(Arc::new)).clone()
     }
 
     /// Fails unless `id` is a client or one of its surfaces.
@@ -128,7 +143,7 @@ fn unknown<'a>(id: &str, known: impl Iterator<Item = &'a str> + Clone) -> Diagno
     Diagnostic::error("unknown-client", format!("no client is called `{id}`")).hint(text::suggest(id, known))
 }
 
-fn parse(id: &str, entry: &Entry) -> Result<Client> {
+fn parse(id: &str, entry: &Entry, home: Option<&Home>) -> Result<Client> {
     let built_in = entry.built_in.map(|text| (RelPath::of(&format!("{id}.toml")), text));
     let layers: Vec<_> =
         built_in.into_iter().chain(entry.custom.iter().map(|(file, text)| (file.clone(), &**text))).collect();
@@ -148,7 +163,12 @@ fn parse(id: &str, entry: &Entry) -> Result<Client> {
         }
         merge(&mut table, layer);
     }
+    match home {
+        Some(_) => table = user::for_user(table),
+        None => user::for_project(&mut table),
+    }
     spread_defaults(&mut table);
+    home.inspect(|home| user::relocate(&mut table, id, home));
     let checked = table
         .try_into()
         .map_err(|error: toml::de::Error| error.to_string())
@@ -162,7 +182,7 @@ fn parse(id: &str, entry: &Entry) -> Result<Client> {
     })
 }
 
-fn merge(below: &mut Table, above: Table) {
+pub(crate) fn merge(below: &mut Table, above: Table) {
     for (key, value) in above {
         match (below.get_mut(&key), value) {
             (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
