@@ -2,6 +2,7 @@
 
 mod clients;
 mod hook;
+mod kb;
 mod probe;
 mod stand_in;
 
@@ -18,6 +19,8 @@ pub enum Command {
     Hook(hook::Args),
     /// Test a client's data against the installed client
     Probe(probe::Args),
+    /// Make, serve, check and search the team's knowledge base
+    Kb(kb::Args),
     #[command(name = terret_probe::HELPER, hide = true)]
     StandIn(stand_in::Args),
 }
@@ -28,6 +31,7 @@ impl Command {
             Self::Clients(args) => clients::run(args, context),
             Self::Hook(args) => hook::run(args, context),
             Self::Probe(args) => probe::run(args, context),
+            Self::Kb(args) => kb::run(args, context),
             Self::StandIn(args) => stand_in::run(args, context),
         }
     }

@@ -2,6 +2,7 @@
 
 mod guards;
 mod hook_run;
+mod kb;
 mod usage;
 
 use terret_testkit::Sandbox;

@@ -1,0 +1,315 @@
+//! One writer at a time, and a journal from which the next one clears up after a kill.
+//!
+//! Whatever a write touches is committed before it starts, so recovery has one rule: a file that holds what the
+//! interrupted step put there is made equal to `HEAD` again.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use terret_model::{Diagnostic, RelPath, Result, text::sha256};
+
+use super::{Repo, bytes, text};
+use crate::layout::{Layout, View};
+
+const JOURNAL_VERSION: u32 = 1;
+const JOURNAL: &str = "journal";
+/// The name of a file while it is being written.
+const PARTIAL: &str = ".terret-partial";
+/// How long another git command gets to release a lock file of git's.
+const GRACE: Duration = Duration::from_millis(500);
+/// Paths on one command line.
+pub(super) const CHUNK: usize = 100;
+/// Files by which git marks an operation that the user has yet to finish.
+const UNFINISHED: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    version: u32,
+    files: BTreeMap<RelPath, Expected>,
+}
+
+/// What a step puts into a file.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Expected {
+    Sha256(String),
+    /// The file before and after a checkout, by git's ids.
+    Blobs([String; 2]),
+    Nothing,
+}
+
+pub struct Message {
+    pub text: String,
+    /// `Name <address>`; the repository's own user if absent.
+    pub author: Option<String>,
+}
+
+pub struct Lock<'a> {
+    pub(super) repo: &'a Repo,
+    layout: &'a Layout,
+    file: File,
+    /// The journal lists files, so it has to outlive a failure.
+    is_midway: std::cell::Cell<bool>,
+}
+
+impl Repo {
+    pub(super) fn own(&self, name: &str) -> PathBuf {
+        self.git_dir.join("terret").join(name)
+    }
+
+    fn lock_file(&self) -> std::io::Result<File> {
+        fs::create_dir_all(self.own(""))?;
+        File::options().read(true).append(true).create(true).open(self.own("lock"))
+    }
+
+    pub fn lock<'a>(&'a self, layout: &'a Layout) -> Result<Lock<'a>> {
+        let file = self.lock_file().and_then(|file| file.lock().map(|()| file));
+        Lock::begin(self, layout, file.map_err(|error| Diagnostic::io("lock", self.own("lock").display(), &error))?)
+    }
+
+    /// The lock, unless someone holds it.
+    pub fn try_lock<'a>(&'a self, layout: &'a Layout) -> Option<Lock<'a>> {
+        Lock::begin(self, layout, self.lock_file().ok().filter(|file| file.try_lock().is_ok())?).ok()
+    }
+
+    /// Clears up if a writer was killed, so that a reader does not see half a write.
+    pub fn recover(&self, layout: &Layout) {
+        if self.own(JOURNAL).exists() {
+            self.try_lock(layout);
+        }
+    }
+}
+
+impl<'a> Lock<'a> {
+    fn begin(repo: &'a Repo, layout: &'a Layout, file: File) -> Result<Self> {
+        let lock = Self { repo, layout, file, is_midway: true.into() };
+        if let Ok(since) = repo.own(JOURNAL).metadata().and_then(|found| found.modified()) {
+            lock.remove_git_locks(since);
+            lock.restore()?;
+        }
+        lock.expect(BTreeMap::new())?;
+        Ok(lock)
+    }
+
+    /// git gets the lock file as its input, so the lock holds until git ends even if terret is killed first.
+    pub(super) fn git(&self) -> Command {
+        let mut command = self.repo.git();
+        if let Some(held) = self.file.try_clone().ok().filter(|_| cfg!(unix)) {
+            command.stdin(held);
+        }
+        command
+    }
+
+    /// A git command that can commit, even for a user who never told git a name.
+    pub(super) fn git_as_someone(&self) -> Command {
+        let mut command = self.git();
+        if bytes(self.git().args(["var", "GIT_COMMITTER_IDENT"])).is_err() {
+            command.args(["-c", "user.name=terret", "-c", "user.email=terret@localhost"]);
+        }
+        command
+    }
+
+    /// Records what is about to be written.
+    pub(super) fn expect(&self, files: BTreeMap<RelPath, Expected>) -> Result<()> {
+        let is_midway = !files.is_empty();
+        let journal = serde_json::to_vec(&Journal { version: JOURNAL_VERSION, files }).unwrap_or_default();
+        let path = self.repo.own(JOURNAL);
+        replace(&path, &journal, is_midway).map_err(|error| Diagnostic::io("write", path.display(), &error))?;
+        self.is_midway.set(is_midway);
+        Ok(())
+    }
+
+    /// A scratch file of this lock's holder.
+    pub(super) fn scratch(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
+        let path = self.repo.own(name);
+        fs::write(&path, content).map_err(|error| Diagnostic::io("write", path.display(), &error))?;
+        Ok(path)
+    }
+
+    /// Removes the lock files of a git command that was killed with its terret, which started at `since`.
+    pub(super) fn remove_git_locks(&self, since: SystemTime) {
+        let common = Layout { root: self.repo.common_dir.clone(), cartographer: false };
+        let refs = common.files(&RelPath::of("refs")).into_iter().map(|file| common.root.join(file.as_str()));
+        let folders = [self.repo.git_dir.clone(), common.root.clone(), common.root.join("objects"), self.repo.own("")];
+        let others = folders.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let is_ours = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).is_ok_and(|at| at >= since);
+        let locks = refs.chain(others).filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
+        let locks: Vec<_> = locks.filter(is_ours).collect();
+        wait_while(|| locks.iter().any(|lock| lock.exists()));
+        locks.iter().for_each(|lock| drop(fs::remove_file(lock)));
+    }
+
+    /// Takes back the step in the journal, unless it got as far as moving `HEAD`.
+    pub(super) fn restore(&self) -> Result<()> {
+        let path = self.repo.own(JOURNAL);
+        let Ok(journal) = serde_json::from_slice::<Journal>(&fs::read(&path).unwrap_or_default()) else {
+            return Ok(());
+        };
+        if journal.version != JOURNAL_VERSION {
+            let problem = Diagnostic::error("version", "a newer terret was interrupted in this base");
+            return Err(problem.file(path.display()).hint("run that version once").into());
+        }
+        let all: Vec<&str> = journal.files.keys().map(RelPath::as_str).collect();
+        for files in all.chunks(CHUNK) {
+            bytes(self.git().args(["reset", "--quiet", "--"]).args(files))?;
+        }
+        let mut ours = Vec::new();
+        for (file, expected) in &journal.files {
+            let Ok(path) = self.layout.on_disk(file) else { continue };
+            let _ = fs::remove_file(path.with_file_name(PARTIAL));
+            if self.holds(&path, expected) {
+                remove(&self.layout.root, &path).map_err(|error| Diagnostic::io("remove", file, &error))?;
+                ours.push(file.as_str());
+            }
+        }
+        for files in ours.chunks(CHUNK) {
+            let known = text(self.git().args(["ls-files", "-z", "--"]).args(files))?;
+            bytes(self.git().args(["checkout-index", "--force", "--index", "--"]).args(known.split_terminator('\0')))?;
+        }
+        self.expect(BTreeMap::new())
+    }
+
+    /// False for a file that someone has edited since.
+    fn holds(&self, path: &Path, expected: &Expected) -> bool {
+        let Ok(content) = fs::read(path) else { return !path.exists() };
+        let blob = || text(self.git().args(["hash-object", "--"]).arg(path)).unwrap_or_default();
+        content.is_empty()
+            || match expected {
+                Expected::Sha256(hash) => sha256(&content) == *hash,
+                Expected::Blobs(blobs) => blobs.contains(&blob()),
+                Expected::Nothing => false,
+            }
+    }
+
+    /// Refuses a repository in which a commit would get lost or disturb the user's work.
+    pub fn ready(&self) -> Result<String> {
+        let busy = |why: &str, hint: &str| Diagnostic::error("repository-busy", format!("the base {why}")).hint(hint);
+        if UNFINISHED.iter().any(|mark| self.repo.git_dir.join(mark).exists()) {
+            return Err(busy("is in the middle of a merge or rebase", "finish or abort it with git").into());
+        }
+        let index_lock = self.repo.git_dir.join("index.lock");
+        if !wait_while(|| index_lock.exists()) {
+            let hint = "let that command end; if none is running, delete this file";
+            return Err(busy("is locked by a git command", hint).file(index_lock.display()).into());
+        }
+        Ok(self.repo.branch().ok_or_else(|| busy("is on no branch", "run `git switch` in it"))?)
+    }
+
+    /// Writes and commits what is staged in `view`, all or nothing. Other files are left as they are, staged or not.
+    pub fn commit(&self, view: &View, executable: &BTreeMap<RelPath, bool>, message: &Message) -> Result<()> {
+        let files: Vec<&str> = view.staged.keys().map(RelPath::as_str).collect();
+        self.keep_manual_edits(&files)?;
+        let expected =
+            |content: &Option<Vec<u8>>| content.as_ref().map_or(Expected::Nothing, |new| Expected::Sha256(sha256(new)));
+        self.expect(view.staged.iter().map(|(file, content)| (file.clone(), expected(content))).collect())?;
+        let written = view.staged.iter().try_for_each(|(file, content)| {
+            let path = self.layout.on_disk(file)?;
+            let done = match content {
+                Some(content) => {
+                    replace(&path, content, true).and_then(|()| set_executable(&path, executable.get(file)))
+                }
+                None => remove(&self.layout.root, &path),
+            };
+            Ok(done.map_err(|error| Diagnostic::io("write", file, &error))?)
+        });
+        match written.and_then(|()| self.commit_files(&files, message)) {
+            Ok(()) => self.expect(BTreeMap::new()),
+            Err(failure) => {
+                // If this fails too, the journal stays for the next call.
+                let _ = self.restore();
+                Err(failure)
+            }
+        }
+    }
+
+    /// Uncommitted edits to files that are about to change get a commit of their own, so history keeps them.
+    fn keep_manual_edits(&self, files: &[&str]) -> Result<()> {
+        let mut edited = Vec::new();
+        for files in files.chunks(CHUNK) {
+            let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored", "--"];
+            let listed = text(self.git().args(status).args(files))?;
+            let paths = listed.split_terminator('\0').filter_map(|line| line.get(3..)?.strip_prefix(&self.repo.prefix));
+            edited.extend(paths.map(str::to_owned));
+        }
+        let message = Message { text: "Record edits made by hand".into(), author: None };
+        if edited.is_empty() { Ok(()) } else { self.commit_files(&edited, &message) }
+    }
+
+    pub fn commit_files(&self, files: &[impl AsRef<str>], message: &Message) -> Result<()> {
+        let files: Vec<&str> = files.iter().map(AsRef::as_ref).collect();
+        for files in files.chunks(CHUNK) {
+            bytes(self.git().args(["update-index", "--add", "--remove", "--"]).args(files))?;
+        }
+        let mut commit = self.git_as_someone();
+        commit.args(["commit", "--quiet", "--only", "--allow-empty", "--cleanup=whitespace", "--pathspec-file-nul"]);
+        commit.arg("--pathspec-from-file").arg(self.scratch("paths", files.join("\0").as_bytes())?);
+        commit.arg("--file").arg(self.scratch("message", message.text.as_bytes())?);
+        bytes(commit.args(message.author.iter().map(|author| format!("--author={author}")))).map(drop)
+    }
+}
+
+impl Drop for Lock<'_> {
+    fn drop(&mut self) {
+        if !self.is_midway.get() {
+            let _ = fs::remove_file(self.repo.own(JOURNAL));
+        }
+        // An SSH connection that git left open may have inherited the file.
+        let _ = self.file.unlock();
+    }
+}
+
+/// Whether the condition ended in time.
+fn wait_while(holds: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while holds() && start.elapsed() < GRACE {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    !holds()
+}
+
+/// Replaces a file in one step, keeping its mode.
+fn replace(path: &Path, content: &[u8], flush: bool) -> std::io::Result<()> {
+    let partial = path.with_file_name(PARTIAL);
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let _ = fs::remove_file(&partial);
+    let mut file = File::create_new(&partial)?;
+    file.write_all(content)?;
+    if let Ok(old) = path.metadata() {
+        file.set_permissions(old.permissions())?;
+    }
+    if flush {
+        file.sync_data()?;
+    }
+    drop(file);
+    fs::rename(partial, path)
+}
+
+/// Removes a file and the folders that this leaves empty.
+fn remove(root: &Path, path: &Path) -> std::io::Result<()> {
+    if path.exists() {
+        fs::remove_file(path)?;
+    }
+    let _ = path.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
+    Ok(())
+}
+
+#[cfg(unix)]
+fn set_executable(path: &Path, executable: Option<&bool>) -> std::io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let Some(executable) = executable else { return Ok(()) };
+    let plain = path.metadata()?.permissions().mode() & !0o111;
+    fs::set_permissions(
+        path,
+        fs::Permissions::from_mode(if *executable { plain | (plain & 0o444) >> 2 } else { plain }),
+    )
+}
+
+#[cfg(not(unix))]
+fn set_executable(_: &Path, _: Option<&bool>) -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! The base's repository, through the `git` program, so that credential helpers, SSH settings and proxies work.
+
+mod history;
+mod lock;
+mod rebase;
+mod remote;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use terret_model::{Diagnostic, Failure, Result};
+
+use crate::layout::one_line;
+pub use lock::{Lock, Message};
+pub use remote::Synced;
+
+/// Variables by which a surrounding git command would redirect ours.
+const REDIRECTS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+/// No hook runs, since a writer could have put one into the work tree. Housekeeping stays under our lock.
+const SETTINGS: [&str; 4] =
+    ["core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.autoDetach=false", "core.fsmonitor=false"];
+
+#[derive(Clone)]
+pub struct Repo {
+    /// The base's root.
+    root: PathBuf,
+    git_dir: PathBuf,
+    /// Where the branches are: `git_dir`, but for a linked work tree.
+    common_dir: PathBuf,
+    /// The path from the repository's top to the base, with a final `/`; empty if they are one.
+    prefix: String,
+}
+
+impl Repo {
+    pub fn find(root: &Path) -> Result<Self> {
+        let git_dir = root.join(".git");
+        if git_dir.join("HEAD").is_file() {
+            return Ok(Self { root: root.into(), common_dir: git_dir.clone(), git_dir, prefix: String::new() });
+        }
+        let missing = || {
+            Diagnostic::error("no-repository", "this base is not in a git repository, so it can only be read")
+                .hint("run `terret kb init` in it")
+        };
+        if !root.ancestors().any(|folder| folder.join(".git").exists()) {
+            return Err(missing().into());
+        }
+        let places = text(git(root).args(["rev-parse", "--git-dir", "--git-common-dir", "--show-prefix"]))?;
+        let mut places = places.lines();
+        let [git_dir, common_dir, prefix] = [(); 3].map(|()| places.next().unwrap_or_default());
+        let is_ignored =
+            || bytes(git(root).env_remove("GIT_LITERAL_PATHSPECS").args(["check-ignore", "-q", "."])).is_ok();
+        if !prefix.is_empty() && is_ignored() {
+            return Err(missing().into());
+        }
+        Ok(Self {
+            root: root.into(),
+            git_dir: root.join(git_dir),
+            common_dir: root.join(common_dir),
+            prefix: prefix.into(),
+        })
+    }
+
+    pub fn create(root: &Path) -> Result<Self> {
+        let branch = text(git(root).args(["config", "init.defaultBranch"])).unwrap_or_else(|_| "main".into());
+        bytes(git(root).args(["init", "--quiet", "--initial-branch", &branch]))?;
+        Self::find(root)
+    }
+
+    fn git(&self) -> Command {
+        git(&self.root)
+    }
+
+    pub fn head(&self) -> Option<String> {
+        self.resolve("HEAD")
+    }
+
+    fn resolve(&self, name: &str) -> Option<String> {
+        text(self.git().args(["rev-parse", "--quiet", "--verify", name])).ok()
+    }
+
+    /// The full name of the current branch.
+    fn branch(&self) -> Option<String> {
+        text(self.git().args(["symbolic-ref", "--quiet", "HEAD"])).ok()
+    }
+}
+
+/// The URLs of the remotes of the repository that holds `folder`.
+pub fn remote_urls(folder: &Path) -> Vec<String> {
+    let listed = text(git(folder).args(["config", "--get-regexp", r"^remote\..*\.url$"])).unwrap_or_default();
+    listed.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+}
+
+fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).stdin(Stdio::null()).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    command.envs([
+        ("LC_ALL", "C"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("GIT_LITERAL_PATHSPECS", "1"),
+        ("GIT_OPTIONAL_LOCKS", "0"),
+    ]);
+    for variable in REDIRECTS {
+        command.env_remove(variable);
+    }
+    command
+}
+
+fn bytes(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().map_err(|error| cannot_start(&error))?;
+    if output.status.success() { Ok(output.stdout) } else { Err(failed(&output.stderr)) }
+}
+
+fn text(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&bytes(command)?).trim_end_matches(['\n', '\r']).to_owned())
+}
+
+fn cannot_start(error: &std::io::Error) -> Failure {
+    Diagnostic::error("git", format!("cannot run `git`: {error}")).hint("install git").into()
+}
+
+fn failed(stderr: &[u8]) -> Failure {
+    let said = one_line(&crate::secrets::redact(&String::from_utf8_lossy(stderr)), 400);
+    Diagnostic::error("git", format!("git failed: {said}")).hint("run `git status` in the base").into()
+}

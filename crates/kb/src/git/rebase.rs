@@ -1,0 +1,216 @@
+//! A rebase that happens in git's object store alone. The work tree moves once, at the end, so a kill or a conflict
+//! never leaves it in the middle of one.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use terret_model::{Diagnostic, RelPath, Result};
+
+use super::lock::{CHUNK, Expected};
+use super::{Lock, bytes, text};
+use crate::layout::{INDEX, LOG};
+use crate::page::Page;
+use crate::{conflict, listing};
+
+/// A file in a tree.
+#[derive(Clone, PartialEq, Eq)]
+struct Blob {
+    mode: String,
+    id: String,
+}
+
+struct Change {
+    file: RelPath,
+    old: Option<Blob>,
+    new: Option<Blob>,
+}
+
+/// A rebase under way, in an index of its own.
+struct Replay<'a> {
+    lock: &'a Lock<'a>,
+    /// Files whose local side has gone to a copy; later commits follow it there.
+    diverted: BTreeMap<RelPath, RelPath>,
+    findings: Vec<Diagnostic>,
+}
+
+impl Lock<'_> {
+    /// The commit that has our commits on top of `theirs`, and the conflicts met.
+    pub(super) fn rebase(&self, ours: &str, theirs: &str) -> Result<(String, Vec<Diagnostic>)> {
+        let mut replay = Replay { lock: self, diverted: BTreeMap::new(), findings: Vec::new() };
+        let listed = text(self.git().args(["rev-list", "--reverse", "--parents", ours, "--not", theirs]))?;
+        let commits: Vec<Vec<&str>> = listed.lines().map(|line| line.split(' ').collect()).collect();
+        bytes(replay.git().args(["read-tree", theirs]))?;
+        let mut tip = theirs.to_owned();
+        if commits.iter().any(|commit| commit.len() > 2) {
+            // Replaying a merge that someone made by hand would lose how they resolved it.
+            let base = text(self.git().args(["merge-base", ours, theirs])).ok();
+            let tree = replay.apply(base.as_deref(), ours)?;
+            tip = text(self.git_as_someone().args([
+                "commit-tree",
+                &tree,
+                "-p",
+                ours,
+                "-p",
+                theirs,
+                "-m",
+                "Merge the remote",
+            ]))?;
+        } else {
+            for commit in commits {
+                let tree = replay.apply(commit.get(1).copied(), commit[0])?;
+                tip = self.recommit(commit[0], &tree, &tip)?;
+            }
+        }
+        replay.findings.extend(replay.diverted.values().filter_map(conflict::finding));
+        Ok((tip, replay.findings))
+    }
+
+    fn recommit(&self, commit: &str, tree: &str, parent: &str) -> Result<String> {
+        let format = "--format=%an%x00%ae%x00%aI%x00%B";
+        let shown = text(self.git().args(["log", "-1", "--no-show-signature", format, commit]))?;
+        let mut parts = shown.splitn(4, '\0');
+        let mut command = self.git_as_someone();
+        command.envs(["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(parts.by_ref()));
+        let message = self.scratch("message", format!("{}\n", parts.next().unwrap_or_default()).as_bytes())?;
+        let signs = text(self.git().args(["config", "--bool", "commit.gpgsign"])).is_ok_and(|signs| signs == "true");
+        text(command.args(["commit-tree", tree, "-p", parent]).args(signs.then_some("-S")).arg("-F").arg(message))
+    }
+
+    fn changes(&self, from: Option<&str>, to: &str) -> Result<Vec<Change>> {
+        let empty = || text(self.git().args(["hash-object", "-t", "tree", "-w"]).arg(self.scratch("new", b"")?));
+        let from = from.map_or_else(empty, |from| Ok(from.to_owned()))?;
+        let listed = text(self.git().args(["diff-tree", "-r", "-z", "--no-renames", &from, to]))?;
+        let fields: Vec<&str> = listed.split('\0').collect();
+        let change = |pair: &[&str]| {
+            let meta: Vec<&str> = pair[0].trim_start_matches(':').split(' ').collect();
+            let side = |n: usize| Some(Blob { mode: (*meta.get(n)?).into(), id: (*meta.get(n + 2)?).into() });
+            let [old, new] = [0, 1].map(|n| side(n).filter(|blob| blob.mode != "000000"));
+            Change { file: RelPath::of(pair[1]), old, new }
+        };
+        Ok(fields.chunks_exact(2).map(change).collect())
+    }
+
+    /// Moves the branch and the work tree. Uncommitted edits stay, and stop it if they are in the way.
+    pub(super) fn check_out(&self, from: Option<&str>, to: &str) -> Result<()> {
+        let changes = self.changes(from, to)?;
+        let files: Vec<&str> = changes.iter().map(|change| change.file.as_str()).collect();
+        for files in files.chunks(CHUNK) {
+            let status = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored", "--"];
+            if let Some(file) =
+                text(self.git().args(status).args(files))?.split('\0').next().and_then(|line| line.get(3..))
+            {
+                let message = format!("`{file}` changed on the remote and has uncommitted edits here: commit them");
+                return Err(Diagnostic::error("git", message).into());
+            }
+        }
+        let ids = |change: &Change| {
+            [&change.old, &change.new].map(|side| side.clone().map(|blob| blob.id).unwrap_or_default())
+        };
+        self.expect(changes.iter().map(|change| (change.file.clone(), Expected::Blobs(ids(change)))).collect())?;
+        let _ = bytes(self.git().args(["update-index", "-q", "--refresh"]));
+        let moved = bytes(self.git().args(["read-tree", "-m", "-u"]).args(from).arg(to)).and_then(|_| {
+            bytes(self.git_as_someone().args([
+                "update-ref",
+                "-m",
+                "terret: pull",
+                "HEAD",
+                to,
+                from.unwrap_or_default(),
+            ]))
+        });
+        if moved.is_ok() { self.expect(BTreeMap::new()) } else { self.restore().and(moved.map(drop)) }
+    }
+}
+
+impl Replay<'_> {
+    fn git(&self) -> Command {
+        let mut command = self.lock.git();
+        command.env("GIT_INDEX_FILE", self.lock.repo.own("index"));
+        command
+    }
+
+    /// Repeats one commit's changes, and gives the tree.
+    fn apply(&mut self, parent: Option<&str>, commit: &str) -> Result<String> {
+        for Change { file, old, new } in self.lock.changes(parent, commit)? {
+            if let Some(copy) = self.diverted.get(&file) {
+                self.put(copy, new.as_ref())?;
+                continue;
+            }
+            match (self.current(&file)?, new) {
+                (current, new) if current == old => self.put(&file, new.as_ref())?,
+                (current, new) if current == new && file.name() != LOG => {}
+                (_, None) => {
+                    let message = "this file was deleted here and changed in another clone, so it stays";
+                    self.findings.push(Diagnostic::warning("conflict", message).file(&file).hint("read it again"));
+                }
+                (current, Some(new)) => match self.merge(&file, old.as_ref(), &new, current.as_ref())? {
+                    Some(merged) => self.put(&file, Some(&merged))?,
+                    None => {
+                        let copy = conflict::copy(&file, commit);
+                        self.put(&copy, Some(&new))?;
+                        self.diverted.insert(file, copy);
+                    }
+                },
+            }
+        }
+        text(self.git().arg("write-tree"))
+    }
+
+    fn current(&self, file: &RelPath) -> Result<Option<Blob>> {
+        let listed = text(self.git().args(["ls-files", "--stage", "-z", "--", file.as_str()]))?;
+        let entry =
+            listed.split('\0').find_map(|entry| entry.split_once('\t').filter(|(_, path)| *path == file.as_str()));
+        let mut fields = entry.into_iter().flat_map(|(meta, _)| meta.split(' ').map(str::to_owned));
+        Ok(fields.next().zip(fields.next()).map(|(mode, id)| Blob { mode, id }))
+    }
+
+    fn put(&self, file: &RelPath, blob: Option<&Blob>) -> Result<()> {
+        match blob {
+            Some(blob) => {
+                bytes(self.git().args(["update-index", "--add", "--cacheinfo", &blob.mode, &blob.id, file.as_str()]))
+            }
+            None => bytes(self.git().args(["update-index", "--force-remove", "--", file.as_str()])),
+        }
+        .map(drop)
+    }
+
+    /// Both sides' changes in one file, or `None` if they collide.
+    fn merge(&self, file: &RelPath, old: Option<&Blob>, new: &Blob, current: Option<&Blob>) -> Result<Option<Blob>> {
+        let is_listing = matches!(file.name(), INDEX | LOG);
+        if (old.is_none() || current.is_none()) && !is_listing {
+            return Ok(None);
+        }
+        let read = |blob: Option<&Blob>| match blob {
+            Some(blob) => String::from_utf8(bytes(self.git().args(["cat-file", "blob", &blob.id])).ok()?).ok(),
+            None => Some(String::new()),
+        };
+        let (Some(before), Some(ours), Some(theirs)) = (read(old), read(Some(new)), read(current)) else {
+            return Ok(None);
+        };
+        let merged = match is_listing.then(|| listing::replay(&before, &ours, &theirs, file.name() == LOG)).flatten() {
+            Some(merged) => merged.into_bytes(),
+            None => {
+                let [before, ours, theirs] = one_stamp(file, [before, ours, theirs]);
+                let sides = [("new", ours), ("old", before), ("current", theirs)];
+                let paths = sides.iter().map(|(name, text)| self.lock.scratch(name, text.as_bytes()));
+                let merged =
+                    bytes(self.git().args(["merge-file", "--stdout"]).args(paths.collect::<Result<Vec<_>>>()?));
+                // Both sides may have added one key, on different lines.
+                let parses = |merged: &Vec<u8>| Page::parse(file, &String::from_utf8_lossy(merged)).problem.is_none();
+                let Some(merged) = merged.ok().filter(parses) else { return Ok(None) };
+                merged
+            }
+        };
+        let id = text(self.git().args(["hash-object", "-w", "--no-filters"]).arg(self.lock.scratch("new", &merged)?))?;
+        let mode_is_ours = old.is_none_or(|old| old.mode != new.mode);
+        Ok(Some(Blob { mode: current.filter(|_| !mode_is_ours).unwrap_or(new).mode.clone(), id }))
+    }
+}
+
+/// Every write renews `generated`, so two writes would always collide there. All sides get the later one.
+fn one_stamp(file: &RelPath, sides: [String; 3]) -> [String; 3] {
+    let stamps = sides.iter().filter_map(|text| Page::parse(file, text).field("generated").cloned());
+    let Some(latest) = stamps.max_by_key(|stamp| crate::page::instant(&stamp["at"])) else { return sides };
+    let change = [("generated".to_owned(), latest)].into_iter().collect();
+    sides.map(|text| crate::yaml::merge(&Page::parse(file, &text), &change).unwrap_or(text))
+}

@@ -1,0 +1,143 @@
+//! The bases that one client may use, behind one set of tools.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::{Value, json};
+use terret_model::{Diagnostic, Failure, Result, text};
+
+use crate::base::{Base, Writer};
+use crate::layout::excerpt;
+use crate::remote::Remote;
+use crate::tools::{Arguments, TOOLS, Tool, bounded, invalid};
+
+#[derive(Clone)]
+pub struct Mount {
+    pub name: String,
+    pub writable: bool,
+    backend: Arc<Backend>,
+}
+
+enum Backend {
+    Local(Box<Mutex<Base>>),
+    Remote(Remote),
+    /// One base that cannot be opened must not take the others down, and the model should learn why.
+    Broken(Failure),
+}
+
+/// A tool's result. That of a failure is `{"errors": [...]}`.
+pub struct Answer {
+    pub value: Value,
+    pub is_error: bool,
+}
+
+impl From<Failure> for Answer {
+    fn from(failure: Failure) -> Self {
+        Self { value: json!({"errors": failure.0}), is_error: true }
+    }
+}
+
+impl Mount {
+    pub fn local(name: &str, base: Result<Base>) -> Self {
+        Self::new(name, base.map(|base| Backend::Local(Box::new(Mutex::new(base)))))
+    }
+
+    pub fn remote(name: &str, remote: Result<Remote>) -> Self {
+        Self::new(name, remote.map(Backend::Remote))
+    }
+
+    fn new(name: &str, backend: Result<Backend>) -> Self {
+        Self { name: name.to_owned(), writable: true, backend: Arc::new(backend.unwrap_or_else(Backend::Broken)) }
+    }
+
+    pub fn allowing_writes(mut self, allowed: bool) -> Self {
+        self.writable &= allowed;
+        self
+    }
+
+    fn call(&self, tool: &Tool, arguments: Arguments, writer: &Writer) -> Answer {
+        let answer = match &*self.backend {
+            _ if tool.writes && !self.writable => {
+                Err(Diagnostic::error("read-only", format!("you may only read the base `{}`", self.name)).into())
+            }
+            Backend::Local(base) => {
+                let value = base.lock().unwrap_or_else(PoisonError::into_inner).call(&tool.name, arguments, writer);
+                value.map(|value| Answer { value, is_error: false })
+            }
+            Backend::Remote(remote) => remote.call(&tool.name, arguments, writer),
+            Backend::Broken(failure) => Err(failure.clone()),
+        };
+        answer.unwrap_or_else(Answer::from)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Hub(pub Vec<Mount>);
+
+impl Hub {
+    /// The tools that can succeed here.
+    pub(crate) fn tools(&self) -> impl Iterator<Item = &'static Tool> {
+        TOOLS.iter().filter(|tool| self.0.iter().any(|mount| mount.writable || !tool.writes))
+    }
+
+    pub fn call(&self, name: &str, arguments: Arguments, writer: &Writer) -> Answer {
+        self.route(name, arguments, writer).unwrap_or_else(Answer::from)
+    }
+
+    fn route(&self, name: &str, mut arguments: Arguments, writer: &Writer) -> Result<Answer> {
+        let (tool, chosen) = (Tool::named(name)?, arguments.shift_remove("kb").unwrap_or_default());
+        tool.check(&arguments)?;
+        let names = self.0.iter().map(|mount| mount.name.as_str());
+        let refusal = match (&chosen, self.0.as_slice()) {
+            (_, []) => Diagnostic::error("no-base", "no knowledge base belongs to this folder")
+                .hint("see `terret bind --help`"),
+            (Value::Null, [only]) => return Ok(only.call(tool, arguments, writer)),
+            (Value::Null, _) if matches!(name, "search" | "overview") => {
+                return Ok(self.ask_all(tool, &arguments, writer));
+            }
+            (Value::Null, _) => {
+                Diagnostic::error("which-base", "there are several bases: pass `kb`").hint(text::suggest("", names))
+            }
+            (Value::String(chosen), all) => match all.iter().find(|mount| mount.name == *chosen) {
+                Some(mount) => return Ok(mount.call(tool, arguments, writer)),
+                None => Diagnostic::error("unknown-base", format!("there is no base `{}`", excerpt(chosen)))
+                    .hint(text::suggest(&excerpt(chosen), names)),
+            },
+            _ => return Err(invalid("`kb` must be of type string")),
+        };
+        Err(refusal.into())
+    }
+
+    /// Scores of different bases cannot be compared, so hits take turns, the closer matches first.
+    fn ask_all(&self, tool: &Tool, arguments: &Arguments, writer: &Writer) -> Answer {
+        let answers: Vec<Answer> = std::thread::scope(|scope| {
+            let asked: Vec<_> =
+                self.0.iter().map(|mount| scope.spawn(|| mount.call(tool, arguments.clone(), writer))).collect();
+            asked.into_iter().map(|one| one.join().unwrap_or_else(|_| invalid("the base failed").into())).collect()
+        });
+        let is_error = answers.iter().all(|answer| answer.is_error);
+        let tagged = |mount: &Mount, value: &Value| {
+            let fields = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
+            std::iter::once(("kb".to_owned(), Value::from(mount.name.as_str()))).chain(fields).collect::<Value>()
+        };
+        let answers = self.0.iter().zip(answers.iter().map(|answer| &answer.value));
+        if tool.name != "search" {
+            return Answer {
+                value: json!({"bases": answers.map(|(mount, value)| tagged(mount, value)).collect::<Value>()}),
+                is_error,
+            };
+        }
+        let (mut hits, mut errors) = (Vec::new(), Vec::new());
+        for (mount, value) in answers {
+            let list = |key: &str| value[key].as_array().into_iter().flatten().map(|item| tagged(mount, item));
+            hits.extend(list("hits").enumerate().map(|(rank, hit)| ((value["matched"] == "any", rank), hit)));
+            errors.extend(list("errors"));
+        }
+        hits.sort_by_key(|(order, _)| *order);
+        let limit = bounded(arguments.get("limit").and_then(Value::as_u64).map(|limit| limit as usize), 10, 50);
+        let mut value = json!({"hits": hits.into_iter().take(limit).map(|(_, hit)| hit).collect::<Value>()});
+        if !errors.is_empty() {
+            value["errors"] = errors.into();
+        }
+        Answer { value, is_error }
+    }
+}

@@ -1,0 +1,113 @@
+//! A base behind another machine's `terret kb serve --http`.
+//!
+//! Requests go through the `curl` program, which knows the system's certificates and proxies. The token travels on
+//! its input, where other users of the machine cannot see it.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use terret_model::{Diagnostic, Result};
+
+use crate::base::Writer;
+use crate::hub::Answer;
+use crate::layout::one_line;
+use crate::tools::Arguments;
+
+pub const AUTHOR_HEADER: &str = "terret-author";
+pub const AGENT_HEADER: &str = "terret-agent";
+/// The server keeps no sessions, so a call needs no handshake.
+const PROTOCOL: &str = "2025-06-18";
+const TIMEOUT_SECONDS: &str = "120";
+
+pub struct Remote {
+    url: String,
+    token: Option<String>,
+}
+
+impl Remote {
+    pub fn new(url: &str, token: Option<String>) -> Result<Self> {
+        let refuse = |message: &str, hint: &str| Err(Diagnostic::error("invalid-url", message).hint(hint).into());
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+        let host =
+            authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(authority, |(host, _)| host);
+        if !matches!(scheme, "http" | "https") || host.is_empty() || authority.contains('@') {
+            return refuse(
+                "a base's URL is `https://HOST/mcp/NAME`",
+                "give a token through `token_env`, not in the URL",
+            );
+        }
+        if scheme == "http" && token.is_some() && !matches!(host, "localhost" | "127.0.0.1" | "[::1]") {
+            return refuse("the token would cross the network unencrypted", "use `https://`");
+        }
+        Ok(Self { url: url.to_owned(), token })
+    }
+
+    pub(crate) fn call(&self, tool: &str, arguments: Arguments, writer: &Writer) -> Result<Answer> {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
+        let failed = |why: &str| Diagnostic::error("remote", format!("`{}` {}", self.url, one_line(why, 300)));
+        let output = self
+            .post(&request, writer)
+            .map_err(|error| failed(&format!("needs `curl`: {error}")).hint("install curl"))?;
+        if !output.status.success() {
+            let why = format!("did not answer: {}", String::from_utf8_lossy(&output.stderr));
+            return Err(failed(&why).hint("check the URL; before repeating a write, see `history`").into());
+        }
+        let output = String::from_utf8_lossy(&output.stdout);
+        let (body, status) = output.rsplit_once('\n').unwrap_or_default();
+        let mut reply: Value = serde_json::from_str(body).unwrap_or_default();
+        match (status, reply.pointer_mut("/result/structuredContent").map(Value::take)) {
+            ("200", Some(value @ Value::Object(_))) => {
+                Ok(Answer { value, is_error: reply["result"]["isError"] == true })
+            }
+            ("401" | "403", _) => {
+                Err(failed("refused the token").hint("check the variable that `token_env` names").into())
+            }
+            _ => Err(failed(&format!("answered {status}: {body}")).hint("the URL ends in `/mcp/NAME`").into()),
+        }
+    }
+
+    fn post(&self, request: &Value, writer: &Writer) -> std::io::Result<std::process::Output> {
+        let mut body = tempfile::NamedTempFile::new()?;
+        body.write_all(request.to_string().as_bytes())?;
+        let identity =
+            [(AUTHOR_HEADER, &writer.author), (AGENT_HEADER, &writer.agent)].into_iter().filter_map(|(name, value)| {
+                Some(format!("{name}: {}", utf8_percent_encode(value.as_ref()?, NON_ALPHANUMERIC)))
+            });
+        let fixed = ["content-type: application/json", "accept: application/json, text/event-stream", "expect:"];
+        let headers =
+            fixed.map(str::to_owned).into_iter().chain([format!("mcp-protocol-version: {PROTOCOL}")]).chain(identity);
+        let token = self.token.iter().map(|token| format!("authorization: Bearer {}", one_line(token, 8192)));
+        let mut curl = Command::new("curl");
+        curl.args([
+            "--disable",
+            "--silent",
+            "--show-error",
+            "--globoff",
+            "--connect-timeout",
+            "10",
+            "--max-time",
+            TIMEOUT_SECONDS,
+        ]);
+        curl.args(["--noproxy", "*"].into_iter().filter(|_| self.url.starts_with("http:") && self.token.is_some()));
+        curl.args([
+            "--header",
+            "@-",
+            "--write-out",
+            "\\n%{http_code}",
+            "--data-binary",
+            &format!("@{}", body.path().display()),
+        ]);
+        let mut child = curl
+            .args(["--url", &self.url])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let headers = headers.chain(token).collect::<Vec<_>>().join("\n");
+        child.stdin.take().map_or(Ok(()), |mut input| input.write_all(headers.as_bytes()))?;
+        child.wait_with_output()
+    }
+}

@@ -1,0 +1,124 @@
+//! Streamable HTTP without sessions: each request is authorised by itself and sees only its token's bases.
+
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use percent_encoding::percent_decode_str;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use terret_model::{Diagnostic, Result};
+
+use super::{Handler, Tokens, failed, run};
+use crate::base::Writer;
+use crate::hub::Hub;
+use crate::remote::{AGENT_HEADER, AUTHOR_HEADER};
+
+/// Room for the largest page in JSON's escapes; the SDK allows the same on stdio.
+const REQUEST_BYTES: usize = 16 * 1024 * 1024;
+
+pub struct Http {
+    listener: TcpListener,
+    pub address: SocketAddr,
+    site: Site,
+}
+
+struct Site {
+    hub: Hub,
+    tokens: Option<Tokens>,
+    config: StreamableHttpServerConfig,
+}
+
+impl Http {
+    /// `address` is `HOST:PORT`, or a port on loopback. Requests from web pages are refused but for `origins`.
+    pub fn bind(address: &str, hub: Hub, tokens: Option<Tokens>, origins: &[String]) -> Result<Self> {
+        let cannot = |why: &dyn std::fmt::Display| {
+            Diagnostic::error("listen", format!("cannot listen on `{address}`: {why}"))
+                .hint("give a free `PORT` or `HOST:PORT`")
+        };
+        let full =
+            address.trim_start_matches(':').parse::<u16>().map_or(address.into(), |port| format!("127.0.0.1:{port}"));
+        let candidates: Vec<_> = full.to_socket_addrs().map_err(|error| cannot(&error))?.collect();
+        if tokens.is_none() && !candidates.iter().all(|candidate| candidate.ip().is_loopback()) {
+            return Err(cannot(&"other machines could reach it without a token").hint("pass `--tokens FILE`").into());
+        }
+        let listener = TcpListener::bind(candidates.as_slice()).map_err(|error| cannot(&error))?;
+        let address =
+            listener.set_nonblocking(true).and_then(|()| listener.local_addr()).map_err(|error| cannot(&error))?;
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(REQUEST_BYTES)
+            .with_allowed_origins(origins.iter().map(|origin| with_port(origin)))
+            .enforce_origin_validation();
+        // A page that rebinds its name to this machine has no token; without tokens, its `Host` gives it away.
+        let own_names = ["localhost".to_owned(), "127.0.0.1".into(), "::1".into(), address.ip().to_string()];
+        let config =
+            if tokens.is_some() { config.disable_allowed_hosts() } else { config.with_allowed_hosts(own_names) };
+        Ok(Self { listener, address, site: Site { hub, tokens, config } })
+    }
+
+    /// Serves until the process is interrupted.
+    pub fn serve(self) -> Result<()> {
+        let routes = axum::Router::new()
+            .route("/health", get(async || "ok\n"))
+            .route("/mcp", any(mcp))
+            .route("/mcp/{name}", any(mcp));
+        run(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener).map_err(failed)?;
+            tokio::select! {
+                served = axum::serve(listener, routes.with_state(Arc::new(self.site))).into_future() => served.map_err(failed),
+                _ = tokio::signal::ctrl_c() => Ok(()),
+            }
+        })
+    }
+}
+
+/// The SDK takes an origin without a port for any port.
+fn with_port(origin: &str) -> String {
+    let origin = origin.trim_end_matches('/');
+    match origin.split_once("://") {
+        Some(("https", host)) if !host.contains(':') => format!("{origin}:443"),
+        Some(("http", host)) if !host.contains(':') => format!("{origin}:80"),
+        _ => origin.to_owned(),
+    }
+}
+
+async fn mcp(State(site): State<Arc<Site>>, request: Request) -> Response {
+    let headers = request.headers();
+    let (token, mut hub) = match site.tokens.as_ref().map(|tokens| tokens.admit(bearer(headers), &site.hub)) {
+        None => (None, site.hub.clone()),
+        Some(Some((_, hub))) if hub.0.is_empty() => {
+            return (StatusCode::FORBIDDEN, "this token has no scope\n").into_response();
+        }
+        Some(Some((name, hub))) => (Some(name), hub),
+        Some(None) => {
+            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "send a valid token\n")
+                .into_response();
+        }
+    };
+    if let Some(name) = request.uri().path().strip_prefix("/mcp/") {
+        hub.0.retain(|mount| percent_decode_str(name).decode_utf8_lossy() == mount.name);
+    }
+    if hub.0.is_empty() {
+        // The same answer for a base that this token may not see.
+        return (StatusCode::NOT_FOUND, "there is no such base\n").into_response();
+    }
+    let decoded =
+        |name| Some(percent_encoding::percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy().into_owned());
+    let writer = Writer { author: decoded(AUTHOR_HEADER), agent: decoded(AGENT_HEADER), token };
+    let handler = move || Ok(Handler::new(hub.clone(), writer.clone()));
+    StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), site.config.clone())
+        .handle(request)
+        .await
+        .map(Body::new)
+}
+
+fn bearer(headers: &HeaderMap) -> &str {
+    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim())
+}

@@ -1,0 +1,118 @@
+//! What a base says about itself: its title, the repositories it is for, and each folder's contract.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use terret_model::{Diagnostic, RelPath, Result, text};
+
+use crate::layout::{INDEX, Layout, MAP, View};
+use crate::page::{Page, items, scalar};
+
+pub const FILE: &str = ".terret/kb.toml";
+const VERSION: u32 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    version: u32,
+    /// The git remotes of the repositories that get this base without being bound to it.
+    #[serde(default)]
+    pub repos: Vec<String>,
+    #[serde(default)]
+    pub folders: BTreeMap<RelPath, Contract>,
+}
+
+#[derive(Clone, Default, Deserialize, serde::Serialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Contract {
+    /// The only types allowed; any if empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub types: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<String>,
+    /// Further required fields by type.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub required_for: BTreeMap<String, Vec<String>>,
+}
+
+impl Settings {
+    pub fn load(layout: &Layout) -> Result<Self> {
+        let view = View::new(layout);
+        let mut settings =
+            view.text(&RelPath::of(FILE))?.map(|text| Self::parse(&text)).transpose()?.unwrap_or_default();
+        let folders =
+            std::fs::read_dir(layout.root.join(layout.bundle().as_str())).ok().filter(|_| layout.cartographer);
+        for entry in folders.into_iter().flatten().flatten() {
+            let folder = RelPath::of(&entry.file_name().to_string_lossy());
+            let file = layout.place(&folder).join(MAP);
+            if let Ok(Some(text)) = view.text(&file) {
+                settings.folders.entry(folder).or_insert_with(|| Contract::of_map(&Page::parse(&file, &text)));
+            }
+        }
+        Ok(settings)
+    }
+
+    fn parse(source: &str) -> Result<Self> {
+        let settings: Self = parse_toml(FILE, source)?;
+        if settings.version != VERSION {
+            let problem = Diagnostic::error("version", format!("this terret reads version {VERSION} only"));
+            return Err(problem.file(FILE).hint("upgrade terret").into());
+        }
+        Ok(settings)
+    }
+
+    /// The contracts of every folder above the concept `id`.
+    pub fn contracts(&self, id: &str) -> impl Iterator<Item = (&RelPath, &Contract)> {
+        let folder = RelPath::of(id).folder();
+        self.folders.iter().filter(move |(above, _)| folder.is_within(above))
+    }
+}
+
+impl Contract {
+    fn of_map(map: &Page) -> Self {
+        let list = |key: &str| items(map.field(key)).iter().filter_map(scalar).collect::<Vec<_>>();
+        let open = map.text_field("ontology_mode").is_some_and(|mode| mode != "strict");
+        let kinds = map.fields.keys().filter_map(|key| Some((key.strip_prefix("required_fields.")?, key)));
+        Self {
+            types: if open { Vec::new() } else { list("concept_types") },
+            required: [list("required_fields"), list("required_fields.*")].concat(),
+            required_for: kinds.filter(|(kind, _)| *kind != "*").map(|(kind, key)| (kind.into(), list(key))).collect(),
+        }
+    }
+}
+
+/// The frontmatter of the bundle's root `index.md`.
+#[derive(Default, serde::Serialize)]
+pub struct About {
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub okf_version: Option<String>,
+}
+
+impl About {
+    pub fn load(layout: &Layout) -> Self {
+        let file = layout.bundle().join(INDEX);
+        let Ok(Some(text)) = View::new(layout).text(&file) else { return Self::default() };
+        let text = crate::secrets::redact(&text);
+        let page = Page::parse(&file, &text);
+        Self {
+            title: page.field("title").map(|_| page.title()),
+            description: page.field("description").map(|_| page.description()),
+            okf_version: page.text_field("okf_version"),
+        }
+    }
+
+    /// Whether the bundle dates from before version 0.3, whose rules are stricter in places.
+    pub fn is_legacy(&self) -> bool {
+        matches!(self.okf_version.as_deref(), None | Some("0.1" | "0.2"))
+    }
+}
+
+/// TOML as a `T`, or an error that names the line and never quotes it.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(file: &str, source: &str) -> Result<T> {
+    let source = text::normalise(source);
+    toml::from_str(&source).map_err(|error| {
+        let line = text::line_at(&source, error.span().map_or(0, |span| span.start));
+        Diagnostic::error("invalid-toml", error.message()).at(file, line).hint("see docs/knowledge-base.md").into()
+    })
+}

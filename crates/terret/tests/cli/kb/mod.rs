@@ -1,0 +1,127 @@
+//! Knowledge bases, through the binary and its MCP server.
+
+mod commands;
+mod durability;
+mod http;
+mod reads;
+mod remotes;
+mod writes;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use serde_json::{Value, json};
+use terret_testkit::Sandbox;
+
+/// A base in the sandbox's project folder, with `archive` committed.
+fn base(archive: &str) -> Sandbox {
+    let sandbox = crate::sandbox(archive);
+    sandbox.run("kb init").ok();
+    sandbox.git("add --all").ok();
+    sandbox.git("commit --quiet --allow-empty --message fixture").ok();
+    sandbox
+}
+
+fn note(title: &str, body: &str) -> String {
+    format!("---\ntype: Note\ntitle: {title}\n---\n{body}\n")
+}
+
+/// One field of each item of a list.
+fn each(list: &Value, field: &str) -> Vec<String> {
+    list.as_array().expect("a list").iter().map(|item| item[field].as_str().unwrap_or_default().to_owned()).collect()
+}
+
+#[track_caller]
+fn assert_clean(sandbox: &Sandbox) {
+    assert_eq!(sandbox.git("status --porcelain").ok().stdout, "");
+}
+
+/// An MCP client on stdio.
+struct Client {
+    server: Child,
+    replies: BufReader<ChildStdout>,
+    sent: u64,
+}
+
+impl Client {
+    fn of(sandbox: &Sandbox) -> Self {
+        Self::start(sandbox.command().args(["kb", "serve"]), json!({}))
+    }
+
+    fn start(command: &mut Command, capabilities: Value) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server, sent: 0 };
+        let info = json!({"name": "tester", "version": "1"});
+        client.request(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": info}),
+        );
+        client.send_line(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    fn send_line(&mut self, line: impl std::fmt::Display) {
+        self.server.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    fn send(&mut self, method: &str, params: Value) {
+        self.sent += 1;
+        self.send_line(json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}));
+    }
+
+    fn receive(&mut self) -> Value {
+        let mut line = String::new();
+        self.replies.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).expect("a reply")
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        self.send(method, params);
+        std::iter::repeat_with(|| self.receive()).find(|reply| !reply["id"].is_null()).unwrap()
+    }
+
+    fn attempt(&mut self, tool: &str, arguments: Value) -> Result<Value, Value> {
+        let reply = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let content = reply["result"]["structuredContent"].clone();
+        if reply["result"]["isError"] == false { Ok(content) } else { Err(content) }
+    }
+
+    #[track_caller]
+    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.attempt(tool, arguments).unwrap()
+    }
+
+    /// The code of the tool's error.
+    #[track_caller]
+    fn refusal(&mut self, tool: &str, arguments: Value) -> String {
+        each(&self.attempt(tool, arguments).unwrap_err()["errors"], "code").join(" ")
+    }
+
+    #[track_caller]
+    fn create(&mut self, id: &str, body: &str) -> Value {
+        self.call("concept_write", json!({"id": id, "frontmatter": {"type": "Note"}, "body": body}))
+    }
+
+    #[track_caller]
+    fn hash(&mut self, id: &str) -> Value {
+        self.call("concept_read", json!({"id": id}))["content_hash"].take()
+    }
+
+    /// Calls a tool that changes `id`, with its current hash.
+    #[track_caller]
+    fn change(&mut self, tool: &str, id: &str, mut arguments: Value) -> Value {
+        (arguments["id"], arguments["if_match"]) = (id.into(), self.hash(id));
+        self.call(tool, arguments)
+    }
+
+    #[track_caller]
+    fn search(&mut self, query: &str) -> Vec<String> {
+        each(&self.call("search", json!({"query": query}))["hits"], "id")
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let _ = self.server.wait();
+    }
+}
