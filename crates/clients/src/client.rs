@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_model::{Format, Kind, RelPath};
 
 use crate::{Hooks, InstructionSlot, Keys, Launch, McpSlot, Permissions, Settings, Slot, UserScope};
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Client {
     /// The data file's name.
@@ -18,13 +19,19 @@ pub struct Client {
     /// Its programs, as found on `PATH`.
     #[serde(default)]
     pub programs: Vec<String>,
-    /// Paths in a project that show that the client is in use there.
+    /// Paths that show that the client is in use.
     #[serde(default)]
     pub detect: Vec<RelPath>,
     /// Where the vendor announces changes.
     pub changelog: Option<String>,
     /// What would call for checking these facts again.
     pub recheck: Option<String>,
+    /// What its users should know that no other key says, a sentence each.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// What older sources say of it and newer evidence denies.
+    #[serde(default)]
+    pub contradicted: Vec<Contradiction>,
     /// Where the facts come from. A fact names its entry with `evidence`; one that does not rests on `default`.
     pub evidence: BTreeMap<String, Evidence>,
     /// Empty for a client whose products all read the same files.
@@ -85,7 +92,7 @@ impl Client {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     /// Read in the vendor's text or source, or reported by others.
@@ -94,7 +101,7 @@ pub enum Level {
     Probed,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Evidence {
     pub level: Level,
@@ -104,8 +111,19 @@ pub struct Evidence {
     pub date: String,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Contradiction {
+    pub claim: String,
+    /// What holds instead.
+    pub found: String,
+    /// A name in `evidence`.
+    #[serde(skip_serializing)]
+    pub evidence: Option<String>,
+}
+
 /// One product of a client that reads other files than its siblings.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Surface {
     /// The part after the dot.
@@ -117,7 +135,7 @@ pub struct Surface {
 }
 
 /// What the `{{terret.…}}` placeholders stand for in this client.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Words {
     pub model_name: Option<String>,
@@ -125,7 +143,7 @@ pub struct Words {
     pub ask_tool: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Models {
     /// Patterns of the model names that the client takes. Any other name is withheld from it.
@@ -136,7 +154,7 @@ pub struct Models {
     pub efforts: Vec<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConfigFile {
     pub path: RelPath,
@@ -155,7 +173,7 @@ pub struct ConfigFile {
 }
 
 /// A setting of the client that delivery depends on.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Switch {
     /// A name in `files`.
@@ -171,7 +189,7 @@ pub struct Switch {
     pub otherwise: String,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {
     /// What the user does to meet it.

@@ -5,13 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use terret_model::RelPath;
 
 use crate::{Client, ConfigFile, Permissions};
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hooks {
     pub evidence: Option<String>,
@@ -71,7 +72,7 @@ pub struct Hooks {
     pub values: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum HookLayout {
     /// Each list element is `{matcher, hooks: [handler]}`.
@@ -86,7 +87,7 @@ pub enum HookLayout {
 }
 
 /// How an entry names the tools that it is for. The runner filters in any case.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Matcher {
     /// No matcher: the entry stays the same whatever hooks are behind it.
@@ -101,7 +102,7 @@ pub enum Matcher {
 }
 
 /// This client also runs the entries written for others.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Guest {
     /// The ids of those clients.
@@ -112,7 +113,7 @@ pub struct Guest {
     pub field: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HookEvent {
     /// The native name, if it is not the portable one.
@@ -130,7 +131,7 @@ pub struct HookEvent {
 }
 
 /// What a hook can answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reply {
     /// Refuse the call or prompt; after a tool, give feedback; on a stop, keep working.
@@ -165,7 +166,7 @@ impl Reply {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum ReplyForm {
     Stream(Stream),
@@ -173,7 +174,7 @@ pub enum ReplyForm {
     Json(Map<String, Value>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stream {
     /// Exit code 2, with the text on stderr.
@@ -184,7 +185,7 @@ pub enum Stream {
 }
 
 /// Where one shape of payload keeps the portable fields. Paths are dotted; a number indexes a list.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Payload {
     /// A path that only this shape has.

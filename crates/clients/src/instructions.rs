@@ -1,11 +1,12 @@
 //! An instruction file that a client loads.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use terret_model::RelPath;
 
 use crate::{Cap, Role, Switch};
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct InstructionSlot {
     /// The file, relative to the root or, if `nested`, to any folder.
@@ -20,7 +21,7 @@ pub struct InstructionSlot {
     pub imports: bool,
     /// A condition on imports, for reports.
     pub import_note: Option<String>,
-    /// Files beside it that switch it off.
+    /// Files that switch it off, relative to the same folder as `path`.
     pub unless: Vec<RelPath>,
     /// Those files also switch it off from any folder above.
     pub unless_above: bool,

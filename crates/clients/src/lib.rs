@@ -10,17 +10,19 @@ mod launch;
 mod mcp;
 mod registry;
 mod run;
+mod schema;
 mod settings;
 mod slot;
 mod user;
 
-pub use client::{Client, Condition, ConfigFile, Evidence, Level, Models, Surface, Switch, Words};
+pub use client::{Client, Condition, ConfigFile, Contradiction, Evidence, Level, Models, Surface, Switch, Words};
 pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream};
 pub use instructions::InstructionSlot;
 pub use launch::{Launch, ToolCall};
 pub use mcp::{McpPart, McpShape, McpSlot};
 pub use registry::{BUILT_IN, Registry, Target};
 pub use run::Run;
+pub use schema::schema;
 pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};
 pub use slot::{
     Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,

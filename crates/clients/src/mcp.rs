@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use terret_model::{RelPath, Transport};
 
 use crate::{Keys, OtherKeys, Role, SameName};
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpSlot {
     /// A name in `files`.
@@ -35,7 +36,7 @@ pub struct McpSlot {
     pub other_keys: OtherKeys,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum McpPart {
     Command,
@@ -46,7 +47,7 @@ pub enum McpPart {
 }
 
 /// The native keys of one transport's entry.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpShape {
     /// Keys that every entry gets.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use terret_model::RelPath;
 
 /// The client's own permission rules. What they cannot say is left to the guards.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Permissions {
     pub evidence: Option<String>,
@@ -38,7 +39,7 @@ pub struct Permissions {
     pub conditions: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PermissionLayout {
     /// A list of rules for each decision.
@@ -51,7 +52,7 @@ pub enum PermissionLayout {
 }
 
 /// The spelling of each sort of rule, with `{text}`. Absent: the client has no such rule.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RuleForms {
     /// Commands that start with these words.
@@ -67,7 +68,7 @@ pub struct RuleForms {
 }
 
 /// Where the default model and effort go, and the keys of `x-ID`.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub evidence: Option<String>,
