@@ -68,6 +68,10 @@ pub struct Client {
     pub hooks: Option<Hooks>,
     pub permissions: Option<Permissions>,
     pub settings: Option<Settings>,
+    pub ignore: Option<crate::IgnoreFile>,
+    pub reviews: Option<crate::ReviewFile>,
+    #[serde(default)]
+    pub environment: Vec<crate::EnvironmentFile>,
     #[serde(default)]
     pub launch: Vec<Launch>,
     #[serde(default)]

@@ -213,7 +213,8 @@ pub(crate) fn complete(mut client: Client) -> Result<Client, String> {
 fn check_references(client: &Client) -> Result<(), String> {
     let (hooks, permissions, settings) = (client.hooks.iter(), client.permissions.iter(), client.settings.iter());
     let mut files = (permissions.clone().flat_map(|section| section.file.iter().chain(&section.local_file)))
-        .chain(settings.flat_map(|section| section.local_file.iter().chain([&section.file])));
+        .chain(settings.flat_map(|section| section.local_file.iter().chain([&section.file])))
+        .chain(client.environment.iter().flat_map(|section| &section.file));
     if let Some(name) = files.find(|name| !client.files.contains_key(*name)) {
         return Err(format!("`{name}` is not in [files]"));
     }

@@ -13,6 +13,7 @@ mod run;
 mod schema;
 mod settings;
 mod slot;
+mod workplace;
 mod user;
 
 pub use client::{Client, Condition, ConfigFile, Contradiction, Evidence, Level, Models, Surface, Switch, Words};
@@ -28,6 +29,7 @@ pub use slot::{
     Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
 };
 pub use user::{Home, Move, UserScope, Winner};
+pub use workplace::{EnvironmentFile, IgnoreFile, ReviewFile, Template};
 
 /// Native keys with their values, in the order written.
 pub type Keys = serde_json::Map<String, serde_json::Value>;

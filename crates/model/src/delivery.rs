@@ -27,6 +27,30 @@ pub enum State {
     Withheld,
 }
 
+/// How firmly a client is held to a restriction, firmest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Guarantee {
+    /// By the client itself.
+    Enforced,
+    /// By a hook, which a shell can get round.
+    Guarded,
+    /// The client is told, and need not comply.
+    Advised,
+    None,
+}
+
+impl fmt::Display for Guarantee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Enforced => "enforced",
+            Self::Guarded => "guarded",
+            Self::Advised => "advised",
+            Self::None => "none",
+        })
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProblemKind {
@@ -97,6 +121,9 @@ pub struct Delivery {
     pub paths: Vec<RelPath>,
     /// Conditions and translations worth knowing that are no problem.
     pub notes: Vec<String>,
+    /// For an item that restricts the agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guarantee: Option<Guarantee>,
 }
 
 impl Delivery {
@@ -112,6 +139,7 @@ impl Delivery {
             problems: Vec::new(),
             paths: Vec::new(),
             notes: Vec::new(),
+            guarantee: None,
         }
     }
 
