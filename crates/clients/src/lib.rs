@@ -13,8 +13,8 @@ mod run;
 mod schema;
 mod settings;
 mod slot;
-mod workplace;
 mod user;
+mod workplace;
 
 pub use client::{Client, Condition, ConfigFile, Contradiction, Evidence, Level, Models, Surface, Switch, Words};
 pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream};

@@ -18,10 +18,14 @@ pub fn schema() -> Value {
             *section = defaults;
         }
     }
-    schema["properties"]["user"] = json!({
-        "description": "The same sections at user scope, with paths from the home folder. Not in a project's file.",
-        "allOf": [{"$ref": "#"}],
-    });
+    let mut user = schema["definitions"]["UserScope"].take();
+    for (name, section) in schema["properties"].as_object().into_iter().flatten() {
+        if name != "user" && section.is_object() {
+            user["properties"][name] = json!({"$ref": format!("#/properties/{name}")});
+        }
+    }
+    user["description"] = json!("The same sections at user scope, with paths from the home folder.");
+    schema["definitions"]["UserScope"] = user;
     schema["title"] = json!("terret client");
     schema["description"] = json!("A client, or a correction to one: .terret/clients/ID.toml");
     relax(&mut schema);

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use terret_model::{Kind, RelPath};
 use toml::{Table, Value};
@@ -12,7 +13,9 @@ use crate::Switch;
 use crate::registry::merge;
 
 /// The top-level keys that describe the client itself, and so hold at both scopes.
-const IDENTITY: [&str; 11] = [
+const IDENTITY: [&str; 13] = [
+    "notes",
+    "contradicted",
     "name",
     "programs",
     "changelog",
@@ -33,7 +36,7 @@ const FACTS: [&str; 3] = ["moves", "wins", "trust"];
 /// The keys of a file, section or slot that hold paths.
 const PATHS: [&str; 4] = ["path", "instead", "unless", "import_from"];
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct UserScope {
     /// The first that is set and fits a path decides. The variable of the first one also selects an account.
@@ -45,7 +48,7 @@ pub struct UserScope {
 }
 
 /// An environment variable that moves some of the client's files out of their usual place.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Move {
     pub variable: String,
@@ -56,7 +59,7 @@ pub struct Move {
     pub to: RelPath,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Winner {
     User,

@@ -1,11 +1,12 @@
 //! The `[ignore]`, `[reviews]` and `[[environment]]` sections of a client's file.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use terret_model::RelPath;
 
 /// A file in gitignore syntax. terret keeps one marked block in it.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct IgnoreFile {
     pub evidence: Option<String>,
@@ -21,7 +22,7 @@ pub struct IgnoreFile {
 }
 
 /// The Markdown file that the vendor's review bot reads.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewFile {
     pub evidence: Option<String>,
@@ -38,7 +39,7 @@ pub struct ReviewFile {
 }
 
 /// A file that says how a worktree or a cloud machine is set up: either `file` with key paths, or `script`.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EnvironmentFile {
     pub evidence: Option<String>,
@@ -56,7 +57,7 @@ pub struct EnvironmentFile {
 
 /// A value and its place. Placeholders: `{script}` is shell text that does everything. A dev command also has `{name}`,
 /// `{program}` with `{arguments}`, and `{cwd}`, `{port}` and `{env}`.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Template {
     pub key: Vec<String>,
