@@ -74,6 +74,7 @@ pub struct Client {
     pub environment: Vec<crate::EnvironmentFile>,
     #[serde(default)]
     pub launch: Vec<Launch>,
+    pub transcripts: Option<crate::Transcripts>,
     #[serde(default)]
     pub user: UserScope,
 }

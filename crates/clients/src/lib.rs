@@ -13,6 +13,7 @@ mod run;
 mod schema;
 mod settings;
 mod slot;
+mod transcripts;
 mod user;
 mod workplace;
 
@@ -28,6 +29,7 @@ pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};
 pub use slot::{
     Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
 };
+pub use transcripts::{Shape, Transcripts, UseForm};
 pub use user::{Home, Move, UserScope, Winner};
 pub use workplace::{EnvironmentFile, IgnoreFile, ReviewFile, Template};
 

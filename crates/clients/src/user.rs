@@ -13,7 +13,7 @@ use crate::Switch;
 use crate::registry::merge;
 
 /// The top-level keys that describe the client itself, and so hold at both scopes.
-const IDENTITY: [&str; 13] = [
+const IDENTITY: [&str; 14] = [
     "notes",
     "contradicted",
     "name",
@@ -27,6 +27,7 @@ const IDENTITY: [&str; 13] = [
     "tools",
     "conditions",
     "launch",
+    "transcripts",
 ];
 /// The keys of a section that only a project has.
 const PROJECT_ONLY: [&str; 7] =

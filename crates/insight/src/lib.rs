@@ -1,0 +1,4 @@
+//! What each client loads, what that costs, what gets used and what is wrong. Nothing here writes or prints.
+
+pub mod tokens;
+pub mod usage;
