@@ -35,6 +35,8 @@ pub struct Launch {
     pub shell: ToolCall,
     /// The call that reads the file at the absolute `{path}`. Without one, the shell prints the file.
     pub read: Option<ToolCall>,
+    /// The call that makes a file at the absolute `{path}` with the one line `{text}`.
+    pub write: Option<ToolCall>,
     /// The call whose result names the MCP tools, for a client that keeps them out of its requests.
     pub list_tools: Option<ToolCall>,
     /// Replaces `{prompt}` in `args` to run the command `{name}`, for a client that can do so headless.
