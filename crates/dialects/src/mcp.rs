@@ -9,6 +9,9 @@ use crate::{Remarks, addressed_to};
 /// Keys that only some clients have. Unlike unknown keys, they go only to a slot that lists them.
 pub const OPTIONAL_KEYS: [&str; 6] = ["cwd", "envFile", "sandboxEnabled", "dev", "oauth", "roots"];
 
+/// The key that lists variables which a stdio server uses if they are set.
+const INHERIT: &str = "inherit";
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub value: Map<String, Value>,
@@ -29,7 +32,8 @@ pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry,
     } else {
         remote(server, slot, shape, &mut entry)?;
     }
-    for (key, value) in &server.other {
+    inherit(server, shape, &mut entry.value);
+    for (key, value) in server.other.iter().filter(|(key, _)| *key != INHERIT) {
         let unknown_but_kept = slot.other_keys == OtherKeys::Keep && !OPTIONAL_KEYS.contains(&key.as_str());
         match shape.fields.get(key).or(unknown_but_kept.then_some(key)) {
             Some(native) => drop(entry.value.insert(native.clone(), value.clone())),
@@ -44,6 +48,15 @@ pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry,
         }
     }
     Ok(entry)
+}
+
+/// Only a client that withholds its environment has a key that names variables; the others need no word.
+fn inherit(server: &Server, shape: &McpShape, entry: &mut Map<String, Value>) {
+    let wanted = server.other.get(INHERIT).and_then(Value::as_array).filter(|_| server.transport == Transport::Stdio);
+    let Some((key, wanted)) = shape.named.as_ref().zip(wanted) else { return };
+    if let Value::Array(named) = entry.entry(key).or_insert_with(|| Value::Array(Vec::new())) {
+        named.extend(wanted.iter().filter(|name| !named.contains(name)).cloned().collect::<Vec<_>>());
+    }
 }
 
 /// `None` if the client cannot expand one of the references.

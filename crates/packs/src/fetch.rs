@@ -45,7 +45,7 @@ impl Wanted {
     pub fn folder(&self) -> Option<PathBuf> {
         match &self.location {
             Location::Folder(folder) => Some(folder.join(self.declared.spec.path.as_str())),
-            Location::Git(_) => None,
+            Location::Git(_) | Location::Server(_) => None,
         }
     }
 
@@ -65,7 +65,7 @@ impl Wanted {
             let commit = self.choose_commit(cache, locked, update, force)?;
             let (mut origin, content) = self.read(cache, vendor, commit.as_ref())?;
             let pin = Pin {
-                source: spec.source.clone(),
+                source: spec.only_server().unwrap_or(&spec.source).clone(),
                 reference: spec.reference.clone(),
                 path: spec.path.clone(),
                 choice: spec.choice(),
@@ -84,6 +84,7 @@ impl Wanted {
         let spec = &self.declared.spec;
         let mut origin = match (&self.location, commit) {
             (Location::Git(url), Some(commit)) => Origin::commit(&Repository::new(cache, url), commit, &spec.path)?,
+            (Location::Server(_), _) => Origin::empty(),
             _ => Origin::folder(&self.folder().unwrap_or_default())?,
         };
         let content = layout::read(&mut origin, spec, &Purpose::Use { vendor })?;

@@ -3,6 +3,7 @@
 //! [`declared`] reads what a `terret.toml` asks for. [`resolve`] fetches and checks it, stages the lock and the
 //! trusted scripts, and gives each pack as a layer of the source. Nothing from a pack is ever run here.
 
+mod base;
 mod consent;
 mod fetch;
 mod files;
@@ -23,6 +24,7 @@ use serde_json::{Map, Value, json};
 use terret_model::{Diagnostic, File, ItemId, RelPath, Result, SOURCE_DIR, text};
 use terret_tree::{Node, Tree};
 
+pub use base::{Base, Pages, bases};
 pub use consent::Pending;
 pub use files::{Files, as_text};
 pub use git::{Cache, command as git_command, short};
@@ -57,7 +59,7 @@ impl Site {
     /// What this site's `terret.toml` asks for; `None` if packs play no part here.
     pub fn asked(&self, tree: &Tree) -> Result<Option<Vec<Declared>>> {
         let config = self.config();
-        match tree.read_text(&config)?.filter(|content| content.contains("packs")) {
+        match tree.read_text(&config)?.filter(|content| content.contains("packs") || content.contains("kb")) {
             Some(content) => declared(config.as_str(), &content).map(Some),
             None => Ok(tree.is_file(&self.lock())?.then(Vec::new)),
         }

@@ -18,19 +18,23 @@ pub(crate) enum Location {
     Folder(PathBuf),
     /// A URL, or the absolute path of a repository.
     Git(String),
+    /// A knowledge base that is known by its server's address alone.
+    Server(String),
 }
 
 impl Location {
     /// `base` is the folder that relative sources start from.
     pub fn of(spec: &Spec, base: &Path) -> Result<Self> {
+        if let Some(url) = spec.only_server() {
+            return Ok(Self::Server(url.clone()));
+        }
         check(spec)?;
         if !is_path(&spec.source) {
             return url(&spec.source).map(Self::Git);
         }
         let folder = base.join(&spec.source);
         let folder = folder.canonicalize().unwrap_or(folder);
-        let bare = folder.join("HEAD").is_file() && folder.join("objects").is_dir();
-        Ok(if bare || spec.reference.is_some() {
+        Ok(if is_bare(&folder) || spec.reference.is_some() {
             Self::Git(folder.display().to_string())
         } else {
             Self::Folder(folder)
@@ -40,6 +44,7 @@ impl Location {
     pub fn is_on_this_machine(&self) -> bool {
         match self {
             Self::Folder(_) => true,
+            Self::Server(_) => false,
             Self::Git(url) => is_path(url) || url.starts_with("file://"),
         }
     }
@@ -48,7 +53,7 @@ impl Location {
     pub fn identity(&self, path: &RelPath) -> String {
         match self {
             Self::Folder(folder) => folder.join(path.as_str()).components().collect::<PathBuf>().display().to_string(),
-            Self::Git(url) => {
+            Self::Git(url) | Self::Server(url) => {
                 let url = url.trim_start_matches("file://").trim_end_matches('/').trim_end_matches(".git");
                 format!("{url}//{path}")
             }
@@ -59,6 +64,10 @@ impl Location {
 pub(crate) fn is_path(source: &str) -> bool {
     let first = source.split(['/', '\\']).next().unwrap_or_default();
     matches!(first, "" | "." | "..") || Path::new(source).is_absolute()
+}
+
+pub(crate) fn is_bare(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }
 
 pub(crate) fn is_commit(reference: &str) -> bool {

@@ -40,6 +40,10 @@ impl Origin {
         Ok(Self { tree: Tree::new(root), objects: None, read: Digests::new(), bytes: 0 })
     }
 
+    pub fn empty() -> Self {
+        Self { tree: memory(), objects: None, read: Digests::new(), bytes: 0 }
+    }
+
     pub fn commit(repository: &Repository, commit: &str, folder: &RelPath) -> Result<Self> {
         let listing = repository.list(commit, folder)?;
         let (mut tree, mut blobs, mut objects) = (memory(), repository.blobs()?, HashMap::new());
@@ -117,6 +121,15 @@ impl Origin {
     }
 
     pub fn read(&mut self, path: &RelPath) -> Result<File> {
+        let file = self.peek(path)?;
+        if self.read.insert(path.clone(), files::digest(&file)).is_none() {
+            self.bytes += file.bytes.len() as u64;
+        }
+        if self.bytes > PACK_BYTES { Err(too_large(path, "a pack may be 512 MiB at most")) } else { Ok(file) }
+    }
+
+    /// A read that does not count towards the content hash.
+    pub fn peek(&mut self, path: &RelPath) -> Result<File> {
         if path.as_str().contains(|c: char| c.is_control() || c == '\\') {
             return Err(bad_path(path.as_str().escape_debug(), "this name holds a control character or backslash"));
         }
@@ -131,10 +144,7 @@ impl Origin {
             }
             file.bytes = blobs.read(id)?.into();
         }
-        if self.read.insert(path.clone(), files::digest(&file)).is_none() {
-            self.bytes += file.bytes.len() as u64;
-        }
-        if self.bytes > PACK_BYTES { Err(too_large(path, "a pack may be 512 MiB at most")) } else { Ok(file) }
+        Ok(file)
     }
 
     /// The text at `path` without a byte-order mark or CRLF, if anything is there.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use terret_model::{Diagnostic, Failure, File, ItemId, Kind, RelPath, Result};
 use terret_tree::Tree;
 
+use crate::base::routing;
 use crate::consent::{self, Settled};
 use crate::fetch::{Fetched, Wanted, in_pack};
 use crate::files::{self, Files};
@@ -132,8 +133,15 @@ impl Resolver<'_> {
             let file = file.ok_or_else(|| lost(&folder.join(path), &name))?;
             Ok(File { executable: files::is_executable(digest), ..file })
         };
-        let Settled { delivered, trusted, pending, offered } = consent::settle(&content, &given, &mut recall)?;
+        let Settled { mut delivered, trusted, pending, offered } = consent::settle(&content, &given, &mut recall)?;
         consent::copy(tree, &folder, &last.trusted, &trusted, self.options.force)?;
+        if let Some(base) = &wanted.declared.spec.base {
+            delivered.extend([routing::rule(&name, base, &content, &delivered)]);
+            let bases: Vec<_> = self.asked.iter().map(|it| &it.declared).filter(|it| it.spec.base.is_some()).collect();
+            if bases.first().is_some_and(|first| first.name == name) {
+                delivered.extend(routing::shared(bases.into_iter(), self.site.absolute.is_some()));
+            }
+        }
         pin.trusted = consent::digests(&trusted);
         pin.trusted_commit = last.trusted_commit.or(last.commit).filter(|_| pending.iter().any(|it| it.kept));
         let notes = content.notes.into_iter().map(|note| in_pack(note, &name)).collect();

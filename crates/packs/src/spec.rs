@@ -28,6 +28,9 @@ pub struct Spec {
     /// Public keys, one of which must have signed the pack.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<String>,
+    /// Set for a knowledge base.
+    #[serde(skip)]
+    pub base: Option<crate::Base>,
 }
 
 impl Spec {
@@ -57,8 +60,18 @@ pub struct Declared {
     pub line: usize,
 }
 
-/// The `[packs.NAME]` tables of a `terret.toml`, by name.
+/// The knowledge bases of a `terret.toml`, then its packs.
 pub fn declared(file: &str, content: &str) -> Result<Vec<Declared>> {
+    let (bases, packs) = (crate::bases(file, content)?, packs(file, content)?);
+    if let Some(twin) = packs.iter().find(|pack| bases.iter().any(|base| base.name == pack.name)) {
+        let problem = Diagnostic::error("pack-clash", format!("`{}` names both a pack and a base", twin.name));
+        return Err(problem.at(file, twin.line).hint("a base is a pack already: remove or rename one").into());
+    }
+    Ok([bases, packs].concat())
+}
+
+/// The `[packs.NAME]` tables of a `terret.toml`, by name.
+pub(crate) fn packs(file: &str, content: &str) -> Result<Vec<Declared>> {
     #[derive(Deserialize)]
     struct Config {
         #[serde(default)]

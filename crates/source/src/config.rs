@@ -24,6 +24,7 @@ const KEYS: &[&str] = &[
     "models",
     "paths",
     "packs",
+    "kb",
 ];
 /// Nothing that would change a tracked file is among these.
 const LOCAL_KEYS: &[&str] = &["version", "clients", "accept", "paths", "repo_roots"];

@@ -40,6 +40,24 @@ impl Reader<'_> {
         }
         Ok(())
     }
+
+    /// The hook whose one handler is `definition`, with the scripts beside it in `folder`.
+    pub(super) fn hook_in_folder(&mut self, folder: &RelPath, definition: &Value) -> Result<()> {
+        let (id, root) = (ItemId::new(Kind::Hook, folder.name()), RelPath::of("hooks").join(folder.name()));
+        if !self.chooses(&id) {
+            return Ok(());
+        }
+        let [event, matcher] = ["event", "matcher"].map(|key| definition[key].as_str().unwrap_or_default());
+        match portable(event, matcher, definition, &self.plugin_root()) {
+            Ok(hook) => {
+                let mut files = self.files(folder, &root)?;
+                files.insert(root.join(HOOK_FILE), File::text(terret_edit::render(Format::Toml, &hook)));
+                self.add(id, folder, root, files)?;
+            }
+            Err(reason) => self.warn(folder, format!("`{id}` is left out: {reason}")),
+        }
+        Ok(())
+    }
 }
 
 /// Each handler with the entry that holds its matcher; a flat entry is both.

@@ -1,5 +1,6 @@
 //! Reads each kind of pack into items in the source layout.
 
+mod base;
 mod hooks;
 mod marketplace;
 mod native;
@@ -49,6 +50,7 @@ pub(crate) struct Content {
     pub bundles: Files,
     pub needs: Vec<Declared>,
     pub notes: Vec<Diagnostic>,
+    pub about: crate::base::routing::About,
 }
 
 struct Reader<'a> {
@@ -66,7 +68,7 @@ pub(crate) fn read(origin: &mut Origin, spec: &Spec, purpose: &Purpose) -> Resul
     let mut reader = Reader { origin, spec, purpose, content: Content::default(), offered: Vec::new(), plugin: None };
     reader.any_layout()?;
     let Reader { content, offered, .. } = reader;
-    if offered.is_empty() && content.needs.is_empty() {
+    if offered.is_empty() && content.needs.is_empty() && spec.base.is_none() {
         let hint =
             "a pack is a terret source, a plugin, a marketplace or a folder of skills; `--path` names a subfolder";
         return Err(Diagnostic::error("pack-empty", "there is nothing here that terret can use").hint(hint).into());
@@ -83,6 +85,9 @@ pub(crate) fn read(origin: &mut Origin, spec: &Spec, purpose: &Purpose) -> Resul
 impl Reader<'_> {
     fn any_layout(&mut self) -> Result<()> {
         let (root, source) = (RelPath::root(), RelPath::of(SOURCE_DIR));
+        if self.is_base() {
+            return self.base();
+        }
         // A plugin's repository may keep a source only to work on the plugin, so what it publishes comes first.
         if let Some(catalog) = marketplace::find(self.origin) {
             return self.marketplace(&catalog);
@@ -187,11 +192,17 @@ impl Reader<'_> {
         if !self.chooses(&id) {
             return Ok(());
         }
+        let files = self.files(from, &root)?;
+        self.add(id, from, root, files)
+    }
+
+    /// The files at or below `from`, by their paths below `root`.
+    fn files(&mut self, from: &RelPath, root: &RelPath) -> Result<Files> {
         let mut files = Files::new();
         for path in self.origin.walk(from)?.iter().filter(|path| !crate::signature::is_own(path)) {
             files.insert(root.join(path.below(from).unwrap_or_default()), self.origin.read(path)?);
         }
-        self.add(id, from, root, files)
+        Ok(files)
     }
 
     fn add(&mut self, id: ItemId, from: &RelPath, root: RelPath, files: Files) -> Result<()> {

@@ -22,7 +22,7 @@ impl Reader<'_> {
     pub(super) fn native(&mut self, folder: &RelPath) -> Result<()> {
         let path = folder.join("terret.toml");
         if let Some(content) = self.origin.text(&path)? {
-            self.content.needs = spec::declared(path.as_str(), &content)?;
+            self.content.needs = spec::packs(path.as_str(), &content)?;
             let config: Config = spec::parse_toml(path.as_str(), &content, "pack-config", "have the pack corrected")?;
             config.skill_dirs.iter().try_for_each(|folder| self.skills(folder, 1))?;
         }

@@ -1,0 +1,84 @@
+//! The items that terret adds to a base's own. They hold nothing of the base's that can run, so they need no consent.
+
+use serde_json::{Map, Value, json};
+use terret_model::{File, Format, Kind, RelPath, SKILL_FILE};
+
+use super::Base;
+use crate::files::{Files, within};
+use crate::layout::Content;
+use crate::spec::Declared;
+
+/// The name of the server, the skill and the hook, which all bases share.
+const SHARED: &str = "terret-kb";
+const WRITING_TOOLS: [&str; 6] =
+    ["concept_write", "concept_patch", "concept_move", "concept_delete", "concept_batch", "artifact_write"];
+/// What the bridge and its git need if it is set.
+const INHERITED: [&str; 5] =
+    ["TERRET_KB_AUTHOR", "SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"];
+/// The routing is paid for on every request.
+const NAMES_SHOWN: usize = 40;
+const DESCRIPTION_CHARACTERS: usize = 300;
+
+/// What a base says of itself.
+#[derive(Debug, Default)]
+pub(crate) struct About {
+    pub description: Option<String>,
+    pub repos: Vec<String>,
+}
+
+/// The always-on rule that says when to use the base `name`. Of its items, only the `delivered` ones are named.
+pub(crate) fn rule(name: &str, base: &Base, content: &Content, delivered: &Files) -> (RelPath, File) {
+    let described = base.description.as_ref().or(content.about.description.as_ref()).map(|text| plain(text));
+    let described = described.filter(|text| !text.is_empty()).map(|text| format!("{}.", text.trim_end_matches('.')));
+    let usage = if base.read_only { "" } else { ", and record there what the next person will need" };
+    let usage = format!(
+        "Use `search` of the `{SHARED}` MCP server before you ask or guess{usage}. The `{SHARED}` skill says how."
+    );
+    let names = |kind: Kind| {
+        let items = content.items.values().filter(|item| item.id.kind == kind);
+        items.filter(|item| within(delivered, &item.root).next().is_some()).map(|item| item.id.name.clone()).collect()
+    };
+    let lists = [("It covers", content.about.repos.clone()), ("Its skills:", names(Kind::Skill))];
+    let lists = lists.into_iter().chain([("Its subagents:", names(Kind::Agent))]).filter_map(list);
+    let lines: Vec<String> = described.into_iter().chain([usage]).chain(lists).collect();
+    let text = format!("## Knowledge base `{name}`\n\n{}\n", lines.join("\n"));
+    (RelPath::of(&format!("rules/{SHARED}-{name}.md")), File::text(text))
+}
+
+fn list((label, names): (&str, Vec<String>)) -> Option<String> {
+    let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| format!("`{}`", plain(name))).collect();
+    let more = if names.len() > NAMES_SHOWN { format!(" and {} more", names.len() - NAMES_SHOWN) } else { "".into() };
+    (!shown.is_empty()).then(|| format!("{label} {}{more}.", shown.join(", ")))
+}
+
+/// One short line, which can open no marker, placeholder, code fence or import.
+fn plain(text: &str) -> String {
+    let text = text.replace(|c: char| c.is_control() || "<>{}`~".contains(c), " ");
+    let words: Vec<_> = text.split_whitespace().map(|word| word.trim_start_matches('@')).collect();
+    words.join(" ").chars().take(DESCRIPTION_CHARACTERS).collect()
+}
+
+/// The server, the skill and the hook for all the bases among `asked`. `user` keeps the server from a project's bases.
+pub(crate) fn shared<'a>(asked: impl Iterator<Item = &'a Declared>, user: bool) -> Files {
+    let bases: Vec<&Base> = asked.filter_map(|it| it.spec.base.as_ref()).collect();
+    let arguments: Vec<_> = ["mcp"].into_iter().chain(user.then_some("--user")).collect();
+    let mut server = json!({"command": "terret", "args": arguments, "inherit": INHERITED});
+    let tokens = bases.iter().filter_map(|base| base.token_env.as_ref());
+    let tokens: Map<String, Value> = tokens.map(|name| (name.clone(), format!("${{{name}}}").into())).collect();
+    if !tokens.is_empty() {
+        server["env"] = tokens.into();
+    }
+    let hook = json!({
+        "description": "Shows the model what a write to a knowledge base was found to lack",
+        "event": "PostToolUse",
+        "tools": WRITING_TOOLS.map(|tool| format!("mcp__{SHARED}__{tool}")),
+        "command": ["terret", "kb", "findings"],
+    });
+    let writes = bases.iter().any(|base| !base.read_only);
+    let hook = (format!("hooks/{SHARED}/{}", terret_hook::HOOK_FILE), terret_edit::render(Format::Toml, &hook));
+    let files = [
+        (format!("mcp/{SHARED}.json"), server.to_string()),
+        (format!("skills/{SHARED}/{SKILL_FILE}"), include_str!("skill.txt").to_owned()),
+    ];
+    files.into_iter().chain(writes.then_some(hook)).map(|(path, text)| (RelPath::of(&path), File::text(text))).collect()
+}

@@ -1,0 +1,75 @@
+//! A knowledge base's artifacts. Its pages are no part of the pack, whatever their folders are called.
+
+use serde_json::{Value, json};
+use terret_model::{Format, ItemId, Kind, RelPath, Result, SOURCE_DIR};
+
+use super::{Purpose, Reader, SKILL_DEPTH};
+use crate::files::as_text;
+use crate::risk;
+
+const SETTINGS: &str = ".terret/kb.toml";
+
+impl Reader<'_> {
+    pub(super) fn is_base(&self) -> bool {
+        self.spec.base.is_some() || self.origin.has(&RelPath::of(SETTINGS)) || self.is_cartographers()
+    }
+
+    fn is_cartographers(&self) -> bool {
+        ["index.md", "data/index.md", "data/log.md"].map(|path| self.origin.has(&RelPath::of(path)))
+            == [false, true, true]
+    }
+
+    pub(super) fn base(&mut self) -> Result<()> {
+        let is_cartographers = self.is_cartographers();
+        let (folder, index) = if is_cartographers { ("", "data/index.md") } else { (SOURCE_DIR, "index.md") };
+        let (folder, index) = (RelPath::of(folder), RelPath::of(index));
+        if is_cartographers {
+            self.cartographers()?
+        } else {
+            self.native(&folder)?
+        }
+        let instructions = folder.join("instructions.md");
+        if self.origin.has(&instructions) {
+            let name = match self.purpose {
+                Purpose::Use { vendor } => vendor.rsplit(['/', '\\']).next().unwrap_or_default(),
+                Purpose::Signing => "kb",
+            };
+            let name = format!("{name}-instructions");
+            self.take(ItemId::new(Kind::Rule, &name), &instructions, RelPath::of(&format!("rules/{name}.md")))?;
+        }
+        // The index changes with every new page, so it is neither pinned nor signed; a signed base does without it.
+        if self.spec.keys.is_empty() {
+            let front = self.unpinned(&index).and_then(|text| risk::frontmatter(&text)).unwrap_or_default();
+            self.content.about.description = front.text("description").or(front.text("title")).map(str::to_owned);
+            let file = RelPath::of(SETTINGS);
+            let settings = self.unpinned(&file).and_then(|text| terret_edit::parse(&file, Format::Toml, &text).ok());
+            let repos = settings.and_then(|mut settings| serde_json::from_value(settings["repos"].take()).ok());
+            self.content.about.repos = repos.unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    fn unpinned(&mut self, path: &RelPath) -> Option<String> {
+        let file = self.origin.peek(path).ok()?;
+        Some(terret_model::text::normalise(as_text(&file)?).into_owned())
+    }
+
+    /// Cartographer keeps them beside `data/`, with a JSON file for each hook and each server.
+    fn cartographers(&mut self) -> Result<()> {
+        self.documents(Kind::Agent, &RelPath::of("agents"), "agents")?;
+        self.skills(&RelPath::of("skills"), SKILL_DEPTH)?;
+        for folder in self.origin.list(&RelPath::of("hooks"))? {
+            let definition = self.json(&folder.join("hook.json"))?;
+            if !definition.is_null() {
+                self.hook_in_folder(&folder, &definition)?;
+            }
+        }
+        for file in self.origin.list(&RelPath::of("mcp"))? {
+            if let Some(name) = file.name().strip_suffix(".json") {
+                let server: Value = self.json(&file)?;
+                self.servers(&json!({ name: server }), &file)?;
+            }
+        }
+        Ok(())
+    }
+}
