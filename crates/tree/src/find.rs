@@ -16,7 +16,11 @@ impl Tree {
     ///
     /// It skips what the project's `.gitignore` files exclude, `.terret/`, other repositories and packages with a
     /// source of their own. Machine-specific ignore rules do not count, so every checkout gives the same answer.
+    /// The home folder is never searched.
     pub fn find_named(&self, names: &[&str]) -> Vec<RelPath> {
+        if self.is_home() {
+            return Vec::new();
+        }
         let (root, hits) = (&self.root, Mutex::new((BTreeSet::new(), Vec::new())));
         let mut walk = WalkBuilder::new(root);
         walk.standard_filters(false).git_ignore(true).require_git(false);

@@ -6,6 +6,7 @@
 
 mod disk;
 mod find;
+mod home;
 mod links;
 
 use std::cell::RefCell;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use terret_model::{File, RelPath, Result, limits, text};
 
 pub use disk::read_node;
+pub use home::real_path;
 
 /// What lies at a path, without following a link there.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,6 +57,8 @@ pub struct Difference {
 #[derive(Debug, Clone)]
 pub struct Tree {
     root: PathBuf,
+    /// Set at user scope: see [`Tree::home`].
+    source: Option<PathBuf>,
     staged: BTreeMap<RelPath, Option<Node>>,
     entries: RefCell<HashMap<RelPath, Option<Entry>>>,
     nodes: RefCell<HashMap<RelPath, Option<Node>>>,
@@ -63,7 +67,8 @@ pub struct Tree {
 impl Tree {
     /// `root` is absolute, with its own links resolved. It need not exist yet.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), staged: BTreeMap::new(), entries: RefCell::default(), nodes: RefCell::default() }
+        let (entries, nodes) = Default::default();
+        Self { root: root.into(), source: None, staged: BTreeMap::new(), entries, nodes }
     }
 
     pub fn root(&self) -> &Path {
@@ -71,8 +76,8 @@ impl Tree {
     }
 
     pub fn absolute(&self, path: &RelPath) -> PathBuf {
-        let mut absolute = self.root.clone();
-        absolute.extend(path.parts());
+        let (mut absolute, rest) = self.base_of(path);
+        absolute.extend(rest.split('/').filter(|part| !part.is_empty()));
         absolute
     }
 
@@ -221,6 +226,9 @@ impl Tree {
     fn entry_on_disk(&self, path: &RelPath) -> Result<Option<Entry>> {
         if let Some(entry) = self.entries.borrow().get(path) {
             return Ok(*entry);
+        }
+        if self.is_home() && path.as_str() == home::MACHINE {
+            return Ok(Some(Entry::Folder));
         }
         // Below anything but a real folder there is nothing: the system would follow a link that is staged away.
         let reachable =

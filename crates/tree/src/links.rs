@@ -19,11 +19,11 @@ impl Tree {
         let (mut at, mut followed) = (RelPath::root(), 0);
         while let Some(part) = todo.pop() {
             if part == ".." {
-                let Some(up) = at.parent() else { return Ok(None) };
+                let Some(up) = self.above(&at) else { return Ok(None) };
                 at = up;
                 continue;
             }
-            let next = at.join(&part);
+            let next = self.respelt(at.join(&part));
             if self.entry(&next)? != Some(Entry::Link) {
                 at = next;
                 continue;
@@ -33,9 +33,13 @@ impl Tree {
             if followed > MOST_LINKS {
                 return Ok(None);
             }
+            at = self.above(&next).unwrap_or_default();
             if Path::new(&target).has_root() {
-                let Ok(inside) = Path::new(&target).strip_prefix(&self.root) else { return Ok(None) };
-                (at, target) = (RelPath::root(), inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+                // A `..` may follow a link, so it is left to this loop.
+                let start = target.split_inclusive('/').take_while(|part| !matches!(*part, ".." | "../"));
+                let start: String = start.collect();
+                let Some(inside) = self.name_of(Path::new(&start)) else { return Ok(None) };
+                (at, target) = (RelPath::root(), format!("{inside}/{}", &target[start.len()..]));
             }
             todo.extend(target.split('/').rev().map(str::to_owned));
         }
@@ -44,7 +48,7 @@ impl Tree {
 
     /// Like [`Tree::resolve`], but a link at `path` itself is not followed.
     pub fn locate(&self, path: &RelPath) -> Result<Option<RelPath>> {
-        Ok(self.resolve(&path.folder())?.map(|folder| folder.join(path.name())))
+        Ok(self.resolve(&path.folder())?.map(|folder| self.respelt(folder.join(path.name()))))
     }
 
     /// Like [`Tree::resolve`], with an error where terret must not write: outside the project, in git's own folder,
@@ -72,7 +76,8 @@ impl Tree {
                     refuse("not-a-folder", message, "run `terret import` to take it in, or move it away").into()
                 );
             }
-            if self.entry(&folder.join(".git"))?.is_some() {
+            // Dotfiles often live in a repository.
+            if !self.is_home() && self.entry(&folder.join(".git"))?.is_some() {
                 let message = format!("`{folder}` is another repository, which terret never writes to");
                 return Err(refuse("nested-repository", message, "run terret in that repository instead").into());
             }
@@ -82,6 +87,8 @@ impl Tree {
 
     /// The disk cache holds an entry only below real folders, so a cached path is real unless something is staged.
     fn is_known_real(&self, path: &RelPath) -> bool {
-        self.staged.is_empty() && matches!(self.entries.borrow().get(path), Some(Some(Entry::File | Entry::Folder)))
+        !self.is_home()
+            && self.staged.is_empty()
+            && matches!(self.entries.borrow().get(path), Some(Some(Entry::File | Entry::Folder)))
     }
 }

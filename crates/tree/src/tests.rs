@@ -60,3 +60,25 @@ fn the_search_stays_in_this_project() {
     assert_eq!(tree.find_named(&["N"]), [path("N"), path("a/N")]);
     assert_eq!(tree.resolve_for_writing(&path("repo/x")).unwrap_err().0[0].code, "nested-repository");
 }
+
+#[cfg(unix)]
+#[test]
+fn at_user_scope_links_lead_anywhere_and_each_place_has_one_name() {
+    let (dir, _) = project(&["home/real/x", "dotfiles/.git/HEAD", "dotfiles/terret/terret.toml", "dotfiles/a.json"]);
+    let base = dir.path().canonicalize().unwrap();
+    let link = |at: &str, target: &Path| std::os::unix::fs::symlink(target, base.join(at)).unwrap();
+    link("home/.config", Path::new("../dotfiles"));
+    link("home/a.json", &base.join("home/../dotfiles/a.json"));
+    link("dotfiles/back", Path::new("../home/real"));
+    let tree = Tree::home(&base.join("home"), &base.join("home/.config/terret"));
+
+    assert_eq!(tree.read_text(&path(".terret/terret.toml")).unwrap().unwrap(), "dotfiles/terret/terret.toml");
+    assert_eq!(tree.resolve(&path(".config/terret/rules")).unwrap(), Some(path(".terret/rules")));
+    assert_eq!(tree.resolve(&path(".config/back/x")).unwrap(), Some(path("real/x")));
+    let outside = tree.resolve_for_writing(&path("a.json")).unwrap();
+    assert_eq!(tree.absolute(&outside), base.join("dotfiles/a.json"));
+    assert_eq!(tree.shown(&outside), base.join("dotfiles/a.json").display().to_string());
+    assert_eq!(tree.shown(&path("real/x")), "~/real/x");
+    assert!(tree.resolve_for_writing(&path(".config/.git/config")).is_err());
+    assert_eq!(Tree::new(base.join("home")).resolve(&path("a.json")).unwrap(), None);
+}

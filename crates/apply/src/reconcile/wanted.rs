@@ -73,7 +73,9 @@ impl<'a> Wanted<'a> {
         let (mut wanted, mut errors, mut ignored) = (Self::default(), Vec::new(), BTreeSet::new());
         let mut places = Places { tree, ledger, folders: HashMap::new() };
         for output in outputs {
-            let origin = Origin { item: output.item.as_ref(), sharing: sharing(output, options) };
+            // The user's source may be shared between machines, but what was written to one home is that machine's.
+            let sharing = if tree.is_home() { Sharing::Personal } else { sharing(output, options) };
+            let origin = Origin { item: output.item.as_ref(), sharing };
             let added = places.find(output).and_then(|path| {
                 if origin.sharing == Sharing::Ignored {
                     ignored.insert(git::pattern(&path));

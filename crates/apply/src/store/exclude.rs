@@ -15,7 +15,7 @@ impl Store {
     /// other projects and worktrees of the repository write to the same file.
     pub(super) fn hide_personal_files(&self, tree: &Tree, steps: &mut Vec<Step>) -> Result<Option<fs::File>> {
         let local = RelPath::of(LOCAL_LEDGER_FILE);
-        if !tree.is_file(&local)? && !steps.iter().any(|step| step.path.as_ref() == Some(&local)) {
+        if self.is_home || !tree.is_file(&local)? && !steps.iter().any(|step| step.path.as_ref() == Some(&local)) {
             return Ok(None);
         }
         let (Some(exclude), Ok(ledger)) = (Exclude::find(&self.root), Ledger::read(tree)) else { return Ok(None) };

@@ -28,6 +28,8 @@ const PENDING: &str = "pending";
 /// Holds the project's lock until it is dropped.
 pub struct Store {
     root: PathBuf,
+    /// At user scope nothing is hidden from git.
+    is_home: bool,
     state_dir: PathBuf,
     folder: PathBuf,
     temporary: String,
@@ -42,12 +44,18 @@ impl Store {
         Self::open_with(state_dir, root, Box::new(Disk))
     }
 
+    /// Like [`Store::open`], for the project or the user scope that `tree` stands for. Nothing is read through it.
+    pub fn of(state_dir: &Path, tree: &Tree) -> Result<Self> {
+        let store = Self::open(state_dir, tree.user_source().unwrap_or(tree.root()))?;
+        Ok(Self { is_home: tree.is_home(), ..store })
+    }
+
     pub(crate) fn open_with(state_dir: &Path, root: &Path, effects: Box<dyn Effects>) -> Result<Self> {
         let key = key_of(root);
         let folder = state_dir.join("projects").join(&key);
         let _lock = lock(&folder)?;
         let (root, state_dir, temporary) = (root.to_owned(), state_dir.to_owned(), format!(".terret-{key}.tmp"));
-        let mut store = Self { root, state_dir, folder, temporary, effects, recovered: None, _lock };
+        let mut store = Self { root, is_home: false, state_dir, folder, temporary, effects, recovered: None, _lock };
         if store.folder.join(PENDING).exists() {
             store.recovered = Some(store.recover()?);
         }
@@ -72,6 +80,9 @@ impl Store {
             Step { flush, ..Step::new(Some(path.clone()), tree.absolute(&path), before, after) }
         };
         let mut steps: Vec<Step> = differences.into_iter().map(step).filter(|step| !is_only_mode(step)).collect();
+        if self.is_home {
+            steps.sort_by(|a, b| a.at.cmp(&b.at));
+        }
         let undoable = !steps.is_empty();
         let _exclude_lock = self.hide_personal_files(tree, &mut steps)?;
         if steps.is_empty() {
