@@ -36,7 +36,8 @@ pub fn invocation(request: &Request) -> String {
     let name = request.name.as_deref().map(|name| format!(" {}", quote(name))).unwrap_or_default();
     let flags = [(request.user, " --user"), (request.local, " --local")];
     let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
-    format!("{CALL}{}{name} --client {}{flags}", request.event, quote(&request.client))
+    let plugin = request.plugin.as_ref().map(|folder| format!(" --plugin \"{folder}\"")).unwrap_or_default();
+    format!("{CALL}{}{name} --client {}{flags}{plugin}", request.event, quote(&request.client))
 }
 
 /// Whether a handler's command is one of terret's.

@@ -35,6 +35,8 @@ pub struct Request {
     pub user: bool,
     /// Only the personal layer.
     pub local: bool,
+    /// The folder of a plugin whose hooks run instead. In an entry it is the client's variable for that folder.
+    pub plugin: Option<String>,
 }
 
 pub struct Surroundings<'a> {
@@ -57,9 +59,14 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
     let given_root = built_in.as_ref().and_then(|dialect| (around.variable)(dialect.root_variable.as_deref()?));
     let start =
         given_root.filter(|root| !root.is_empty()).map_or_else(|| around.cwd.clone(), |root| around.cwd.join(root));
-    let places = match request.user {
-        true => around.user_source.clone().map(|source| Places::user(source, &start)),
-        false => Places::project(&start),
+    let places = match (&request.plugin, request.user) {
+        (Some(folder), _) => {
+            // A client may start a plugin's hook in the plugin's folder.
+            let given = payload.as_ref().ok().and_then(|payload| payload["cwd"].as_str());
+            Some(Places::user(around.cwd.join(folder), &start.join(given.unwrap_or_default())))
+        }
+        (None, true) => around.user_source.clone().map(|source| Places::user(source, &start)),
+        (None, false) => Places::project(&start),
     };
     let Some(places) = places else {
         return Ok(Response { stderr: "terret: no `.terret/` here, so no hook ran".into(), ..Response::default() });
@@ -147,6 +154,7 @@ impl Run<'_> {
     fn serves(&self, name: &str, personal: bool) -> bool {
         let written = |local| self.has_entry(None, local) || self.has_entry(Some(name), local);
         match (self.request.local, personal) {
+            _ if self.request.plugin.is_some() => true,
             (true, false) => false,
             (false, true) if self.is_guest => false,
             _ if self.is_guest => !(written(false) || personal && written(true)),
@@ -162,6 +170,7 @@ impl Run<'_> {
             client: self.client.into(),
             user: self.places.user,
             local,
+            plugin: None,
         };
         let path = if local { &self.dialect.local_path } else { &self.dialect.path };
         let text = path.as_ref().and_then(|path| std::fs::read_to_string(self.entry_file(path)).ok());

@@ -17,6 +17,7 @@ pub fn request() -> Option<Request> {
     while let Some(word) = words.next() {
         match word.as_str() {
             "--client" => request.client = words.next()?,
+            "--plugin" => request.plugin = Some(words.next()?),
             "--user" => request.user = true,
             "--local" => request.local = true,
             _ if word.starts_with('-') => return None,

@@ -29,14 +29,17 @@ enum Action {
         /// Run only the personal hooks of .terret/local
         #[arg(long)]
         local: bool,
+        /// Run the hooks of the plugin in DIR, as `plugin build` wrote it
+        #[arg(long, value_name = "DIR")]
+        plugin: Option<String>,
     },
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
         // Only unusual arguments get this far. The streams and the exit code belong to the client's protocol.
-        Action::Run { event, name, client, user, local } => {
-            let code = crate::runner::run(&Request { event, name, client, user, local }, &context.folder);
+        Action::Run { event, name, client, user, local, plugin } => {
+            let code = crate::runner::run(&Request { event, name, client, user, local, plugin }, &context.folder);
             std::process::exit(code.into())
         }
     }
