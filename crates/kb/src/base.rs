@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::thread::JoinHandle;
 
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Diagnostic, Result};
 
 use crate::git::Repo;
-use crate::index::{self, Hits, Index};
+use crate::index::{self, Index};
 use crate::layout::{Layout, excerpt, one_line};
 
 pub struct Base {
@@ -36,10 +36,6 @@ impl Base {
             layout,
             fetch: None,
         })
-    }
-
-    pub fn search(&mut self, query: &str, folder: &RelPath, limit: usize) -> Result<Hits> {
-        self.indexed(|base| base.index.search(&base.layout, query, folder, limit))
     }
 
     /// Answers from an index that is up to date, which is built again if it proves damaged.

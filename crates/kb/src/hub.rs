@@ -18,35 +18,41 @@ pub struct Mount {
 }
 
 enum Backend {
-    Local(Box<Mutex<Base>>),
+    /// Opened by the first call, so that a slow clone does not hold up the client's start and a failed one is retried.
+    Local(Box<Mutex<Option<Base>>>, Box<dyn Fn() -> Result<Base> + Send + Sync>),
     Remote(Remote),
-    /// One base that cannot be opened must not take the others down, and the model should learn why.
-    Broken(Failure),
 }
 
 /// A tool's result. That of a failure is `{"errors": [...]}`.
 pub struct Answer {
     pub value: Value,
     pub is_error: bool,
+    /// What `value` holds under `errors`, for a caller that is no MCP client.
+    pub errors: Vec<Diagnostic>,
 }
 
 impl From<Failure> for Answer {
     fn from(failure: Failure) -> Self {
-        Self { value: json!({"errors": failure.0}), is_error: true }
+        Self { value: json!({"errors": failure.0}), is_error: true, errors: failure.0 }
     }
 }
 
 impl Mount {
-    pub fn local(name: &str, base: Result<Base>) -> Self {
-        Self::new(name, base.map(|base| Backend::Local(Box::new(Mutex::new(base)))))
+    pub fn local(name: &str, open: impl Fn() -> Result<Base> + Send + Sync + 'static) -> Self {
+        Self::new(name, Backend::Local(Box::default(), Box::new(open)))
     }
 
-    pub fn remote(name: &str, remote: Result<Remote>) -> Self {
-        Self::new(name, remote.map(Backend::Remote))
+    pub fn opened(name: &str, base: Base) -> Self {
+        let lost = || Err(invalid("the base failed"));
+        Self::new(name, Backend::Local(Box::new(Mutex::new(Some(base))), Box::new(lost)))
     }
 
-    fn new(name: &str, backend: Result<Backend>) -> Self {
-        Self { name: name.to_owned(), writable: true, backend: Arc::new(backend.unwrap_or_else(Backend::Broken)) }
+    pub fn remote(name: &str, remote: Remote) -> Self {
+        Self::new(name, Backend::Remote(remote))
+    }
+
+    fn new(name: &str, backend: Backend) -> Self {
+        Self { name: name.to_owned(), writable: true, backend: Arc::new(backend) }
     }
 
     pub fn allowing_writes(mut self, allowed: bool) -> Self {
@@ -59,12 +65,15 @@ impl Mount {
             _ if tool.writes && !self.writable => {
                 Err(Diagnostic::error("read-only", format!("you may only read the base `{}`", self.name)).into())
             }
-            Backend::Local(base) => {
-                let value = base.lock().unwrap_or_else(PoisonError::into_inner).call(&tool.name, arguments, writer);
-                value.map(|value| Answer { value, is_error: false })
+            Backend::Local(held, open) => {
+                let mut held = held.lock().unwrap_or_else(PoisonError::into_inner);
+                let value = held
+                    .take()
+                    .map_or_else(open, Ok)
+                    .and_then(|base| held.insert(base).call(&tool.name, arguments, writer));
+                value.map(|value| Answer { value, is_error: false, errors: Vec::new() })
             }
             Backend::Remote(remote) => remote.call(&tool.name, arguments, writer),
-            Backend::Broken(failure) => Err(failure.clone()),
         };
         answer.unwrap_or_else(Answer::from)
     }
@@ -89,7 +98,7 @@ impl Hub {
         let names = self.0.iter().map(|mount| mount.name.as_str());
         let refusal = match (&chosen, self.0.as_slice()) {
             (_, []) => Diagnostic::error("no-base", "no knowledge base belongs to this folder")
-                .hint("see `terret bind --help`"),
+                .hint("add `[kb.NAME]` to .terret/terret.toml, or use `terret bind`"),
             (Value::Null, [only]) => return Ok(only.call(tool, arguments, writer)),
             (Value::Null, _) if matches!(name, "search" | "overview") => {
                 return Ok(self.ask_all(tool, &arguments, writer));
@@ -115,6 +124,7 @@ impl Hub {
             asked.into_iter().map(|one| one.join().unwrap_or_else(|_| invalid("the base failed").into())).collect()
         });
         let is_error = answers.iter().all(|answer| answer.is_error);
+        let reasons = answers.iter().flat_map(|answer| answer.errors.clone()).collect();
         let tagged = |mount: &Mount, value: &Value| {
             let fields = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
             std::iter::once(("kb".to_owned(), Value::from(mount.name.as_str()))).chain(fields).collect::<Value>()
@@ -124,6 +134,7 @@ impl Hub {
             return Answer {
                 value: json!({"bases": answers.map(|(mount, value)| tagged(mount, value)).collect::<Value>()}),
                 is_error,
+                errors: reasons,
             };
         }
         let (mut hits, mut errors) = (Vec::new(), Vec::new());
@@ -138,6 +149,6 @@ impl Hub {
         if !errors.is_empty() {
             value["errors"] = errors.into();
         }
-        Answer { value, is_error }
+        Answer { value, is_error, errors: reasons }
     }
 }

@@ -4,6 +4,7 @@ mod artifacts;
 mod base;
 mod check;
 mod conflict;
+mod findings;
 mod git;
 mod graph;
 mod hub;
@@ -27,13 +28,13 @@ mod yaml;
 use std::path::Path;
 
 pub use base::{Base, Writer};
-pub use git::remote_urls;
+pub use findings::reminder;
+pub use git::{clone, is_checkout_of};
 pub use graph::Picture;
 pub use hub::{Answer, Hub, Mount};
-pub use index::{Hit, Hits};
 pub use init::init;
 use layout::Layout;
-pub use remote::Remote;
+pub use remote::{Remote, Token};
 use terret_model::{Diagnostic, RelPath, Result};
 
 /// The findings of every file of the base in `folder`, the gravest first.
@@ -46,14 +47,14 @@ pub fn secrets(folder: &Path, id: &str) -> Result<Vec<(String, String)>> {
     secrets::decrypt(&Layout::open(folder)?, id)
 }
 
-/// The root of the base that `folder` is in, within its repository; `folder` itself if nothing marks one.
-pub fn root_of(folder: &Path) -> &Path {
+/// The root of the base that `folder` is in, within its repository.
+pub fn root_of(folder: &Path) -> Option<&Path> {
     let is_marked = |at: &&Path| {
         let declares = |layout: Layout| layout.cartographer || settings::About::load(&layout).okf_version.is_some();
         at.join(settings::FILE).is_file() || Layout::open(at).is_ok_and(declares)
     };
     let depth = folder.ancestors().position(|at| at.join(".git").exists()).map_or(usize::MAX, |top| top + 1);
-    folder.ancestors().take(depth).find(is_marked).unwrap_or(folder)
+    folder.ancestors().take(depth).find(is_marked)
 }
 
 /// The name that a base has if it is given none: its folder's.

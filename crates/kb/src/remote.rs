@@ -22,32 +22,25 @@ const PROTOCOL: &str = "2025-06-18";
 const TIMEOUT_SECONDS: &str = "120";
 
 pub struct Remote {
-    url: String,
-    token: Option<String>,
+    pub url: String,
+    pub token: Token,
+}
+
+pub enum Token {
+    None,
+    Given(String),
+    /// The variable of this name was to hold it.
+    Missing(String),
 }
 
 impl Remote {
-    pub fn new(url: &str, token: Option<String>) -> Result<Self> {
-        let refuse = |message: &str, hint: &str| Err(Diagnostic::error("invalid-url", message).hint(hint).into());
-        let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-        let host =
-            authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(authority, |(host, _)| host);
-        if !matches!(scheme, "http" | "https") || host.is_empty() || authority.contains('@') {
-            return refuse(
-                "a base's URL is `https://HOST/mcp/NAME`",
-                "give a token through `token_env`, not in the URL",
-            );
-        }
-        if scheme == "http" && token.is_some() && !matches!(host, "localhost" | "127.0.0.1" | "[::1]") {
-            return refuse("the token would cross the network unencrypted", "use `https://`");
-        }
-        Ok(Self { url: url.to_owned(), token })
-    }
-
     pub(crate) fn call(&self, tool: &str, arguments: Arguments, writer: &Writer) -> Result<Answer> {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
         let failed = |why: &str| Diagnostic::error("remote", format!("`{}` {}", self.url, one_line(why, 300)));
+        if let Token::Missing(variable) = &self.token {
+            let missing = Diagnostic::error("no-token", format!("`{}` needs a token in `{variable}`", self.url));
+            return Err(missing.hint("set that variable, then start the client again").into());
+        }
         let output = self
             .post(&request, writer)
             .map_err(|error| failed(&format!("needs `curl`: {error}")).hint("install curl"))?;
@@ -60,7 +53,9 @@ impl Remote {
         let mut reply: Value = serde_json::from_str(body).unwrap_or_default();
         match (status, reply.pointer_mut("/result/structuredContent").map(Value::take)) {
             ("200", Some(value @ Value::Object(_))) => {
-                Ok(Answer { value, is_error: reply["result"]["isError"] == true })
+                let said = value["errors"].as_array().into_iter().flatten().filter_map(|it| it["message"].as_str());
+                let errors = said.map(|message| failed(&format!("said: {message}"))).collect();
+                Ok(Answer { value, is_error: reply["result"]["isError"] == true, errors })
             }
             ("401" | "403", _) => {
                 Err(failed("refused the token").hint("check the variable that `token_env` names").into())
@@ -79,19 +74,22 @@ impl Remote {
         let fixed = ["content-type: application/json", "accept: application/json, text/event-stream", "expect:"];
         let headers =
             fixed.map(str::to_owned).into_iter().chain([format!("mcp-protocol-version: {PROTOCOL}")]).chain(identity);
-        let token = self.token.iter().map(|token| format!("authorization: Bearer {}", one_line(token, 8192)));
+        let token = if let Token::Given(token) = &self.token { Some(token) } else { None };
+        let token = token.map(|token| format!("authorization: Bearer {}", one_line(token, 8192)));
         let mut curl = Command::new("curl");
         curl.args([
             "--disable",
             "--silent",
             "--show-error",
             "--globoff",
+            "--proto",
+            "=http,https",
             "--connect-timeout",
             "10",
             "--max-time",
             TIMEOUT_SECONDS,
         ]);
-        curl.args(["--noproxy", "*"].into_iter().filter(|_| self.url.starts_with("http:") && self.token.is_some()));
+        curl.args(["--noproxy", "*"].into_iter().filter(|_| self.url.starts_with("http:") && token.is_some()));
         curl.args([
             "--header",
             "@-",

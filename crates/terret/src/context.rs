@@ -9,6 +9,7 @@ use terret_model::{CONFIG_FILE, Diagnostic, Result};
 
 use crate::cli::Global;
 
+#[derive(Clone)]
 pub struct Context {
     /// The working folder, after `-C`, with its links resolved.
     pub folder: PathBuf,

@@ -1,5 +1,6 @@
 //! The command line: the only crate that reads the environment and prints.
 
+mod bases;
 mod cli;
 mod commands;
 mod context;

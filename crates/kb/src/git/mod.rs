@@ -1,5 +1,6 @@
 //! The base's repository, through the `git` program, so that credential helpers, SSH settings and proxies work.
 
+mod clone;
 mod history;
 mod lock;
 mod rebase;
@@ -11,6 +12,7 @@ use std::process::{Command, Stdio};
 use terret_model::{Diagnostic, Failure, Result};
 
 use crate::layout::one_line;
+pub use clone::{clone, is_checkout_of};
 pub use lock::{Lock, Message};
 pub use remote::Synced;
 
@@ -82,12 +84,6 @@ impl Repo {
     fn branch(&self) -> Option<String> {
         text(self.git().args(["symbolic-ref", "--quiet", "HEAD"])).ok()
     }
-}
-
-/// The URLs of the remotes of the repository that holds `folder`.
-pub fn remote_urls(folder: &Path) -> Vec<String> {
-    let listed = text(git(folder).args(["config", "--get-regexp", r"^remote\..*\.url$"])).unwrap_or_default();
-    listed.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
 }
 
 fn git(folder: &Path) -> Command {

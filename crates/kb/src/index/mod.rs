@@ -13,7 +13,6 @@ use rusqlite::{Connection, ErrorCode};
 use terret_model::{Diagnostic, Failure, Result, text};
 
 use crate::layout::Layout;
-pub use search::{Hit, Hits};
 use watch::Watch;
 
 /// Part of the file's name, so that two versions of terret never share a file. Raise it with any change to the
@@ -86,8 +85,8 @@ fn prepare(db: Connection) -> rusqlite::Result<Connection> {
     Ok(db)
 }
 
-/// The index holds the words of the base, which other users of the machine may not be meant to read.
-fn private_folder(file: &Path) -> std::io::Result<()> {
+/// Makes the folder of `file`, which will hold words of a base that other users of the machine may not be meant to read.
+pub fn private_folder(file: &Path) -> std::io::Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

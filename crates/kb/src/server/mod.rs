@@ -34,9 +34,9 @@ struct Handler {
     found: Mutex<Option<Hub>>,
 }
 
-/// Serves until the client closes its end. With no base in `hub`, the client is asked for its roots.
+/// Serves until the client closes its end. With `from_roots`, `hub` is only for a client that names no roots.
 pub fn stdio(hub: Hub, writer: Writer, from_roots: Option<FromRoots>) -> Result<()> {
-    let handler = Handler { from_roots: from_roots.filter(|_| hub.0.is_empty()), ..Handler::new(hub, writer) };
+    let handler = Handler { from_roots, ..Handler::new(hub, writer) };
     run(async {
         match handler.serve(rmcp::transport::stdio()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(failed),
@@ -76,9 +76,10 @@ impl Handler {
         if found.is_none()
             && let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_TIMEOUT, context.peer.list_roots()).await
         {
-            *found = Some(from_roots(&listed.roots.iter().filter_map(|root| folder_of(&root.uri)).collect::<Vec<_>>()));
+            let folders: Vec<_> = listed.roots.iter().filter_map(|root| folder_of(&root.uri)).collect();
+            *found = Some(if folders.is_empty() { self.hub.clone() } else { from_roots(&folders) });
         }
-        found.clone().unwrap_or_default()
+        found.clone().unwrap_or_else(|| self.hub.clone())
     }
 }
 

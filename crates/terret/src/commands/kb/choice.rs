@@ -1,0 +1,59 @@
+//! Which base a `kb` command is about.
+
+use std::path::PathBuf;
+
+use terret_kb::{Base, Hub, Mount};
+use terret_model::{Diagnostic, Result, text};
+
+use crate::bases::{self, Named};
+use crate::context::Context;
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// A base's folder, or its name in terret.toml; by default the base you are in, or else the project's
+    #[arg(value_name = "DIR")]
+    base: Option<PathBuf>,
+}
+
+enum Chosen {
+    Folder(PathBuf),
+    Named(Vec<Named>),
+}
+
+impl Choice {
+    fn resolve(&self, context: &Context) -> Result<Chosen> {
+        let here = &context.folder;
+        let given = self.base.as_ref().map(|dir| here.join(dir));
+        // A name wins over a folder of that name, unless the folder is a base.
+        let marked = match &given {
+            Some(folder) => terret_kb::root_of(folder).filter(|root| root == folder),
+            None => terret_kb::root_of(here),
+        };
+        if let Some(root) = marked {
+            return Ok(Chosen::Folder(root.to_owned()));
+        }
+        let mut named = bases::of(context, false)?;
+        named.retain(|base| self.base.as_ref().is_none_or(|name| name.as_os_str() == base.name()));
+        Ok(if named.is_empty() { Chosen::Folder(given.unwrap_or_else(|| here.clone())) } else { Chosen::Named(named) })
+    }
+
+    /// The checkout of exactly one base.
+    pub fn folder(&self, context: &Context) -> Result<PathBuf> {
+        match self.resolve(context)? {
+            Chosen::Folder(folder) => Ok(folder),
+            Chosen::Named(named) if named.len() == 1 => named[0].folder(),
+            Chosen::Named(named) => {
+                let problem = Diagnostic::error("which-base", "several bases belong to this folder: name one");
+                Err(problem.hint(text::suggest("", named.iter().map(Named::name))).into())
+            }
+        }
+    }
+
+    /// Every base that is meant, wherever it is.
+    pub fn hub(&self, context: &Context) -> Result<Hub> {
+        Ok(Hub(match self.resolve(context)? {
+            Chosen::Folder(folder) => vec![Mount::opened("", Base::open(&folder, &context.cache_dir()?)?)],
+            Chosen::Named(named) => named.iter().map(Named::mount).collect(),
+        }))
+    }
+}
