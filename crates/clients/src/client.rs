@@ -91,6 +91,12 @@ impl Client {
         }
     }
 
+    /// Whether its own spellings are the portable ones, so that its files are source as they are.
+    pub fn is_portable(&self) -> bool {
+        let built_in = || self.tools.iter().filter(|(tool, _)| *tool != "mcp");
+        built_in().count() > 1 && built_in().all(|(tool, names)| names == std::slice::from_ref(tool))
+    }
+
     /// The evidence that a fact names, or the default one.
     pub fn evidence_of(&self, name: Option<&str>) -> Option<&Evidence> {
         self.evidence.get(name.unwrap_or("default"))

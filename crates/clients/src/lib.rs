@@ -27,7 +27,7 @@ pub use run::Run;
 pub use schema::schema;
 pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};
 pub use slot::{
-    Arguments, Cap, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
+    Arguments, Cap, Declared, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
 };
 pub use transcripts::{Shape, Transcripts, UseForm};
 pub use user::{Home, Move, UserScope, Winner};

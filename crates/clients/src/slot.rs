@@ -86,6 +86,8 @@ pub struct Slot {
     /// The slot is read only once its switches are set.
     pub needs_switches: bool,
     pub caps: Vec<Cap>,
+    /// Where the client's settings may declare further items of this kind. `import` reads them; nothing writes there.
+    pub declared: Option<Declared>,
 
     pub syntax: Syntax,
     pub body_key: Option<String>,
@@ -118,12 +120,27 @@ pub struct Slot {
     pub tool_style: ToolStyle,
     /// The names in that list, where they are not the client's `tools`.
     pub tool_names: BTreeMap<String, Vec<String>>,
+    /// Older or narrower names in that list, which `import` reads and nothing writes.
+    pub tool_aliases: BTreeMap<String, Vec<String>>,
     /// The keys that make a subagent read-only, where there is no tool list.
     pub readonly: Keys,
     /// Those keys are no more than a wish.
     pub readonly_is_weak: bool,
     /// The effort is part of the model's name, after this pattern with `{model}` and `{effort}`.
     pub effort_in_model: Option<String>,
+}
+
+/// A map from names to items in a structured file.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declared {
+    /// A name in `files`.
+    pub file: String,
+    pub key: Vec<String>,
+    /// The key of an item's text. An entry without it only adjusts or points to another item.
+    pub body_key: Option<String>,
+    /// How that text includes a file, with `{path}` from the folder of the settings.
+    pub include: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -18,6 +18,8 @@ enum Token<'a> {
     /// Counted from 0.
     Nth(usize),
     Shell(&'a str),
+    /// The backslash that makes `$1` plain text.
+    Escape,
 }
 
 /// A command's body for a client that spells these as `native` says. What it lacks is put in words for the model.
@@ -28,6 +30,7 @@ pub fn in_command(text: &str, native: &Arguments, remarks: &mut Remarks) -> Stri
             note(remarks, "`$ARGUMENTS` is put in words, since this client fills nothing in");
             Some(ALL_IN_WORDS.to_owned())
         }
+        (Token::Escape, Arguments { first, .. }) => (first.is_none() && !fenced).then(String::new),
         (Token::Nth(_), Arguments { first: Some(0), .. }) => None,
         (Token::Nth(index), Arguments { first: Some(first), .. }) => Some(format!("${}", index + first)),
         // In a fence it is more likely a shell's or a query's parameter, which this client leaves alone.
@@ -44,6 +47,62 @@ pub fn in_command(text: &str, native: &Arguments, remarks: &mut Remarks) -> Stri
             Some(format!("<the output of `{}`: run it>", in_command(command, native, remarks)))
         }
     })
+}
+
+/// The reverse of [`in_command`]: a client's own command in the portable spelling.
+pub fn from_command(text: &str, native: &Arguments) -> String {
+    let shell = native.shell.as_deref().and_then(|shell| shell.split_once("{command}"));
+    let mut portable = String::with_capacity(text.len());
+    for (line, fenced) in body::lines(text) {
+        let mut line = match native.first {
+            Some(0) => line.to_owned(),
+            Some(first) => renumber(line, first),
+            // This client leaves `$1` alone, and so must the others.
+            None if !fenced => {
+                let escape = |(at, c): (usize, char)| is_numbered(&line[at..]).then_some('\\').into_iter().chain([c]);
+                line.char_indices().flat_map(escape).collect()
+            }
+            None => line.to_owned(),
+        };
+        for index in (0..10).filter(|_| native.first.is_none() && line.contains("<argument ")).collect::<Vec<_>>() {
+            let reference = format!("${index}");
+            line = line.replace(&in_command(&reference, native, &mut Remarks::default()), &reference);
+        }
+        line = line.replace(native.all.as_deref().unwrap_or(ALL_IN_WORDS), ALL);
+        let (open, close) = shell.unwrap_or(("<the output of `", "`: run it>"));
+        portable.push_str(&if open == "!`" { line } else { with_backticks(&line, open, close) });
+    }
+    portable
+}
+
+fn is_numbered(text: &str) -> bool {
+    text.starts_with('$') && !text.starts_with(ALL) && token_at("", text).is_some()
+}
+
+fn renumber(line: &str, first: usize) -> String {
+    replace(line, |token, _| match token {
+        Token::Nth(number) => {
+            Some(number.checked_sub(first).map_or(format!("\\${number}"), |index| format!("${index}")))
+        }
+        Token::Shell(command) => Some(format!("!`{}`", renumber(command, first))),
+        Token::All | Token::Escape => None,
+    })
+}
+
+/// Turns each command between `open` and `close` into `` !`cmd` ``, where that reads back as the same command.
+fn with_backticks(line: &str, open: &str, close: &str) -> String {
+    let (mut done, mut rest) = (String::new(), line);
+    while let Some((before, tail)) = rest.split_once(open) {
+        done.push_str(before);
+        let balanced = |end: &usize| tail[..*end].matches('{').count() == tail[..*end].matches('}').count();
+        let end = tail.match_indices(close).map(|(end, _)| end).find(balanced);
+        let spelt = end.map(|end| (end, format!("!`{}`", &tail[..end])));
+        match spelt.filter(|(end, spelt)| token_at(&done, spelt) == Some((Token::Shell(&tail[..*end]), spelt.len()))) {
+            Some((end, spelt)) => (done, rest) = (done + &spelt, &tail[end + close.len()..]),
+            None => (done, rest) = (done + open, tail),
+        }
+    }
+    done + rest
 }
 
 /// A skill's body in `folder`. Its copies should stay equal, so what the client lacks is reported, not reworded.
@@ -78,7 +137,7 @@ fn replace(text: &str, mut with: impl FnMut(Token<'_>, bool) -> Option<String>) 
     let mut result = String::with_capacity(text.len());
     for (line, fenced) in body::lines(text) {
         let mut done = 0;
-        for (start, _) in line.match_indices(['$', '!']) {
+        for (start, _) in line.match_indices(['$', '!', '\\']) {
             if start >= done
                 && let Some((token, length)) = token_at(&line[..start], &line[start..])
                 && let Some(replacement) = with(token, fenced)
@@ -98,6 +157,9 @@ fn token_at<'a>(before: &str, text: &'a str) -> Option<(Token<'a>, usize)> {
         let starts_a_word = before.is_empty() || before.ends_with(char::is_whitespace);
         return (starts_a_word && before.matches('`').count().is_multiple_of(2))
             .then_some((Token::Shell(command), command.len() + 3));
+    }
+    if let Some(rest) = text.strip_prefix('\\') {
+        return is_numbered(rest).then_some((Token::Escape, 1));
     }
     if before.ends_with('\\') {
         return None;
@@ -120,6 +182,22 @@ fn token_at<'a>(before: &str, text: &'a str) -> Option<(Token<'a>, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_clients_command_comes_back_as_it_was() {
+        let braces =
+            Arguments { all: Some("{{args}}".into()), shell: Some("!{{command}}".into()), ..Arguments::default() };
+        let native = "For {{args}}: !{awk '{print $1}' {{args}}} and x!{odd}, !{echo `a`}, \\$2\n```\n$1\n```\n";
+        let portable = from_command(native, &braces);
+        assert!(portable.starts_with("For $ARGUMENTS: !`awk '{print \\$1}' $ARGUMENTS` and x!{odd}"), "{portable}");
+        assert_eq!(in_command(&portable, &braces, &mut Remarks::default()), native);
+        let counted =
+            Arguments { all: Some(ALL.into()), first: Some(1), shell: Some("!`{command}`".into()), skill_dir: None };
+        let source = "$0 and $ARGUMENTS: !`git log $1`\n";
+        for client in [braces, counted, Arguments::default()] {
+            assert_eq!(from_command(&in_command(source, &client, &mut Remarks::default()), &client), source);
+        }
+    }
 
     #[test]
     fn arguments_take_the_clients_spelling_or_become_words() {

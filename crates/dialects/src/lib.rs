@@ -7,6 +7,7 @@ pub mod frontmatter;
 pub mod globs;
 pub mod mcp;
 pub mod models;
+pub mod parse;
 mod render;
 pub mod tools;
 

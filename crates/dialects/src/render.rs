@@ -9,9 +9,9 @@ use terret_model::{Document, Field, Front, INSTRUCTIONS_FILE, Kind, Problem, Pro
 use crate::tools::Grant;
 use crate::{Remarks, Vocabulary, addressed_to, arguments, body, globs, models};
 
-const MANUAL: &str = "disable-model-invocation";
+pub(crate) const MANUAL: &str = "disable-model-invocation";
 /// Portable keys that change what a client does. One that a client does not honour is reported even where it is kept.
-const BEHAVIOUR: [&str; 13] = [
+pub(crate) const BEHAVIOUR: [&str; 13] = [
     "allowed-tools",
     "user-invocable",
     "model",
@@ -118,7 +118,7 @@ pub fn render(document: &Document, trigger: &Trigger, reader: &Reader<'_>) -> Op
 }
 
 fn place(document: &Document, reader: &Reader<'_>, remarks: &mut Remarks) -> Option<RelPath> {
-    let (kind, slot, name) = (document.kind(), reader.slot, &document.meta.id.name);
+    let (kind, slot, name) = (document.kind(), reader.slot, &document.name().to_owned());
     let path = match kind {
         Kind::Skill => name.clone(),
         _ if reader.kind == Kind::Skill => plain_name(name),

@@ -5,6 +5,7 @@
 
 pub mod block;
 mod brackets;
+mod comments;
 mod document;
 mod edit;
 mod json;
@@ -16,6 +17,7 @@ mod yaml;
 use serde_json::Value;
 use terret_model::{Format, RelPath, Result, text};
 
+pub use comments::comments;
 pub use document::Document;
 pub use edit::Edit;
 pub use yaml::write::inline as yaml_inline;

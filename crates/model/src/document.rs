@@ -46,14 +46,28 @@ impl Document {
         self.meta.id.kind
     }
 
+    /// Whether it is called `NAME@LABEL` and names its clients, for whom it takes the place of `NAME`.
+    pub fn is_variant(&self) -> bool {
+        self.name().len() < self.meta.id.name.len()
+    }
+
+    /// The name that clients know it by: a variant's has no label.
+    pub fn name(&self) -> &str {
+        let name = self.meta.id.name.as_str();
+        let parts = name.rsplit_once('@').filter(|_| self.meta.audience.only.is_some());
+        parts
+            .filter(|(own, label)| !own.is_empty() && !own.ends_with('/') && !label.contains('/'))
+            .map_or(name, |(own, _)| own)
+    }
+
     /// The last part of its name: `reset` for `db/reset`.
     pub fn stem(&self) -> &str {
-        self.meta.id.name.rsplit('/').next().unwrap_or_default()
+        self.name().rsplit('/').next().unwrap_or_default()
     }
 
     /// Its name where names are flat: `db-reset` for `db/reset`.
     pub fn flat_name(&self) -> String {
-        self.meta.id.name.replace('/', "-")
+        self.name().replace('/', "-")
     }
 
     /// The description, or as in Claude Code the body's first line.

@@ -7,7 +7,7 @@ use terret_tree::Entry;
 use crate::{LayerRoot, Loader};
 
 /// What editors and operating systems leave behind.
-fn is_litter(path: &RelPath) -> bool {
+pub fn is_litter(path: &RelPath) -> bool {
     let name = path.name();
     matches!(name, ".DS_Store" | "Thumbs.db" | ".gitkeep" | ".keep")
         || name.ends_with('~')
@@ -82,7 +82,8 @@ impl Loader<'_> {
             .iter()
             .filter(|path| path.name() == SKILL_FILE)
             .map(RelPath::folder)
-            .filter(|home| home != folder)
+            // An entry of `skill_dirs` may be one skill.
+            .filter(|home| home != folder || !report_strays)
             .collect();
         let mut members = std::collections::BTreeMap::<RelPath, Vec<RelPath>>::new();
         for path in files {
@@ -118,19 +119,23 @@ impl Loader<'_> {
             let error = Diagnostic::error("limit", "a text item may be 4 MiB at most").at(path, 1);
             return Err(error.hint("move the bulk into a file beside a skill").into());
         }
-        let mut text = text::normalise(text::utf8(path, &file.bytes)?);
+        let location = match (&root.layer, id.kind) {
+            (Layer::Pack(_), _) => None,
+            (_, Kind::Skill) => root.tree.resolve(&path.folder())?.map(|home| home.join(SKILL_FILE)),
+            _ => root.tree.resolve(path)?,
+        };
+        Ok(Document { location, ..self.parse_document(root.layer.clone(), id, path, text::utf8(path, &file.bytes)?)? })
+    }
+
+    pub(crate) fn parse_document(&mut self, layer: Layer, id: ItemId, path: &RelPath, text: &str) -> Result<Document> {
+        let mut text = text::normalise(text);
         if !text.is_empty() && !text.ends_with('\n') {
             text.to_mut().push('\n');
         }
         let (front, body) = frontmatter::parse(path, &text)?;
         let folder = RelPath::of(&id.name).folder();
-        let meta = Meta { id, path: path.clone(), line: 1, layer: root.layer.clone(), audience: Default::default() };
-        let location = match (&root.layer, meta.id.kind) {
-            (Layer::Pack(_), _) => None,
-            (_, Kind::Skill) => root.tree.resolve(&path.folder())?.map(|home| home.join(SKILL_FILE)),
-            _ => root.tree.resolve(path)?,
-        };
-        let mut document = Document { folder, location, text: (*text).into(), ..Document::new(meta, front, body) };
+        let meta = Meta { id, path: path.clone(), line: 1, layer, audience: Default::default() };
+        let mut document = Document { folder, text: (*text).into(), ..Document::new(meta, front, body) };
         self.check_keys(&mut document)?;
         self.check_body(&document, text::line_at(&text, text.len() - body.len()))?;
         Ok(document)

@@ -125,7 +125,8 @@ impl Loader<'_> {
                         Diagnostic::error("path-escapes", format!("`{}` cannot be a file's name", name.escape_debug()));
                     return Err(error.at(file, line).hint("use letters, digits and hyphens").into());
                 }
-                (document.meta.id.name, document.meta.line) = (name.to_owned(), line);
+                let label = &document.meta.id.name[document.name().len()..];
+                (document.meta.id.name, document.meta.line) = (format!("{name}{label}"), line);
             }
             Kind::Skill => {
                 let size = stem.chars().count();

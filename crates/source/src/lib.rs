@@ -7,6 +7,7 @@ mod places;
 pub mod secrets;
 mod servers;
 pub mod table;
+mod variants;
 
 use std::collections::HashMap;
 
@@ -18,6 +19,7 @@ use terret_model::{
 use terret_tree::Tree;
 
 pub use config::{Config, GitMode, RuleFallback};
+pub use documents::is_litter;
 
 /// A folder in the source layout.
 #[derive(Debug, Clone)]
@@ -115,6 +117,21 @@ pub fn read_layer(root: &LayerRoot<'_>, registry: &Registry) -> (Items, Vec<Diag
     (loader.layer(root, &[]), loader.findings)
 }
 
+/// Reads one rule, skill, subagent or command from its text, as if it lay at `path` in the project's layer.
+pub fn parse_document(registry: &Registry, id: ItemId, path: &RelPath, text: &str) -> Result<Document> {
+    let mut loader = Loader { registry, findings: Vec::new() };
+    let document = loader.parse_document(Layer::Project, id, path, text)?;
+    loader.findings.retain(|found| found.severity == Severity::Error);
+    if loader.findings.is_empty() { Ok(document) } else { Err(Failure(loader.findings)) }
+}
+
+/// Reads one entry of `mcp.json`.
+pub fn parse_server(registry: &Registry, name: &str, entry: &serde_json::Value) -> Result<Server> {
+    let parsed = table::Parsed::of(RelPath::of(SOURCE_DIR).join("mcp.json"), serde_json::json!({ name: entry }));
+    let read = Loader { registry, findings: Vec::new() }.server(&Layer::Project, &parsed.root()?, name)?;
+    read.ok_or_else(|| Diagnostic::error("invalid-value", format!("the server `{name}` is empty")).into())
+}
+
 struct Loader<'a> {
     registry: &'a Registry,
     findings: Vec<Diagnostic>,
@@ -127,6 +144,7 @@ impl Loader<'_> {
             return items;
         }
         items.documents = self.documents(root, skill_dirs);
+        self.settle_variants(&mut items.documents);
         items.servers = self.servers(root);
         self.refuse_clashes(&items);
         items

@@ -1,7 +1,7 @@
 //! A layer's `mcp.json`.
 
 use serde_json::Value;
-use terret_model::{Diagnostic, Format, ItemId, Kind, Meta, Result, Server, Transport, text};
+use terret_model::{Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, text};
 
 use crate::table::{Parsed, Table};
 use crate::{LayerRoot, Loader, secrets};
@@ -25,13 +25,13 @@ impl Loader<'_> {
         let Some(table) = self.keep(table).flatten() else { return Vec::new() };
         let mut servers = Vec::new();
         for name in table.map.keys() {
-            let read = self.server(root, &table, name);
+            let read = self.server(&root.layer, &table, name);
             servers.extend(self.keep(read).flatten());
         }
         servers
     }
 
-    fn server(&mut self, root: &LayerRoot<'_>, servers: &Table<'_>, name: &str) -> Result<Option<Server>> {
+    pub(crate) fn server(&mut self, layer: &Layer, servers: &Table<'_>, name: &str) -> Result<Option<Server>> {
         let Some(entry) = servers.table(name)? else { return Ok(None) };
         let refuse = |key: &str, message: String, hint: &str| entry.error(key, "invalid-value", message).hint(hint);
         let guessed = if entry.map.contains_key("url") && !entry.map.contains_key("command") {
@@ -68,13 +68,8 @@ impl Loader<'_> {
             |value: &Value| value.as_object()?.iter().map(|(key, value)| Some((key.clone(), scalar(value)?))).collect();
         let values = entry.typed(values_key, "a map of strings", pairs)?;
         let (id, path) = (ItemId::new(Kind::Mcp, name), entry.file().clone());
-        let meta = Meta {
-            id,
-            path,
-            line: servers.line(name),
-            layer: root.layer.clone(),
-            audience: entry.audience(self.registry)?,
-        };
+        let meta =
+            Meta { id, path, line: servers.line(name), layer: layer.clone(), audience: entry.audience(self.registry)? };
         let (other, native) = Default::default();
         let mut server = Server {
             meta,

@@ -18,6 +18,11 @@ impl Parsed {
         Ok(Some(Self { file, format, text, value }))
     }
 
+    /// A value that is in no file yet.
+    pub(crate) fn of(file: RelPath, value: Value) -> Self {
+        Self { file, format: Format::Json, text: String::new(), value }
+    }
+
     pub fn root(&self) -> Result<Table<'_>> {
         let wrong = || {
             Diagnostic::error("invalid-value", "this file must hold one object")

@@ -1,5 +1,6 @@
 //! The record of what terret owns.
 
+mod claim;
 mod edited;
 mod format;
 
