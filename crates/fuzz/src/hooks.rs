@@ -1,0 +1,102 @@
+//! The shell reader, the files of hooks and guards, and the runner. No law here starts a program.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use terret_hook::{Hook, Ledger, Request, Settings, Surroundings, import, native, shell};
+use terret_model::RelPath;
+
+use crate::parts;
+use crate::sources::TARGETS;
+
+pub const SCRIPTS: &[&str] = &[
+    "A=1 sudo -u x git -C . push \"a $(b `c`) d\" >o 2>&1 <i && sh -c 'e\\ f' # g",
+    "cat <<-'E' | (x; y) \n\tE\nfor a in ${b:-c} $'d\\n' $((1<<2)); do <(z); done",
+];
+pub const FILES: &[&str] = &[
+    "event = \"PreToolUse\"\ntools = [\"Bash\", \"mcp__*\"]\ncommand = [\"./a\", \"b\"]\ntimeout = 3\non_error = \"deny\"\n",
+    GUARDS,
+];
+pub const NATIVE: &[&str] = &[
+    r#"{"hooks": {"PreToolUse": [{"matcher": "^(Bash|Ed.*)$", "hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/a.sh", "timeout": 5}]}]}}"#,
+    r#"{"version": 1, "hooks": {"preToolUse": [{"command": "./a", "matcher": "Shell", "timeoutSec": 1.5}]}}"#,
+];
+/// Each is a client, then what it sends.
+pub const PAYLOADS: &[&str] = &[
+    r#"claude¦{"tool_name": "Bash", "tool_input": {"command": "cd a && git push > migrations/x \ud83d"}, "cwd": "."}"#,
+    r#"codex¦{"tool_name": "apply_patch", "tool_input": {"command": "*** Update File: ../a\n*** Move to: migrations/b"}}"#,
+    r#"copilot¦{"sessionId": "s", "toolName": "view", "toolArgs": "{\"path\": \"./.env\"}"}"#,
+    r#"opencode¦{"input": {"tool": "docs_search"}, "output": {"args": {"filePath": "~/a"}}}"#,
+    r#"gemini¦{"tool_name": "web_fetch", "tool_input": {"url": "https://a@example.com:1/"}}"#,
+];
+const GUARDS: &str = "[permissions]\ndeny = [\"Bash(git push:*)\", \"Read(./.env)\", \"WebFetch(domain:example.com)\"]\n\
+                      ask = [\"mcp__docs__*\", \"Edit(~/**/{a,b})\"]\n[protect]\npaths = [\"migrations/**\"]\n";
+
+/// Any text can be split, and quoted it is one word.
+pub fn quoting_holds(input: &str) {
+    shell::commands(input).iter().for_each(|command| drop(command.invocation()));
+    let commands = shell::split(&format!("echo {}", shell::quote(input)));
+    let words: Vec<_> = commands.iter().flat_map(|command| &command.words).map(|word| &word.text).collect();
+    assert_eq!(words, ["echo", input]);
+}
+
+/// A refusal names the file, and whatever is accepted can be spelt for every client.
+pub fn files_are_read(input: &str) {
+    match Hook::parse("hook.toml", input) {
+        Ok(hook) => drop((hook.check("hook.toml", input), hook.time_limit())),
+        Err(failure) => assert!(failure.0.iter().all(|error| error.file.is_some())),
+    }
+    let Ok((settings, _)) = Settings::parse("settings.toml", input) else { return };
+    for dialect in TARGETS.iter().filter_map(|target| target.client.permissions.as_ref()) {
+        settings.permissions.iter().for_each(|(permission, _)| drop(native::spell(dialect, permission, false)));
+    }
+}
+
+/// An imported hook is written as a file that reads back as that hook.
+pub fn imports_are_valid(input: &str) {
+    let Ok(value) = serde_json::from_str(input) else { return };
+    for (id, dialect) in TARGETS.iter().filter_map(|target| Some((&target.client.id, target.client.hooks.as_ref()?))) {
+        for imported in import::entries(dialect, id, &value).into_iter().flat_map(|found| found.hooks) {
+            let text = imported.hook.to_toml();
+            let read = Hook::parse("hook.toml", &text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+            assert_eq!((read.command, read.tools), (imported.hook.command, imported.hook.tools));
+        }
+    }
+}
+
+struct NothingGenerated;
+
+impl Ledger for NothingGenerated {
+    fn generated(&self, _: &Path, _: &RelPath) -> bool {
+        false
+    }
+
+    fn changed(&self, _: &Path) -> Result<Vec<RelPath>, String> {
+        Ok(Vec::new())
+    }
+}
+
+/// In a project with guards, any payload gets an answer that the client understands.
+pub fn payloads_are_answered(input: &str) {
+    static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
+        let project = tempfile::tempdir().expect("a temporary folder");
+        let source = project.path().join(terret_model::SOURCE_DIR);
+        std::fs::create_dir(&source).expect("a new folder");
+        std::fs::write(source.join("terret.toml"), "").expect("a new file");
+        std::fs::write(source.join("settings.toml"), GUARDS).expect("a new file");
+        project
+    });
+    let [client, payload] = parts(input);
+    let around = Surroundings {
+        cwd: PROJECT.path().to_owned(),
+        home: Some(PROJECT.path().join("home")),
+        user_source: None,
+        state: None,
+        variable: &|_| None,
+        ledger: &NothingGenerated,
+    };
+    let request = Request { event: "PreToolUse".into(), client: client.into(), ..Request::default() };
+    if let Ok(response) = terret_hook::run(&request, payload.as_bytes(), &around) {
+        assert!(matches!(response.code, 0 | 2), "{response:?}");
+    }
+}
