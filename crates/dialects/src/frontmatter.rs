@@ -3,6 +3,8 @@
 //! Each top-level key is read by itself, so a bare glob or a colon in a description spoils nothing else. A key keeps
 //! its spelling where that is valid YAML, and is written anew where it is not.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use terret_model::{Diagnostic, Field, Format, Front, RelPath, Result, limits, split_list};
 
@@ -50,6 +52,8 @@ pub fn render(front: &Front) -> String {
             Some(spelling) => text.push_str(spelling),
             None => {
                 let (key, value) = (terret_edit::yaml_inline(&field.key.as_str().into()), &field.value);
+                // A bare key that holds a colon is valid YAML, but is cut short by readers that go line by line.
+                let key = if key.contains(':') && !key.starts_with('"') { Value::from(key).to_string() } else { key };
                 text.push_str(&format!("{key}: {}\n", terret_edit::yaml_inline(value)));
             }
         }
@@ -91,6 +95,7 @@ fn fields(file: &RelPath, block: &str, first_line: usize) -> Result<Front> {
                 .hint("give it a key, or move it below the closing `---`")
                 .into());
         };
+        let key = &*key;
         if let Some(earlier) = front.field(key) {
             let error = Diagnostic::error("duplicate-key", format!("`{key}` is already set on line {}", earlier.line));
             return Err(error.at(file, line).hint("remove one of the two").into());
@@ -99,23 +104,38 @@ fn fields(file: &RelPath, block: &str, first_line: usize) -> Result<Front> {
         let end = (at + 1..next).rfind(|index| !is_filler(lines[*index])).unwrap_or(at) + 1;
         let (value, valid) = value_of(file, line, key, rest, &lines[at..end])?;
         let spelling = valid.then(|| lines[from..if next == lines.len() { next } else { end }].concat());
+        let spelling = spelling.filter(|text| !text.contains(is_unsafe));
         front.0.push(Field { key: key.to_owned(), value, spelling, line });
         (from, at) = (end, next);
     }
     Ok(front)
 }
 
+/// Characters that some YAML reader refuses or takes for a line break, and that must therefore be escaped.
+fn is_unsafe(c: char) -> bool {
+    !matches!(c, '\n' | '\t') && terret_edit::is_special_in_yaml(c)
+}
+
+fn is_one_word(key: &str) -> bool {
+    key.chars().all(|c| c.is_alphanumeric() || "_-.$/".contains(c))
+}
+
 /// The key that a line starts, and the rest of that line.
-fn key_of(line: &str) -> Option<(&str, &str)> {
+fn key_of(line: &str) -> Option<(Cow<'_, str>, &str)> {
     if let Some(quote) = line.chars().next().filter(|c| matches!(c, '"' | '\'')) {
-        let (key, rest) = line[1..].split_once(quote)?;
+        let mut strings = serde_json::Deserializer::from_str(line).into_iter::<String>();
+        let (key, rest) = match strings.next() {
+            Some(Ok(key)) => (key.into(), &line[strings.byte_offset()..]),
+            _ => line[1..].split_once(quote).map(|(key, rest)| (key.into(), rest))?,
+        };
         return Some((key, rest.trim_start().strip_prefix(':')?.trim()));
     }
     let (key, rest) = line.split_once(':')?;
     let starts_well = key.starts_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | '$'));
-    let one_word = key.trim_end().chars().all(|c| c.is_alphanumeric() || "_-.$/".contains(c));
+    let one_word = !key.is_empty() && is_one_word(key.trim_end()) && !key.starts_with(char::is_whitespace);
     let spaced = rest.is_empty() || rest.starts_with(char::is_whitespace);
-    (starts_well && !rest.starts_with("//") && (one_word || spaced)).then(|| (key.trim_end(), rest.trim()))
+    let is_key = if starts_well { one_word || spaced } else { one_word && spaced && key.contains(char::is_alphabetic) };
+    (is_key && !rest.starts_with("//")).then(|| (key.trim_end().into(), rest.trim()))
 }
 
 /// The value of the key that `lines` hold, and whether they are valid YAML for it.
@@ -124,13 +144,19 @@ fn value_of(file: &RelPath, line: usize, key: &str, rest: &str, lines: &[&str]) 
     let spaced = rest.is_empty() || lines[0].contains(": ");
     if lines.len() == 1
         && spaced
+        && is_one_word(key)
+        && lines[0]
+            .strip_prefix(key)
+            .and_then(|after| after.strip_prefix(": "))
+            .is_some_and(|it| it.trim_matches([' ', '\n']) == rest)
         && let Some(value) = obvious(rest).filter(|value| !prose || value.is_string())
     {
         return Ok((value, true));
     }
     let yaml = |text: &str| {
         let parsed = terret_edit::parse(file, Format::Yaml, text)?;
-        Ok(parsed.as_object().and_then(|map| map.values().next().cloned()))
+        // With a second key in these lines, or another spelling of this one, YAML and this reader disagree.
+        Ok(parsed.as_object().filter(|map| map.len() == 1).and_then(|map| map.get(key).cloned()))
     };
     let strict: Result<Option<Value>> = yaml(&lines.concat());
     let continued = lines[1..].iter().map(|line| line.trim()).filter(|line| !line.is_empty());
@@ -224,6 +250,18 @@ mod tests {
             let written = terret_edit::parse(&RelPath::of("f"), Format::Yaml, &render(&front)).unwrap();
             assert_eq!(written[&front.0[0].key], expected, "{line}");
         }
+    }
+
+    #[test]
+    fn odd_keys_are_neither_dropped_nor_able_to_break_the_yaml() {
+        for (line, key) in
+            [(".b: 2", ".b"), ("-b: 2", "-b"), ("b\rc: d", "b\rc"), ("\"b\\\"c\": d", "b\"c"), ("b #c: d", "b #c")]
+        {
+            let front = read(&format!("a: 1\n{line}")).unwrap();
+            let written = terret_edit::parse(&RelPath::of("f"), Format::Yaml, &render(&front)).unwrap();
+            assert_eq!(written.as_object().unwrap().keys().collect::<Vec<_>>(), ["a", key], "{line}");
+        }
+        assert!(read("a: 1\n(b): 2").is_err());
     }
 
     #[test]

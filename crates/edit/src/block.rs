@@ -32,7 +32,7 @@ pub fn write(file: &RelPath, style: BlockStyle, text: &str, inner: &str) -> Resu
         None => {
             // One line ending: an empty line after a finished line, or the end of an unfinished one.
             let (begin, end) = markers(style);
-            [bom, text, if text.is_empty() { "" } else { eol }, begin, eol, &inner, end, eol].concat()
+            [bom, text, if text.is_empty() { "" } else { lines::last_eol(text) }, begin, eol, &inner, end, eol].concat()
         }
     })
 }

@@ -20,7 +20,7 @@ use terret_model::{Format, RelPath, Result, text};
 pub use comments::comments;
 pub use document::Document;
 pub use edit::Edit;
-pub use yaml::write::inline as yaml_inline;
+pub use yaml::write::{inline as yaml_inline, is_special as is_special_in_yaml};
 
 /// The meaning of a file. One that is empty or holds only comments is `{}`; TOML's dates are strings.
 pub fn parse(file: &RelPath, format: Format, text: &str) -> Result<Value> {

@@ -44,6 +44,11 @@ pub fn eol(text: &str) -> &'static str {
     if text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
+/// What ends the last line of `text`. A lone carriage return there must not become part of it.
+pub fn last_eol(text: &str) -> &'static str {
+    if text.ends_with('\r') { "\r\n" } else { eol(text) }
+}
+
 pub fn ends_lines_with_cr(text: &str) -> bool {
     !text.contains('\n') && text.contains('\r')
 }

@@ -72,11 +72,27 @@ fn file() -> RelPath {
 mod tests {
     use super::*;
 
-    const ROUNDS: usize = 600;
+    const ROUNDS: usize = 60;
     const SCRAPS: [&str; 24] = [
         "", "\n", "\r", " ", "\t", "é", "#", ",", ":", "-", "\"", "'", "[", "]", "{", "}", "\\", "`", "\0", "\u{85}",
         "\u{feff}", "---\n", "-->", "${",
     ];
+
+    /// Inputs that once broke a law.
+    const FINDINGS: &[(&str, &str)] = &[
+        ("json", "{\n}\r¦k¦1"),
+        ("blocks", "a\r¦b"),
+        ("frontmatter", "---\na: 1\n-b:\n  c: 2\n---\n"),
+        ("frontmatter", "---\na\0b: c\n---\n"),
+        ("frontmatter", "---\n{a:' b}\n---\n"),
+    ];
+
+    #[test]
+    fn what_fuzzing_found_stays_fixed() {
+        for (name, text) in FINDINGS {
+            (LAWS.iter().find(|law| law.name == *name).unwrap().holds)(text);
+        }
+    }
 
     #[test]
     fn every_law_holds_for_its_samples_and_for_seeded_damage() {

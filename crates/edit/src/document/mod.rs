@@ -112,7 +112,11 @@ impl Document {
     /// The text that splices work on: no byte-order mark, and every line ended.
     fn body(&self) -> Cow<'_, str> {
         let body = lines::split_bom(&self.text).1;
-        if body.is_empty() || body.ends_with('\n') { body.into() } else { [body, lines::eol(body)].concat().into() }
+        if body.is_empty() || body.ends_with('\n') {
+            body.into()
+        } else {
+            [body, lines::last_eol(body)].concat().into()
+        }
     }
 
     fn splices(&self, body: &str, step: &Step) -> Option<Vec<Splice>> {

@@ -98,6 +98,6 @@ fn is_plain(text: &str) -> bool {
 }
 
 /// Characters that some reader refuses, drops or takes for a line break.
-fn is_special(c: char) -> bool {
+pub fn is_special(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
