@@ -46,6 +46,8 @@ pub struct Hooks {
     pub root_variable: Option<String>,
     /// A name in `conditions`, if entries await more than their file does.
     pub awaits: Option<String>,
+    /// By surface: the condition that it awaits instead.
+    pub awaits_on: BTreeMap<String, String>,
     /// When hooks do not hold, as sentences for the reports.
     pub conditions: Vec<String>,
     /// The surfaces whose tool payloads name the calling subagent; `*` for all.
@@ -218,7 +220,7 @@ fn check_references(client: &Client) -> Result<(), String> {
     if let Some(name) = files.find(|name| !client.files.contains_key(*name)) {
         return Err(format!("`{name}` is not in [files]"));
     }
-    let mut awaited = hooks.flat_map(|section| &section.awaits).chain(permissions.flat_map(|section| &section.awaits));
+    let mut awaited = hooks.flat_map(|section| section.awaits.iter().chain(section.awaits_on.values())).chain(permissions.flat_map(|section| &section.awaits));
     if let Some(name) = awaited.find(|name| !client.conditions.contains_key(*name)) {
         return Err(format!("`{name}` is not in [conditions]"));
     }

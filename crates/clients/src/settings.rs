@@ -79,4 +79,6 @@ pub struct Settings {
     /// Key paths. Absent: a project cannot set it.
     pub model: Option<Vec<String>>,
     pub effort: Option<Vec<String>>,
+    /// The levels that the key takes, if fewer than `models.efforts`.
+    pub efforts: Vec<String>,
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::sync::Arc;
 
 use serde_json::Value;
-use terret_clients::{ConfigFile, Guest, Hooks, Permissions, Registry};
+use terret_clients::{Client, ConfigFile, Guest, Home, Hooks, Permissions, Registry};
 use terret_model::RelPath;
 
 use crate::project::Places;
@@ -45,6 +46,11 @@ impl Dialects {
             None => built_in(client),
         }
         .ok_or_else(|| format!("no client with hooks is called `{client}`"))
+    }
+
+    pub fn at_home(&self, client: &str) -> Option<Arc<Client>> {
+        let of = |registry: &Registry| registry.for_user(Home::default()).client(client).ok();
+        self.custom.as_ref().map_or_else(|| of(&Registry::default()), |(_, registry)| of(registry))
     }
 
     /// The client that is really running an entry written for `owner`, if it is another one.

@@ -10,6 +10,7 @@ pub mod entry;
 pub mod event;
 mod guards;
 mod hook;
+pub mod ignore;
 pub mod import;
 mod manifest;
 pub mod native;

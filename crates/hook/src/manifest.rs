@@ -18,6 +18,8 @@ pub struct Manifest {
     /// The restrictions and guards of packs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub permissions: Vec<Permission>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guards: Option<Guards>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

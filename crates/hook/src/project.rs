@@ -9,6 +9,7 @@ use serde::Deserialize;
 use terret_model::{CONFIG_FILE, Format, RelPath, SOURCE_DIR};
 
 use crate::hook::{HOOK_FILE, Hook, OnError};
+use crate::ignore::{IGNORE_FILE, IgnorePattern};
 use crate::manifest::{AgentTools, MANIFEST_FILE, Manifest, ScopedRule};
 use crate::rule::Decision;
 use crate::script::Script;
@@ -56,7 +57,10 @@ pub struct Project {
     pub broken: Vec<Broken>,
     /// Each with whether it is personal. Nothing is allowed by a guard, so these only restrict.
     pub permissions: Vec<(Permission, bool)>,
+    pub ignore: Vec<IgnorePattern>,
     pub guards: Guards,
+    /// The personal layer has a say in `guards`.
+    pub personal_guards: bool,
     pub agents: Vec<AgentTools>,
     pub rules: Vec<ScopedRule>,
     /// Files that may hold restrictions and cannot be read, each with the reason.
@@ -73,6 +77,9 @@ impl Project {
             }
             project.read_manifest(&layer, personal, &places.source);
             project.read_settings(&layer, personal);
+            if event == crate::event::PRE_TOOL {
+                project.read_ignore(&layer);
+            }
             for name in only.map_or_else(|| hook_names(&layer), |name| vec![name.to_owned()]) {
                 project.read_hook(&layer, personal, name, event);
             }
@@ -100,6 +107,7 @@ impl Project {
             self.scripts.insert(listed.name.clone(), Script { name: listed.name, hook: listed.hook, folder, personal });
         }
         self.permissions.extend(manifest.permissions.into_iter().map(|permission| (permission, personal)));
+        self.ignore.extend(IgnorePattern::all(&manifest.ignore.join("\n")));
         self.guards.overlay(&manifest.guards.unwrap_or_default());
         self.agents.retain(|agent| manifest.agents.iter().all(|higher| higher.name != agent.name));
         self.agents.extend(manifest.agents);
@@ -116,7 +124,16 @@ impl Project {
                 let restricting = settings.permissions.into_iter().filter(|(rule, _)| rule.decision != Decision::Allow);
                 self.permissions.extend(restricting.map(|(permission, _)| (permission, personal)));
                 self.guards.overlay(&settings.guards);
+                self.personal_guards = personal && settings.guards != Guards::default();
             }
+            Err(error) => self.unreadable.push((path, error)),
+        }
+    }
+
+    fn read_ignore(&mut self, layer: &Path) {
+        let path = layer.join(IGNORE_FILE);
+        match read(&path) {
+            Ok(text) => self.ignore.extend(IgnorePattern::all(&text.unwrap_or_default())),
             Err(error) => self.unreadable.push((path, error)),
         }
     }

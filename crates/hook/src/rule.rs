@@ -187,12 +187,22 @@ impl PathPattern {
     /// `path` is relative to the base. A folder counts as covered by a pattern for everything in it.
     pub fn matches(&self, path: &str) -> bool {
         let glob = self.glob.strip_suffix("/**").unwrap_or(&self.glob);
-        // The usual file systems of these two ignore case, so `.ENV` is `.env`.
-        let fold = |text: &str| if cfg!(any(windows, target_os = "macos")) { text.to_lowercase() } else { text.into() };
-        let (glob, path): (String, String) = (fold(glob), fold(path));
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        fast_glob::glob_match(&glob, &path) || folders.any(|folder| fast_glob::glob_match(&glob, folder))
+        glob_matches(glob, path) || folders.any(|folder| glob_matches(glob, folder))
     }
+
+    /// Whether the glob matches `path` itself, and not merely a folder above it.
+    pub fn matches_whole(&self, path: &str) -> bool {
+        glob_matches(&self.glob, path)
+    }
+}
+
+fn glob_matches(glob: &str, path: &str) -> bool {
+    // The usual file systems of these two ignore case, so `.ENV` is `.env`.
+    if cfg!(any(windows, target_os = "macos")) {
+        return fast_glob::glob_match(glob.to_lowercase(), path.to_lowercase());
+    }
+    fast_glob::glob_match(glob, path)
 }
 
 impl fmt::Display for Rule {

@@ -1,13 +1,12 @@
 //! The runner: one call of a native entry, from payload to response.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
-use terret_clients::{Hooks, Permissions};
-use terret_model::RelPath;
+use terret_clients::{Client, Hooks, Permissions};
 use terret_model::limits::HOOK_PAYLOAD_BYTES;
 use terret_model::text::wildcard;
 
@@ -21,7 +20,7 @@ use crate::project::{Places, Project};
 use crate::reply::{Response, respond};
 use crate::rule::Decision;
 use crate::script::{Script, Setting};
-use crate::settings::Permission;
+use crate::settings::{Guards, Permission};
 use crate::{entry, event, native};
 
 /// The arguments of `terret hook run`.
@@ -79,19 +78,25 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
     let event = event::known(&request.event).or_else(|| dialect.portable_event(&request.event));
     let event = event.ok_or_else(|| format!("no event is called `{}`", request.event))?;
     let name = request.name.as_deref();
-    let run = Run { request, event, client, is_guest: guest.is_some(), dialect: &dialect, places: &places, around };
+    let run = Run { request, event, client, is_guest: guest.is_some(), dialect: &dialect, dialects: &dialects, places: &places, around };
     let mut project = Project::load(&places, event, name);
     project.scripts.retain(|_, script| run.is_due(script));
     let personal_guards = project.permissions.iter().any(|(_, personal)| *personal) && run.serves(GUARDS, true);
     project.permissions.retain(|(_, personal)| if *personal { personal_guards } else { !request.local });
-    project.permissions.retain(|(permission, personal)| !asks_natively(&dialect, permission, *personal));
+    if project.permissions.iter().any(|(permission, _)| permission.decision == Decision::Ask) {
+        let own = if places.user { run.at_home().and_then(|own| own.permissions.clone()) } else { dialect.permissions.clone() };
+        project.permissions.retain(|(permission, personal)| !asks_natively(own.as_ref(), permission, *personal));
+    }
+    if project.guards != Guards::default() && !run.serves(GUARDS, project.personal_guards) {
+        project.guards = Guards::default();
+    }
     Ok(run.answer(&project, payload, started))
 }
 
 /// Whether the client's own rules put the question, so that a guard must neither repeat it nor refuse instead.
-pub fn asks_natively(dialect: &Hooks, permission: &Permission, personal: bool) -> bool {
+fn asks_natively(own: Option<&Permissions>, permission: &Permission, personal: bool) -> bool {
     let holds = |own: &Permissions| !own.partial && native::spell(own, permission, personal).is_some();
-    permission.decision == Decision::Ask && dialect.permissions.as_ref().is_some_and(holds)
+    permission.decision == Decision::Ask && own.is_some_and(holds)
 }
 
 fn read_payload(input: impl Read) -> Result<Value, String> {
@@ -134,6 +139,7 @@ struct Run<'a> {
     /// The entry was written for another client.
     is_guest: bool,
     dialect: &'a Hooks,
+    dialects: &'a Dialects,
     places: &'a Places,
     around: &'a Surroundings<'a>,
 }
@@ -143,8 +149,9 @@ impl Run<'_> {
         let has_own_entry = self.request.name.is_none()
             && script.hook.native(self.client).is_some()
             && self.has_entry(Some(&script.name), script.personal);
+        let surface = Some(&self.request.client).filter(|id| id.contains('.') && !self.is_guest);
         script.hook.command.is_some()
-            && script.hook.is_for(self.client)
+            && surface.map_or_else(|| script.hook.is_for(self.client), |id| script.hook.audience().includes(id))
             && !has_own_entry
             && self.serves(&script.name, script.personal)
     }
@@ -172,14 +179,28 @@ impl Run<'_> {
             local,
             plugin: None,
         };
-        let path = if local { &self.dialect.local_path } else { &self.dialect.path };
-        let text = path.as_ref().and_then(|path| std::fs::read_to_string(self.entry_file(path)).ok());
+        let text = self.entry_file(local).and_then(|file| std::fs::read_to_string(file).ok());
         text.is_some_and(|text| entry::is_in(self.dialect, &request, &text))
     }
 
-    fn entry_file(&self, path: &RelPath) -> PathBuf {
-        let base: &Path = self.around.home.as_deref().filter(|_| self.places.user).unwrap_or(&self.places.root);
-        base.join(path.as_str().replace("{event}", self.dialect.native_event(self.event)))
+    fn entry_file(&self, local: bool) -> Option<PathBuf> {
+        let pick = |dialect: &Hooks| if local { dialect.local_path.clone() } else { dialect.path.clone() };
+        let named = |path: &str| path.replace("{event}", self.dialect.native_event(self.event));
+        if !self.places.user {
+            return Some(self.places.root.join(named(pick(self.dialect)?.as_str())));
+        }
+        let client = self.at_home()?;
+        let path = pick(client.hooks.as_ref()?)?;
+        let moved = client.user.moves.iter().find_map(|it| {
+            let folder = (self.around.variable)(&it.variable).filter(|folder| !folder.is_empty())?;
+            Some(PathBuf::from(folder).join(named(it.to.join(path.below(&it.from)?).as_str())))
+        });
+        moved.or_else(|| Some(self.around.home.as_ref()?.join(named(path.as_str()))))
+    }
+
+    /// The client as the user scope sees it. This parses its whole file, so it is only asked for when needed.
+    fn at_home(&self) -> Option<Arc<Client>> {
+        self.dialects.at_home(self.client)
     }
 
     fn answer(&self, project: &Project, payload: Result<Value, String>, started: Instant) -> Response {
@@ -187,8 +208,8 @@ impl Run<'_> {
         let call = payload.map(|native| Call::read(self.dialect, self.event, native, &self.around.cwd, &servers));
         let mut answer = Answer::default();
         if self.request.name.as_deref().is_none_or(|name| name == GUARDS) && self.serves(GUARDS, self.request.local) {
-            let (client, local) = (self.client, self.request.local);
-            let guarding = Guarding { project, places: self.places, client, local, around: self.around };
+            let (client, reads_by_shell) = (self.client, !self.dialect.tools.contains_key("Read"));
+            let guarding = Guarding { project, places: self.places, client, reads_by_shell, around: self.around };
             answer = guarding.answer(self.event, call.as_ref().map_err(String::as_str));
         }
         for broken in &project.broken {

@@ -15,10 +15,19 @@ const COPIERS: [&str; 4] = ["cp", "install", "ln", "rsync"];
 /// Programs that do not show what is in the files that they name.
 const BLIND: [&str; 13] =
     ["echo", "printf", "ls", "stat", "test", "[", "cd", "touch", "rm", "mkdir", "chmod", "du", "realpath"];
+/// Programs that print what is in the files that they name.
+const VIEWERS: [&str; 21] = [
+    "cat", "tac", "nl", "head", "tail", "less", "more", "bat", "grep", "egrep", "rg", "sed", "awk", "cut", "sort",
+    "diff", "jq", "od", "xxd", "strings", "base64",
+];
+/// Programs that change nothing and start no other, whatever their arguments.
+const LOOKERS: [&str; 11] = ["cat", "nl", "head", "tail", "grep", "wc", "ls", "stat", "pwd", "cd", "cut"];
 
 #[derive(Debug, Default)]
 pub struct Touched {
     pub read: Vec<PathBuf>,
+    /// Those of `read` whose content reaches the model. In `npm run build`, `build` is not a file that is shown.
+    pub shown: Vec<PathBuf>,
     pub written: Vec<PathBuf>,
 }
 
@@ -29,6 +38,7 @@ impl Touched {
             touched.written.clone_from(&call.paths);
         } else {
             touched.read.clone_from(&call.paths);
+            touched.shown.clone_from(&call.paths);
         }
         let Some(script) = call.argument("command").filter(|_| call.is("Bash")) else { return touched };
         let mut folder = absolute(&call.cwd, call.argument("workdir").unwrap_or("."));
@@ -38,6 +48,10 @@ impl Touched {
                 _ => absolute(&folder, word),
             };
             let (read, written) = operands(&command);
+            if command.invocation().first().is_some_and(|program| VIEWERS.contains(program)) {
+                // A word such as grep's pattern is only known to be a file if there is one.
+                touched.shown.extend(read.iter().map(|word| locate(word)).filter(|file| file.is_file()));
+            }
             touched.read.extend(read.into_iter().map(locate));
             touched.written.extend(written.into_iter().map(locate));
             match command.invocation()[..] {
@@ -48,6 +62,23 @@ impl Touched {
         }
         touched
     }
+}
+
+/// Whether a command does no more than the tools that read and search files.
+pub fn only_looks(command: &Simple) -> bool {
+    let words: Vec<&str> = command.words.iter().map(|word| word.text.as_str()).collect();
+    let has = |starts: &[&str]| words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)));
+    let looks = match words[..] {
+        ["rg", ..] => !has(&["--pre", "--hostname-bin"]),
+        ["find", ..] => !has(&["-exec", "-ok", "-delete", "-fprint", "-fls"]),
+        ["sed", "-n", lines, ref files @ ..] => {
+            lines.chars().all(|c| c.is_ascii_digit() || ",$p".contains(c))
+                && files.iter().all(|file| !file.starts_with('-'))
+        }
+        [program, ..] => LOOKERS.contains(&program),
+        [] => false,
+    };
+    looks && command.writes.iter().all(|file| file == "/dev/null")
 }
 
 fn operands(command: &Simple) -> (Vec<&str>, Vec<&str>) {

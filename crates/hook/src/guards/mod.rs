@@ -29,14 +29,15 @@ pub struct Guarding<'a> {
     pub project: &'a Project,
     pub places: &'a Places,
     pub client: &'a str,
-    /// The entry is the personal one.
-    pub local: bool,
+    /// The client has no tool that reads a file, so its agents read through the shell.
+    pub reads_by_shell: bool,
     pub around: &'a Surroundings<'a>,
 }
 
 impl Guarding<'_> {
     pub fn answer(&self, event: &str, call: Result<&Call, &str>) -> Answer {
-        let restricts = !self.project.permissions.is_empty() || !self.project.unreadable.is_empty();
+        let Project { permissions, ignore, unreadable, .. } = self.project;
+        let restricts = !permissions.is_empty() || !ignore.is_empty() || !unreadable.is_empty();
         let call = match call {
             Ok(call) => call,
             Err(error) if restricts && event == event::PRE_TOOL => return Answer::deny(format!("terret {error}")),
@@ -47,6 +48,7 @@ impl Guarding<'_> {
                 vec![
                     self.unreadable(call),
                     self.permissions(call),
+                    self.ignored_files(call),
                     self.subagent_tools(call),
                     self.generated_files(call),
                 ]

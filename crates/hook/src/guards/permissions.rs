@@ -1,11 +1,14 @@
-//! Deny and ask rules, protected paths, and subagents' tool lists.
+//! Deny and ask rules, protected paths, ignored files, and subagents' tool lists.
+
+use std::path::Path;
 
 use terret_model::text::wildcard;
 
 use super::Guarding;
-use super::files::Touched;
+use super::files::{Touched, below, only_looks, resolved};
 use crate::answer::Answer;
 use crate::call::Call;
+use crate::ignore::hiding;
 use crate::rule::{CommandPattern, Decision, Rule, Target};
 use crate::settings::Permission;
 use crate::shell;
@@ -15,6 +18,8 @@ struct Examined<'a> {
     call: &'a Call,
     /// Each simple command, as written and as its bare program with its arguments.
     commands: Vec<[String; 2]>,
+    /// For each of those, whether it only reads.
+    looks: Vec<bool>,
     touched: Touched,
 }
 
@@ -26,6 +31,15 @@ impl Guarding<'_> {
         let strictest =
             permissions.filter(|each| self.applies(&each.rule, &examined)).max_by_key(|each| each.decision)?;
         Some(Answer::decide(strictest.decision, explain(strictest)))
+    }
+
+    pub(super) fn ignored_files(&self, call: &Call) -> Option<Answer> {
+        self.project.ignore.first()?;
+        let root = &self.places.root;
+        let hides = |root: &Path, file: &Path| hiding(&self.project.ignore, &below(root, file)?, file.is_dir());
+        let shown = Touched::by(call, self.around.home.as_deref()).shown;
+        let pattern = shown.iter().find_map(|file| hides(root, file).or_else(|| hides(&resolved(root), &resolved(file))))?;
+        Some(Answer::deny(format!("The project's settings keep agents from reading `{}`.", pattern.text)))
     }
 
     pub(super) fn subagent_tools(&self, call: &Call) -> Option<Answer> {
@@ -45,12 +59,13 @@ impl Guarding<'_> {
             let written: Vec<&str> = command.words.iter().map(|word| word.text.as_str()).collect();
             [written.join(" "), command.invocation().join(" ")]
         };
-        let commands = shell::commands(script).iter().map(spell).collect();
-        Examined { call, commands, touched: Touched::by(call, self.around.home.as_deref()) }
+        let all = shell::commands(script);
+        let (commands, looks) = all.iter().map(|command| (spell(command), only_looks(command))).unzip();
+        Examined { call, commands, looks, touched: Touched::by(call, self.around.home.as_deref()) }
     }
 
     /// Whether a restriction touches any part of the call.
-    fn applies(&self, rule: &Rule, Examined { call, commands, touched }: &Examined) -> bool {
+    fn applies(&self, rule: &Rule, Examined { call, commands, touched, .. }: &Examined) -> bool {
         match rule.target() {
             // Claude Code's `Edit` rules cover every tool that changes files.
             Target::Tool(tool) => call.uses(tool) || call.is(tool) || (tool == "Edit" && call.is("Write")),
@@ -77,15 +92,17 @@ impl Guarding<'_> {
 
     /// Whether a tool list covers the whole call: each of its commands, where the list names commands.
     fn grants(&self, rules: &[Rule], examined: &Examined) -> bool {
-        let is_granted = |[written, _]: &[String; 2]| {
-            rules.iter().any(|rule| matches!(rule.target(), Target::Command(pattern) if matches(pattern, written)))
+        let may_look = self.reads_by_shell && rules.iter().any(|rule| rule.target() == Target::Tool("Read"));
+        let is_granted = |([written, _], looks): (&[String; 2], &bool)| {
+            let names = |rule: &Rule| matches!(rule.target(), Target::Command(pattern) if matches(pattern, written));
+            (may_look && *looks) || rules.iter().any(names)
         };
         let mut others = rules.iter().filter(|rule| match rule.target() {
             Target::Command(_) => false,
             Target::Read(_) | Target::Edit(_) => !examined.call.is("Bash"),
             _ => true,
         });
-        (!examined.commands.is_empty() && examined.commands.iter().all(is_granted))
+        (!examined.commands.is_empty() && examined.commands.iter().zip(&examined.looks).all(is_granted))
             || others.any(|rule| self.applies(rule, examined))
     }
 }

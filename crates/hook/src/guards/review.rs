@@ -60,7 +60,7 @@ impl Guarding<'_> {
     }
 
     fn reviewer(&self) -> Option<&str> {
-        self.project.guards.reviewer.as_deref().filter(|name| !name.is_empty() && !self.local)
+        self.project.guards.reviewer.as_deref().filter(|name| !name.is_empty())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::rule::PathPattern;
 impl Guarding<'_> {
     pub(super) fn scoped_rules(&self, call: &Call) -> Option<Answer> {
         self.project.rules.first()?;
-        let Touched { read, written } = Touched::by(call, self.around.home.as_deref());
+        let Touched { read, written, .. } = Touched::by(call, self.around.home.as_deref());
         let root = resolved(&self.places.root);
         // A shell word is only known to be a file if there is one.
         let files = read.iter().chain(&written).filter(|file| file.is_file());
