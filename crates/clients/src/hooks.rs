@@ -220,7 +220,9 @@ fn check_references(client: &Client) -> Result<(), String> {
     if let Some(name) = files.find(|name| !client.files.contains_key(*name)) {
         return Err(format!("`{name}` is not in [files]"));
     }
-    let mut awaited = hooks.flat_map(|section| section.awaits.iter().chain(section.awaits_on.values())).chain(permissions.flat_map(|section| &section.awaits));
+    let mut awaited = hooks
+        .flat_map(|section| section.awaits.iter().chain(section.awaits_on.values()))
+        .chain(permissions.flat_map(|section| &section.awaits));
     if let Some(name) = awaited.find(|name| !client.conditions.contains_key(*name)) {
         return Err(format!("`{name}` is not in [conditions]"));
     }

@@ -67,7 +67,8 @@ mod tests {
 
     #[test]
     fn patterns_mean_what_they_do_to_git() {
-        let patterns = IgnorePattern::all("# keys\n.env*\n!.env.example\n/top\nout/\n!out/keep\ndata/*\n!data/open\n{a,b}\n");
+        let patterns =
+            IgnorePattern::all("# keys\n.env*\n!.env.example\n/top\nout/\n!out/keep\ndata/*\n!data/open\n{a,b}\n");
         for (path, hidden) in [
             ("a/.env.local", true),
             ("a/.env.example", false),

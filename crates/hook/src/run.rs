@@ -78,13 +78,26 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
     let event = event::known(&request.event).or_else(|| dialect.portable_event(&request.event));
     let event = event.ok_or_else(|| format!("no event is called `{}`", request.event))?;
     let name = request.name.as_deref();
-    let run = Run { request, event, client, is_guest: guest.is_some(), dialect: &dialect, dialects: &dialects, places: &places, around };
+    let run = Run {
+        request,
+        event,
+        client,
+        is_guest: guest.is_some(),
+        dialect: &dialect,
+        dialects: &dialects,
+        places: &places,
+        around,
+    };
     let mut project = Project::load(&places, event, name);
     project.scripts.retain(|_, script| run.is_due(script));
     let personal_guards = project.permissions.iter().any(|(_, personal)| *personal) && run.serves(GUARDS, true);
     project.permissions.retain(|(_, personal)| if *personal { personal_guards } else { !request.local });
     if project.permissions.iter().any(|(permission, _)| permission.decision == Decision::Ask) {
-        let own = if places.user { run.at_home().and_then(|own| own.permissions.clone()) } else { dialect.permissions.clone() };
+        let own = if places.user {
+            run.at_home().and_then(|own| own.permissions.clone())
+        } else {
+            dialect.permissions.clone()
+        };
         project.permissions.retain(|(permission, personal)| !asks_natively(own.as_ref(), permission, *personal));
     }
     if project.guards != Guards::default() && !run.serves(GUARDS, project.personal_guards) {

@@ -38,7 +38,8 @@ impl Guarding<'_> {
         let root = &self.places.root;
         let hides = |root: &Path, file: &Path| hiding(&self.project.ignore, &below(root, file)?, file.is_dir());
         let shown = Touched::by(call, self.around.home.as_deref()).shown;
-        let pattern = shown.iter().find_map(|file| hides(root, file).or_else(|| hides(&resolved(root), &resolved(file))))?;
+        let pattern =
+            shown.iter().find_map(|file| hides(root, file).or_else(|| hides(&resolved(root), &resolved(file))))?;
         Some(Answer::deny(format!("The project's settings keep agents from reading `{}`.", pattern.text)))
     }
 
