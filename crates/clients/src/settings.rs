@@ -26,6 +26,8 @@ pub struct Permissions {
     pub key: Vec<String>,
     /// The decisions that it has (`allow`, `ask`, `deny`), each with its native word or list name.
     pub decisions: BTreeMap<String, String>,
+    /// A file is valid only if it has the list of every decision.
+    pub all_lists: bool,
     /// It takes Claude Code's rules as they are and holds them as well as a guard would, so none is added.
     pub portable: bool,
     /// Some of its products do not read these rules, so a restriction is only as good as its guard.

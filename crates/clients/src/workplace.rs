@@ -26,12 +26,12 @@ pub struct IgnoreFile {
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewFile {
     pub evidence: Option<String>,
-    /// terret keeps one marked block in it. `AGENTS.md` means a section among the instructions.
+    /// terret keeps one marked block in it.
     pub path: RelPath,
     /// The same path below a folder applies to changes in that folder.
     pub nested: bool,
-    /// A line that the guidance must stand under.
-    pub heading: Option<String>,
+    /// The bot reads only `AGENTS.md`, so this text goes there to send it to `path`.
+    pub pointer: Option<String>,
     /// What the file must start with, such as frontmatter. terret then writes the whole file.
     pub preamble: Option<String>,
     /// The characters that the bot reads of one file.

@@ -70,7 +70,9 @@ impl Ledger for Generated {
             return Err("there is no ledger".into());
         }
         let edited = ledger.edited(&tree).map_err(|error| error.to_string())?;
-        let mut files: Vec<RelPath> = edited.into_iter().map(|entry| entry.path.clone()).collect();
+        let missing = ledger.missing(&tree).map_err(|error| error.to_string())?;
+        let mut files: Vec<RelPath> = edited.into_iter().chain(missing).map(|entry| entry.path.clone()).collect();
+        files.sort();
         files.dedup();
         Ok(files)
     }

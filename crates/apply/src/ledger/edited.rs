@@ -45,6 +45,31 @@ impl Ledger {
         Ok(edited)
     }
 
+    /// The files, links, blocks, keys and elements that are no longer there.
+    pub fn missing(&self, tree: &Tree) -> Result<Vec<&Entry>> {
+        let mut missing = Vec::new();
+        for (path, entries) in &self.paths {
+            let text = || Ok::<_, terret_model::Failure>(tree.read_text(path)?.unwrap_or_default());
+            let format = entries.iter().find_map(|entry| entry.format);
+            let value =
+                format.map(|format| terret_edit::parse(path, format, &text()?)).transpose()?.unwrap_or_default();
+            for entry in entries {
+                let is_there = match &entry.thing {
+                    Thing::File | Thing::Link => tree.entry(path)?.is_some(),
+                    Thing::Block(style) => terret_edit::block::read(path, *style, &text()?)?.is_some(),
+                    Thing::Key(key) => terret_edit::get(&value, key).is_some(),
+                    Thing::Element(key, hash) => {
+                        let list = terret_edit::get(&value, key).and_then(|list| list.as_array());
+                        list.is_some_and(|list| list.iter().any(|element| fingerprint::of_value(element) == *hash))
+                    }
+                    _ => true,
+                };
+                missing.extend((!is_there).then_some(entry));
+            }
+        }
+        Ok(missing)
+    }
+
     /// Whether `node` is the whole file or link that terret wrote at `path`.
     pub(crate) fn is_intact(&self, path: &RelPath, node: &Node) -> bool {
         let Some(hash) = fingerprint::of_node(node) else { return false };
