@@ -14,6 +14,8 @@ pub struct InstructionSlot {
     pub surfaces: Vec<String>,
     pub role: Role,
     pub evidence: Option<String>,
+    /// The first release that reads it.
+    pub since: Option<String>,
     pub nested: bool,
     /// A condition on nested files, for reports.
     pub nested_note: Option<String>,

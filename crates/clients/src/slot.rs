@@ -74,6 +74,10 @@ pub struct Slot {
     pub evidence: Option<String>,
     /// File name endings that are read; the first is written. Skills are folders and have none.
     pub suffixes: Vec<String>,
+    /// Those of them that the client is not sure to read.
+    pub doubtful_suffixes: Vec<String>,
+    /// A file whose frontmatter is not valid YAML is skipped.
+    pub strict_yaml: bool,
     /// Subfolders are read, and written.
     pub nested: bool,
     pub same_name: SameName,

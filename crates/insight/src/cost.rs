@@ -1,0 +1,201 @@
+//! The tokens that the configuration adds to each surface's requests, its limits, and where most can be saved.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use serde::Serialize;
+use terret_clients::{Cap, Measure, Target};
+use terret_model::{ItemId, Kind, RelPath, text};
+
+use crate::reading::{Reading, When, repeats};
+use crate::survey::Files;
+use crate::tokens;
+
+/// A list entry says enough in this many tokens.
+const AMPLE_LISTING: usize = 60;
+/// Instructions beyond this usually hold procedures that only some tasks need.
+const AMPLE_INSTRUCTIONS: usize = 2000;
+/// A smaller saving is not worth naming.
+const LEAST_SAVING: usize = 100;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Tokens {
+    pub always: usize,
+    pub on_demand: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SurfaceCost {
+    pub client: String,
+    pub surface: String,
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    /// The part of `always` that lists skills, subagents and commands.
+    pub listed: usize,
+    /// The part of `always` that repeats another part.
+    pub duplicated: usize,
+    pub caps: Vec<Fill>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ItemCost {
+    #[serde(flatten)]
+    pub item: ItemId,
+    /// The most that any surface pays.
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    pub surfaces: BTreeMap<String, Tokens>,
+}
+
+/// How much of a client's limit is taken.
+#[derive(Debug, Clone, Serialize)]
+pub struct Fill {
+    pub of: Measure,
+    pub size: usize,
+    pub limit: usize,
+    pub beyond: String,
+    /// The last file of the longest chain.
+    pub file: Option<RelPath>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Saving {
+    /// In every request of each of these surfaces, at most.
+    pub tokens: usize,
+    pub surfaces: Vec<String>,
+    pub how: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Cost {
+    pub surfaces: Vec<SurfaceCost>,
+    /// Dearest first.
+    pub items: Vec<ItemCost>,
+    /// Largest first.
+    pub savings: Vec<Saving>,
+}
+
+impl Cost {
+    pub fn of(targets: &[Target], readings: &[Reading], files: &Files<'_>) -> Self {
+        let (mut cost, mut known) = (Self::default(), HashMap::new());
+        let mut estimate = |text| *known.entry(text).or_insert_with(|| tokens::estimate(text));
+        let mut items = BTreeMap::<&ItemId, BTreeMap<String, Tokens>>::new();
+        for target in targets {
+            let own: Vec<&Reading> = readings.iter().filter(|reading| reading.surface == target.id).collect();
+            let (mut total, mut listed, mut wordy, mut duplicated) = (Tokens::default(), 0, Vec::new(), 0);
+            for reading in &own {
+                let (always, on_demand) = (estimate(&*reading.always), estimate(&*reading.on_demand));
+                let of_item = items.entry(&reading.item).or_default().entry(target.id.clone()).or_default();
+                for sum in [&mut total, of_item] {
+                    (sum.always, sum.on_demand) = (sum.always + always, sum.on_demand + on_demand);
+                }
+                let item = &reading.item;
+                match (&reading.when, item.kind) {
+                    (When::Picked, _) => {
+                        listed += always;
+                        wordy.extend(always.checked_sub(AMPLE_LISTING + 1).map(|excess| excess + 1));
+                    }
+                    (When::Always, Kind::Instructions) => {
+                        let how = format!("move what only some tasks need from {} into skills", item.name);
+                        cost.save(target, always.saturating_sub(AMPLE_INSTRUCTIONS), how);
+                    }
+                    (When::Always, _) => cost.save(target, always, format!("give {item} globs, or make it a skill")),
+                    _ => {}
+                }
+            }
+            for repeat in repeats(&own).into_iter().filter(|repeat| !repeat.reading.always.is_empty()) {
+                duplicated += repeat.tokens;
+            }
+            cost.save(target, duplicated, "load each text once; `terret doctor` names the copies".into());
+            cost.save(target, wordy.iter().sum(), format!("cut descriptions to {AMPLE_LISTING} tokens each"));
+            let (client, surface, caps) = (target.client.id.clone(), target.id.clone(), caps(target, &own, files));
+            cost.surfaces.push(SurfaceCost { client, surface, tokens: total, listed, duplicated, caps });
+        }
+        for (item, surfaces) in items {
+            let most = |part: fn(&Tokens) -> usize| surfaces.values().map(part).max().unwrap_or_default();
+            let tokens = Tokens { always: most(|it| it.always), on_demand: most(|it| it.on_demand) };
+            cost.items.push(ItemCost { item: item.clone(), tokens, surfaces });
+        }
+        cost.items.sort_by_key(|item| std::cmp::Reverse((item.tokens.always, item.tokens.on_demand)));
+        cost.merge_savings();
+        cost
+    }
+
+    fn save(&mut self, target: &Target, tokens: usize, how: String) {
+        self.savings.extend((tokens >= LEAST_SAVING).then(|| Saving {
+            tokens,
+            surfaces: vec![target.id.clone()],
+            how,
+        }));
+    }
+
+    fn merge_savings(&mut self) {
+        self.savings.sort_by(|a, b| a.how.cmp(&b.how));
+        self.savings.dedup_by(|next, kept| {
+            let same = next.how == kept.how;
+            if same {
+                kept.tokens = kept.tokens.max(next.tokens);
+                kept.surfaces.append(&mut next.surfaces);
+                kept.surfaces.dedup();
+            }
+            same
+        });
+        self.savings.sort_by_key(|saving| std::cmp::Reverse(saving.tokens));
+    }
+
+    /// The surfaces that always load more than the budget.
+    pub fn over(&self, budget: usize) -> impl Iterator<Item = &SurfaceCost> {
+        self.surfaces.iter().filter(move |surface| surface.tokens.always > budget)
+    }
+}
+
+/// A surface's limits on the whole of its instructions or skills, as its settings have raised them.
+pub(crate) fn caps(target: &Target, readings: &[&Reading], files: &Files<'_>) -> Vec<Fill> {
+    let instructions = target.instruction_slots().flat_map(|slot| &slot.caps);
+    let all = instructions.chain(target.slots(Kind::Skill).flat_map(|slot| &slot.caps));
+    let measure = |cap: &Cap| {
+        let (size, file) = match cap.of {
+            Measure::Chain => longest_chain(readings)?,
+            Measure::Catalogue => {
+                let listed = readings.iter().filter(|it| it.when == When::Picked && it.item.kind != Kind::Agent);
+                (listed.map(|it| it.always.chars().count() + it.path.as_str().len()).sum(), None)
+            }
+            _ => return None,
+        };
+        let raised = cap.raise.as_ref().and_then(|switch| files.setting(&target.client, switch)?.as_u64());
+        let limit = raised.and_then(|limit| limit.try_into().ok()).unwrap_or(cap.limit);
+        (size > 0).then(|| Fill { of: cap.of, size, limit, beyond: cap.beyond.clone(), file })
+    };
+    let mut fills: Vec<Fill> = Vec::new();
+    for cap in all {
+        if fills.iter().all(|fill| fill.of != cap.of) {
+            fills.extend(measure(cap));
+        }
+    }
+    fills
+}
+
+fn longest_chain(readings: &[&Reading]) -> Option<(usize, Option<RelPath>)> {
+    let mut folders = BTreeMap::<RelPath, (usize, &RelPath)>::new();
+    for reading in readings {
+        let (folder, text) = match &reading.when {
+            When::Always => (RelPath::root(), &reading.always),
+            When::Below(folder) => (folder.clone(), &reading.on_demand),
+            _ => continue,
+        };
+        folders.entry(folder).or_insert((0, &reading.path)).0 += text.len();
+    }
+    let above = |folder: &RelPath| folder.ancestors().filter_map(|up| Some(folders.get(&up)?.0)).sum::<usize>();
+    folders.iter().map(|(folder, (size, file))| (size + above(folder), Some((*file).clone()))).max()
+}
+
+impl fmt::Display for Fill {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, unit) = if self.of == Measure::Chain {
+            ("instructions take", "bytes")
+        } else {
+            ("the skill list takes", "characters")
+        };
+        write!(f, "{what} {} of {} {unit}", text::thousands(self.size), text::thousands(self.limit))
+    }
+}

@@ -1,0 +1,92 @@
+//! One thing that is wrong, and the repair if a safe one exists.
+
+use std::collections::BTreeSet;
+
+use serde::{Serialize, Serializer};
+use terret_model::{Diagnostic, File, RelPath, Result};
+use terret_tree::{Node, Tree};
+
+use super::{documents, texts};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub diagnostic: Diagnostic,
+    /// The clients that it hurts; empty if it is not about particular ones.
+    pub clients: BTreeSet<String>,
+    #[serde(rename = "fixable", serialize_with = "is_some")]
+    pub fix: Option<Fix>,
+}
+
+fn is_some<S: Serializer>(fix: &Option<Fix>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_bool(fix.is_some())
+}
+
+impl From<Diagnostic> for Finding {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, clients: BTreeSet::new(), fix: None }
+    }
+}
+
+/// A repair that changes nothing of what a person reads in the file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fix {
+    MakeFolder(RelPath),
+    MakeExecutable(RelPath),
+    RemoveInvisible(RelPath),
+    QuoteValues(RelPath),
+}
+
+impl Fix {
+    pub fn stage(&self, tree: &mut Tree) -> Result<()> {
+        let mut rewrite = |path: &RelPath, change: &dyn Fn(&str) -> String| match tree.read_text(path)? {
+            Some(text) => tree.stage_text(path, &change(&text)),
+            None => Ok(()),
+        };
+        match self {
+            Self::RemoveInvisible(path) => rewrite(path, &texts::without_invisible),
+            Self::QuoteValues(path) => {
+                rewrite(path, &|text| documents::quoted(path, text).unwrap_or_else(|| text.into()))
+            }
+            Self::MakeFolder(path) => tree.stage(&tree.resolve_for_writing(path)?, Node::Folder),
+            Self::MakeExecutable(path) => match tree.read(path)? {
+                Some(file) => {
+                    tree.stage(&tree.resolve_for_writing(path)?, Node::File(File { executable: true, ..file }))
+                }
+                None => Ok(()),
+            },
+        }
+    }
+}
+
+/// The heading for findings of a code.
+pub fn title(code: &str) -> &'static str {
+    match code {
+        "broken-reference" => "References to files that do not exist",
+        "budget" => "Over the budget",
+        "client-version" => "Client releases that terret's facts do not cover",
+        "conflict" => "Generated output that was edited",
+        "dangling-link" => "Links that lead nowhere",
+        "diverged-copies" => "Copies that differ",
+        "drift" => "Output that does not match the source",
+        "duplicate" => "Text that is loaded twice",
+        "ignored-key" => "Keys that have no effect",
+        "invisible-text" => "Invisible characters that the model reads",
+        "missing-program" => "Programs that cannot be started",
+        "not-delivered" => "Not every client gets these",
+        "over-cap" => "Over a client's limit",
+        "secret" => "Credentials written out",
+        "skill-name" => "Skills named otherwise than their folder",
+        "skipped-file" => "Files that a client skips",
+        "transport-mismatch" => "One server name with two transports",
+        "unmatched-glob" => "Rules whose globs match no file",
+        "unread-file" => "Files where no client looks",
+        "unset-variable" => "Variables that are not set here",
+        "untrusted" => "Waiting for your trust",
+        "widened" => "Restrictions that a client cannot hold",
+        "leak" => "Items that reach a client they are not for",
+        "lost" => "Fields that a client has no place for",
+        "unsupported" => "Items that a client cannot take",
+        _ => "Faults in files",
+    }
+}

@@ -1,0 +1,97 @@
+//! What keeps a client from getting what the project means it to get. Each finding has a cure.
+
+mod documents;
+mod finding;
+mod machine;
+mod places;
+mod programs;
+mod reach;
+mod texts;
+
+use std::collections::BTreeMap;
+
+use terret_clients::Target;
+use terret_model::{Diagnostic, Ownership, RelPath};
+use terret_source::Items;
+use terret_tree::Tree;
+
+pub use finding::{Finding, Fix, title};
+pub use machine::{Machine, Presence};
+
+use crate::survey::{Files, Survey};
+
+/// What is examined.
+pub struct Patient<'a> {
+    pub tree: &'a Tree,
+    /// The surfaces that are in use.
+    pub targets: &'a [Target],
+    /// Surfaces that a teammate may well use. What hurts only those is a note.
+    pub bystanders: &'a [Target],
+    /// The skill folders of every known client.
+    pub skill_folders: &'a [RelPath],
+    /// In a terret project. Its output is judged by its source, and by the plan.
+    pub source: Option<(&'a Items, &'a dyn Ownership)>,
+    pub machine: &'a Machine<'a>,
+}
+
+struct Examination<'a> {
+    patient: &'a Patient<'a>,
+    targets: &'a [Target],
+    files: &'a Files<'a>,
+    survey: &'a Survey<'a>,
+    /// By what makes a finding the same for several clients.
+    findings: BTreeMap<(&'static str, Option<String>, Option<usize>, String), Finding>,
+}
+
+/// The findings, gravest first.
+pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
+    let (targets, files) = ([patient.targets, patient.bystanders].concat(), Files::new(patient.tree));
+    let survey = Survey::of(&files, &targets);
+    let mut examination =
+        Examination { patient, targets: &targets, files: &files, survey: &survey, findings: BTreeMap::new() };
+    examination.check_places();
+    examination.check_documents();
+    examination.check_reach();
+    examination.check_texts();
+    examination.check_programs();
+    examination.check_machine();
+    for fault in survey.faults.iter().cloned().chain(files.take_faults()) {
+        examination.add(fault, None);
+    }
+    let in_use = |client: &String| patient.targets.iter().any(|target| target.client.id == *client);
+    let mut findings: Vec<Finding> = examination.findings.into_values().collect();
+    for finding in &mut findings {
+        if finding.clients.iter().any(in_use) {
+            finding.clients.retain(in_use);
+        } else if !finding.clients.is_empty() {
+            finding.diagnostic.severity = terret_model::Severity::Note;
+        }
+    }
+    findings.sort_by_key(|finding| finding.diagnostic.severity);
+    findings
+}
+
+impl Examination<'_> {
+    /// Records a finding, or one more client that it hurts.
+    fn add(&mut self, diagnostic: Diagnostic, hurts: Option<&Target>) -> &mut Finding {
+        let key = (diagnostic.code, diagnostic.file.clone(), diagnostic.line, diagnostic.message.clone());
+        let finding = self.findings.entry(key).or_insert_with(|| diagnostic.into());
+        finding.clients.extend(hurts.map(|target| target.client.id.clone()));
+        finding
+    }
+
+    fn is_generated(&self, path: &RelPath) -> bool {
+        self.patient.source.is_some_and(|(_, ledger)| ledger.owns_file(&self.files.real(path)) || ledger.created(path))
+    }
+
+    /// The cure for a fault of layout, which is terret's own job.
+    fn rearrange(&self) -> &'static str {
+        match self.patient.source {
+            Some(_) => "run `terret import`, which takes the files in and gives every client one copy",
+            None => "run `terret init`, which gives every client one copy",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
