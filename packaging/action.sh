@@ -1,0 +1,27 @@
+#!/bin/bash
+# The steps of action.yml: `install` puts terret on the job's PATH, and `check` runs it.
+set -euo pipefail
+
+install() {
+  local folder=$RUNNER_TEMP/terret archive=terret-$RUNNER_OS-$RUNNER_ARCH.tar.gz
+  mkdir -p "$folder/bin"
+  if [[ ${ACTION_REF:-} =~ ^v[0-9]+\.[0-9]+\.[0-9]+$ ]]; then
+    cd "$folder"
+    gh release download "$ACTION_REF" --repo "$ACTION_REPOSITORY" --pattern "$archive" --pattern SHA256SUMS --clobber
+    local sum=(sha256sum)
+    command -v sha256sum >/dev/null || sum=(shasum -a 256)
+    grep -F " $archive" SHA256SUMS | "${sum[@]}" -c -
+    tar -xzf "$archive" -C bin
+  else
+    cargo install --locked --path "$GITHUB_ACTION_PATH/crates/terret" --root "$folder"
+  fi
+  echo "$folder/bin" >>"$GITHUB_PATH"
+}
+
+check() {
+  local arguments=(-C "${DIRECTORY:-.}" check --format github)
+  [ "${STRICT:-false}" != true ] || arguments+=(--strict)
+  terret "${arguments[@]}"
+}
+
+"$1"
