@@ -1,6 +1,7 @@
 //! How one item reaches one surface. Every report is built from these.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -124,6 +125,30 @@ pub struct Delivery {
     /// For an item that restricts the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guarantee: Option<Guarantee>,
+    /// What an `inactive` delivery waits for.
+    pub awaits: Option<Awaits>,
+    /// Why this slot was chosen, or why none was.
+    #[serde(skip)]
+    pub reason: &'static str,
+    #[serde(skip)]
+    pub load: Load,
+}
+
+/// A condition that only the user can meet.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Awaits {
+    /// Its name in the client's data.
+    pub condition: String,
+    pub cure: String,
+}
+
+/// The text that a delivery puts before the model, with every copy that the client loads.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Load {
+    /// In every request.
+    pub always: Vec<Arc<str>>,
+    /// Once the item is used, or its files are touched.
+    pub on_demand: Vec<Arc<str>>,
 }
 
 impl Delivery {
@@ -140,6 +165,23 @@ impl Delivery {
             paths: Vec::new(),
             notes: Vec::new(),
             guarantee: None,
+            awaits: None,
+            reason: "",
+            load: Load::default(),
+        }
+    }
+
+    /// Marks it as written but not yet loaded.
+    pub fn wait_for(&mut self, condition: &str, cure: &str) {
+        self.state = State::Inactive;
+        self.awaits = Some(Awaits { condition: condition.to_owned(), cure: cure.to_owned() });
+    }
+
+    /// Adds a note, once.
+    pub fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 

@@ -11,7 +11,7 @@ mod path;
 mod server;
 pub mod text;
 
-pub use delivery::{Delivery, Form, Guarantee, Problem, ProblemKind, State};
+pub use delivery::{Awaits, Delivery, Form, Guarantee, Load, Problem, ProblemKind, State};
 pub use diagnostic::{Diagnostic, Failure, Result, Severity};
 pub use document::{Document, INSTRUCTIONS_FILE, SKILL_FILE, Trigger};
 pub use front::{Field, Front, split_list};

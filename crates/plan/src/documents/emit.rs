@@ -1,0 +1,62 @@
+//! The outputs of a draft that was chosen.
+
+use terret_dialects::file;
+use terret_model::{Content, Diagnostic, File, Kind, Output, Result};
+
+use super::job::{Desk, Draft, Shape};
+
+impl Desk<'_> {
+    /// None for a block's entry, or for the source file itself.
+    pub fn outputs(self, draft: &Draft) -> Result<Vec<Output>> {
+        let Shape::File { seat: Some(seat), native, .. } = &draft.shape else { return Ok(Vec::new()) };
+        let (seat, document) = (&self.board.seats[*seat], &self.job.document);
+        let output = |path, content| Output {
+            item: Some(self.job.id.clone()),
+            ..Output::new(path, content).carrying(&document.meta)
+        };
+        let is_identical = || {
+            native.sidecar.is_none() && *file::render(seat.slot, &native.front, &native.body, None) == *document.text
+        };
+        if let Some(source) = document
+            .location
+            .as_ref()
+            .filter(|_| self.pass.config.links && seat.kind == document.kind() && is_identical())
+        {
+            let (link, to) = if seat.kind == Kind::Skill {
+                (draft.path.folder(), source.folder())
+            } else {
+                (draft.path.clone(), source.clone())
+            };
+            let to = to.relative_to(&link.folder());
+            return Ok(vec![output(link, Content::Link(to))]);
+        }
+        let source = (document.kind() != Kind::Skill).then_some(&document.meta.path);
+        let mut outputs = vec![output(
+            draft.path.clone(),
+            Content::File(File::text(file::render(seat.slot, &native.front, &native.body, source))),
+        )];
+        let home = draft.path.folder();
+        let is_sidecar =
+            |path: &terret_model::RelPath| native.sidecar.as_ref().is_some_and(|sidecar| sidecar.path == *path);
+        for (path, content) in document.files.iter().filter(|(path, _)| !is_sidecar(path)) {
+            outputs.push(output(home.join(path), Content::File(content.clone())));
+        }
+        if let Some(sidecar) = &native.sidecar {
+            let own = document.files.iter().find(|(path, _)| is_sidecar(path)).map(|(_, own)| own);
+            let content = file::sidecar(sidecar, own, &document.meta.path.folder().join(&sidecar.path))?;
+            outputs.push(output(home.join(&sidecar.path), Content::File(content)));
+        }
+        Ok(outputs)
+    }
+
+    /// A warning if clients read the source file itself, or through a link, and it starts with a byte-order mark.
+    pub fn check_mark(self) -> Result<Option<Diagnostic>> {
+        let Some(path) = &self.job.document.location else { return Ok(None) };
+        let marked =
+            self.pass.ground.tree.read(path)?.is_some_and(|file| file.bytes.starts_with("\u{feff}".as_bytes()));
+        let message = "clients read this file directly, and its byte-order mark may hide it from them";
+        Ok(marked.then(|| {
+            Diagnostic::warning("byte-order-mark", message).at(path, 1).hint("save it as UTF-8 without the mark")
+        }))
+    }
+}

@@ -1,0 +1,313 @@
+//! One document to place, and the files or block entries that could carry it.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use terret_clients::{OtherKeys, Role, Syntax, Target};
+use terret_dialects::{Native, Reader, body, frontmatter, plain_name, render};
+use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger};
+
+use super::board::Board;
+use crate::pass::Pass;
+use crate::switches::Position;
+
+/// How to make a draft. Items of one shape get the same recipes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Recipe {
+    File { seat: usize, variant: Variant },
+    Block { site: usize },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Variant {
+    /// As the seat's surface wants it.
+    Plain,
+    /// With what its other readers need too, and hidden from those that it is not for.
+    Merged,
+    /// Hidden from every other client that can be told to skip it.
+    Hidden,
+}
+
+/// A file, or an entry of a block, as it would be.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Draft {
+    pub(super) path: RelPath,
+    pub(super) shape: Shape,
+    /// The text of the `terret:only` sections that it holds.
+    pub(super) sections: String,
+    /// Its placeholders are worded for several clients.
+    pub(super) neutral: bool,
+    /// It is always on, though the rule asks for less.
+    pub(super) inlined: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Shape {
+    /// `seat` is `None` for the source file itself.
+    File {
+        seat: Option<usize>,
+        syntax: Syntax,
+        native: Box<Native>,
+    },
+    Block(Arc<str>),
+}
+
+pub(super) struct Job<'a> {
+    pub document: Cow<'a, Document>,
+    /// What reports call it.
+    pub id: ItemId,
+    pub wanted: Vec<bool>,
+    pub trigger: Trigger,
+    /// The rule as it reads when it is always on, if that is its fallback.
+    pub inlined: Option<Document>,
+    /// The item under the name that it has as a skill, if that is not its own.
+    pub renamed: Option<Document>,
+    pub may_be_skill: bool,
+    pub may_be_in_block: bool,
+    wants: Vec<OnceCell<Option<(Native, bool)>>>,
+}
+
+/// A job with what it is placed among.
+#[derive(Clone, Copy)]
+pub(super) struct Desk<'a> {
+    pub pass: &'a Pass<'a>,
+    pub board: &'a Board<'a>,
+    pub job: &'a Job<'a>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(document: Cow<'a, Document>, wanted: Vec<bool>, board: &Board<'_>) -> Self {
+        let trigger = if document.kind() == Kind::Rule { document.trigger() } else { Trigger::OnDemand };
+        let (id, always) = (document.meta.id.clone(), trigger == Trigger::Always);
+        let wants = board.seats.iter().map(|_| OnceCell::new()).collect();
+        Self {
+            document,
+            id,
+            wanted,
+            trigger,
+            inlined: None,
+            renamed: None,
+            may_be_skill: !always,
+            may_be_in_block: always,
+            wants,
+        }
+    }
+
+    pub fn called(self, id: ItemId) -> Self {
+        Self { id, ..self }
+    }
+
+    /// Everything but the names and the prose that the choice of recipes depends on. `None` if there is more.
+    pub fn signature(&self, board: &Board<'_>) -> Option<String> {
+        let (document, name) = (&self.document, self.document.name());
+        let plain = plain_name(name);
+        let is_in_place = |real: &RelPath| board.seats_for(document.kind()).any(|(_, seat)| seat.sees(real).is_some());
+        if body::varies(&document.body)
+            || board.names.contains(&plain)
+            || document.location.as_ref().is_some_and(is_in_place)
+        {
+            return None;
+        }
+        let numbered = document.body.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let tokens = ["$ARGUMENTS", "!`", "${CLAUDE_SKILL_DIR}"].map(|token| document.body.contains(token));
+        let facts = [
+            numbered,
+            plain == *name,
+            name.is_ascii(),
+            document.folder.is_root(),
+            self.inlined.is_some(),
+            self.renamed.is_some(),
+            self.may_be_skill,
+            self.may_be_in_block,
+        ];
+        let mut signature = format!("{}{:?}", document.kind(), std::mem::discriminant(&self.trigger));
+        signature.extend(facts.iter().chain(&tokens).chain(&self.wanted).map(|fact| if *fact { '1' } else { '0' }));
+        for field in &document.front.0 {
+            let is_prose =
+                matches!(&*field.key, "name" | "description" | "globs" | "paths" | "argument-hint" | "order");
+            let _ = if is_prose {
+                write!(signature, "\n{}", field.key)
+            } else {
+                write!(signature, "\n{}={}", field.key, field.value)
+            };
+        }
+        document.native.is_empty().then_some(signature)
+    }
+}
+
+impl<'a> Desk<'a> {
+    /// The item as this seat's surface wants it there, and whether that is always on in place of its trigger.
+    pub fn want(self, seat: usize) -> Option<&'a (Native, bool)> {
+        self.job.wants[seat].get_or_init(|| self.render(seat, None)).as_ref()
+    }
+
+    /// With the text worded for all of the surfaces in `body`, if they are given.
+    fn render(self, seat: usize, body: Option<&[&Target]>) -> Option<(Native, bool)> {
+        let (job, seat) = (self.job, &self.board.seats[seat]);
+        let reader = Reader {
+            target: &self.pass.targets[seat.target],
+            slot: seat.slot,
+            kind: seat.kind,
+            vocabulary: &self.pass.vocabulary,
+        };
+        let worded = |document: &Document, trigger: &Trigger| match body {
+            Some(readers) => {
+                let body = reader.vocabulary.word(
+                    &document.body,
+                    readers,
+                    (seat.kind == Kind::Skill).then_some(&seat.slot.path),
+                );
+                render(&Document { body: body.into(), ..document.clone() }, trigger, &reader)
+            }
+            None => render(document, trigger, &reader),
+        };
+        let document = job.renamed.as_ref().filter(|_| seat.kind == Kind::Skill).unwrap_or(&job.document);
+        let inlined = || Some((worded(job.inlined.as_ref()?, &Trigger::Always)?, true));
+        worded(document, &job.trigger).map(|native| (native, false)).or_else(inlined)
+    }
+
+    /// The text of the `terret:only` sections that are for any of these surfaces.
+    pub fn sections(self, readers: &[&Target]) -> String {
+        let body = &self.job.document.body;
+        let all = if body::varies(body) { body::sections(body).unwrap_or_default() } else { Vec::new() };
+        let is_theirs = |section: &body::Section| {
+            !section.audience.is_everyone() && readers.iter().any(|reader| section.audience.includes(&reader.id))
+        };
+        all.into_iter().filter(is_theirs).map(|section| section.text).collect()
+    }
+
+    /// Every way to write the item that is worth weighing, each once.
+    pub fn drafts(self) -> Result<Vec<(Recipe, Draft)>> {
+        let job = self.job;
+        let mut recipes = Vec::new();
+        for (site, at) in self.board.sites.iter().enumerate().filter(|_| job.may_be_in_block) {
+            let serves = at.serves.iter().zip(&job.wanted).any(|(serves, wanted)| *serves && *wanted);
+            recipes.extend(serves.then_some(Recipe::Block { site }));
+        }
+        for (seat, at) in self.board.seats_for(job.document.kind()) {
+            if at.slot.role <= Role::Own && job.wanted[at.target] && (job.may_be_skill || at.kind != Kind::Skill) {
+                recipes.extend(
+                    [Variant::Plain, Variant::Merged, Variant::Hidden].map(|variant| Recipe::File { seat, variant }),
+                );
+            }
+        }
+        let mut drafts: Vec<(Recipe, Draft)> = Vec::new();
+        for recipe in recipes {
+            let Some(draft) = self.draft(recipe) else { continue };
+            if !drafts.iter().any(|(_, other)| other.is_like(&draft)) && self.may_write(recipe, &draft.path)? {
+                drafts.push((recipe, draft));
+            }
+        }
+        Ok(drafts)
+    }
+
+    fn may_write(self, recipe: Recipe, path: &RelPath) -> Result<bool> {
+        if let Recipe::File { seat, .. } = recipe {
+            let seat = &self.board.seats[seat];
+            for switch in seat.slot.switches.iter().filter(|_| seat.slot.needs_switches) {
+                if matches!(self.pass.position(&self.pass.targets[seat.target], switch, Some(path))?, Position::Stuck) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(!path.is_within(SOURCE_DIR)
+            && self.job.document.location.as_ref() != Some(path)
+            && self.pass.ground.may_write(path)?)
+    }
+
+    pub fn draft(self, recipe: Recipe) -> Option<Draft> {
+        match recipe {
+            Recipe::File { seat, variant } => self.file(seat, variant),
+            Recipe::Block { site } => {
+                let site = &self.board.sites[site];
+                let readers =
+                    self.pass.targets.iter().enumerate().filter(|(at, _)| site.loads[*at] > 0 && self.job.wanted[*at]);
+                let readers: Vec<&Target> = readers.map(|(_, target)| target).collect();
+                let body = &self.job.inlined.as_ref().unwrap_or(&self.job.document).body;
+                let text = if body::varies(body) {
+                    self.pass.vocabulary.word(body, &readers, None).into()
+                } else {
+                    body.clone()
+                };
+                let (sections, inlined) = (self.sections(&readers), self.job.inlined.is_some());
+                Some(Draft { path: site.path.clone(), shape: Shape::Block(text), sections, neutral: true, inlined })
+            }
+        }
+    }
+
+    fn file(self, index: usize, variant: Variant) -> Option<Draft> {
+        let (job, seat, targets) = (self.job, &self.board.seats[index], self.pass.targets);
+        let (want, inlined) = self.want(index)?;
+        let path = seat.file(&want.place);
+        let (mut native, mut worded_for) = (want.clone(), vec![&targets[seat.target]]);
+        let others = self.board.seats_for(job.document.kind());
+        let others =
+            others.filter(|(other, at)| variant != Variant::Plain && *other != index && at.sees(&path).is_some());
+        let is_sibling = |target: usize| targets[target].client.id == targets[seat.target].client.id;
+        let (served, shut_out): (Vec<_>, Vec<_>) =
+            others.partition(|(_, at)| job.wanted[at.target] && (variant == Variant::Merged || is_sibling(at.target)));
+        if !served.is_empty() && body::varies(&job.document.body) {
+            worded_for.extend(served.iter().map(|(_, at)| &targets[at.target]));
+            native = self.render(index, Some(&worded_for))?.0;
+        }
+        let takes = |key: &str| seat.slot.other_keys == OtherKeys::Keep && !seat.slot.knows(key);
+        for (other, _) in served.iter().filter_map(|(other, _)| self.want(*other)) {
+            for field in &other.front.0 {
+                if takes(&field.key) && native.front.field(&field.key).is_none() {
+                    native.front.put(field.clone());
+                }
+            }
+            native.sidecar = native.sidecar.or_else(|| other.sidecar.clone());
+        }
+        for (_, at) in shut_out {
+            let keys = if job.hides_by_being_manual(at.kind) { &at.slot.manual } else { &at.slot.hide };
+            if keys.keys().all(|key| takes(key)) {
+                keys.iter().for_each(|(key, value)| native.front.set(key, value.clone()));
+            }
+        }
+        let shape = Shape::File { seat: Some(index), syntax: seat.slot.syntax, native: Box::new(native) };
+        Some(Draft {
+            path,
+            shape,
+            sections: self.sections(&worded_for),
+            neutral: worded_for.len() > 1,
+            inlined: *inlined,
+        })
+    }
+
+    /// The source file, if a surface reads it where it lies.
+    pub fn in_place(self) -> Option<Draft> {
+        let document = &self.job.document;
+        let path = document.location.clone()?;
+        self.board.seats_for(document.kind()).find_map(|(_, seat)| seat.sees(&path))?;
+        let (front, body) = frontmatter::parse(&path, &document.text).ok()?;
+        let body: Arc<str> = body.into();
+        let (place, remarks) = Default::default();
+        let native = Box::new(Native { place, front, wording: body.clone(), body, sidecar: None, remarks });
+        let sections = self.sections(&self.pass.targets.iter().collect::<Vec<_>>());
+        let shape = Shape::File { seat: None, syntax: Syntax::Markdown, native };
+        Some(Draft { path, shape, sections, neutral: false, inlined: false })
+    }
+}
+
+impl Job<'_> {
+    /// A rule or subagent in the form of a skill is offered to the model, so a manual one is as good as absent.
+    pub fn hides_by_being_manual(&self, seat: Kind) -> bool {
+        seat == Kind::Skill && matches!(self.document.kind(), Kind::Rule | Kind::Agent)
+    }
+}
+
+impl Draft {
+    /// Whether the two would be the same bytes in the same place.
+    fn is_like(&self, other: &Self) -> bool {
+        let same = match (&self.shape, &other.shape) {
+            (Shape::File { native: a, .. }, Shape::File { native: b, .. }) => {
+                a.front == b.front && a.body == b.body && a.sidecar == b.sidecar
+            }
+            (a, b) => a == b,
+        };
+        self.path == other.path && same
+    }
+}

@@ -1,0 +1,172 @@
+//! The project as it would be without terret's output: what a plan has to build on and around.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_json::Value;
+use terret_apply::{Ledger, Sharing, Thing};
+use terret_clients::ConfigFile;
+use terret_edit::block;
+use terret_model::{BlockStyle, Content, Output, Ownership, RelPath, Result, text};
+use terret_tree::{Entry, Tree};
+
+use crate::ignored::Ignored;
+
+pub struct Ground<'a> {
+    pub tree: &'a Tree,
+    pub ledger: &'a Ledger,
+    /// What the tracked pass wrote to, once it is over. From then on ignored files count.
+    tracked: Option<HashSet<RelPath>>,
+    ignored: Ignored,
+    passed_over: Cell<bool>,
+    parsed: RefCell<HashMap<RelPath, Rc<Value>>>,
+}
+
+impl<'a> Ground<'a> {
+    /// The view for tracked output, in which ignored files do not exist.
+    pub fn new(tree: &'a Tree, ledger: &'a Ledger) -> Self {
+        let (ignored, passed_over, parsed) = Default::default();
+        Self { tree, ledger, tracked: None, ignored, passed_over, parsed }
+    }
+
+    /// The view for personal output, given the tracked outputs.
+    pub fn after(self, outputs: &[Output]) -> Self {
+        Self { tracked: Some(outputs.iter().map(|output| output.path.clone()).collect()), ..self }
+    }
+
+    pub(crate) fn is_personal(&self) -> bool {
+        self.tracked.is_some()
+    }
+
+    /// Whether an ignored file was treated as absent.
+    pub(crate) fn passed_over_ignored(&self) -> bool {
+        self.passed_over.get()
+    }
+
+    /// Where `path` really is. terret's own links are not followed, since they may go.
+    /// `None` if a link leaves the project.
+    pub fn real(&self, path: &RelPath) -> Result<Option<RelPath>> {
+        match self.tree.locate(path)? {
+            Some(located) if !self.ledger.owns_file(&located) => self.tree.resolve(&located),
+            located => Ok(located),
+        }
+    }
+
+    /// Whether this pass may write to the real path `path`.
+    pub fn may_write(&self, path: &RelPath) -> Result<bool> {
+        let Some(tracked) = &self.tracked else { return Ok(true) };
+        let is_personal = |entry: &terret_apply::Entry| {
+            entry.sharing == Sharing::Personal && matches!(entry.thing, Thing::File | Thing::Link | Thing::Created)
+        };
+        Ok(!tracked.contains(path)
+            && !tracked.contains(&path.folder())
+            && (self.ledger.owns_file(path)
+                || self.ledger.at(path).iter().any(is_personal)
+                || !self.is_users(path)?
+                || self.ignored.holds(self.tree, path)))
+    }
+
+    /// Whether the user has a file at `path`, ignored or not.
+    pub fn exists(&self, path: &RelPath) -> Result<bool> {
+        self.real(path)?.map_or(Ok(true), |real| self.is_users(&real))
+    }
+
+    /// Whether the user has a file at `path` that this pass should reckon with.
+    /// `local` says that it is personal by its client's convention.
+    pub fn has(&self, path: &RelPath, local: bool) -> Result<bool> {
+        if !self.exists(path)? {
+            return Ok(false);
+        }
+        let hidden = !self.is_personal() && (local || self.ignored.holds(self.tree, path));
+        self.passed_over.set(self.passed_over.get() || hidden);
+        Ok(!hidden)
+    }
+
+    /// Whether the file at this real path would still be there after `terret clean`.
+    fn is_users(&self, path: &RelPath) -> Result<bool> {
+        if self.tree.entry(path)? != Some(Entry::File) || self.ledger.owns_file(path) {
+            return Ok(false);
+        }
+        if !self.ledger.created(path) {
+            return Ok(true);
+        }
+        match self.ledger.at(path).iter().find_map(|entry| entry.format) {
+            Some(format) => Ok(self.holds_foreign(path, &mut Vec::new(), &*self.parse(path, format)?)),
+            None => Ok(!self.users_text(path)?.trim().is_empty()),
+        }
+    }
+
+    fn holds_foreign(&self, path: &RelPath, key: &mut Vec<String>, value: &Value) -> bool {
+        match value {
+            _ if self.ledger.owns_key(path, key) => false,
+            Value::Array(list) => list.iter().any(|element| !self.ledger.owns_element(path, key, element)),
+            Value::Object(map) => map.iter().any(|(name, inner)| {
+                key.push(name.clone());
+                let foreign = self.holds_foreign(path, key, inner);
+                key.pop();
+                foreign
+            }),
+            _ => true,
+        }
+    }
+
+    /// The Markdown at this real path without terret's block, with LF endings. Empty if there is no such file.
+    pub fn users_text(&self, path: &RelPath) -> Result<String> {
+        let Some(file) = self.tree.read(path)? else { return Ok(String::new()) };
+        let found = String::from_utf8_lossy(&file.bytes);
+        block::remove(path, BlockStyle::Markdown, &text::normalise(&found))
+    }
+
+    /// The real path at which a client's shared file is edited.
+    pub fn config_path(&self, file: &ConfigFile) -> Result<RelPath> {
+        let mut chosen = &file.path;
+        for other in &file.instead {
+            if self.has(other, false)? {
+                chosen = other;
+                break;
+            }
+        }
+        Ok(self.real(chosen)?.unwrap_or_else(|| chosen.clone()))
+    }
+
+    /// The keys that a shared file needs before any other, where the user's file does not settle that.
+    pub fn header(&self, file: &ConfigFile, path: &RelPath) -> Result<Vec<Output>> {
+        if file.header.is_empty() || (self.tree.entry(path)?.is_some() && !self.ledger.created(path)) {
+            return Ok(Vec::new());
+        }
+        let key =
+            |(key, value): (&String, &Value)| Output::key(path.clone(), file.format, vec![key.clone()], value.clone());
+        Ok(file.header.iter().map(key).collect())
+    }
+
+    /// The value that the user has at a key of a shared file, without terret's own elements.
+    pub fn users_value(&self, path: &RelPath, format: terret_model::Format, key: &[String]) -> Result<Option<Value>> {
+        if self.ledger.owns_key(path, key) {
+            return Ok(None);
+        }
+        let mut value = terret_edit::get(&*self.parse(path, format)?, key).cloned();
+        if let Some(Value::Array(list)) = &mut value {
+            list.retain(|element| !self.ledger.owns_element(path, key, element));
+        }
+        Ok(value)
+    }
+
+    fn parse(&self, path: &RelPath, format: terret_model::Format) -> Result<Rc<Value>> {
+        if let Some(value) = self.parsed.borrow().get(path) {
+            return Ok(value.clone());
+        }
+        let value = Rc::new(terret_edit::parse(path, format, &self.tree.read_text(path)?.unwrap_or_default())?);
+        self.parsed.borrow_mut().insert(path.clone(), value.clone());
+        Ok(value)
+    }
+
+    /// The output that makes the target of a dangling link at `path`, if there is one.
+    pub(crate) fn mend(&self, path: &RelPath, real: &RelPath) -> Result<Option<Output>> {
+        if path == real || real.is_within(terret_model::SOURCE_DIR) || self.tree.locate(path)?.as_ref() == Some(real) {
+            return Ok(None);
+        }
+        let dangles = self.ledger.get(real, &Thing::Folder).is_some() || self.tree.entry(real)?.is_none();
+        Ok(dangles.then(|| Output::new(real.clone(), Content::Folder)))
+    }
+}

@@ -1,0 +1,102 @@
+//! The instruction files that the user has.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use terret_clients::Target;
+use terret_dialects::body;
+use terret_model::{INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE};
+
+use crate::Ground;
+
+/// How many imports deep a client is trusted to go.
+const IMPORT_DEPTH: usize = 4;
+
+/// The folders whose AGENTS.md is the user's instructions, outermost first. The root is always among them.
+pub(crate) fn folders(ground: &Ground<'_>, targets: &[Target]) -> Result<Vec<RelPath>> {
+    let is_a_clients = |path: &RelPath| {
+        targets.iter().any(|target| {
+            let mut slots =
+                [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command].into_iter().flat_map(|kind| target.slots(kind));
+            slots.any(|slot| path.is_within(&slot.path))
+                || target.instruction_slots().any(|slot| slot.path == *path)
+                || target.client.not_read.get(&Kind::Instructions).is_some_and(|paths| paths.contains(path))
+        })
+    };
+    let root = ground.real(&RelPath::of(INSTRUCTIONS_FILE))?;
+    let mut folders = vec![RelPath::root()];
+    'files: for path in ground.tree.find_named(&[INSTRUCTIONS_FILE]) {
+        let real = ground.real(&path)?;
+        if real.is_none() || real == root || is_a_clients(&path) || !ground.has(&path, false)? {
+            continue;
+        }
+        for folder in path.ancestors().filter(|folder| !folder.is_root()) {
+            if ground.tree.is_file(&folder.join(SKILL_FILE))? {
+                continue 'files;
+            }
+        }
+        folders.push(path.folder());
+    }
+    folders.sort();
+    Ok(folders)
+}
+
+/// The files that the `@path` words of `text`, which lies in `folder`, may refer to. Code is left alone.
+pub fn imports(text: &str, folder: &RelPath) -> Vec<RelPath> {
+    let prose = body::lines(text).filter(|(line, fenced)| !fenced && line.contains('@'));
+    let words = prose.flat_map(|(line, _)| line.split('`').step_by(2)).flat_map(str::split_whitespace);
+    words.filter_map(|word| folder.follow(word.strip_prefix('@')?)).collect()
+}
+
+/// What is at one path where a client looks for instructions.
+pub(super) struct Spot {
+    /// `None` behind a link that leaves the project.
+    pub real: Option<RelPath>,
+    pub exists: bool,
+    /// Without terret's block.
+    pub text: String,
+    /// The real paths that it imports, directly or not.
+    pub imports: Vec<RelPath>,
+}
+
+impl Spot {
+    /// Whether it is a link that git checked out as a file holding the target's name.
+    pub fn is_flat_link(&self) -> bool {
+        self.text.ends_with(".md") && !self.text.contains([' ', '\n', '@'])
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Survey(RefCell<HashMap<RelPath, Rc<Spot>>>);
+
+impl Survey {
+    pub fn at(&self, ground: &Ground<'_>, path: RelPath, local: bool) -> Result<Rc<Spot>> {
+        if let Some(spot) = self.0.borrow().get(&path) {
+            return Ok(spot.clone());
+        }
+        let real = ground.real(&path)?;
+        // The source counts even where git ignores it.
+        let exists = if path.name() == INSTRUCTIONS_FILE { ground.exists(&path)? } else { ground.has(&path, local)? };
+        let mut spot = Spot { real, exists, text: String::new(), imports: Vec::new() };
+        if let Some(real) = spot.real.as_ref().filter(|_| exists) {
+            spot.text = ground.users_text(real)?;
+            gather(ground, &spot.text, &path.folder(), IMPORT_DEPTH, &mut spot.imports)?;
+        }
+        let spot = Rc::new(spot);
+        self.0.borrow_mut().insert(path, spot.clone());
+        Ok(spot)
+    }
+}
+
+fn gather(ground: &Ground<'_>, text: &str, folder: &RelPath, depth: usize, found: &mut Vec<RelPath>) -> Result<()> {
+    for path in imports(text, folder) {
+        // A word such as `@team` need not be a name that the file system takes.
+        let Some(real) = ground.real(&path).ok().flatten().filter(|real| !found.contains(real)) else { continue };
+        found.push(real.clone());
+        if depth > 1 && real.name().ends_with(".md") {
+            gather(ground, &ground.users_text(&real).unwrap_or_default(), &real.folder(), depth - 1, found)?;
+        }
+    }
+    Ok(())
+}

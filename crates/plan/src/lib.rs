@@ -1,0 +1,109 @@
+//! Chooses the slots to write, and says how each item reaches each surface. It reads a [`Tree`] and writes nothing.
+//!
+//! Planning takes two passes. The first sees only what every checkout has, and decides the tracked files. The second
+//! runs if this checkout has more (personal items or clients, or ignored files that change what a client loads): it
+//! leaves the first pass's files as they are and adds untracked ones.
+
+mod documents;
+mod ground;
+mod ignored;
+mod instructions;
+mod pass;
+mod report;
+mod servers;
+mod solve;
+mod switches;
+
+use std::collections::BTreeSet;
+
+use terret_apply::Ledger;
+use terret_clients::{Role, Target};
+use terret_model::{Delivery, Diagnostic, ItemId, Kind, Output, RelPath, Result, text};
+use terret_source::{Config, Source};
+use terret_tree::Tree;
+
+pub use ground::Ground;
+pub use instructions::{RULE_MARK, imports};
+
+use crate::pass::Pass;
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub tree: &'a Tree,
+    pub ledger: &'a Ledger,
+    pub config: &'a Config,
+    pub source: &'a Source,
+    /// The team's surfaces.
+    pub targets: &'a [Target],
+    /// Further surfaces that only this checkout serves.
+    pub personal_targets: &'a [Target],
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    pub outputs: Vec<Output>,
+    /// One for each item and each surface that it is for or that gets it anyway.
+    pub deliveries: Vec<Delivery>,
+    pub warnings: Vec<Diagnostic>,
+    /// The glob rules that a hook is to add, each with the surface that gets it that way.
+    pub by_hook: Vec<(ItemId, String)>,
+    /// The user's own instruction files, other than AGENTS.md, that each surface loads in every request.
+    pub own_instructions: Vec<(String, RelPath)>,
+}
+
+pub fn plan(input: Input<'_>) -> Result<Plan> {
+    let ground = Ground::new(input.tree, input.ledger);
+    let folders = instructions::folders(&ground, input.targets)?;
+    let shared = Pass::run(input, &ground, input.targets, &input.source.shared, &folders, None)?;
+    let has_personal = !input.personal_targets.is_empty() || input.source.personal.metas().next().is_some();
+    if !has_personal && !ground.passed_over_ignored() {
+        return Ok(shared.plan);
+    }
+    let targets = [input.targets, input.personal_targets].concat();
+    let ground = ground.after(&shared.plan.outputs);
+    let mut plan = Pass::run(input, &ground, &targets, &input.source.all(), &folders, Some(&shared))?.plan;
+    plan.outputs.iter_mut().for_each(|output| output.personal = true);
+    plan.outputs.splice(0..0, shared.plan.outputs);
+    Ok(plan)
+}
+
+impl Plan {
+    /// Marks the problems that these `[accept]` patterns name, by client or by surface.
+    pub fn accept(&mut self, patterns: &[(String, String)]) {
+        for delivery in &mut self.deliveries {
+            for problem in &mut delivery.problems {
+                let exact = format!("{}:{}:{}/{}", problem.kind, delivery.surface, delivery.kind, delivery.name);
+                let names = |pattern: &str| text::wildcard(pattern, &problem.id) || text::wildcard(pattern, &exact);
+                problem.accepted = patterns.iter().any(|(pattern, _)| names(pattern));
+            }
+        }
+    }
+
+    /// The files and folders that are written for these surfaces, or once were: what a narrowed run may change.
+    pub fn places_of(&self, targets: &[Target]) -> Places {
+        let served = |delivery: &&Delivery| targets.iter().any(|target| target.id == delivery.surface);
+        let mut places: BTreeSet<_> =
+            self.deliveries.iter().filter(served).flat_map(|delivery| &delivery.paths).cloned().collect();
+        // A skill's delivery names its SKILL.md, and the rest of the folder belongs with it.
+        let skills: Vec<_> = places.iter().filter(|path| path.name() == terret_model::SKILL_FILE).cloned().collect();
+        places.extend(skills.iter().map(RelPath::folder));
+        for target in targets {
+            let slots = [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command].map(|kind| target.slots(kind));
+            let folders = slots.into_iter().flatten().map(|slot| (slot.role, &slot.path));
+            let files = target.instruction_slots().map(|slot| (slot.role, &slot.path));
+            places.extend(folders.chain(files).filter(|(role, _)| *role != Role::Borrowed).map(|(_, at)| at.clone()));
+            places
+                .extend(target.client.files.values().flat_map(|file| file.instead.iter().chain([&file.path])).cloned());
+        }
+        Places(places)
+    }
+}
+
+/// Files and folders, each standing for everything below it.
+pub struct Places(BTreeSet<RelPath>);
+
+impl Places {
+    pub fn cover(&self, path: &RelPath) -> bool {
+        self.0.contains(path) || path.ancestors().any(|above| self.0.contains(&above))
+    }
+}

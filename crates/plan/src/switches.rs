@@ -1,0 +1,127 @@
+//! The settings of a client that delivery depends on.
+
+use serde_json::Value;
+use terret_clients::{Cap, ConfigFile, Switch, Target};
+use terret_model::{Awaits, Content, Delivery, Output, Place, Problem, ProblemKind, RelPath, Result};
+
+use crate::pass::Pass;
+
+/// How a switch stands before this pass.
+pub(crate) enum Position {
+    /// The user, or the tracked pass, has set it.
+    On,
+    /// This output would set it.
+    Off(Output),
+    /// The user has set it otherwise, or it is in a tracked file and only personal output needs it.
+    Stuck,
+}
+
+pub(crate) fn awaits(target: &Target, condition: Option<&String>) -> Option<Awaits> {
+    let condition = condition?.clone();
+    Some(Awaits { cure: target.client.conditions.get(&condition)?.cure.clone(), condition })
+}
+
+impl Pass<'_> {
+    /// `delivered` is the file that `{path}` stands for.
+    pub fn position(&self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<Position> {
+        let Some(file) = target.client.files.get(&switch.file) else { return Ok(Position::Stuck) };
+        let value = match (&switch.value, delivered) {
+            (Value::String(pattern), Some(path)) => pattern.replace("{path}", path.as_str()).into(),
+            (value, _) => value.clone(),
+        };
+        let path = self.ground.config_path(file)?;
+        match self.ground.users_value(&path, file.format, &switch.key)? {
+            Some(found) if found == value => return Ok(Position::On),
+            Some(Value::Array(list)) if switch.element && list.contains(&value) => return Ok(Position::On),
+            Some(found) if !(switch.element && found.is_array()) => return Ok(Position::Stuck),
+            _ => {}
+        }
+        let (format, key, place) = (file.format, switch.key.clone(), Place::Last);
+        let content = if switch.element {
+            Content::Element { format, key, value, place }
+        } else {
+            Content::Key { format, key, value, place }
+        };
+        let output = Output::new(path, content);
+        Ok(match () {
+            () if self.earlier.is_some_and(|earlier| earlier.plan.outputs.contains(&output)) => Position::On,
+            () if self.ground.may_write(&output.path)? => Position::Off(output),
+            () => Position::Stuck,
+        })
+    }
+
+    /// Sets a switch, unless it is stuck. Says whether it is then on.
+    pub fn turn_on(&mut self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<bool> {
+        let memo = (target.id.clone(), switch.key.clone());
+        let varies = switch.value.as_str().is_some_and(|pattern| pattern.contains("{path}"));
+        if let Some(on) = self.switched.get(&memo).filter(|_| !varies) {
+            return Ok(*on);
+        }
+        let on = match (self.position(target, switch, delivered)?, target.client.files.get(&switch.file)) {
+            (Position::Off(output), Some(file)) => self.set(file, output).map(|()| true)?,
+            (position, _) => matches!(position, Position::On),
+        };
+        self.switched.insert(memo, on);
+        Ok(on)
+    }
+
+    /// Adds a key or element of a client's shared file.
+    pub fn set(&mut self, file: &ConfigFile, output: Output) -> Result<()> {
+        if self.headed.insert(output.path.clone()) {
+            self.plan.outputs.extend(self.ground.header(file, &output.path)?);
+        }
+        self.plan.outputs.push(output);
+        Ok(())
+    }
+
+    /// Raises a cap that `size` passes, or else reports it, on the deliveries that `affected` picks.
+    pub fn fit(
+        &mut self,
+        target: &Target,
+        cap: &Cap,
+        size: usize,
+        what: &str,
+        way_out: &str,
+        affected: impl Fn(&Delivery) -> bool,
+    ) -> Result<()> {
+        if size <= cap.limit {
+            return Ok(());
+        }
+        // In steps, so that the setting seldom changes, and with room for the user's own instructions in their home.
+        let limit = (size + cap.limit / 4).next_multiple_of(cap.limit.max(1));
+        let mut raised = None;
+        if let Some((switch, file)) =
+            cap.raise.as_ref().and_then(|switch| Some((switch, target.client.files.get(&switch.file)?)))
+        {
+            let path = self.ground.config_path(file)?;
+            let own = self.ground.users_value(&path, file.format, &switch.key)?.and_then(|value| value.as_u64());
+            if own.is_some_and(|own| own >= size as u64) {
+                return Ok(());
+            }
+            if self.turn_on(target, &Switch { value: limit.into(), ..switch.clone() }, None)? {
+                let message =
+                    format!("{what} {size}, so `{}` is raised from {} to {limit}", switch.key.join("."), cap.limit);
+                self.plan.warnings.push(terret_model::Diagnostic::note("cap-raised", &message).file(&path));
+                raised = Some(message);
+            }
+        }
+        let hint = cap
+            .raise
+            .as_ref()
+            .map_or(way_out.to_owned(), |switch| format!("raise `{}`, or {way_out}", switch.key.join(".")));
+        let problem = Problem::new(
+            ProblemKind::OverCap,
+            format!("{what} {size}; beyond {} the client {}", cap.limit, cap.beyond),
+        )
+        .hint(hint);
+        for delivery in
+            self.plan.deliveries.iter_mut().filter(|delivery| delivery.surface == target.id && affected(delivery))
+        {
+            match &raised {
+                Some(note) => delivery.note(note),
+                None => delivery.report(problem.clone()),
+            }
+        }
+        Ok(())
+    }
+}
