@@ -4,8 +4,11 @@ mod bases;
 mod cli;
 mod commands;
 mod context;
+mod example;
 mod installed;
 mod outcome;
+mod project;
+mod report;
 mod runner;
 mod style;
 

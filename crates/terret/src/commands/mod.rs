@@ -1,10 +1,18 @@
 //! One file per command.
 
+mod check;
+mod clean;
 mod clients;
+mod diff;
 mod hook;
+mod init;
 mod kb;
+mod mcp;
+mod new;
 mod probe;
 mod stand_in;
+mod sync;
+mod undo;
 
 use terret_model::Result;
 
@@ -13,6 +21,20 @@ use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Start using terret in a project
+    Init(init::Args),
+    /// Make the clients' files match the source
+    Sync(sync::Args),
+    /// Exit 1 if a sync would change anything
+    Check(check::Args),
+    /// Show what a sync would change
+    Diff(diff::Args),
+    /// Add a rule, skill, subagent or command to the source
+    New(new::Args),
+    /// Take back the last command that changed something
+    Undo(undo::Args),
+    /// Remove everything that terret generated
+    Clean(clean::Args),
     /// Show what each client reads, with the evidence
     Clients(clients::Args),
     /// Run hooks, or try one against every client
@@ -21,6 +43,8 @@ pub enum Command {
     Probe(probe::Args),
     /// Make, serve, check and search the team's knowledge base
     Kb(kb::Args),
+    /// Start MCP servers for a client
+    Mcp(mcp::Args),
     #[command(name = terret_probe::HELPER, hide = true)]
     StandIn(stand_in::Args),
 }
@@ -28,6 +52,14 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         match self {
+            Self::Init(args) => init::run(args, context),
+            Self::Sync(args) => sync::run(args, context),
+            Self::Check(args) => check::run(args, context),
+            Self::Diff(args) => diff::run(args, context),
+            Self::New(args) => new::run(args, context),
+            Self::Undo(args) => undo::run(args, context),
+            Self::Clean(args) => clean::run(args, context),
+            Self::Mcp(args) => mcp::run(args, context),
             Self::Clients(args) => clients::run(args, context),
             Self::Hook(args) => hook::run(args, context),
             Self::Probe(args) => probe::run(args, context),

@@ -1,0 +1,40 @@
+//! `terret check`
+
+use terret_apply::Conflict;
+use terret_model::Result;
+
+use crate::context::Context;
+use crate::outcome::{Exit, Outcome};
+use crate::project::{Project, Selection};
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also exit 1 on a problem that `[accept]` does not name
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let mut project = Project::find(context, &args.selection)?;
+    let conflicts = project.stage(false)?;
+    let changes = terret_apply::changes(&project.tree)?;
+    let mut outcome = Outcome::default();
+    report::clients(&project, &mut outcome);
+    if conflicts.is_empty() || !changes.is_empty() {
+        report::changes(&changes, false, &mut outcome);
+    } else {
+        outcome.set("changes", &changes);
+    }
+    if conflicts.is_empty() && !changes.is_empty() {
+        outcome.say("Run `terret sync`.");
+    }
+    outcome.diagnostics.extend(conflicts.iter().map(Conflict::diagnostic));
+    let has_problems = report::attention(&project, &mut outcome);
+    if !changes.is_empty() || !conflicts.is_empty() || (args.strict && has_problems) {
+        outcome.exit = Exit::Found;
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,85 @@
+//! `terret mcp`
+
+use std::path::Path;
+use std::process::Command;
+
+use terret_model::{Diagnostic, Piece, Result, Server, Severity, Transport, pieces, text};
+use terret_tree::Tree;
+
+use crate::context::Context;
+use crate::outcome::Outcome;
+use crate::project::Sources;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Start a server of the source, with its variables filled in from the environment
+    Exec { name: String },
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    match args.action {
+        Action::Exec { name } => exec(&name, context),
+    }
+}
+
+fn exec(name: &str, context: &Context) -> Result<Outcome> {
+    let root = context.project_root()?;
+    let servers = Sources::read(context, Tree::new(root))?.source.all().servers;
+    let stdio = servers.iter().filter(|server| server.transport == Transport::Stdio);
+    let server = stdio.clone().find(|server| server.meta.id.name == name).ok_or_else(|| {
+        let hint = text::nearest(name, stdio.map(|server| server.meta.id.name.as_str()));
+        let hint = hint.map_or("run `terret sync`".to_owned(), |near| format!("did you mean `{near}`?"));
+        Diagnostic::error("unknown-server", format!("the source has no stdio server called `{name}`")).hint(hint)
+    })?;
+    let fill = |text: &str| expand(text, server, root, context);
+    let mut command = Command::new(fill(&server.target)?);
+    command.current_dir(
+        root.join(server.other.get("cwd").and_then(|cwd| cwd.as_str()).map(fill).transpose()?.unwrap_or_default()),
+    );
+    for argument in &server.args {
+        command.arg(fill(argument)?);
+    }
+    for (variable, value) in &server.values {
+        command.env(variable, fill(value)?);
+    }
+    // The program is named as the source spells it: its filled-in form may hold a secret.
+    let message = format!("cannot start `{}`: {}", server.target, become_process(&mut command));
+    Err(server.meta.diagnostic(Severity::Error, "io", message).hint("install it, or correct `command`").into())
+}
+
+fn expand(text: &str, server: &Server, root: &Path, context: &Context) -> Result<String> {
+    let value = |name: &str| match name {
+        "workspaceFolder" => Some(root.display().to_string()),
+        "workspaceFolderBasename" => root.file_name().map(|name| name.display().to_string()),
+        "userHome" => context.home().map(|home| home.display().to_string()),
+        _ => std::env::var(name).ok(),
+    };
+    let piece = |piece: Piece<'_>| match piece {
+        Piece::Text(text) => Ok(text.to_owned()),
+        Piece::Variable { name, default: Some(default) } => {
+            Ok(value(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned()))
+        }
+        Piece::Variable { name, default: None } => value(name).ok_or_else(|| {
+            let error = server.meta.diagnostic(Severity::Error, "unset-variable", format!("`{name}` is not set"));
+            error.hint("set it in the environment that the client starts in").into()
+        }),
+    };
+    pieces(text).into_iter().map(piece).collect()
+}
+
+/// Returns only if the program could not be started.
+#[cfg(unix)]
+fn become_process(command: &mut Command) -> std::io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
+#[cfg(not(unix))]
+fn become_process(command: &mut Command) -> std::io::Error {
+    command.status().map_or_else(|error| error, |status| std::process::exit(status.code().unwrap_or(1)))
+}

@@ -1,0 +1,85 @@
+//! `terret new`
+
+use terret_model::{Diagnostic, LOCAL_DIR, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+
+use crate::context::Context;
+use crate::outcome::Outcome;
+use crate::project::{Sources, Transaction};
+
+#[derive(clap::Args)]
+pub struct Args {
+    kind: Scaffold,
+    /// Its name; a rule or command may have folders, as in `db/reset`
+    name: String,
+    /// Put it in the personal layer, which is never committed
+    #[arg(long)]
+    local: bool,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum Scaffold {
+    Rule,
+    Skill,
+    #[value(alias = "subagent")]
+    Agent,
+    Command,
+}
+
+impl Scaffold {
+    /// Its file below the source folder, and the text.
+    fn file(self, name: &RelPath) -> (String, String) {
+        let own = serde_json::Value::from(name.name());
+        match self {
+            Self::Rule => (
+                format!("rules/{name}.md"),
+                "---\ndescription: What this rule is about\n# Without globs it is always on.\n# globs: [\"src/**/*.ts\"]\n---\n\nWrite the rule here.\n".into(),
+            ),
+            Self::Skill => (
+                format!("skills/{name}/{SKILL_FILE}"),
+                format!("---\nname: {own}\ndescription: What this skill does, and when to use it\n---\n\nWrite the steps here. Other files in this folder go with it.\n"),
+            ),
+            Self::Agent => (
+                format!("agents/{name}.md"),
+                format!("---\nname: {own}\ndescription: When to hand work to this subagent\n# tools: Read, Grep, Glob\n# model: fast\n---\n\nWrite its instructions here.\n"),
+            ),
+            Self::Command => (
+                format!("commands/{name}.md"),
+                "---\ndescription: What this command does\n---\n\nWrite the prompt here. The user adds: $ARGUMENTS\n".into(),
+            ),
+        }
+    }
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let invalid = |message: String| Diagnostic::error("invalid-name", message).hint("use letters, digits and hyphens");
+    let name = RelPath::new(args.name.strip_suffix(".md").unwrap_or(&args.name))
+        .map_err(|error| invalid(error.to_string()))?;
+    if name.is_root() || name.parts().any(|part| part.starts_with('.') || part.contains(char::is_control)) {
+        return Err(invalid(format!("`{}` cannot be an item's name", args.name.escape_debug())).into());
+    }
+    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, "new", args.dry_run)?;
+    let (file, text) = args.kind.file(&name);
+    let path = RelPath::of(if args.local { LOCAL_DIR } else { SOURCE_DIR }).join(file);
+    if tree.kind(&path)?.is_some() {
+        return Err(Diagnostic::error("duplicate-name", "this item exists already")
+            .file(&path)
+            .hint("edit it, or choose another name")
+            .into());
+    }
+    tree.stage_text(&path, &text)?;
+    let guard = RelPath::of(LOCAL_DIR).join(".gitignore");
+    if args.local && tree.kind(&guard)?.is_none() {
+        tree.stage_text(&guard, "*\n")?;
+    }
+    let Sources { tree, .. } = Sources::read(context, tree)?;
+    let mut outcome = Outcome::default();
+    transaction.commit(&tree, &mut outcome)?;
+    if !args.dry_run {
+        outcome.say("Edit it, then run `terret sync`.");
+    }
+    outcome.set("path", path);
+    Ok(outcome)
+}

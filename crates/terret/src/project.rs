@@ -1,0 +1,149 @@
+//! The pipeline that every command shares: read the source, plan, stage, commit.
+
+use std::path::Path;
+
+use terret_apply::{Change, Conflict, Ledger, Store};
+use terret_clients::{Registry, Target};
+use terret_model::{Diagnostic, Failure, RelPath, Result};
+use terret_plan::Plan;
+use terret_source::{Config, GitMode, Source};
+use terret_tree::Tree;
+
+use crate::context::Context;
+use crate::outcome::Outcome;
+
+/// The flags that narrow a run.
+#[derive(clap::Args, Clone, Default)]
+pub struct Selection {
+    /// Only these clients; the files of the others stay as they are
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub clients: Vec<String>,
+}
+
+/// A project's source, read from a tree that may have changes staged.
+pub struct Sources {
+    pub tree: Tree,
+    pub registry: Registry,
+    pub config: Config,
+    pub source: Source,
+}
+
+/// A project with its plan.
+pub struct Project {
+    pub tree: Tree,
+    pub registry: Registry,
+    pub config: Config,
+    pub source: Source,
+    pub ledger: Ledger,
+    /// The surfaces that this run is about: the team's, then this checkout's own.
+    pub targets: Vec<Target>,
+    /// For every surface, even in a narrowed run; its deliveries are those of `targets`.
+    pub plan: Plan,
+    narrowed: bool,
+}
+
+impl Sources {
+    pub fn read(context: &Context, tree: Tree) -> Result<Self> {
+        let registry = terret_source::registry(&tree)?;
+        let config = Config::read(&tree, &registry, context.home().as_deref())?;
+        let source = terret_source::load(&tree, &config, &registry, &[])?;
+        Ok(Self { tree, registry, config, source })
+    }
+}
+
+impl Project {
+    /// The project around the working folder, for a command that writes nothing.
+    pub fn find(context: &Context, selection: &Selection) -> Result<Self> {
+        Self::plan(context, Tree::new(context.project_root()?), selection)
+    }
+
+    pub fn plan(context: &Context, tree: Tree, selection: &Selection) -> Result<Self> {
+        let Sources { tree, registry, config, source } = Sources::read(context, tree)?;
+        let ledger = Ledger::read(&tree)?;
+        let team = registry.targets(&config.clients)?;
+        let mut personal = registry.targets(&config.personal_clients)?;
+        personal.retain(|target| team.iter().all(|other| other.id != target.id));
+        let input = terret_plan::Input {
+            tree: &tree,
+            ledger: &ledger,
+            config: &config,
+            source: &source,
+            targets: &team,
+            personal_targets: &personal,
+        };
+        let mut plan = terret_plan::plan(input)?;
+        plan.accept(&config.accept);
+        let targets = selection.narrow(&registry, [team, personal].concat())?;
+        plan.deliveries.retain(|delivery| targets.iter().any(|target| target.id == delivery.surface));
+        Ok(Self { tree, registry, config, source, ledger, targets, plan, narrowed: !selection.clients.is_empty() })
+    }
+
+    /// Stages what a sync would do. What is in conflict stays as it is, and is returned.
+    pub fn stage(&mut self, force: bool) -> Result<Vec<Conflict>> {
+        let places = self.narrowed.then(|| self.plan.places_of(&self.targets));
+        let only = places.map(|places| move |path: &RelPath| places.cover(path));
+        let options = terret_apply::Options {
+            force,
+            git_ignore: self.config.git == GitMode::Ignore,
+            only: only.as_ref().map(|only| only as _),
+        };
+        terret_apply::reconcile(&mut self.tree, &self.ledger, &self.plan.outputs, &options)
+    }
+
+    /// Stages and commits a sync, and reports it. A conflict is a failure.
+    pub fn sync(&mut self, transaction: &Transaction, force: bool) -> Result<Outcome> {
+        refuse(&self.stage(force)?)?;
+        let mut outcome = Outcome::default();
+        crate::report::clients(self, &mut outcome);
+        transaction.commit(&self.tree, &mut outcome)?;
+        crate::report::attention(self, &mut outcome);
+        Ok(outcome)
+    }
+}
+
+impl Selection {
+    /// Those of `targets` that are selected.
+    pub fn narrow(&self, registry: &Registry, mut targets: Vec<Target>) -> Result<Vec<Target>> {
+        for id in &self.clients {
+            registry.check(id)?;
+            if !targets.iter().any(|target| target.answers_to(id)) {
+                let error = Diagnostic::error("unknown-client", format!("`{id}` is not one of this project's clients"));
+                let hint = "add it to `clients`, or to `clients` in .terret/local/terret.toml for yourself alone";
+                return Err(error.file(terret_model::CONFIG_FILE).hint(hint).into());
+            }
+        }
+        targets.retain(|target| self.clients.is_empty() || self.clients.iter().any(|id| target.answers_to(id)));
+        Ok(targets)
+    }
+}
+
+/// Fails if there is any conflict.
+pub fn refuse(conflicts: &[Conflict]) -> Result<()> {
+    if conflicts.is_empty() { Ok(()) } else { Err(Failure(conflicts.iter().map(Conflict::diagnostic).collect())) }
+}
+
+/// One command's right to change a project. Begin it before reading anything: it holds the lock.
+pub struct Transaction {
+    command: &'static str,
+    /// `None` in a dry run.
+    store: Option<Store>,
+}
+
+impl Transaction {
+    /// Also gives the tree to stage the changes in. `command` is the name that `undo` will report.
+    pub fn begin(context: &Context, root: &Path, command: &'static str, dry_run: bool) -> Result<(Self, Tree)> {
+        let store = (!dry_run).then(|| Store::open(&context.state_dir()?, root)).transpose()?;
+        Ok((Self { command, store }, Tree::new(root)))
+    }
+
+    /// Writes what is staged, unless this is a dry run, and reports the changes.
+    pub fn commit(&self, tree: &Tree, outcome: &mut Outcome) -> Result<Vec<Change>> {
+        let changes = terret_apply::changes(tree)?;
+        if let Some(store) = &self.store {
+            store.commit(tree, self.command)?;
+            outcome.diagnostics.extend(store.recovered());
+        }
+        crate::report::changes(&changes, self.store.is_some(), outcome);
+        Ok(changes)
+    }
+}
