@@ -32,6 +32,13 @@ pub(crate) enum Effect<'a> {
         from: &'a Path,
         to: &'a Path,
     },
+    /// Like `Rename`, over a file that a running client may replace at any moment. It fails with
+    /// [`io::ErrorKind::Interrupted`], and leaves that client's content, if `to` no longer holds `expected`.
+    Replace {
+        from: &'a Path,
+        to: &'a Path,
+        expected: &'a [u8],
+    },
     MakeFolder {
         path: &'a Path,
         mode: Option<u32>,
@@ -57,6 +64,7 @@ impl Effects for Disk {
             }
             Effect::Link { path, target } => platform::link(path, target),
             Effect::Rename { from, to } => fs::rename(from, to),
+            Effect::Replace { from, to, expected } => replace(from, to, expected),
             Effect::MakeFolder { path, mode } => platform::make_folder(path, mode),
             Effect::RemoveFile(path) => platform::remove_file(path),
             Effect::RemoveFolder(path) => fs::remove_dir(path),
@@ -67,6 +75,34 @@ impl Effects for Disk {
             }
         }
     }
+}
+
+/// A rename would destroy whatever was written since the last look. An exchange keeps it, so it can be put back.
+fn replace(from: &Path, to: &Path, expected: &[u8]) -> io::Result<()> {
+    let (mut incoming, mut outgoing) = (fs::read(from)?, expected.to_vec());
+    if exchange(from, to).is_err() {
+        return fs::rename(from, to);
+    }
+    let mut outcome = Ok(());
+    loop {
+        let displaced = fs::read(from)?;
+        if displaced == outgoing {
+            return fs::remove_file(from).and(outcome);
+        }
+        exchange(from, to)?;
+        (outgoing, incoming, outcome) = (incoming, displaced, Err(io::ErrorKind::Interrupted.into()));
+    }
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 pub(crate) use platform::{make_private_folder, mode_of};
@@ -153,5 +189,21 @@ mod platform {
 
     pub fn mode_of(_: &Path) -> Option<u32> {
         None
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_after_the_last_look_is_put_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let (from, to) = (folder.path().join("new"), folder.path().join("live"));
+        for (live, outcome, left) in [("seen", Ok(()), "ours"), ("later", Err(io::ErrorKind::Interrupted), "later")] {
+            fs::write(&from, "ours").and(fs::write(&to, live)).unwrap();
+            assert_eq!(replace(&from, &to, b"seen").map_err(|error| error.kind()), outcome);
+            assert_eq!((fs::read_to_string(&to).unwrap().as_str(), from.exists()), (left, false));
+        }
     }
 }

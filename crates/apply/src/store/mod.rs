@@ -16,6 +16,7 @@ use terret_tree::{Node, Tree};
 use self::effects::{Disk, Effect, Effects, Mode, make_private_folder};
 use self::journal::Journal;
 use self::reverse::Reversal;
+pub use self::transaction::CHANGED_MEANWHILE;
 use self::transaction::{Step, Writer};
 pub use self::undo::Undone;
 use crate::{LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};

@@ -9,6 +9,9 @@ use terret_tree::{Node, read_node};
 
 use super::effects::{Effect, Effects, Mode, mode_of};
 
+/// The code of a failure that another try may cure.
+pub const CHANGED_MEANWHILE: &str = "changed-meanwhile";
+
 /// One path going from one state to another.
 pub(super) struct Step {
     /// `None` for git's own files, which are no part of the project.
@@ -55,11 +58,12 @@ impl Step {
     }
 
     fn expect(&self, expected: Option<&Node>) -> Result<()> {
-        if read_node(&self.at)?.as_ref() == expected {
-            return Ok(());
-        }
-        let changed = Diagnostic::error("changed-meanwhile", "another program changed this while terret was running");
-        Err(changed.file(self.shown()).hint("nothing was changed; run the command again").into())
+        if read_node(&self.at)?.as_ref() == expected { Ok(()) } else { Err(self.changed()) }
+    }
+
+    fn changed(&self) -> Failure {
+        let changed = Diagnostic::error(CHANGED_MEANWHILE, "another program changed this while terret was running");
+        changed.file(self.shown()).hint("nothing was changed; run the command again").into()
     }
 }
 
@@ -115,7 +119,12 @@ impl Writer<'_> {
             }
         }
         step.expect(expected)?;
-        perform(Effect::Rename { from: path, to: &step.at })
+        let (Some(Node::File(old)), Some(Node::File(_)), true) = (expected, &step.after, step.flush) else {
+            return perform(Effect::Rename { from: path, to: &step.at });
+        };
+        self.effects.perform(Effect::Replace { from: path, to: &step.at, expected: &old.bytes }).map_err(|error| {
+            if error.kind() == ErrorKind::Interrupted { step.changed() } else { step.failed("write", &error) }
+        })
     }
 
     /// Removes what an interrupted [`Writer::run`] may have left beside `at`.
