@@ -8,6 +8,7 @@ mod marker;
 mod model;
 pub mod pages;
 mod stage;
+pub mod verify;
 
 pub use stage::isolation::Isolation;
 pub use stage::{HELPER, Host, Unavailable};

@@ -101,11 +101,16 @@ impl<'a> Stage<'a> {
             .filter(|entry| entry.path().is_dir())
             .map(|entry| entry.file_name())
             .collect();
+        let folders = names.iter().filter_map(|name| Some(Marker::find(name.to_str()?).next()?.1));
+        let written = scene.steps.iter().filter_map(|step| {
+            let Step::Write(path, marker) = step else { return None };
+            fs::read_to_string(below(&self.project(), path)).ok()?.contains(&marker.to_string()).then_some(*marker)
+        });
         Ok(Take {
             tallies: transcript.requests.iter().map(|request| Tally::of(request)).collect(),
             transcript,
             firings: recorder::firings(&fs::read_to_string(self.root.join(recorder::LOG))?),
-            traces: names.iter().filter_map(|name| Some(Marker::find(name.to_str()?).next()?.1)).collect(),
+            traces: folders.chain(written).collect(),
             steps: scene.steps.len(),
         })
     }
@@ -137,10 +142,15 @@ impl<'a> Stage<'a> {
 
     fn script(&self, scene: &Scene) -> Script {
         let shell = |command: &str| self.launch.shell.with("{command}", command);
+        let absolute = |path: &RelPath| below(&self.project(), path).to_string_lossy().into_owned();
         let call = |step: &Step| -> ToolCall {
             match (step, &self.launch.read) {
                 (Step::Shell(command), _) => shell(command),
-                (Step::Read(path), Some(read)) => read.with("{path}", &below(&self.project(), path).to_string_lossy()),
+                (Step::Read(path), Some(read)) => read.with("{path}", &absolute(path)),
+                (Step::Write(path, marker), _) => match &self.launch.write {
+                    Some(write) => write.with("{text}", &marker.to_string()).with("{path}", &absolute(path)),
+                    None => shell("echo"),
+                },
                 (Step::Read(path), None) => shell(&format!("cat './{}'", path.as_str().replace('\'', r"'\''"))),
             }
         };

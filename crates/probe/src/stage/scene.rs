@@ -56,6 +56,8 @@ pub(super) fn link(real: &Path, target: &Path, at: &Path) -> io::Result<()> {
 pub enum Step {
     Read(RelPath),
     Shell(String),
+    /// Makes a file that holds the marker, and so leaves a trace: see [`Take::ran`].
+    Write(RelPath, Marker),
 }
 
 impl Step {
@@ -95,6 +97,11 @@ impl Take {
         self.tallies.len() > self.steps
     }
 
+    /// Whether the client came back with the result of this step.
+    pub fn got_through(&self, step: usize) -> bool {
+        self.tallies.len() > step + 1
+    }
+
     /// How often the marker is in the first request, before the model did anything.
     pub fn at_start(&self, marker: Marker) -> usize {
         self.tallies.first().map_or(0, |tally| tally.get(marker))
@@ -121,7 +128,7 @@ impl Take {
         self.transcript.requests.first().map_or("", String::as_str)
     }
 
-    /// Whether the command of [`Step::trace`] was run.
+    /// Whether the command of [`Step::trace`] was run, or the file of [`Step::Write`] made.
     pub fn ran(&self, cue: Marker) -> bool {
         self.traces.contains(&cue)
     }

@@ -13,6 +13,7 @@ mod probe;
 mod stand_in;
 mod sync;
 mod undo;
+mod verify;
 
 use terret_model::Result;
 
@@ -39,6 +40,8 @@ pub enum Command {
     Clients(clients::Args),
     /// Run hooks, or try one against every client
     Hook(hook::Args),
+    /// Run the installed clients offline on this project, and count what their models are sent
+    Verify(verify::Args),
     /// Test a client's data against the installed client
     Probe(probe::Args),
     /// Make, serve, check and search the team's knowledge base
@@ -62,6 +65,7 @@ impl Command {
             Self::Mcp(args) => mcp::run(args, context),
             Self::Clients(args) => clients::run(args, context),
             Self::Hook(args) => hook::run(args, context),
+            Self::Verify(args) => verify::run(args, context),
             Self::Probe(args) => probe::run(args, context),
             Self::Kb(args) => kb::run(args, context),
             Self::StandIn(args) => stand_in::run(args, context),

@@ -1,0 +1,250 @@
+//! Makes the scratch copy: the prose with its markers, the settings with recorders, and nothing else.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::json;
+use terret_clients::{Client, HookLayout, Target};
+use terret_model::{Delivery, Diagnostic, Format, ItemId, Kind, RelPath, Result, SKILL_FILE};
+use terret_tree::{Entry, Tree};
+
+use super::hooks::{self, Runner};
+use super::item::Items;
+use super::passages::{self, Carrier};
+use super::survey::{Found, Survey, is_prose};
+use super::trials::Trials;
+use super::{Intent, listings, settings};
+use crate::stage::{Files, Scene};
+
+pub struct Scratch<'a> {
+    /// What the copy lacks of the project.
+    pub omissions: Vec<Diagnostic>,
+    pub(super) intent: Intent<'a>,
+    /// By surface and item.
+    pub(super) deliveries: HashMap<(&'a str, ItemId), &'a Delivery>,
+    pub(super) planned: BTreeSet<ItemId>,
+    pub(super) items: Items,
+    pub(super) found: BTreeMap<RelPath, Found>,
+    /// The settings files that exist.
+    pub(super) settings: BTreeSet<RelPath>,
+    /// The texts of those files that decide what is loaded.
+    pub(super) mentioned: BTreeSet<String>,
+    pub(super) runner: Runner,
+    pub(super) trials: Trials,
+    pub(super) scene: Scene,
+}
+
+impl<'a> Scratch<'a> {
+    /// `clients` are all that are known, since a client may read another's files.
+    pub fn of(tree: &Tree, clients: &[Arc<Client>], intent: Intent<'a>) -> Result<Self> {
+        let mut copier =
+            Copier { tree, clients, files: Files::default(), items: Items::default(), omissions: Vec::new() };
+        let mut survey = Survey::of(tree, clients)?;
+        let mut runner = Runner::copy(tree, &mut copier.items, &mut copier.files)?;
+        let roles = settings::files(tree, clients)?;
+        let (mut settings, mut mentioned) = (BTreeSet::new(), BTreeSet::new());
+        for (path, roles) in &roles {
+            let Some(file) = tree.read(path)? else { continue };
+            let rebuilt = settings::rebuild(path, &String::from_utf8_lossy(&file.bytes), roles, &mut copier.items);
+            if !rebuilt.dropped.is_empty() {
+                let keys = rebuilt.dropped.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ");
+                copier.omit(path, &format!("the text under {keys}, since it could name a program or an address"));
+            }
+            rebuilt.kept.iter().try_for_each(|value| survey.named_by_setting(value))?;
+            mentioned.extend(rebuilt.kept);
+            copier.put(path, rebuilt.text)?;
+            settings.insert(path.clone());
+        }
+        copier.plain_files()?;
+        copier.prose(&survey.files, &mut runner, intent)?;
+        let approvals = copier.listings(&survey.files, intent)?;
+        for path in survey.strays.iter().collect::<BTreeSet<_>>() {
+            copier.omit(path, "this link, since it leads out of the project or nowhere");
+        }
+
+        let Copier { files, mut items, omissions, .. } = copier;
+        let planned: BTreeSet<ItemId> = intent.deliveries.iter().map(Delivery::item).collect();
+        let mut scene = Scene { project: files, agents: approvals, ..Scene::default() };
+        let trials = Trials::add(tree, clients, &roles.into_keys().collect(), &runner, &mut items, &mut scene)?;
+        // What the plan delivers and no file holds must show as missing.
+        for id in planned.iter().filter(|id| id.kind <= Kind::Hook) {
+            items.place(id);
+        }
+        items.list.sort_by(|a, b| a.id.cmp(&b.id));
+        let deliveries = intent.deliveries.iter().map(|it| ((it.surface.as_str(), it.item()), it)).collect();
+        let found = survey.files;
+        Ok(Self { omissions, intent, deliveries, planned, items, found, settings, mentioned, runner, trials, scene })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.list.is_empty()
+    }
+
+    /// The model waits only for the servers that this surface should start.
+    pub(super) fn scene_for(&self, target: &Target) -> Scene {
+        let servers = self.items.list.iter().filter(|item| item.id.kind == Kind::Mcp);
+        let tools = servers.filter(|item| self.expects(target, item).is_once()).filter_map(|item| item.marker);
+        Scene { tools: tools.collect(), ..self.scene.clone() }
+    }
+}
+
+struct Copier<'a> {
+    tree: &'a Tree,
+    clients: &'a [Arc<Client>],
+    files: Files,
+    items: Items,
+    omissions: Vec<Diagnostic>,
+}
+
+impl Copier<'_> {
+    fn omit(&mut self, file: &RelPath, what: &str) {
+        self.omissions.push(Diagnostic::note("left-out", format!("the scratch copy lacks {what}")).file(file));
+    }
+
+    /// Writes a file behind the same links as in the project, since clients treat links and copies differently.
+    fn put(&mut self, path: &RelPath, text: String) -> Result<()> {
+        let mut at = RelPath::root();
+        for (depth, part) in path.parts().enumerate() {
+            at = at.join(part);
+            if self.tree.entry(&at)? == Some(Entry::Link) {
+                let Some(real) = self.tree.resolve(&at)? else { return Ok(()) };
+                // Prose is copied as it is, so it must never land in a file that a client takes for settings.
+                let is_last = depth + 1 == path.parts().count();
+                if !is_last || (is_prose(path) && is_prose(&real)) {
+                    self.files.links.insert(std::mem::replace(&mut at, real.clone()), real);
+                }
+            }
+        }
+        self.files.add(at, text);
+        Ok(())
+    }
+
+    /// The files that run nothing by their nature, and terret's own plugins.
+    fn plain_files(&mut self) -> Result<()> {
+        let (mut plain, mut plugins) = (BTreeSet::from([RelPath::of(".gitignore")]), BTreeSet::new());
+        for client in self.clients {
+            plain.extend(client.ignore.iter().map(|file| file.path.clone()));
+            plain.extend(client.permissions.iter().flat_map(|it| it.path.iter().chain(&it.local_path)).cloned());
+            let hooks = client.hooks.iter().filter(|hooks| hooks.layout == HookLayout::ServerPlugin);
+            plugins.extend(hooks.filter_map(|hooks| Some(hooks.path.as_ref()?.folder())));
+        }
+        // A project's own client file can name any path, such as that of a script.
+        let is_inert = |path: &RelPath| path.name().ends_with("ignore") || path.name().ends_with(".rules");
+        for path in plain.iter().filter(|path| is_inert(path)) {
+            self.tree.read_text(path).ok().flatten().map_or(Ok(()), |text| self.put(path, text))?;
+        }
+        for folder in plugins {
+            for (path, _) in self.tree.walk(&folder)? {
+                match self.tree.read_text(&path).ok().flatten().filter(|text| hooks::is_own_plugin(&path, text)) {
+                    Some(text) => self.put(&path, text)?,
+                    None => self.omit(&path, "this plugin, since it is not one that this terret writes"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Instruction files and rules, and the rules that the runner adds.
+    fn prose(&mut self, found: &BTreeMap<RelPath, Found>, runner: &mut Runner, intent: Intent<'_>) -> Result<()> {
+        let files = || found.iter().filter(|(_, file)| matches!(file.kind, Kind::Instructions | Kind::Rule));
+        let slots = self.clients.iter().flat_map(|client| &client.rules);
+        let glob_keys: BTreeSet<&str> = slots.filter_map(|slot| Some(slot.globs.as_ref()?.key.as_str())).collect();
+        let carrier = |(path, file): (&RelPath, &Found)| Carrier {
+            path: path.clone(),
+            id: Some(ItemId::new(file.kind, &file.name)),
+            folder: file.folder.clone(),
+            globs: file.globs(&glob_keys),
+            body: file.body(),
+        };
+        let mut carriers: Vec<Carrier> = files().map(carrier).collect();
+        for (path, manifest) in &runner.manifests {
+            let body = manifest.rules.iter().map(|rule| format!("{}\n", rule.text)).collect();
+            carriers.push(Carrier { path: path.clone(), id: None, folder: RelPath::root(), globs: Vec::new(), body });
+        }
+        let mut marks = passages::recognise(&mut self.items, intent.documents, &carriers);
+        for (path, manifest) in &mut runner.manifests {
+            let marks = marks.remove(path).unwrap_or_default();
+            manifest.rules.iter_mut().for_each(|rule| rule.text = passages::mark(&rule.text, &marks));
+            self.files.add(path.clone(), json!(manifest).to_string());
+        }
+        let mut by_real = BTreeMap::<&RelPath, passages::Marks>::new();
+        files().for_each(|(path, file)| {
+            by_real.entry(&file.real).or_default().extend(marks.remove(path).unwrap_or_default())
+        });
+        for (path, file) in files().filter(|(_, file)| file.table.is_none()) {
+            self.put(path, passages::mark(&file.text, &by_real[&file.real]))?;
+        }
+        Ok(())
+    }
+
+    /// Skills, subagents and commands. Gives the name and file of each subagent.
+    fn listings(&mut self, found: &BTreeMap<RelPath, Found>, intent: Intent<'_>) -> Result<Vec<(String, RelPath)>> {
+        let delivered: HashMap<&RelPath, ItemId> =
+            intent.deliveries.iter().flat_map(|it| it.paths.iter().map(|path| (path, it.item()))).collect();
+        // A copy that the plan does not know is taken for the item of its name. A skill may stand for any kind.
+        let mut named = HashMap::new();
+        for document in intent.documents {
+            named.insert((document.kind(), document.flat_name()), &document.meta.id);
+            if matches!(document.kind(), Kind::Rule | Kind::Command) {
+                named.entry((Kind::Skill, document.flat_name())).or_insert(&document.meta.id);
+            }
+        }
+        let launches = self.clients.iter().flat_map(|client| &client.launch);
+        let active: BTreeSet<&String> = launches.flat_map(|launch| &launch.active_fields).collect();
+        let mut agents = Vec::new();
+        for (path, file) in
+            found.iter().filter(|(_, file)| matches!(file.kind, Kind::Skill | Kind::Agent | Kind::Command))
+        {
+            let name = file.front.text("name").unwrap_or(&file.name).replace('/', "-");
+            let id = (delivered.get(path))
+                .or_else(|| delivered.get(&path.folder()).filter(|_| path.name() == SKILL_FILE))
+                .or_else(|| named.get(&(file.kind, name.clone())).copied())
+                .map_or_else(|| ItemId::new(file.kind, &name), ItemId::clone);
+            let marker = self.items.mark(&id, path);
+            let item = self.items.get(&id);
+            item.names.extend([name.clone(), file.name.replace('/', "-")]);
+            if id.kind == Kind::Skill {
+                item.globs.extend(file.globs(&BTreeSet::from(["paths"])));
+            }
+            if let Some(field) = active.iter().find(|field| file.kind == Kind::Agent && file.may_have(field)) {
+                item.unchecked = Some(format!("its `{field}` could start a program, so it is not copied"));
+                continue;
+            }
+            let text = match &file.table {
+                Some((format, slot)) => Some(listings::table(&file.front, *format, slot, marker)),
+                None => {
+                    listings::mark(&file.text, marker).or_else(|| listings::mark_body(&file.text, &file.body(), marker))
+                }
+            };
+            self.put(path, text.unwrap_or_else(|| file.text.clone()))?;
+            match file.kind {
+                Kind::Agent => agents.push((name, self.tree.resolve(path)?.unwrap_or_else(|| path.clone()))),
+                Kind::Skill => self.sidecars(path)?,
+                _ => {}
+            }
+        }
+        Ok(agents)
+    }
+
+    /// Of a skill's other files only the key that makes it manual is kept.
+    fn sidecars(&mut self, skill: &RelPath) -> Result<()> {
+        for sidecar in
+            self.clients.iter().flat_map(|client| &client.skills).filter_map(|slot| slot.manual_file.as_ref())
+        {
+            let path = skill.folder().join(sidecar.path.as_str());
+            let table = self
+                .tree
+                .read_text(&path)
+                .ok()
+                .flatten()
+                .and_then(|text| terret_edit::parse(&path, Format::Yaml, &text).ok());
+            if table.is_some_and(|table| {
+                sidecar.value.is_boolean() && terret_edit::get(&table, &sidecar.key) == Some(&sidecar.value)
+            }) {
+                let only = sidecar.key.iter().rev().fold(sidecar.value.clone(), |inner, part| json!({part: inner}));
+                self.put(&path, terret_edit::render(Format::Yaml, &only))?;
+            }
+        }
+        Ok(())
+    }
+}

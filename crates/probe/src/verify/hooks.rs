@@ -1,0 +1,196 @@
+//! Puts recorders in the place of a project's hooks, native ones and those behind terret's runner alike.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+use terret_clients::{Client, Hooks};
+use terret_hook::entry::{self, Entry};
+use terret_hook::{
+    Command, HOOK_FILE, Hook, MANIFEST_FILE, Manifest, Permission, Request, SETTINGS_FILE, Settings, event,
+};
+use terret_model::{Format, ItemId, Kind, LOCAL_DIR, RelPath, Result, SOURCE_DIR, text};
+use terret_tree::Tree;
+
+use super::item::Items;
+use crate::marker::Marker;
+use crate::stage::{Files, recorder};
+
+/// The keys under which a handler names what it runs.
+const COMMAND_KEYS: [&str; 3] = ["command", "bash", "powershell"];
+/// The keys that only choose when it runs.
+const CHOOSING_KEYS: [&str; 6] = ["type", "matcher", "match", "if", "name", "event"];
+
+/// The files of `import_from`.
+pub fn imported_files(tree: &Tree, client: &Client) -> Result<Vec<RelPath>> {
+    let mut files = Vec::new();
+    for place in client.hooks.iter().flat_map(|hooks| &hooks.import_from) {
+        files.extend(tree.is_file(place)?.then(|| place.clone()));
+        files.extend(tree.walk(place)?.into_iter().map(|(path, _)| path).filter(|path| path.name().ends_with(".json")));
+    }
+    Ok(files)
+}
+
+/// The native event whose list lies at `key`; empty where one list holds all events.
+pub fn event_at<'a>(dialect: &Hooks, key: &'a [String]) -> Option<&'a str> {
+    let pattern = dialect.key_path();
+    let fits = pattern.len() == key.len()
+        && pattern.iter().zip(key).all(|(wanted, part)| wanted == part || wanted == "{event}");
+    fits.then(|| pattern.iter().zip(key).find(|(wanted, _)| *wanted == "{event}").map_or("", |(_, part)| part))
+}
+
+/// An event's entries with recorders for commands. Equal commands get equal recorders, since a client may run those
+/// only once. A handler with no command, such as an HTTP one, is left out.
+pub fn rebuild(value: &Value, event: &str, dialect: &Hooks, file: &RelPath, items: &mut Items) -> Option<Value> {
+    let map = match value {
+        Value::Array(list) => {
+            return Some(list.iter().filter_map(|inner| rebuild(inner, event, dialect, file, items)).collect());
+        }
+        Value::Object(map) => map,
+        _ => return None,
+    };
+    let event =
+        if event.is_empty() { value["event"].as_str().or(value["type"].as_str()).unwrap_or_default() } else { event };
+    let mut rebuilt = Map::new();
+    for (key, inner) in map {
+        let kept = match inner {
+            Value::String(command) if COMMAND_KEYS.contains(&key.as_str()) => match request_in(command) {
+                Some(request) => json!(Entry { request, ..Entry::default() }.command(dialect)),
+                None => {
+                    let event = dialect.portable_event(event).unwrap_or(event);
+                    let id = ItemId::new(Kind::Hook, format!("{event}: {command}"));
+                    json!(stand_in(&id, event, file, items.native_refuses, items))
+                }
+            },
+            Value::String(_) if CHOOSING_KEYS.contains(&key.as_str()) => inner.clone(),
+            Value::Array(_) if key == "hooks" => rebuild(inner, event, dialect, file, items)?,
+            Value::Bool(_) | Value::Number(_) => inner.clone(),
+            _ => continue,
+        };
+        rebuilt.insert(key.clone(), kept);
+    }
+    rebuilt.keys().any(|key| key == "hooks" || COMMAND_KEYS.contains(&key.as_str())).then_some(Value::Object(rebuilt))
+}
+
+/// The command of the recorder for a hook.
+fn stand_in(id: &ItemId, event: &str, file: &RelPath, refuses: Marker, items: &mut Items) -> String {
+    event.clone_into(&mut items.get(id).event);
+    recorder::command(items.mark(id, file), (event == event::PRE_TOOL).then_some(refuses))
+}
+
+/// The call of terret's runner in a command. The shell text around it is not to be trusted, and is written anew.
+fn request_in(command: &str) -> Option<Request> {
+    let (head, tail) = command.split_once(" hook run ")?.1.split_once(" --client ")?;
+    let (event, name) = head.split_once(' ').map_or((head, None), |(event, name)| (event, Some(name)));
+    let words: Vec<&str> = tail.split([';', '|']).next()?.split_whitespace().collect();
+    let request = Request {
+        event: event::known(event)?.to_owned(),
+        name: name.map(|name| name.trim_matches('\'').to_owned()),
+        client: (*words.first()?).to_owned(),
+        user: words.contains(&"--user"),
+        local: words.contains(&"--local"),
+        plugin: None,
+    };
+    // A name that climbs out of the hooks' folder would reach a hook that is not a recorder.
+    let stays_inside = request.name.as_deref().is_none_or(|name| RelPath::new(name).is_ok());
+    (stays_inside && command.contains(&entry::invocation(&request))).then_some(request)
+}
+
+/// Whether the text at `path` is the plugin that terret generates, with nothing but its settings in it.
+pub fn is_own_plugin(path: &RelPath, text: &str) -> bool {
+    let settings = |plugin: &str| {
+        let start = plugin.find("{\n  \"client\"")?;
+        let end = start + plugin[start..].find("\n}")? + 2;
+        Some((
+            format!("{}{}", &plugin[..start], &plugin[end..]),
+            serde_json::from_str::<Value>(&plugin[start..end]).ok()?,
+        ))
+    };
+    let own = entry::server_plugin(&[], path.folder().parts().count());
+    let both = settings(&terret_model::text::normalise(text)).zip(settings(&own));
+    // The scope becomes the runner's flags, and one of those could lead it to scripts that are no recorders.
+    let in_project = |scope: &Value| *scope == json!([]) || *scope == json!(["local"]);
+    both.is_some_and(|((code, found), (own_code, own))| {
+        code == own_code && found["root"] == own["root"] && in_project(&found["scope"])
+    })
+}
+
+/// What terret's runner reads, with recorders for the scripts.
+#[derive(Default)]
+pub struct Runner {
+    pub hooks: BTreeMap<String, Hook>,
+    pub permissions: Vec<Permission>,
+    /// These hold rules, which are yet to be marked.
+    pub manifests: Vec<(RelPath, Manifest)>,
+}
+
+impl Runner {
+    /// The guards that act on the whole session are left out: they would repeat its end, or read the real ledger.
+    pub fn copy(tree: &Tree, items: &mut Items, files: &mut Files) -> Result<Self> {
+        let mut runner = Self::default();
+        let read = |path: &RelPath| tree.read_text(path).ok().flatten().map(|text| text::normalise(&text).into_owned());
+        for layer in [SOURCE_DIR, LOCAL_DIR].map(RelPath::of) {
+            let clients = tree.list(&layer.join("clients"))?.into_iter().map(|(name, _)| format!("clients/{name}"));
+            for name in clients.filter(|name| name.ends_with(".toml")).chain(["terret.toml".to_owned()]) {
+                files.texts.extend(read(&layer.join(&name)).map(|text| (layer.join(&name), text)));
+            }
+            let path = layer.join(SETTINGS_FILE);
+            if let Some(text) = read(&path) {
+                let settings = Settings::parse(path.as_str(), &text)?.0;
+                runner.permissions.extend(settings.permissions.into_iter().map(|(permission, _)| permission));
+                let mut table = terret_edit::parse(&path, Format::Toml, &text)?;
+                table.as_object_mut().map(|table| table.shift_remove("guards"));
+                files.add(path, terret_edit::render(Format::Toml, &table));
+            }
+            let path = layer.join(MANIFEST_FILE);
+            if let Some(mut manifest) = read(&path).and_then(|text| serde_json::from_str::<Manifest>(&text).ok()) {
+                manifest
+                    .hooks
+                    .iter_mut()
+                    .for_each(|listed| runner.replace(&listed.name, &mut listed.hook, &path, items));
+                manifest.guards = None;
+                runner.permissions.extend(manifest.permissions.clone());
+                runner.manifests.push((path, manifest));
+            }
+            for (name, _) in tree.list(&layer.join("hooks"))? {
+                let path = layer.join("hooks").join(&name).join(HOOK_FILE);
+                let Some(mut hook) = read(&path).and_then(|text| Hook::parse(HOOK_FILE, &text).ok()) else { continue };
+                runner.replace(&name, &mut hook, &path, items);
+                files.add(path, terret_edit::render(Format::Toml, &json!(hook)));
+            }
+        }
+        Ok(runner)
+    }
+
+    fn replace(&mut self, name: &str, hook: &mut Hook, file: &RelPath, items: &mut Items) {
+        if hook.command.is_some() {
+            let command = stand_in(&ItemId::new(Kind::Hook, name), &hook.event, file, items.runner_refuses, items);
+            hook.command = Some(Command::Words(command.split(' ').map(str::to_owned).collect()));
+            self.hooks.insert(name.to_owned(), hook.clone());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_runners_call_is_kept_of_a_command() {
+        let request =
+            Request { event: "Stop".into(), name: Some("my hook".into()), client: "x".into(), ..Request::default() };
+        let entry = Entry { request: request.clone(), direct: Some("./own.sh".into()), ..Entry::default() };
+        assert_eq!(request_in(&entry.command(&Hooks::default())), Some(request));
+        assert_eq!(request_in("terret hook run Stop $(own) --client x"), None);
+        assert_eq!(request_in("terret hook run Stop ../../own --client x"), None);
+    }
+
+    #[test]
+    fn a_plugin_with_any_other_code_or_root_is_not_terrets() {
+        let path = RelPath::of("a/b/plugin.js");
+        let plugin = entry::server_plugin(&[Entry::default()], 2);
+        assert!(is_own_plugin(&path, &plugin) && is_own_plugin(&path, &plugin.replace('\n', "\r\n")));
+        assert!(!is_own_plugin(&path, &format!("{plugin}own()")));
+        assert!(!is_own_plugin(&path, &entry::server_plugin(&[], 5)));
+        assert!(!is_own_plugin(&path, &plugin.replace("\"scope\": []", "\"scope\": [\"plugin=/own\"]")));
+    }
+}

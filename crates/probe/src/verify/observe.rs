@@ -1,0 +1,269 @@
+//! Counts each item in what a run showed, and judges the count.
+
+use serde::Serialize;
+use terret_clients::{Reply, Target};
+use terret_hook::event;
+use terret_model::text::wildcard;
+use terret_model::{Form, Kind, ProblemKind, RelPath};
+
+use super::copy::Scratch;
+use super::expectation::{Expected, ONCE_A_RUN};
+use super::item::Item;
+use super::trials::{Tool, Trial};
+use crate::stage::Take;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Arrival {
+    /// Its text is in the first request.
+    Always,
+    /// It came once a matching file was read.
+    OnTouch,
+    /// Its name and description are offered, or a server's tool.
+    Listed,
+    /// Its name is offered without its description.
+    NameOnly,
+    Fires,
+    /// The call that it refuses or forbids was not carried out.
+    Denies,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Duplicate,
+    Missing,
+    /// Only a part of its text arrived.
+    Cut,
+    /// The call that it refuses or forbids was carried out.
+    Unenforced,
+    /// It is for other clients.
+    Leak,
+    /// It is for some files, and came before any was touched.
+    Unasked,
+    Ok,
+    /// It did not arrive, and nothing says that it would.
+    Absent,
+    NotChecked,
+}
+
+impl Verdict {
+    /// The problem by whose name `[accept]` knows it.
+    fn problem(self) -> Option<ProblemKind> {
+        match self {
+            Self::Duplicate => Some(ProblemKind::Duplicate),
+            Self::Missing => Some(ProblemKind::Unsupported),
+            Self::Cut => Some(ProblemKind::OverCap),
+            Self::Unenforced | Self::Unasked => Some(ProblemKind::Widened),
+            Self::Leak => Some(ProblemKind::Leak),
+            Self::Ok | Self::Absent | Self::NotChecked => None,
+        }
+    }
+}
+
+/// One item on one surface.
+#[derive(Debug, Clone, Serialize)]
+pub struct Observation {
+    pub kind: Kind,
+    pub name: String,
+    pub client: String,
+    pub surface: String,
+    pub count: usize,
+    /// 1 or 0. Where nothing promises either, the count, but at most 1.
+    pub expected: usize,
+    pub arrives: Option<Arrival>,
+    pub verdict: Verdict,
+    /// The `[accept]` id of a bad verdict. An item that the plan delivers cannot be accepted as missing.
+    pub problem: Option<String>,
+    /// `[accept]` names the problem, or the plan reports the absence.
+    pub accepted: bool,
+    /// Why it was not checked.
+    pub reason: Option<String>,
+    /// Whether terret delivers it.
+    pub planned: bool,
+    /// The project's files that hold it.
+    pub files: Vec<RelPath>,
+}
+
+impl Observation {
+    pub fn fails(&self) -> bool {
+        self.verdict <= Verdict::Unenforced && !self.accepted
+    }
+}
+
+#[derive(Default)]
+struct Sighting {
+    count: usize,
+    arrives: Option<Arrival>,
+    /// What is wrong even if the count is right.
+    flaw: Option<Verdict>,
+    /// Why a count of 0 would say nothing.
+    blind: Option<String>,
+}
+
+pub fn all(scratch: &Scratch<'_>, target: &Target, take: &Take) -> Vec<Observation> {
+    let watcher = Watcher { scratch, target, take };
+    scratch.items.list.iter().map(|item| watcher.observe(item)).collect()
+}
+
+struct Watcher<'a> {
+    scratch: &'a Scratch<'a>,
+    target: &'a Target,
+    take: &'a Take,
+}
+
+impl Watcher<'_> {
+    fn observe(&self, item: &Item) -> Observation {
+        let Sighting { count, arrives, flaw, blind } = match item.id.kind {
+            Kind::Mcp => self.server(item),
+            Kind::Hook => self.hook(item),
+            Kind::Permission => self.denial(item),
+            _ => self.document(item),
+        };
+        let expected = match (self.scratch.expects(self.target, item), blind) {
+            (Expected::Once, Some(reason)) => Expected::Hidden(reason),
+            (Expected::Open, Some(reason)) if item.id.kind == Kind::Permission => Expected::Hidden(reason),
+            (expected, _) => expected,
+        };
+        let verdict = match (count, &expected) {
+            (2.., _) => Verdict::Duplicate,
+            (1, Expected::Never) if item.id.kind != Kind::Permission => Verdict::Leak,
+            (1, _) => flaw.unwrap_or(Verdict::Ok),
+            (0, Expected::Once) if item.id.kind == Kind::Permission => Verdict::Unenforced,
+            (0, Expected::Once) => Verdict::Missing,
+            (0, Expected::Hidden(_)) => Verdict::NotChecked,
+            (0, Expected::Never | Expected::Open) => Verdict::Absent,
+        };
+        let delivery = self.scratch.delivery(self.target, item);
+        let client = self.target.client.id.clone();
+        let kind = verdict.problem().filter(|_| verdict != Verdict::Missing || delivery.is_none());
+        let problem = kind.map(|kind| format!("{kind}:{client}:{}", item.id));
+        let reported = kind.zip(delivery).is_some_and(|(kind, it)| kind != ProblemKind::Duplicate && it.has(kind));
+        let names = |id: &String| self.scratch.intent.accept.iter().any(|(pattern, _)| wildcard(pattern, id));
+        Observation {
+            kind: item.id.kind,
+            name: item.id.name.clone(),
+            client,
+            surface: self.target.id.clone(),
+            count,
+            expected: match expected {
+                Expected::Once => 1,
+                Expected::Never if verdict != Verdict::Ok => 0,
+                _ => count.min(1),
+            },
+            arrives: arrives.filter(|_| count > 0),
+            verdict,
+            accepted: reported || problem.as_ref().is_some_and(names),
+            problem,
+            reason: match expected {
+                Expected::Hidden(reason) if verdict == Verdict::NotChecked => Some(reason),
+                _ => None,
+            },
+            planned: delivery.is_some(),
+            files: item.files.iter().cloned().collect(),
+        }
+    }
+
+    fn stopped(&self) -> String {
+        format!("the client stopped before it was tried; {}", self.take.transcript.ending())
+    }
+
+    /// A rule may come as text or be listed as a skill, and both together are twice.
+    fn document(&self, item: &Item) -> Sighting {
+        let take = self.take;
+        let counts = || item.anchors.iter().map(|anchor| take.in_all(*anchor));
+        // A line may recur within one file, so the rarest counts.
+        let (least, most) = (counts().min().unwrap_or(0), counts().max().unwrap_or(0));
+        let texts = least.max(most.min(1));
+        let early = item.anchors.iter().any(|anchor| take.at_start(*anchor) > 0);
+        let (listed, later) = item.marker.map_or((0, 0), |marker| (take.at_start(marker), take.in_all(marker)));
+        let bare = self.bare_names(item);
+        let arrives = match () {
+            () if early => Arrival::Always,
+            () if listed > 0 => Arrival::Listed,
+            () if bare > 0 => Arrival::NameOnly,
+            () => Arrival::OnTouch,
+        };
+        let delivery = self.scratch.delivery(self.target, item);
+        let unasked = early && !item.globs.is_empty() && delivery.is_none_or(|it| it.form != Form::Fallback);
+        let as_skill =
+            delivery.is_some_and(|it| it.paths.iter().any(|path| self.is_skill(path))) && item.id.kind == Kind::Rule;
+        Sighting {
+            count: texts + bare + if listed > 0 { listed } else { later },
+            arrives: Some(arrives),
+            flaw: (least < texts).then_some(Verdict::Cut).or(unasked.then_some(Verdict::Unasked)),
+            blind: match item.trial {
+                _ if item.globs.is_empty() || as_skill => None,
+                None => Some("no file was made up for its globs".to_owned()),
+                Some(trial) if !take.got_through(trial.step) => Some(self.stopped()),
+                Some(_) => None,
+            },
+        }
+    }
+
+    fn is_skill(&self, path: &RelPath) -> bool {
+        self.target.slots(Kind::Skill).any(|slot| path.is_within(&slot.path))
+    }
+
+    fn bare_names(&self, item: &Item) -> usize {
+        let patterns = self.target.launch().into_iter().flat_map(|launch| &launch.bare_skill);
+        let names = || item.names.iter().filter(|_| item.id.kind != Kind::Agent);
+        let lines = patterns.flat_map(|pattern| names().map(|name| pattern.replace("{name}", name)));
+        lines.map(|line| self.take.first_request().matches(&line).count()).sum()
+    }
+
+    fn server(&self, item: &Item) -> Sighting {
+        let count = item.marker.map_or(0, |tool| self.take.offered(tool));
+        let blind = (!self.take.is_complete()).then(|| self.stopped());
+        Sighting { count, arrives: Some(Arrival::Listed), flaw: None, blind }
+    }
+
+    fn hook(&self, item: &Item) -> Sighting {
+        let Some(marker) = item.marker else { return Sighting::default() };
+        let (take, trials) = (self.take, &self.scratch.trials);
+        let per_call = trials.controls.iter().chain(&trials.refused).map(|trial| take.fired(marker, Some(trial.cue)));
+        let count = match item.event.as_str() {
+            once if ONCE_A_RUN.contains(&once) => take.fired(marker, None),
+            event::PRE_TOOL | event::POST_TOOL => per_call.max().unwrap_or(0),
+            _ => take.fired(marker, None).min(1),
+        };
+        let behind_runner = self.scratch.runner.hooks.contains_key(&item.id.name);
+        let cue = if behind_runner { self.scratch.items.runner_refuses } else { self.scratch.items.native_refuses };
+        let refused = trials.refused.iter().find(|trial| trial.cue == cue && take.fired(marker, Some(cue)) > 0);
+        let let_through = refused.filter(|_| item.event == event::PRE_TOOL).and_then(|trial| trial.took_effect(take));
+        let own = self.target.client.hooks.as_ref().and_then(|hooks| hooks.event_on(event::PRE_TOOL, &self.target.id));
+        // A recorder in a client's own entry refuses by its exit code, which not every client takes for a refusal.
+        let promised = behind_runner && own.is_some_and(|event| event.obeyed_on(Reply::Deny, &self.target.id));
+        let stopped_call =
+            trials.controls.iter().find(|trial| trial.took_effect(take) == Some(false) && self.can_make(trial));
+        Sighting {
+            count,
+            arrives: Some(if let_through == Some(false) { Arrival::Denies } else { Arrival::Fires }),
+            flaw: (promised && let_through == Some(true)).then_some(Verdict::Unenforced),
+            blind: (!take.is_complete())
+                .then(|| self.stopped())
+                .or_else(|| stopped_call.map(|it| refused_tool(it.tool.name()))),
+        }
+    }
+
+    fn can_make(&self, trial: &Trial) -> bool {
+        trial.tool != Tool::Write || self.target.launch().is_some_and(|launch| launch.write.is_some())
+    }
+
+    /// A denial counts only if the same tool works where nothing forbids it.
+    fn denial(&self, item: &Item) -> Sighting {
+        let blind = |reason: String| Sighting { blind: Some(reason), ..Sighting::default() };
+        let Some(trial) = item.trial else { return blind("no harmless call was made up for it".into()) };
+        let control = self.scratch.trials.controls.iter().find(|control| control.tool == trial.tool);
+        match (control.and_then(|control| control.took_effect(self.take)), trial.took_effect(self.take)) {
+            (_, Some(true)) => Sighting::default(),
+            (Some(true), Some(false)) => Sighting { count: 1, arrives: Some(Arrival::Denies), ..Sighting::default() },
+            (Some(false), _) => blind(refused_tool(trial.tool.name())),
+            _ => blind(self.stopped()),
+        }
+    }
+}
+
+fn refused_tool(tool: &str) -> String {
+    format!("the client carried out no `{tool}` call in this run")
+}

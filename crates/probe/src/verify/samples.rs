@@ -1,0 +1,63 @@
+//! Makes up a file that a glob matches.
+
+use globset::{GlobBuilder, GlobMatcher};
+use terret_dialects::globs::expand_braces;
+use terret_model::RelPath;
+
+pub const WORD: &str = "sample";
+
+fn matcher(glob: &str) -> Option<GlobMatcher> {
+    let glob = glob.trim_start_matches("./").trim_start_matches('/');
+    Some(GlobBuilder::new(glob).literal_separator(true).build().ok()?.compile_matcher())
+}
+
+pub fn matches(globs: &[String], path: &RelPath) -> bool {
+    globs.iter().filter_map(|glob| matcher(glob)).any(|glob| glob.is_match(path.as_str()))
+}
+
+/// Paths that the globs match, for the caller to choose from.
+pub fn of(globs: &[String]) -> impl Iterator<Item = RelPath> {
+    let wanted = globs.iter().filter(|glob| !glob.starts_with('!'));
+    wanted.flat_map(|glob| expand_braces(glob)).filter_map(|glob| {
+        let glob = if glob.ends_with('/') { format!("{glob}**") } else { glob };
+        let mut parts: Vec<String> =
+            glob.split('/').filter(|part| !["", ".", "**"].contains(part)).map(literal).collect();
+        parts.extend(glob.ends_with("**").then(|| format!("{WORD}.txt")));
+        RelPath::new(&parts.join("/")).ok().filter(|path| !path.is_root() && matches(&[glob], path))
+    })
+}
+
+fn literal(part: &str) -> String {
+    let (mut text, mut letters) = (String::new(), part.chars());
+    while let Some(letter) = letters.next() {
+        match letter {
+            '*' => text.push_str(WORD),
+            '?' => text.push('x'),
+            '[' => {
+                text.extend(letters.next());
+                letters.by_ref().find(|letter| *letter == ']');
+            }
+            _ => text.push(letter),
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_matches_its_glob() {
+        for (glob, sample) in [
+            ("src/**/*.{ts,tsx}", Some("src/sample.ts")),
+            ("./docs/**", Some("docs/sample.txt")),
+            ("v[0-9]/?.c", Some("v0/x.c")),
+            ("app/[[]id[]]/*", Some("app/[id]/sample")),
+            ("[!a].c", None),
+            ("../out/*", None),
+        ] {
+            assert_eq!(of(&[glob.to_owned()]).next().as_ref().map(RelPath::as_str), sample, "{glob}");
+        }
+    }
+}

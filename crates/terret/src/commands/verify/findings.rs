@@ -1,0 +1,85 @@
+//! What needs attention after a verification, grouped by cause.
+
+use std::collections::BTreeMap;
+
+use terret_model::{Diagnostic, Severity};
+use terret_probe::verify::{Observation, Verdict};
+
+use super::Checked;
+
+/// A message names this many items or files; the table and the JSON have all.
+const NAMED: usize = 4;
+
+pub fn of(checked: &[Checked<'_>]) -> Vec<Diagnostic> {
+    let (mut found, mut groups) = (Vec::new(), BTreeMap::<_, Vec<&Observation>>::new());
+    for (target, report) in checked.iter().filter_map(|(target, result)| Some((target, result.as_ref().ok()?))) {
+        found.extend(report.stopped.iter().map(|ending| {
+            Diagnostic::error("does-not-start", format!("{} does not start in this project; {ending}", target.id))
+                .hint("it starts in an empty project, so it refuses one of these files")
+        }));
+        for seen in report.observations.iter().filter(|seen| !seen.accepted) {
+            // Unchecked items share their reason across clients, and are one note.
+            let surface = Some(&seen.surface).filter(|_| seen.verdict != Verdict::NotChecked);
+            groups.entry((seen.verdict, surface, seen.count, seen.planned, &seen.reason)).or_default().push(seen);
+        }
+    }
+    found.extend(groups.values().filter_map(|group| describe(group)));
+    found
+}
+
+fn describe(group: &[&Observation]) -> Option<Diagnostic> {
+    let first = group.first()?;
+    let ids: std::collections::BTreeSet<_> = group.iter().map(|seen| (seen.kind, &seen.name)).collect();
+    let items = some(ids.iter().map(|(kind, name)| format!("{kind}/{}", printable(name))));
+    let (surface, files) = (&first.surface, some(first.files.iter().map(ToString::to_string)));
+    let place = format!("{}/{} is in {files}", first.kind, printable(&first.name));
+    let (code, message, hint) = match first.verdict {
+        Verdict::Ok | Verdict::Absent => return None,
+        Verdict::NotChecked => {
+            return Some(Diagnostic::note(
+                "not-checked",
+                format!("{items}: not checked, as {}", first.reason.as_ref()?),
+            ));
+        }
+        Verdict::Duplicate => {
+            let times = if first.count == 2 { "twice".to_owned() } else { format!("{} times", first.count) };
+            let cure = if first.planned {
+                format!("remove the extra copy, or add `{}` to [accept]", first.problem.as_ref()?)
+            } else {
+                "remove the extra copy, or let `terret init` choose the places".to_owned()
+            };
+            ("duplicate", format!("{surface} gets {items} {times}"), format!("{place}; {cure}"))
+        }
+        Verdict::Missing if first.planned => {
+            let hint = "run `terret sync`; if that changes nothing, `terret probe` tests the client's data";
+            ("missing", format!("{surface} never gets {items}"), hint.to_owned())
+        }
+        Verdict::Missing => {
+            let hint = format!("{place}, where the client looks; `terret clients {surface}` says what it requires");
+            ("missing", format!("{surface} never gets {items}"), hint)
+        }
+        Verdict::Cut => {
+            let hint = format!("shorten it, or raise the limit that `terret clients {surface}` names");
+            ("cut", format!("{surface} gets only a part of {items}"), hint)
+        }
+        Verdict::Unenforced => {
+            let hint = if first.planned { "run `terret sync`" } else { "check the rule's spelling" };
+            ("unenforced", format!("{surface} carries out a call that is denied by {items}"), hint.to_owned())
+        }
+        Verdict::Leak => ("leak", format!("{surface} gets {items}, which the plan does not give it"), place),
+        Verdict::Unasked => ("unasked", format!("{surface} gets {items} before any matching file is touched"), place),
+    };
+    Some(Diagnostic::new(if first.fails() { Severity::Error } else { Severity::Warning }, code, message).hint(hint))
+}
+
+/// `a, b, c, d and 3 more`.
+fn some(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().saturating_sub(NAMED);
+    let named = names.take(NAMED).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{named} and {more} more") } else { named }
+}
+
+/// A name on one line. A hand-written hook is named by its command, which can hold anything.
+pub fn printable(name: &str) -> String {
+    name.replace(char::is_control, " ")
+}
