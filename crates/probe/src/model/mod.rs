@@ -45,6 +45,8 @@ struct Session {
     script: Script,
     /// The text of each request that offered tools. The others are side jobs, such as finding a title.
     requests: Vec<String>,
+    /// The model has ended a turn.
+    done: bool,
     /// The open event stream of each MCP server on the older transport.
     streams: HashMap<String, mpsc::UnboundedSender<String>>,
 }
@@ -70,7 +72,12 @@ impl StandIn {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let url = format!("http://{}", listener.local_addr()?);
-        let session = Shared(Arc::new(Mutex::new(Session { script, requests: Vec::new(), streams: HashMap::new() })));
+        let session = Shared(Arc::new(Mutex::new(Session {
+            script,
+            requests: Vec::new(),
+            done: false,
+            streams: HashMap::new(),
+        })));
         let routes = Router::new()
             .route("/mcp/{tool}", post(mcp_request))
             .route("/sse/{tool}", get(mcp_stream))
@@ -84,6 +91,10 @@ impl StandIn {
         runtime.spawn(axum::serve(listener, routes).into_future());
         std::thread::spawn(move || runtime.block_on(stopped));
         Ok(Self { url, session, _stop: stop })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.session.lock().done
     }
 
     /// The text of the conversation's requests. Request `n + 1` holds the result of call `n`.
@@ -103,7 +114,10 @@ impl Session {
         let seen = |text: &String| self.requests.iter().rev().any(|request| request.contains(text));
         match PAUSES.get(extra) {
             Some(pause) if !self.script.awaited.iter().all(seen) => (number, self.script.idle.clone(), *pause),
-            _ => (number, None, Duration::ZERO),
+            _ => {
+                self.done = true;
+                (number, None, Duration::ZERO)
+            }
         }
     }
 }

@@ -30,12 +30,14 @@ pub struct Job {
     /// Files that hold [`URL`].
     pub addressed: Vec<PathBuf>,
     pub script: Script,
+    /// Let the client end by itself, even when the model has had its last word.
+    pub to_the_end: bool,
     pub timeout: Duration,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Transcript {
-    /// `None` if the client was ended, by the timeout or a signal.
+    /// `None` if the client was ended, by terret or a signal.
     pub exit: Option<i32>,
     pub timed_out: bool,
     /// The end of what it printed.
@@ -86,7 +88,8 @@ pub fn carry_out(file: &Path, mut lifeline: impl Read + Send + 'static) -> io::R
     });
     let started = Instant::now();
     let (mut status, mut orphaned) = (None, false);
-    while status.is_none() && !orphaned && started.elapsed() < job.timeout {
+    let has_seen_enough = || !job.to_the_end && stand_in.is_done();
+    while status.is_none() && !orphaned && !has_seen_enough() && started.elapsed() < job.timeout {
         orphaned = watch.recv_timeout(POLL) == Err(RecvTimeoutError::Disconnected);
         status = child.try_wait().ok().flatten();
     }
@@ -97,7 +100,7 @@ pub fn carry_out(file: &Path, mut lifeline: impl Read + Send + 'static) -> io::R
     let printed = fs::read(log)?;
     let transcript = Transcript {
         exit: status.and_then(|status| status.code()),
-        timed_out: status.is_none(),
+        timed_out: status.is_none() && !has_seen_enough(),
         output: String::from_utf8_lossy(&printed[printed.len().saturating_sub(KEPT_OUTPUT)..]).into_owned(),
         requests: stand_in.finish(),
     };

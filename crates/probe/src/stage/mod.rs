@@ -238,6 +238,7 @@ impl<'a> Stage<'a> {
             folder: self.project(),
             addressed: self.set(scene)?,
             script: self.script(scene),
+            to_the_end: scene.to_the_end,
             timeout: self.host.timeout,
         };
         let file = self.root.join("job.json");

@@ -79,6 +79,8 @@ pub struct Scene {
     pub steps: Vec<Step>,
     /// The tools of the servers that should start.
     pub tools: Vec<Marker>,
+    /// Something is to be seen after the model's last word. Otherwise the run ends there, since clients linger.
+    pub to_the_end: bool,
 }
 
 /// What one run showed.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use terret_clients::{Client, HookLayout, Target};
+use terret_hook::event;
 use terret_model::{Delivery, Diagnostic, Format, ItemId, Kind, RelPath, Result, SKILL_FILE};
 use terret_tree::{Entry, Tree};
 
@@ -70,6 +71,7 @@ impl<'a> Scratch<'a> {
         for id in planned.iter().filter(|id| id.kind <= Kind::Hook) {
             items.place(id);
         }
+        scene.to_the_end = items.list.iter().any(|item| !item.event.is_empty() && !event::has_tool(&item.event));
         items.list.sort_by(|a, b| a.id.cmp(&b.id));
         let deliveries = intent.deliveries.iter().map(|it| ((it.surface.as_str(), it.item()), it)).collect();
         let found = survey.files;

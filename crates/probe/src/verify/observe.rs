@@ -81,7 +81,7 @@ pub struct Observation {
     pub reason: Option<String>,
     /// Whether terret delivers it.
     pub planned: bool,
-    /// The project's files that hold it.
+    /// The project's files that hold it, but for those that the client is known not to read.
     pub files: Vec<RelPath>,
 }
 
@@ -139,7 +139,10 @@ impl Watcher<'_> {
         let kind = verdict.problem().filter(|_| verdict != Verdict::Missing || delivery.is_none());
         let problem = kind.map(|kind| format!("{kind}:{client}:{}", item.id));
         let reported = kind.zip(delivery).is_some_and(|(kind, it)| kind != ProblemKind::Duplicate && it.has(kind));
-        let names = |id: &String| self.scratch.intent.accept.iter().any(|(pattern, _)| wildcard(pattern, id));
+        let mut spellings =
+            kind.iter().flat_map(|kind| [&client, &self.target.id].map(|id| format!("{kind}:{id}:{}", item.id)));
+        let named = spellings.any(|id| self.scratch.intent.accept.iter().any(|(pattern, _)| wildcard(pattern, &id)));
+        let unread = self.target.client.not_read.values().flatten();
         Observation {
             kind: item.id.kind,
             name: item.id.name.clone(),
@@ -153,14 +156,19 @@ impl Watcher<'_> {
             },
             arrives: arrives.filter(|_| count > 0),
             verdict,
-            accepted: reported || problem.as_ref().is_some_and(names),
+            accepted: reported || named,
             problem,
             reason: match expected {
                 Expected::Hidden(reason) if verdict == Verdict::NotChecked => Some(reason),
                 _ => None,
             },
             planned: delivery.is_some(),
-            files: item.files.iter().cloned().collect(),
+            files: item
+                .files
+                .iter()
+                .filter(|file| !unread.clone().any(|place| file.is_within(place)))
+                .cloned()
+                .collect(),
         }
     }
 

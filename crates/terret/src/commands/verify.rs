@@ -3,7 +3,6 @@
 mod findings;
 mod table;
 
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
@@ -17,6 +16,7 @@ use terret_tree::Tree;
 use crate::context::Context;
 use crate::installed::{self, DataArgs, DataFolder, Progress, RunArgs};
 use crate::outcome::{Exit, Outcome};
+use crate::project::{Project, Selection};
 use crate::style::{BAD, FAINT, GOOD, STRONG, paint};
 
 /// Clients spend much of a run waiting, so even a small machine runs this many at once.
@@ -24,9 +24,8 @@ const AT_ONCE: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only these clients [default: the project's; without one, all that are installed]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    clients: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// Give each item a row, even where neighbours fare alike
     #[arg(long)]
     all: bool,
@@ -39,13 +38,23 @@ pub struct Args {
 type Checked<'a> = (&'a Target, std::result::Result<Report, Unavailable>);
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let root = context.find_project().unwrap_or_else(|| repository(&context.folder));
-    let tree = Tree::new(root);
-    let mut registry = Registry::default();
-    DataFolder::open(&args.data, context)?.add_to(&mut registry)?;
+    let project = context.find_project().map(|_| Project::find(context, &args.selection)).transpose()?;
+    let root = context.find_project().unwrap_or_else(|| context.likely_root());
     let host = installed::host(&args.run, Some(root))?;
-    let intent = Intent::default();
-    let targets = if args.clients.is_empty() { present(&registry, &host)? } else { registry.targets(&args.clients)? };
+    let tree = Tree::new(root);
+    let mut registry = if project.is_some() { terret_source::registry(&tree)? } else { Registry::default() };
+    DataFolder::open(&args.data, context)?.add_to(&mut registry)?;
+    let documents = project.as_ref().map(|project| project.source.all().documents).unwrap_or_default();
+    let intent = project.as_ref().map_or_else(Intent::default, |project| Intent {
+        documents: &documents,
+        deliveries: &project.plan.deliveries,
+        accept: &project.config.accept,
+    });
+    let targets = match &project {
+        Some(project) => registry.targets(&project.targets.iter().map(|target| &target.id).collect::<Vec<_>>())?,
+        None if args.selection.clients.is_empty() => present(&registry, &host)?,
+        None => registry.targets(&args.selection.clients)?,
+    };
 
     let clients = registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
     let scratch = Scratch::of(&tree, &clients, intent)?;
@@ -62,10 +71,6 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     summarise(&mut outcome, &host, &checked);
     outcome.diagnostics = [findings::of(&checked), scratch.omissions].concat();
     Ok(outcome)
-}
-
-fn repository(folder: &Path) -> &Path {
-    folder.ancestors().find(|at| at.join(".git").exists()).unwrap_or(folder)
 }
 
 /// The surfaces that can run offline and whose program is on `PATH`.
