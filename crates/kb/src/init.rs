@@ -1,6 +1,6 @@
 //! Makes a folder a base. What is there already stays as it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use serde_json::Value;
@@ -8,7 +8,8 @@ use terret_model::{Diagnostic, RelPath, Result};
 
 use crate::git::{Message, Repo};
 use crate::layout::{INDEX, LOG, Layout, View};
-use crate::settings;
+use crate::page::Page;
+use crate::{links, settings};
 
 const OKF_VERSION: &str = "0.3";
 const SETTINGS: &str = r#"version = 1
@@ -48,8 +49,7 @@ pub fn init(folder: &Path, title: Option<&str>, description: Option<&str>) -> Re
     ];
     let mut view = View::new(&layout);
     wanted.iter().filter(|(file, _)| !layout.exists(file)).for_each(|(file, text)| view.put(file, (*text).to_owned()));
-    let mut pages = if is_new { layout.files(&RelPath::root()) } else { Vec::new() };
-    pages.retain(|file| layout.id(file).is_some());
+    let pages = if is_new { pages_and_assets(&layout, repo.untracked()?) } else { Vec::new() };
     if !pages.is_empty() {
         lock.commit_files(&pages, &Message { text: "Record the existing pages".into(), author: None })?;
     }
@@ -57,4 +57,16 @@ pub fn init(folder: &Path, title: Option<&str>, description: Option<&str>) -> Re
         lock.commit(&view, &BTreeMap::new(), &Message { text: "Start the knowledge base".into(), author: None })?;
     }
     Ok(view.staged.into_keys().collect())
+}
+
+/// The pages among `files`, and those that they link to. Anything else in the folder may not be meant for the team.
+fn pages_and_assets(layout: &Layout, mut files: Vec<RelPath>) -> Vec<RelPath> {
+    let (view, mut linked) = (View::new(layout), HashSet::new());
+    for file in files.iter().filter(|file| layout.id(file).is_some()) {
+        let text = view.text(file).ok().flatten().unwrap_or_default();
+        let links = links::of(layout, &Page::parse(file, &text));
+        linked.extend(links.iter().filter_map(|link| link.resolve(|target| layout.exists(target)).cloned()));
+    }
+    files.retain(|file| layout.id(file).is_some() || (linked.contains(file) && layout.in_bundle(file).is_some()));
+    files
 }

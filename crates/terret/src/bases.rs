@@ -21,7 +21,7 @@ pub struct Named {
 pub fn of(context: &Context, user: bool) -> Result<Vec<Named>> {
     let project = context.find_project().filter(|_| !user);
     let mut found = project.map_or(Ok(Vec::new()), |root| read(&root.join(CONFIG_FILE), root, context))?;
-    let home = std::env::home_dir().unwrap_or_default();
+    let home = context.home().unwrap_or_default();
     for base in read(&context.config_dir()?.join("terret.toml"), &home, context)? {
         if !found.iter().any(|known| known.name() == base.name()) && base.is_for(&context.folder) {
             found.push(base);

@@ -9,7 +9,7 @@ mod remote;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use terret_model::{Diagnostic, Failure, Result};
+use terret_model::{Diagnostic, Failure, RelPath, Result};
 
 use crate::layout::one_line;
 pub use clone::{clone, is_checkout_of};
@@ -74,6 +74,12 @@ impl Repo {
 
     pub fn head(&self) -> Option<String> {
         self.resolve("HEAD")
+    }
+
+    /// The files that git neither has nor ignores.
+    pub fn untracked(&self) -> Result<Vec<RelPath>> {
+        let listed = text(self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]))?;
+        Ok(listed.split_terminator('\0').map(RelPath::of).collect())
     }
 
     fn resolve(&self, name: &str) -> Option<String> {

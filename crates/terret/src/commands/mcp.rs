@@ -13,7 +13,9 @@ use crate::project::Sources;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: Option<Action>,
+    #[command(flatten)]
+    bridge: super::bridge::Args,
 }
 
 #[derive(clap::Subcommand)]
@@ -24,7 +26,8 @@ enum Action {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
-        Action::Exec { name } => exec(&name, context),
+        Some(Action::Exec { name }) => exec(&name, context),
+        None => super::bridge::run(&args.bridge, context),
     }
 }
 

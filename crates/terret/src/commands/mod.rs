@@ -1,5 +1,6 @@
 //! One file per command.
 
+mod bridge;
 mod check;
 mod clean;
 mod clients;
@@ -46,7 +47,7 @@ pub enum Command {
     Probe(probe::Args),
     /// Make, serve, check and search the team's knowledge base
     Kb(kb::Args),
-    /// Start MCP servers for a client
+    /// Serve this folder's knowledge bases to a client, or start another MCP server
     Mcp(mcp::Args),
     #[command(name = terret_probe::HELPER, hide = true)]
     StandIn(stand_in::Args),

@@ -24,10 +24,12 @@ impl Choice {
     fn resolve(&self, context: &Context) -> Result<Chosen> {
         let here = &context.folder;
         let given = self.base.as_ref().map(|dir| here.join(dir));
+        // An older bundle does not say that it is one.
+        let is_bundle = || here.join("index.md").is_file() && context.find_project().is_none();
         // A name wins over a folder of that name, unless the folder is a base.
         let marked = match &given {
             Some(folder) => terret_kb::root_of(folder).filter(|root| root == folder),
-            None => terret_kb::root_of(here),
+            None => terret_kb::root_of(here).or(is_bundle().then_some(here)),
         };
         if let Some(root) = marked {
             return Ok(Chosen::Folder(root.to_owned()));

@@ -17,6 +17,14 @@ fn init_keeps_what_is_there_and_needs_no_git_identity() {
 }
 
 #[test]
+fn init_commits_pages_and_their_assets_and_nothing_else() {
+    let others = "-- a.png --\n-- private.txt --\n-- .gitignore --\ndrafts/\n-- drafts/b.md --\n";
+    let sandbox = crate::sandbox(&format!("-- a.md --\n{}{others}", note("A", "![a](a.png)")));
+    sandbox.run("kb init").ok();
+    assert_eq!(sandbox.git("ls-files").stdout, ".terret/kb.toml\na.md\na.png\nindex.md\nlog.md\n");
+}
+
+#[test]
 fn lint_names_file_line_and_way_out() {
     let sandbox = base(
         "-- x/a.md --\n---\ntype: Note\nstale_after: 2020-01-01\n---\n\n[b](b.md)\n-- README.md --\nHi\n-- loose.md --\nHi\n",

@@ -1,5 +1,6 @@
 //! Knowledge bases, through the binary and its MCP server.
 
+mod bridge;
 mod commands;
 mod durability;
 mod http;

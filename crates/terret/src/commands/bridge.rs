@@ -1,0 +1,50 @@
+//! `terret mcp`: one stdio server for the knowledge bases of the folder that a client works in.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use terret_kb::server::{self, FromRoots};
+use terret_kb::{Hub, Mount};
+use terret_model::Result;
+
+use crate::bases;
+use crate::context::Context;
+use crate::outcome::Outcome;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Serve your own bases only, and none that a project names
+    #[arg(long)]
+    user: bool,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
+    if context.interactive {
+        anstream::eprintln!("Waiting for an MCP client on stdin. `terret sync` sets this up for your clients.");
+    }
+    let (user, start) = (args.user, context.clone());
+    let from_folders: FromRoots = Arc::new(move |folders| hub(folders, user, &start));
+    let here = from_folders(std::slice::from_ref(&context.folder));
+    // Editors start servers in the home folder or their own; then only the client knows the workspace.
+    let is_placed = context.find_project().is_some() || context.folder.join(".git").exists();
+    server::stdio(here, bases::writer(), (!is_placed).then_some(from_folders)).map(|()| Outcome::default())
+}
+
+/// Where several folders have a base of one name, the first counts.
+fn hub(folders: &[PathBuf], user: bool, start: &Context) -> Hub {
+    let mut hub = Hub::default();
+    for folder in folders {
+        let mounts = match bases::of(&Context { folder: folder.clone(), ..start.clone() }, user) {
+            Ok(found) => found.iter().map(bases::Named::mount).collect(),
+            // A client hides the output of a server that fails to start, so the tools tell of the mistake.
+            Err(failure) => vec![Mount::local("unreadable", move || Err(failure.clone()))],
+        };
+        for mount in mounts {
+            if hub.0.iter().all(|known| known.name != mount.name) {
+                hub.0.push(mount);
+            }
+        }
+    }
+    hub
+}
