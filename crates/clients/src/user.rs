@@ -114,8 +114,11 @@ pub(crate) fn for_user(mut project: Table) -> Table {
 pub(crate) fn relocate(client: &mut Table, id: &str, home: &Home) {
     let facts = client.get("user").cloned().and_then(|facts| facts.try_into::<UserScope>().ok()).unwrap_or_default();
     let folder = |variable: &String| {
-        let selects_account = facts.moves.first().is_some_and(|first| first.variable == *variable);
-        home.accounts.get(id).filter(|_| selects_account).or_else(|| home.variables.get(variable))
+        match facts.moves.first().filter(|first| first.variable == *variable).zip(home.accounts.get(id)) {
+            // The usual folder is the account that is used when the variable is not set.
+            Some((first, account)) => Some(account).filter(|account| account.join(&first.to) != first.from),
+            None => home.variables.get(variable),
+        }
     };
     let moved = |path: &str| {
         let path = RelPath::new(path).ok()?;

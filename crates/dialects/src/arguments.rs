@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use terret_clients::Arguments;
-use terret_model::RelPath;
 
 use crate::{Remarks, body};
 
@@ -106,7 +105,7 @@ fn with_backticks(line: &str, open: &str, close: &str) -> String {
 }
 
 /// A skill's body in `folder`. Its copies should stay equal, so what the client lacks is reported, not reworded.
-pub fn in_skill<'a>(text: &'a str, native: &Arguments, folder: &RelPath, remarks: &mut Remarks) -> Cow<'a, str> {
+pub fn in_skill<'a>(text: &'a str, native: &Arguments, folder: &str, remarks: &mut Remarks) -> Cow<'a, str> {
     let (mut all, mut shell) = (false, false);
     if text.contains(ALL) || text.contains("!`") {
         replace(text, |token, fenced| {
@@ -120,7 +119,7 @@ pub fn in_skill<'a>(text: &'a str, native: &Arguments, folder: &RelPath, remarks
     {
         remarks.lost(format!("{what} in skills"), "say it in words, or make the item a command");
     }
-    match native.skill_dir.as_deref().unwrap_or(folder.as_str()) {
+    match native.skill_dir.as_deref().unwrap_or(folder) {
         spelling if spelling != SKILL_DIR && text.contains(SKILL_DIR) => Cow::Owned(text.replace(SKILL_DIR, spelling)),
         _ => Cow::Borrowed(text),
     }

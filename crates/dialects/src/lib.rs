@@ -27,6 +27,8 @@ pub struct Vocabulary {
     pub servers: Vec<String>,
     /// The folder from which each surface gets its skills.
     pub skills_dirs: BTreeMap<String, RelPath>,
+    /// At user scope, where no client starts in the root: how the places that a text may name are spelt.
+    pub absolute: BTreeMap<RelPath, String>,
 }
 
 /// What a translation could not keep, and what it changed.

@@ -106,7 +106,12 @@ pub fn render(document: &Document, trigger: &Trigger, reader: &Reader<'_>) -> Op
     let wording = wording(document, reader);
     let body = match kind {
         Kind::Command => arguments::in_command(&wording, &slot.arguments, &mut remarks).into(),
-        Kind::Skill => match arguments::in_skill(&wording, &slot.arguments, &slot.path.join(&place), &mut remarks) {
+        Kind::Skill => match arguments::in_skill(
+            &wording,
+            &slot.arguments,
+            &format!("{}/{place}", reader.vocabulary.spell(slot.path.as_str())),
+            &mut remarks,
+        ) {
             Cow::Owned(text) => text.into(),
             Cow::Borrowed(_) => wording.clone(),
         },
@@ -294,6 +299,10 @@ impl Vocabulary {
         })
     }
 
+    fn spell<'a>(&'a self, place: &'a str) -> &'a str {
+        self.absolute.get(place).map_or(place, String::as_str)
+    }
+
     fn placeholder(&self, name: &str, target: Option<&Target>, skills_dir: Option<&RelPath>) -> Option<String> {
         let words = target.map(|target| &target.client.words);
         let prefix = words.and_then(|words| words.command_prefix.as_deref()).unwrap_or("/");
@@ -304,14 +313,14 @@ impl Vocabulary {
                 words.and_then(|words| words.ask_tool.as_deref()).unwrap_or("a question in the chat").to_owned()
             }
             // Every client is led to it, so it is the one to edit.
-            "instructions_file" => INSTRUCTIONS_FILE.to_owned(),
+            "instructions_file" => self.absolute.get(".terret/AGENTS.md").map_or(INSTRUCTIONS_FILE, |it| it).to_owned(),
             "command_prefix" => prefix.to_owned(),
             "commands" => {
                 self.commands.iter().map(|command| format!("{prefix}{command}")).collect::<Vec<_>>().join(", ")
             }
             "skills_dir" => {
                 let own = skills_dir.or_else(|| self.skills_dirs.get(&target?.id));
-                own.map_or(".terret/skills", RelPath::as_str).to_owned()
+                self.spell(own.map_or(".terret/skills", RelPath::as_str)).to_owned()
             }
             _ => return None,
         })

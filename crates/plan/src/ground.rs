@@ -8,7 +8,7 @@ use serde_json::Value;
 use terret_apply::{Ledger, Sharing, Thing};
 use terret_clients::ConfigFile;
 use terret_edit::block;
-use terret_model::{BlockStyle, Content, Output, Ownership, RelPath, Result, text};
+use terret_model::{BlockStyle, Content, INSTRUCTIONS_FILE, Output, Ownership, RelPath, Result, text};
 use terret_tree::{Entry, Tree};
 
 use crate::ignored::Ignored;
@@ -33,6 +33,24 @@ impl<'a> Ground<'a> {
     /// The view for personal output, given the tracked outputs.
     pub fn after(self, outputs: &[Output]) -> Self {
         Self { tracked: Some(outputs.iter().map(|output| output.path.clone()).collect()), ..self }
+    }
+
+    /// The user's own instructions for a folder. The home folder's lie in the user's source.
+    pub(crate) fn instructions(&self, folder: &RelPath) -> RelPath {
+        if self.tree.is_home() { RelPath::of(terret_model::SOURCE_DIR) } else { folder.clone() }.join(INSTRUCTIONS_FILE)
+    }
+
+    /// A path as a client is told it: from the project's root, or at user scope absolute.
+    pub(crate) fn spelt(&self, path: &RelPath) -> String {
+        let absolute = || self.tree.absolute(path).display().to_string().replace(std::path::MAIN_SEPARATOR, "/");
+        if self.tree.is_home() { absolute() } else { path.to_string() }
+    }
+
+    /// A source file as the comment in generated text names it.
+    pub(crate) fn credit(&self, source: &RelPath) -> RelPath {
+        let shown =
+            Some(self.tree).filter(|tree| tree.is_home()).and_then(|tree| RelPath::new(&tree.shown(source)).ok());
+        shown.unwrap_or_else(|| source.clone())
     }
 
     pub(crate) fn is_personal(&self) -> bool {

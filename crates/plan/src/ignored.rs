@@ -15,7 +15,7 @@ pub(crate) struct Ignored(RefCell<HashMap<RelPath, Gitignore>>);
 impl Ignored {
     pub fn holds(&self, tree: &Tree, path: &RelPath) -> bool {
         let mut rules = self.0.borrow_mut();
-        for folder in path.ancestors() {
+        for folder in path.ancestors().filter(|_| !tree.is_home()) {
             let below = path.below(&folder).unwrap_or_default();
             match rules
                 .entry(folder)

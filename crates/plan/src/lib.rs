@@ -8,6 +8,7 @@ mod documents;
 mod ground;
 mod ignored;
 mod instructions;
+mod overlap;
 mod pass;
 mod report;
 mod servers;

@@ -45,7 +45,10 @@ impl<'a> Pass<'a> {
         earlier: Option<&'a Finished>,
     ) -> Result<Finished> {
         let commands = items.documents.iter().filter(|document| document.kind() == Kind::Command);
+        let skills = targets.iter().flat_map(|target| target.slots(Kind::Skill)).map(|slot| slot.path.clone());
+        let named = skills.chain([RelPath::of(".terret/skills"), ground.instructions(&RelPath::root())]);
         let vocabulary = Vocabulary {
+            absolute: named.filter(|_| input.tree.is_home()).map(|path| (path.clone(), ground.spelt(&path))).collect(),
             tiers: input.config.models.clone(),
             commands: commands.map(terret_model::Document::flat_name).collect(),
             servers: items.servers.iter().map(|server| server.meta.id.name.clone()).collect(),

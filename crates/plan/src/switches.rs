@@ -26,7 +26,7 @@ impl Pass<'_> {
     pub fn position(&self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<Position> {
         let Some(file) = target.client.files.get(&switch.file) else { return Ok(Position::Stuck) };
         let value = match (&switch.value, delivered) {
-            (Value::String(pattern), Some(path)) => pattern.replace("{path}", path.as_str()).into(),
+            (Value::String(pattern), Some(path)) => pattern.replace("{path}", &self.ground.spelt(path)).into(),
             (value, _) => value.clone(),
         };
         let path = self.ground.config_path(file)?;

@@ -26,6 +26,7 @@ const KEYS: &[&str] = &[
     "packs",
     "kb",
 ];
+const USER_KEYS: &[&str] = &["accounts"];
 /// Nothing that would change a tracked file is among these.
 const LOCAL_KEYS: &[&str] = &["version", "clients", "accept", "paths", "repo_roots"];
 
@@ -69,6 +70,8 @@ pub struct Config {
     pub personal_paths: BTreeMap<String, String>,
     /// Where to look for the clone that `{{terret.repo:NAME}}` means.
     pub repo_roots: Vec<PathBuf>,
+    /// At user scope, by client: the folder of each of its accounts.
+    pub accounts: BTreeMap<String, Vec<PathBuf>>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -76,13 +79,22 @@ impl Config {
     /// `home` is what a leading `~` stands for.
     pub fn read(tree: &Tree, registry: &Registry, home: Option<&Path>) -> Result<Self> {
         let missing = || {
+            if tree.is_home() {
+                let error = Diagnostic::error("no-project", "you have no user scope yet").file(CONFIG_FILE);
+                return error.hint("run `terret init --user`");
+            }
             Diagnostic::error("no-project", "there is no terret project here")
                 .file(CONFIG_FILE)
                 .hint("run `terret init`")
         };
         let parsed = Parsed::read(tree, RelPath::of(CONFIG_FILE), Format::Toml)?.ok_or_else(missing)?;
         let mut config = Self::default();
-        config.read_project(&parsed.root()?, registry)?;
+        let absolute = |path: String| match (path.strip_prefix("~/"), home) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => tree.root().join(path),
+        };
+        config.read_project(&parsed.root()?, registry, if tree.is_home() { USER_KEYS } else { &[] })?;
+        config.read_accounts(&parsed.root()?, registry, absolute)?;
         if let Some(parsed) = Parsed::read(tree, RelPath::of(LOCAL_DIR).join("terret.toml"), Format::Toml)? {
             let local = parsed.root()?;
             check_version(&local)?;
@@ -90,23 +102,41 @@ impl Config {
             config.personal_clients = local.clients("clients", registry)?.unwrap_or_default();
             config.accept.extend(accepted(&local)?);
             config.personal_paths = string_map(local.table("paths")?)?;
-            let absolute = |root: String| match (root.strip_prefix("~/"), home) {
-                (Some(rest), Some(home)) => home.join(rest),
-                _ => tree.root().join(root),
-            };
             config.repo_roots = local.strings("repo_roots")?.into_iter().flatten().map(absolute).collect();
         }
+        if tree.is_home() {
+            config.clients.append(&mut config.personal_clients);
+        }
         Ok(config)
+    }
+
+    fn read_accounts(
+        &mut self,
+        table: &Table<'_>,
+        registry: &Registry,
+        absolute: impl Fn(String) -> PathBuf,
+    ) -> Result<()> {
+        let Some(accounts) = table.table("accounts")? else { return Ok(()) };
+        for id in accounts.map.keys() {
+            check_client(registry, id, accounts.file(), || accounts.line(id))?;
+            if registry.client(id)?.user.moves.is_empty() {
+                let error =
+                    accounts.error(id, "invalid-value", format!("no variable is known to move the files of `{id}`"));
+                return Err(error.hint("remove this line: the client has one folder only").into());
+            }
+            self.accounts.insert(id.clone(), accounts.strings(id)?.into_iter().flatten().map(&absolute).collect());
+        }
+        Ok(())
     }
 
     pub fn disables(&self, item: &ItemId) -> bool {
         self.disable.iter().any(|pattern| text::wildcard(pattern, &item.to_string()))
     }
 
-    fn read_project(&mut self, table: &Table<'_>, registry: &Registry) -> Result<()> {
+    fn read_project(&mut self, table: &Table<'_>, registry: &Registry, more_keys: &[&str]) -> Result<()> {
         check_version(table)?;
         check_requires(table)?;
-        table.allow(KEYS)?;
+        table.allow(&[KEYS, more_keys].concat())?;
         let no_clients = || {
             table
                 .error("clients", "missing-key", "`clients` is missing")

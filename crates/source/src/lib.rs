@@ -81,7 +81,7 @@ pub fn registry(tree: &Tree) -> Result<Registry> {
         if let Some(id) = name.strip_suffix(".toml").filter(|id| !id.contains('.'))
             && let Some(text) = tree.read_text(&file)?
         {
-            registry.add(id, file, text);
+            if tree.is_home() { registry.add_trusted(id, file, text) } else { registry.add(id, file, text) }
         }
     }
     Ok(registry)
@@ -103,6 +103,10 @@ pub fn load(tree: &Tree, config: &Config, registry: &Registry, packs: &[LayerRoo
     }
     places::fill(&mut source, config, &mut loader.findings);
     source.shared.retain(|meta| !config.disables(&meta.id));
+    if tree.is_home() {
+        // Nothing in the home folder is a team's.
+        source.shared.overlay(std::mem::take(&mut source.personal));
+    }
     let (errors, warnings): (Vec<_>, Vec<_>) =
         loader.findings.into_iter().partition(|found| found.severity == Severity::Error);
     if !errors.is_empty() {

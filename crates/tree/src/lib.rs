@@ -71,6 +71,11 @@ impl Tree {
         Self { root: root.into(), source: None, staged: BTreeMap::new(), entries, nodes }
     }
 
+    /// The same place as it is now, with nothing staged or remembered.
+    pub fn afresh(&self) -> Self {
+        Self { source: self.source.clone(), ..Self::new(&self.root) }
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -106,14 +106,20 @@ impl Ledger {
 
     fn read_file(&mut self, tree: &Tree, file: &str, sharing: Sharing) -> Result<()> {
         let Some(text) = tree.read_text(&RelPath::of(file))? else { return Ok(()) };
-        for entry in format::parse(file, &text, sharing)? {
-            let entries = self.paths.entry(entry.path.clone()).or_default();
-            match position(entries, &entry.thing) {
-                Ok(at) => entries[at].hashes.extend(entry.hashes),
-                Err(at) => entries.insert(at, entry),
-            }
-        }
+        format::parse(file, &text, sharing)?.into_iter().for_each(|entry| self.add(entry));
         Ok(())
+    }
+
+    /// Where the thing is recorded already, both contents count as terret's.
+    pub(crate) fn add(&mut self, mut entry: Entry) {
+        let entries = self.paths.entry(entry.path.clone()).or_default();
+        match position(entries, &entry.thing) {
+            Ok(at) => {
+                entry.hashes.retain(|hash| !entries[at].hashes.contains(hash));
+                entries[at].hashes.extend(entry.hashes);
+            }
+            Err(at) => entries.insert(at, entry),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 /// The permissions of something new.
 #[derive(Debug, Clone, Copy)]
+#[cfg_attr(not(unix), expect(dead_code))]
 pub(crate) enum Mode {
     /// What the user's umask gives.
     Usual {

@@ -10,8 +10,8 @@ mod undo;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Ownership, Result};
-use terret_tree::{Node, Tree};
+use terret_model::{Diagnostic, Failure, Ownership, RelPath, Result};
+use terret_tree::{Difference, Node, Tree};
 
 use self::effects::{Disk, Effect, Effects, Mode, make_private_folder};
 use self::journal::Journal;
@@ -74,7 +74,7 @@ impl Store {
     pub fn commit(&self, tree: &Tree, command: &str) -> Result<()> {
         let differences = tree.differences()?;
         let ledger = if differences.is_empty() { Ledger::default() } else { Ledger::read(tree).unwrap_or_default() };
-        let step = |terret_tree::Difference { path, before, after }| {
+        let step = |Difference { path, before, after }| {
             let is_new = before.is_none();
             let bookkeeping = ledger.created(&path) || [LEDGER_FILE, LOCAL_LEDGER_FILE].contains(&path.as_str());
             let flush = !(ledger.owns_file(&path) || (is_new && bookkeeping));
@@ -89,12 +89,41 @@ impl Store {
         if steps.is_empty() {
             return Ok(());
         }
-        self.transact(command, undoable, &steps, &self.next_in_history()?)?;
+        self.transact(command, undoable, &steps, &self.next_in_history()?).inspect_err(|failure| {
+            // Should this fail too, the worst outcome is a conflict that `--force` settles.
+            let _ = self.keep_claims(tree, &ledger, &steps, failure);
+        })?;
         // The run is committed, and the next one trims whatever is left over here.
         for (_, old) in self.history().unwrap_or_default().iter().rev().skip(HISTORY) {
             let _ = self.effects.perform(Effect::RemoveFile(old));
         }
         Ok(())
+    }
+
+    /// A running client may rewrite a file that this run had edited before it failed. That edit cannot be rolled
+    /// back, so the ledger has to know of it, or it would count as the user's from then on.
+    fn keep_claims(&self, tree: &Tree, wanted: &Ledger, steps: &[Step], failure: &Failure) -> Result<()> {
+        let Some(cause) = failure.0.first().filter(|cause| cause.code == CHANGED_MEANWHILE) else { return Ok(()) };
+        let mut now = tree.afresh();
+        let mut ledger = Ledger::read(&now)?;
+        for step in steps.iter().take_while(|step| cause.file != Some(step.shown())) {
+            if let Some(path) = step.path.as_ref().filter(|path| now.node(path).is_ok_and(|it| it != step.before)) {
+                wanted
+                    .at(path)
+                    .iter()
+                    .filter(|entry| entry.thing.is_part())
+                    .for_each(|entry| ledger.add(entry.clone()));
+            }
+        }
+        if ledger == Ledger::read(&now)? || self.folder.join(PENDING).exists() {
+            return Ok(());
+        }
+        for (file, committed) in [(LEDGER_FILE, true), (LOCAL_LEDGER_FILE, false)] {
+            ledger.render(committed).map_or(Ok(()), |text| now.stage_text(&RelPath::of(file), &text))?;
+        }
+        let step = |it: Difference| Step::new(Some(it.path.clone()), now.absolute(&it.path), it.before, it.after);
+        let steps: Vec<Step> = now.differences()?.into_iter().map(step).collect();
+        self.transact("sync", false, &steps, &self.next_in_history()?)
     }
 
     /// Journals `steps`, carries them out, and commits them by moving the journal to `finished`.

@@ -27,13 +27,14 @@ impl Desk<'_> {
             } else {
                 (draft.path.clone(), source.clone())
             };
-            let to = to.relative_to(&link.folder());
+            let ground = self.pass.ground;
+            let to = if ground.tree.is_home() { ground.spelt(&to) } else { to.relative_to(&link.folder()) };
             return Ok(vec![output(link, Content::Link(to))]);
         }
-        let source = (document.kind() != Kind::Skill).then_some(&document.meta.path);
+        let source = (document.kind() != Kind::Skill).then(|| self.pass.ground.credit(&document.meta.path));
         let mut outputs = vec![output(
             draft.path.clone(),
-            Content::File(File::text(file::render(seat.slot, &native.front, &native.body, source))),
+            Content::File(File::text(file::render(seat.slot, &native.front, &native.body, source.as_ref()))),
         )];
         let home = draft.path.folder();
         let is_sidecar =

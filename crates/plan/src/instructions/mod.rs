@@ -117,7 +117,11 @@ impl Routes {
                     if layout.bridges.contains_key(&real) {
                         continue;
                     }
-                    let bridge = Bridge { folder: folder.clone(), imports: slot.imports, fixed: false };
+                    let bridge = Bridge {
+                        folder: folder.clone(),
+                        imports: slot.imports && !pass.ground.tree.is_home(),
+                        fixed: false,
+                    };
                     layout.bridges.insert(real.clone(), bridge);
                     let cost = self.cost(pass, &layout, folder)?;
                     let tried = layout.bridges.remove_entry(&real);
@@ -150,7 +154,7 @@ impl Routes {
     }
 
     fn source(&self, pass: &Pass<'_>, folder: &RelPath) -> Result<Rc<Spot>> {
-        self.survey.at(pass.ground, folder.join(INSTRUCTIONS_FILE), false)
+        self.survey.at(pass.ground, pass.ground.instructions(folder), false)
     }
 
     fn spot(&self, pass: &Pass<'_>, folder: &RelPath, file: &RelPath) -> Result<Rc<Spot>> {
@@ -243,8 +247,10 @@ impl Routes {
             let names_source = source.real.as_ref().is_some_and(|source| spot.imports.contains(source));
             let imported = slot.imports && (names_source || bridge.is_some_and(|bridge| bridge.imports));
             let is_source = spot.real == source.real;
-            let block = is_source || imported || bridge.is_some_and(|bridge| !bridge.imports);
-            let is_copy = !source.text.trim().is_empty() && spot.text.contains(source.text.trim());
+            let copied = bridge.is_some_and(|bridge| !bridge.imports);
+            // The user's source gets no block for a copy's sake: each file carries the rules of its own readers.
+            let block = is_source || imported || (copied && !pass.ground.tree.is_home());
+            let is_copy = copied || (!source.text.trim().is_empty() && spot.text.contains(source.text.trim()));
             let same_bytes = |other: &Loaded<'_>| {
                 let is_plain = |real: &RelPath, is_source: bool| {
                     !layout.bridges.contains_key(real) && !(is_source && self.expects_block && folder.is_root())

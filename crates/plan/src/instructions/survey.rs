@@ -91,6 +91,8 @@ impl Survey {
 
 fn gather(ground: &Ground<'_>, text: &str, folder: &RelPath, depth: usize, found: &mut Vec<RelPath>) -> Result<()> {
     for path in imports(text, folder) {
+        let from_home = path.below(folder.join("~")).filter(|_| ground.tree.is_home()).map(RelPath::of);
+        let path = from_home.unwrap_or(path);
         // A word such as `@team` need not be a name that the file system takes.
         let Some(real) = ground.real(&path).ok().flatten().filter(|real| !found.contains(real)) else { continue };
         found.push(real.clone());

@@ -52,9 +52,9 @@ impl Routes {
             if !folder.is_root() {
                 front.set("globs", vec![format!("{folder}/**")]);
             }
-            let name =
-                plain_name(&format!("{}-instructions", if folder.is_root() { "project" } else { folder.as_str() }));
-            let (id, path) = (ItemId::new(Kind::Rule, name), folder.join(INSTRUCTIONS_FILE));
+            let whose = if pass.ground.tree.is_home() { "user" } else { "project" };
+            let name = plain_name(&format!("{}-instructions", if folder.is_root() { whose } else { folder.as_str() }));
+            let (id, path) = (ItemId::new(Kind::Rule, name), pass.ground.instructions(folder));
             let meta = Meta { id, path, line: 1, layer: Layer::Project, audience: Default::default() };
             stand_ins.push((Document::new(meta, front, &format!("{}\n", text.trim_end())), item(folder), wanted));
         }
@@ -72,14 +72,14 @@ impl Routes {
         let mut blocks: BTreeMap<&RelPath, String> =
             self.rules.iter().map(|(path, rules)| (path, block_text(rules))).collect();
         for (path, bridge) in self.layout.bridges.iter().filter(|(_, bridge)| !bridge.fixed) {
-            let source = bridge.folder.join(INSTRUCTIONS_FILE);
+            let source = pass.ground.credit(&pass.ground.instructions(&bridge.folder));
             let lead = if bridge.imports {
                 format!("@{}\n", source.relative_to(&path.folder()))
             } else {
                 let own = BlockRule { order: 0, source, text: self.source(pass, &bridge.folder)?.text.as_str().into() };
                 let own = (!own.text.trim().is_empty()).then(|| block_text(&[own]));
                 own.into_iter()
-                    .chain(root_block.clone().filter(|_| bridge.folder.is_root()))
+                    .chain(root_block.clone().filter(|_| bridge.folder.is_root() && !pass.ground.tree.is_home()))
                     .collect::<Vec<_>>()
                     .join("\n")
             };
@@ -160,6 +160,7 @@ impl Routes {
             (true, _) if first.slot.switch.is_some() => "a setting makes it read AGENTS.md",
             (true, _) => "it reads this file itself",
             (false, true) => "it does not read AGENTS.md here, so its own file imports it",
+            (false, false) if pass.ground.tree.is_home() => "its own file in the home folder holds a copy",
             (false, false) => "it neither reads AGENTS.md here nor imports it, so its own file holds a copy",
         };
         delivery.paths = carriers.iter().map(|loaded| folder.join(&loaded.slot.path)).collect();
