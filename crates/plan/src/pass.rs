@@ -77,7 +77,7 @@ impl<'a> Pass<'a> {
         let (message, hint) = if blocked_as_personal {
             delivery.reason = "personal configuration never goes into a tracked file";
             (
-                "it is personal, and every file that could carry it is tracked",
+                "not delivered: personal, and every file that would do is tracked",
                 "share it with the team, or put it in your user scope",
             )
         } else {

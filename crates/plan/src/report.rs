@@ -46,7 +46,7 @@ pub(crate) fn delivery(
     let loaded: Vec<_> = seen.iter().filter(|(.., fate)| *fate == Fate::Loaded).collect();
     let foreign = seen.iter().find(|(offer, ..)| offer.origin == Origin::Foreign);
     if !wanted {
-        let message = format!("it is not for this client, which reads {} all the same", place(&first.path, item));
+        let message = format!("not for this client, which reads {} all the same", place(&first.path, item));
         delivery.report(Problem::new(ProblemKind::Leak, message).hint("no layout avoids this for these clients"));
     } else if let Some((offer, ..)) = foreign {
         let how = if loaded.len() > 1 { "is loaded as well" } else { "has the same name, and may be loaded instead" };
@@ -56,9 +56,9 @@ pub(crate) fn delivery(
         let places: Vec<String> = loaded.iter().map(|(offer, ..)| place(&offer.path, item)).collect();
         let unsure = loaded.iter().any(|(_, reading, _)| reading.same_name == SameName::Unknown);
         let message = format!(
-            "it is found in {}, and {}",
+            "found in {}, and {}",
             places.join(" and "),
-            if unsure { "may be loaded from each" } else { "is loaded from each" }
+            if unsure { "may be loaded from each" } else { "loaded from each" }
         );
         delivery.report(
             Problem::new(ProblemKind::Duplicate, message).hint(why_needed(&loaded, taken, targets, index, item)),
@@ -68,7 +68,7 @@ pub(crate) fn delivery(
         if loaded.iter().all(|(offer, ..)| offer.origin == Origin::Replaced) {
             delivery.form = Form::None;
         }
-        let problem = Problem::new(ProblemKind::Unsupported, "it gets the team's version, whose file is tracked");
+        let problem = Problem::new(ProblemKind::Unsupported, "the team's version is loaded, since its file is tracked");
         delivery.report(problem.hint("give your version another name"));
     }
     Some(delivery)

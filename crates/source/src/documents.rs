@@ -1,7 +1,8 @@
 //! Finds and reads the rules, skills, subagents and commands of a layer.
 
+use terret_apply::Ledger;
 use terret_dialects::frontmatter;
-use terret_model::{Diagnostic, Document, File, ItemId, Kind, Layer, Meta, RelPath, Result, SKILL_FILE, limits, text};
+use terret_model::{Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text};
 use terret_tree::Entry;
 
 use crate::{LayerRoot, Loader};
@@ -46,10 +47,13 @@ impl Loader<'_> {
                         .file(folder);
                 self.findings.push(warning.hint("run the installer that fills it, or take it off the list"));
             }
-            // What terret itself put there is a copy of a skill that is already known.
-            let found = self.skills(root, folder, false);
-            let new: Vec<_> =
-                found.into_iter().filter(|skill| !skills.iter().any(|own| own.meta.id == skill.meta.id)).collect();
+            let ledger = self.keep(Ledger::read(root.tree)).unwrap_or_default();
+            let is_generated = |skill: &Document| {
+                let file = skill.location.as_ref().unwrap_or(&skill.meta.path);
+                ledger.owns_file(file) || ledger.owns_file(&skill.meta.path.folder())
+            };
+            let is_new = |skill: &Document| !is_generated(skill) && skills.iter().all(|own| own.meta.id != skill.meta.id);
+            let new: Vec<_> = self.skills(root, folder, false).into_iter().filter(is_new).collect();
             skills.extend(new);
         }
         documents.extend(skills);

@@ -93,9 +93,12 @@ impl Desk<'_> {
             }
             reading
         };
+        // A stand-in that is hidden from a model still clutters that client's menu of skills.
+        let in_menu = |seat: &&Seat<'_>| job.hides_by_being_manual(seat.kind) && native.front.holds(&seat.slot.manual);
+        let in_menus = self.board.seats.iter().filter(in_menu).filter_map(|seat| seat.sees(&draft.path)).count() as u128;
         // Taken only if there is no other way, and then refused with the reason.
         let blocked = if writer.is_some_and(|writer| writer.escapes) { WIDENED } else { 0 };
-        (readers.iter().map(read).collect(), blocked + FILE + if common { 0 } else { PRIVATE })
+        (readers.iter().map(read).collect(), blocked + in_menus * BORROWED + FILE + if common { 0 } else { PRIVATE })
     }
 
     fn reading(self, index: usize, listing: (Kind, String), shared: bool, inlined: bool) -> Reading {

@@ -3,6 +3,7 @@
 mod guards;
 mod hook_run;
 mod kb;
+mod sync;
 mod usage;
 
 use terret_testkit::Sandbox;

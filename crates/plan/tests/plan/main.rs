@@ -1,0 +1,124 @@
+//! Laws that hold for random projects and random sets of clients.
+
+mod model;
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config as Runner, RngSeed};
+use terret_apply::{Ledger, Options, changes, clean, reconcile};
+use terret_clients::{Registry, Target};
+use terret_model::{Form, ProblemKind, RelPath};
+use terret_plan::{Input, Plan, plan};
+use terret_source::Config;
+use terret_tree::Tree;
+
+/// The files of an item, with `NAME` for its name, `MARK` for its marker and `AUDIENCE` for a frontmatter line.
+const ITEMS: [(&str, &str); 8] = [
+    ("rules/NAME.md", "---\ndescription: About\nAUDIENCE\n---\nMARK\n"),
+    ("rules/NAME.md", "---\nglobs: src/**\nAUDIENCE\n---\nMARK\n"),
+    ("rules/NAME.md", "---\nglobs: src/**\ncritical: true\nAUDIENCE\n---\nMARK\n"),
+    ("rules/NAME.md", "---\ndescription: About\non_demand: true\nAUDIENCE\n---\nMARK\n"),
+    ("skills/NAME/SKILL.md", "---\nname: NAME\ndescription: About\nAUDIENCE\n---\nMARK\n"),
+    ("skills/NAME/SKILL.md", "---\nname: NAME\ndescription: About\ndisable-model-invocation: true\nAUDIENCE\n---\nMARK\n"),
+    ("agents/NAME.md", "---\nname: NAME\ndescription: About\ntools: Read\nAUDIENCE\n---\nMARK\n"),
+    ("commands/NAME.md", "---\ndescription: About\nAUDIENCE\n---\nMARK $ARGUMENTS\n"),
+];
+const OWN_FILES: [(&str, &str); 5] = [
+    ("AGENTS.md", "mark-AGENTS.md."),
+    ("CLAUDE.md", "Mine.\r\n"),
+    ("GEMINI.md", "@AGENTS.md\n"),
+    (".mcp.json", "{ \"mcpServers\": { \"mine\": { \"command\": \"m\" } } }"),
+    (".gemini/settings.json", "{\n  // mine\n  \"ui\": {}\n}\n"),
+];
+
+fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
+    let all: Vec<String> = Registry::default().ids().map(str::to_owned).collect();
+    let first = ["claude", "codex", "copilot", "cursor", "gemini", "opencode"].map(str::to_owned).to_vec();
+    let most = all.len().min(8);
+    prop_oneof![subsequence(first, 1..=6), subsequence(all, 1..=most)].prop_flat_map(|clients| {
+        let audience = (select(vec!["clients", "except", "x-none", "x-none"]), select(clients.clone()));
+        let items = prop::collection::vec((select(ITEMS.to_vec()), audience.clone(), prop::bool::weighted(0.15)), 1..6);
+        (items, audience, subsequence(OWN_FILES.to_vec(), 0..=5)).prop_map(move |(items, (key, id), own)| {
+            let mut files: Vec<_> = own.into_iter().map(|(path, text)| (path.to_owned(), text.to_owned())).collect();
+            files.push((".terret/terret.toml".into(), format!("clients = {clients:?}\n")));
+            let audience = if key == "x-none" { String::new() } else { format!(", \"{key}\": [\"{id}\"]") };
+            files.push((".terret/mcp.json".into(), format!("{{\"mcpServers\": {{\"s\": {{\"command\": \"mark-s.\"{audience}}}}}}}")));
+            for (number, ((path, text), (key, id), personal)) in items.into_iter().enumerate() {
+                let (name, audience) = (format!("item{number}"), if key == "x-none" { String::new() } else { format!("{key}: [{id}]") });
+                let text = text.replace("NAME", &name).replace("MARK", &format!("mark-{name}.")).replace("AUDIENCE", &audience);
+                files.push((format!(".terret/{}{}", if personal { "local/" } else { "" }, path.replace("NAME", &name)), text));
+            }
+            files
+        })
+    })
+}
+
+fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Vec<terret_model::Meta>) {
+    let registry = Registry::default();
+    let config = Config::read(tree, &registry, None).unwrap();
+    let source = terret_source::load(tree, &config, &registry, &[]).unwrap();
+    let (ledger, targets) = (Ledger::read(tree).unwrap(), registry.targets(&config.clients).unwrap());
+    let plan = plan(Input { tree, ledger: &ledger, config: &config, source: &source, targets: &targets, personal_targets: &[] }).unwrap();
+    assert_eq!(reconcile(tree, &ledger, &plan.outputs, &Options::default()).unwrap(), []);
+    (targets, plan, source.all().metas().cloned().collect())
+}
+
+fn tree_of(files: &[(String, String)]) -> (tempfile::TempDir, Tree) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut tree = Tree::new(folder.path());
+    files.iter().for_each(|(path, text)| tree.stage_text(&RelPath::of(path), text).unwrap());
+    (folder, tree)
+}
+
+proptest! {
+    #![proptest_config(Runner { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Runner::default() })]
+
+    #[test]
+    fn a_second_sync_plans_nothing_and_clean_restores_every_byte(files in projects()) {
+        let (_folder, mut tree) = tree_of(&files);
+        let before = tree.differences().unwrap();
+        let (_, first, _) = sync(&mut tree);
+        let synced = tree.differences().unwrap();
+        let (_, second, _) = sync(&mut tree);
+        prop_assert_eq!(first.deliveries, second.deliveries);
+        prop_assert_eq!(tree.differences().unwrap(), synced);
+        let ledger = Ledger::read(&tree).unwrap();
+        prop_assert_eq!(clean(&mut tree, &ledger, &Options::default()).unwrap(), []);
+        prop_assert_eq!(tree.differences().unwrap(), before, "{:?}", changes(&tree));
+    }
+
+    #[test]
+    fn the_personal_layer_changes_no_tracked_output(files in projects()) {
+        let tracked = |files: &[(String, String)]| {
+            let outputs = sync(&mut tree_of(files).1).1.outputs;
+            outputs.into_iter().filter(|output| !output.personal).collect::<Vec<_>>()
+        };
+        let team: Vec<_> = files.iter().filter(|(path, _)| !path.starts_with(".terret/local/")).cloned().collect();
+        prop_assert_eq!(tracked(&files), tracked(&team));
+    }
+
+    #[test]
+    fn the_layout_read_back_gives_the_reported_deliveries(files in projects()) {
+        let (_folder, mut tree) = tree_of(&files);
+        let (targets, plan, metas) = sync(&mut tree);
+        let root = files.iter().any(|(path, _)| path == "AGENTS.md").then(|| ("AGENTS.md".to_owned(), Default::default()));
+        let items: Vec<_> = metas.into_iter().map(|meta| (meta.id.name, meta.audience)).chain(root).collect();
+        for target in &targets {
+            for (name, audience) in &items {
+                let delivery = plan.deliveries.iter().find(|found| found.surface == target.id && found.name == *name);
+                let only_if_offered = delivery.is_none_or(|found| matches!(found.kind.as_str(), "rule" | "agent"));
+                let is_manual = files.iter().any(|(path, _)| path.contains(&format!("commands/{name}")) || path.contains(&format!("skills/{name}")));
+                let count = model::count(&tree, target, &format!("mark-{name}."), only_if_offered && !is_manual);
+                let has = |kind| delivery.is_some_and(|found| found.has(kind));
+                let context = format!("{name} is loaded {count} times by {}: {delivery:#?}", target.id);
+                if audience.includes(&target.id) {
+                    prop_assert_eq!(count == 0, delivery.unwrap().form == Form::None, "{}", context);
+                    prop_assert_eq!(count == 0, has(ProblemKind::Unsupported), "{}", context);
+                    prop_assert_eq!(count > 1, has(ProblemKind::Duplicate), "{}", context);
+                } else {
+                    prop_assert_eq!(count > 0, has(ProblemKind::Leak), "{}", context);
+                }
+            }
+        }
+    }
+}

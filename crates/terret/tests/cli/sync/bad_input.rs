@@ -1,0 +1,68 @@
+//! Bad input gets exit 2 with a file, a line and a hint, and no file changes.
+
+use terret_testkit::Sandbox;
+
+use super::{SKILL, project};
+
+/// The error's `FILE:LINE` and its hint.
+#[track_caller]
+fn refusal(project: &Sandbox) -> (String, String) {
+    let before = project.snapshot();
+    let report = project.run("sync --json").exits(2).json();
+    assert_eq!(project.snapshot(), before);
+    let error = &report["diagnostics"][0];
+    (format!("{}:{}", error["file"].as_str().unwrap(), error["line"]), error["hint"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn a_fault_in_the_source_is_named_with_its_line() {
+    for (file, text, line) in [
+        ("rules/a.md", "---\ndescription: a\n", 1),
+        ("rules/a.md", "---\nglobs: a\nglobs: b\n---\n", 3),
+        ("rules/a.md", "---\ndescription: a\nclients: [nobody]\n---\n", 3),
+        ("rules/a.md", "Text.\n<!-- terret:only claude -->\n", 2),
+        ("rules/a.md", "Text.\n\n{{terret.nothing}}\n", 3),
+        ("agents/a.md", "---\ndescription: a\nname: ../../out\n---\n", 3),
+        ("mcp.json", "{\n\"mcpServers\": {,}\n}", 2),
+        ("mcp.json", "{\"mcpServers\": {\n\"a\": {\"command\": \"a\"},\n\"a\": {\"command\": \"b\"}}}", 3),
+        ("mcp.json", "{\"mcpServers\": {\"a\": {\"command\": \"a\",\n\"env\": {\"API_TOKEN\": \"ghp_0123456789abcdefghijABCDEFGHIJ012345\"}}}}", 2),
+        ("terret.toml", "clients = ['claude']\n[output]\ngti = 'ignore'\n", 3),
+        ("terret.toml", "clients = ['claude']\nskill_dirs = ['../out']\n", 2),
+        ("commands/ship.md", "Ship.\n", 1),
+    ] {
+        let project = project("claude", SKILL);
+        project.write(&format!(".terret/{file}"), text);
+        assert_eq!(refusal(&project).0, format!(".terret/{file}:{line}"), "{text}");
+    }
+}
+
+#[test]
+fn an_unknown_client_gets_the_nearest_id() {
+    assert_eq!(refusal(&project("geminicli", "")), (".terret/terret.toml:2".into(), "did you mean `gemini`?".into()));
+}
+
+#[test]
+fn two_items_that_end_with_one_name_are_refused() {
+    let project = project("claude", "-- .terret/commands/db/reset.md --\nA.\n-- .terret/commands/db-reset.md --\nB.\n");
+    assert_eq!(refusal(&project).1, "rename one of the two");
+}
+
+#[test]
+fn a_link_out_of_the_project_is_never_written_through() {
+    let project = project("claude", &format!("{SKILL}-- .claude -> ../home --\n"));
+    assert!(refusal(&project).0.starts_with(".claude/skills"));
+    assert!(!project.home().join("skills").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_read_only_folder_stops_the_whole_run() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = project("claude codex", &format!("{SKILL}-- .claude/keep --\n"));
+    std::fs::set_permissions(project.path(".claude"), PermissionsExt::from_mode(0o555)).unwrap();
+    if std::fs::write(project.path(".claude/probe"), "").is_ok() {
+        return eprintln!("skipped: permissions do not bind this user");
+    }
+    assert!(refusal(&project).1.contains("permissions"));
+    std::fs::set_permissions(project.path(".claude"), PermissionsExt::from_mode(0o755)).unwrap();
+}

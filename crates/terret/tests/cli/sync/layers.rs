@@ -1,0 +1,83 @@
+//! What is tracked, what is ignored and what is personal.
+
+use terret_testkit::Sandbox;
+
+use super::{SIX, SKILL, configured, project, synced};
+
+const TEAM: &str = "-- AGENTS.md --\nBe brief.\n-- .terret/rules/tabs.md --\nUse tabs.\n\
+                    -- .terret/mcp.json --\n{\"mcpServers\": {\"a\": {\"command\": \"a\"}}}\n";
+
+fn committed(project: Sandbox) -> Sandbox {
+    project.git("init -q").ok();
+    synced(&project);
+    project.git("add -A").ok();
+    project.git("commit -qm start").ok();
+    project
+}
+
+#[track_caller]
+fn assert_git_sees_nothing(project: &Sandbox) {
+    assert_eq!(project.git("status --porcelain").ok().stdout, "");
+}
+
+#[test]
+fn personal_items_reach_untracked_files_or_are_reported() {
+    let project = committed(project(SIX, TEAM));
+    project.add(&SKILL.replace(".terret/", ".terret/local/"));
+    project.add("-- .terret/local/rules/me.md --\nCall me Ace.\n-- .terret/local/mcp.json --\n{\"mcpServers\": {\"b\": {\"command\": \"b\"}}}\n");
+    let report = synced(&project);
+    assert_git_sees_nothing(&project);
+    assert_eq!(report.of("rule/me", "claude"), "native .claude/rules/me.md");
+    assert_eq!(report.of("rule/me", "codex"), "none unsupported");
+    assert_eq!(report.of("skill/ship", "gemini"), "shared .agents/skills/ship/SKILL.md");
+    assert_eq!(report.of("mcp/b", "claude"), "none unsupported");
+    assert!(!project.exists("CLAUDE.local.md"));
+}
+
+#[test]
+fn a_personal_version_never_replaces_a_tracked_file() {
+    let project = committed(project("claude", SKILL));
+    project.add(&SKILL.replace(".terret/", ".terret/local/").replace("Ship.", "Mine."));
+    assert_eq!(synced(&project).of("skill/ship", "claude"), "none .claude/skills/ship/SKILL.md unsupported");
+    assert_git_sees_nothing(&project);
+}
+
+#[test]
+fn a_personal_client_changes_no_tracked_file() {
+    let project = committed(project("claude", &format!("{TEAM}{SKILL}")));
+    assert_eq!(project.files(), [".claude/skills/ship/SKILL.md", ".mcp.json", "AGENTS.md"]);
+    project.add("-- .terret/local/terret.toml --\nclients = ['gemini']\n");
+    let report = synced(&project);
+    assert_git_sees_nothing(&project);
+    assert_eq!(report.of("rule/tabs", "gemini"), "shared AGENTS.md");
+    assert_eq!(report.of("mcp/a", "gemini"), "native .gemini/settings.json");
+    project.remove(".terret/local/terret.toml");
+    synced(&project);
+    assert_eq!(project.files(), [".claude/skills/ship/SKILL.md", ".mcp.json", "AGENTS.md"]);
+}
+
+#[test]
+fn an_ignored_file_that_hides_the_instructions_gets_an_untracked_bridge() {
+    let project = committed(project("claude", &format!("{TEAM}-- .gitignore --\nCLAUDE.local.md\n")));
+    project.write("CLAUDE.local.md", "Mine.\n");
+    let report = synced(&project);
+    assert_git_sees_nothing(&project);
+    assert_eq!(report.of("instructions/AGENTS.md", "claude"), "native .claude/CLAUDE.md");
+}
+
+#[test]
+fn ignore_mode_hides_generated_files_and_nothing_else() {
+    let files = "-- .terret/rules/web/a.md --\n---\nglobs: a\n---\nA.\n-- .claude/rules/mine.md --\nMine.\n-- web/AGENTS.md --\nWeb.\n";
+    let project = committed(configured("claude", "[output]\ngit = 'ignore'", &format!("{TEAM}{files}")));
+    assert!(project.read(".gitignore").contains("\n/.claude/rules/web/a.md\n"));
+    let ignored = project.git("ls-files --others --ignored --exclude-standard").ok().stdout;
+    assert_eq!(ignored.lines().filter(|path| !path.starts_with(".terret/local/")).collect::<Vec<_>>(), [".claude/rules/web/a.md"]);
+}
+
+#[test]
+fn a_clone_with_crlf_endings_has_nothing_to_change() {
+    let project = committed(project(SIX, &format!("{TEAM}{SKILL}")));
+    project.git("clone -q -c core.autocrlf=true . ../clone").ok();
+    assert!(std::fs::read_to_string(project.base().join("clone/.mcp.json")).unwrap().contains("\r\n"));
+    project.run("-C ../clone check").ok();
+}
