@@ -2,7 +2,9 @@
 
 use terret_apply::Ledger;
 use terret_dialects::frontmatter;
-use terret_model::{Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text};
+use terret_model::{
+    Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text,
+};
 use terret_tree::Entry;
 
 use crate::{LayerRoot, Loader};
@@ -52,7 +54,8 @@ impl Loader<'_> {
                 let file = skill.location.as_ref().unwrap_or(&skill.meta.path);
                 ledger.owns_file(file) || ledger.owns_file(&skill.meta.path.folder())
             };
-            let is_new = |skill: &Document| !is_generated(skill) && skills.iter().all(|own| own.meta.id != skill.meta.id);
+            let is_new =
+                |skill: &Document| !is_generated(skill) && skills.iter().all(|own| own.meta.id != skill.meta.id);
             let new: Vec<_> = self.skills(root, folder, false).into_iter().filter(is_new).collect();
             skills.extend(new);
         }

@@ -41,13 +41,16 @@ impl Desk<'_> {
         Offer { path: draft.path.clone(), origin, cost, readings }
     }
 
+    /// Whether the item is for more than one client among these surfaces.
+    fn are_several(self, targets: impl Iterator<Item = usize>) -> bool {
+        let mut clients = targets.filter(|at| self.job.wanted[*at]).map(|at| &self.pass.targets[at].client.id);
+        clients.next().is_some_and(|first| clients.any(|other| other != first))
+    }
+
     fn read_block(self, draft: &Draft, text: &Arc<str>) -> (Vec<Reading>, u128) {
         let Some(site) = self.board.sites.iter().find(|site| site.path == draft.path) else { return (Vec::new(), 0) };
-        let targets = self.pass.targets;
         let readers = || site.loads.iter().enumerate().filter(|(_, count)| **count > 0);
-        let shared = readers().any(|(one, _)| {
-            readers().next().is_some_and(|(first, _)| targets[first].client.id != targets[one].client.id)
-        });
+        let shared = self.are_several(readers().map(|(target, _)| target));
         let read = |(target, count): (usize, &usize)| {
             let (form, reason) = match (draft.inlined, shared) {
                 (true, _) => {
@@ -79,7 +82,7 @@ impl Desk<'_> {
         };
         let readers: Vec<_> = self.board.seats_for(job.document.kind()).filter_map(seen).collect();
         let seats = || readers.iter().map(|(index, _)| &self.board.seats[*index]);
-        let shared = seats().any(|seat| seats().next().is_some_and(|first| client(first) != client(seat)));
+        let shared = self.are_several(seats().map(|seat| seat.target));
         let common = seats().any(|seat| seat.slot.role == Role::Common);
         let about: Arc<str> =
             format!("{}: {}", native.place.name(), native.front.text("description").unwrap_or_default()).into();
@@ -95,7 +98,8 @@ impl Desk<'_> {
         };
         // A stand-in that is hidden from a model still clutters that client's menu of skills.
         let in_menu = |seat: &&Seat<'_>| job.hides_by_being_manual(seat.kind) && native.front.holds(&seat.slot.manual);
-        let in_menus = self.board.seats.iter().filter(in_menu).filter_map(|seat| seat.sees(&draft.path)).count() as u128;
+        let in_menus =
+            self.board.seats.iter().filter(in_menu).filter_map(|seat| seat.sees(&draft.path)).count() as u128;
         // Taken only if there is no other way, and then refused with the reason.
         let blocked = if writer.is_some_and(|writer| writer.escapes) { WIDENED } else { 0 };
         (readers.iter().map(read).collect(), blocked + in_menus * BORROWED + FILE + if common { 0 } else { PRIVATE })

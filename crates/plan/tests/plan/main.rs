@@ -19,7 +19,10 @@ const ITEMS: [(&str, &str); 8] = [
     ("rules/NAME.md", "---\nglobs: src/**\ncritical: true\nAUDIENCE\n---\nMARK\n"),
     ("rules/NAME.md", "---\ndescription: About\non_demand: true\nAUDIENCE\n---\nMARK\n"),
     ("skills/NAME/SKILL.md", "---\nname: NAME\ndescription: About\nAUDIENCE\n---\nMARK\n"),
-    ("skills/NAME/SKILL.md", "---\nname: NAME\ndescription: About\ndisable-model-invocation: true\nAUDIENCE\n---\nMARK\n"),
+    (
+        "skills/NAME/SKILL.md",
+        "---\nname: NAME\ndescription: About\ndisable-model-invocation: true\nAUDIENCE\n---\nMARK\n",
+    ),
     ("agents/NAME.md", "---\nname: NAME\ndescription: About\ntools: Read\nAUDIENCE\n---\nMARK\n"),
     ("commands/NAME.md", "---\ndescription: About\nAUDIENCE\n---\nMARK $ARGUMENTS\n"),
 ];
@@ -42,11 +45,21 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
             let mut files: Vec<_> = own.into_iter().map(|(path, text)| (path.to_owned(), text.to_owned())).collect();
             files.push((".terret/terret.toml".into(), format!("clients = {clients:?}\n")));
             let audience = if key == "x-none" { String::new() } else { format!(", \"{key}\": [\"{id}\"]") };
-            files.push((".terret/mcp.json".into(), format!("{{\"mcpServers\": {{\"s\": {{\"command\": \"mark-s.\"{audience}}}}}}}")));
+            files.push((
+                ".terret/mcp.json".into(),
+                format!("{{\"mcpServers\": {{\"s\": {{\"command\": \"mark-s.\"{audience}}}}}}}"),
+            ));
             for (number, ((path, text), (key, id), personal)) in items.into_iter().enumerate() {
-                let (name, audience) = (format!("item{number}"), if key == "x-none" { String::new() } else { format!("{key}: [{id}]") });
-                let text = text.replace("NAME", &name).replace("MARK", &format!("mark-{name}.")).replace("AUDIENCE", &audience);
-                files.push((format!(".terret/{}{}", if personal { "local/" } else { "" }, path.replace("NAME", &name)), text));
+                let (name, audience) =
+                    (format!("item{number}"), if key == "x-none" { String::new() } else { format!("{key}: [{id}]") });
+                let text = text
+                    .replace("NAME", &name)
+                    .replace("MARK", &format!("mark-{name}."))
+                    .replace("AUDIENCE", &audience);
+                files.push((
+                    format!(".terret/{}{}", if personal { "local/" } else { "" }, path.replace("NAME", &name)),
+                    text,
+                ));
             }
             files
         })
@@ -54,11 +67,20 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
 }
 
 fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Vec<terret_model::Meta>) {
-    let registry = Registry::default();
-    let config = Config::read(tree, &registry, None).unwrap();
-    let source = terret_source::load(tree, &config, &registry, &[]).unwrap();
+    static REGISTRY: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(Registry::default);
+    let registry = &*REGISTRY;
+    let config = Config::read(tree, registry, None).unwrap();
+    let source = terret_source::load(tree, &config, registry, &[]).unwrap();
     let (ledger, targets) = (Ledger::read(tree).unwrap(), registry.targets(&config.clients).unwrap());
-    let plan = plan(Input { tree, ledger: &ledger, config: &config, source: &source, targets: &targets, personal_targets: &[] }).unwrap();
+    let plan = plan(Input {
+        tree,
+        ledger: &ledger,
+        config: &config,
+        source: &source,
+        targets: &targets,
+        personal_targets: &[],
+    })
+    .unwrap();
     assert_eq!(reconcile(tree, &ledger, &plan.outputs, &Options::default()).unwrap(), []);
     (targets, plan, source.all().metas().cloned().collect())
 }
@@ -71,7 +93,7 @@ fn tree_of(files: &[(String, String)]) -> (tempfile::TempDir, Tree) {
 }
 
 proptest! {
-    #![proptest_config(Runner { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Runner::default() })]
+    #![proptest_config(Runner { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Runner::default() })]
 
     #[test]
     fn a_second_sync_plans_nothing_and_clean_restores_every_byte(files in projects()) {

@@ -25,7 +25,8 @@ fn setting(tree: &Tree, target: &Target, file: &str, key: &[String]) -> Option<V
 }
 
 fn is_on(tree: &Tree, target: &Target, switch: &Switch, path: &RelPath) -> bool {
-    let wanted = switch.value.as_str().map_or(switch.value.clone(), |text| text.replace("{path}", path.as_str()).into());
+    let wanted =
+        switch.value.as_str().map_or(switch.value.clone(), |text| text.replace("{path}", path.as_str()).into());
     let found = setting(tree, target, &switch.file, &switch.key);
     found.is_some_and(|found| found == wanted || found.as_array().is_some_and(|list| list.contains(&wanted)))
 }
@@ -35,7 +36,10 @@ fn instructions(tree: &Tree, target: &Target) -> Vec<String> {
     for slot in target.instruction_slots() {
         let is_off = slot.unless.iter().any(|other| read(tree, other).is_some())
             || slot.switch.as_ref().is_some_and(|switch| !is_on(tree, target, switch, &slot.path));
-        let Some(text) = read(tree, &slot.path).filter(|text| !(is_off || (slot.copies_once && files.contains(text)))) else { continue };
+        let Some(text) = read(tree, &slot.path).filter(|text| !(is_off || (slot.copies_once && files.contains(text))))
+        else {
+            continue;
+        };
         let imports = text.lines().filter_map(|line| slot.path.folder().follow(line.strip_prefix('@')?));
         loaded.extend(imports.filter(|_| slot.imports).filter_map(|path| read(tree, &path)));
         files.push(text);
@@ -54,7 +58,9 @@ fn documents(tree: &Tree, target: &Target, offered: bool) -> Vec<String> {
                 let text = read(tree, &path).unwrap();
                 let front = frontmatter::parse(&path, &text).map(|(front, _)| front).unwrap_or_default();
                 let hidden = front.holds(&slot.hide) || (offered && kind == Kind::Skill && front.holds(&slot.manual));
-                if hidden || (slot.needs_switches && !slot.switches.iter().all(|switch| is_on(tree, target, switch, &path))) {
+                if hidden
+                    || (slot.needs_switches && !slot.switches.iter().all(|switch| is_on(tree, target, switch, &path)))
+                {
                     continue;
                 }
                 let is_new = listed.insert((if slot.among_skills { Kind::Skill } else { kind }, name.to_owned()));

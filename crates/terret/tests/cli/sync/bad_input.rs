@@ -25,7 +25,11 @@ fn a_fault_in_the_source_is_named_with_its_line() {
         ("agents/a.md", "---\ndescription: a\nname: ../../out\n---\n", 3),
         ("mcp.json", "{\n\"mcpServers\": {,}\n}", 2),
         ("mcp.json", "{\"mcpServers\": {\n\"a\": {\"command\": \"a\"},\n\"a\": {\"command\": \"b\"}}}", 3),
-        ("mcp.json", "{\"mcpServers\": {\"a\": {\"command\": \"a\",\n\"env\": {\"API_TOKEN\": \"ghp_0123456789abcdefghijABCDEFGHIJ012345\"}}}}", 2),
+        (
+            "mcp.json",
+            "{\"mcpServers\": {\"a\": {\"command\": \"a\",\n\"env\": {\"API_TOKEN\": \"ghp_0123456789abcdefghijABCDEFGHIJ012345\"}}}}",
+            2,
+        ),
         ("terret.toml", "clients = ['claude']\n[output]\ngti = 'ignore'\n", 3),
         ("terret.toml", "clients = ['claude']\nskill_dirs = ['../out']\n", 2),
         ("commands/ship.md", "Ship.\n", 1),

@@ -20,7 +20,11 @@ fn a_glob_rule_is_native_or_a_skill_in_a_private_folder() {
         assert_eq!(report.of("rule/ui", surface), expected);
     }
     let cursor = project.read(".cursor/rules/ui.mdc");
-    assert!(cursor.contains("\nglobs: *.tsx,**/*.css,**/*.less\n") && cursor.contains("description: \"Scope: billing code\"\n"), "{cursor}");
+    assert!(
+        cursor.contains("\nglobs: *.tsx,**/*.css,**/*.less\n")
+            && cursor.contains("description: \"Scope: billing code\"\n"),
+        "{cursor}"
+    );
     assert!(project.read(".codex/config.toml").contains("omit_skill_descriptions = false"));
     assert!(project.read(".claude/rules/ui.md").contains("from .terret/rules/ui.md\n"));
 }
@@ -43,8 +47,12 @@ fn a_skill_goes_to_the_fewest_folders_and_overlap_is_reported() {
 
 #[test]
 fn a_skill_keeps_its_files_modes_and_spelling() {
-    let text = "---\nname: ship\ndescription: Ships\nversion: 1.10\nargument-hint: \"[id]\"\nx-team: core\n---\nShip.\n";
-    let project = project("claude", &format!("-- .terret/skills/ship/SKILL.md --\n{text}-- .terret/skills/ship/bin/go.sh +x --\ngo\n"));
+    let text =
+        "---\nname: ship\ndescription: Ships\nversion: 1.10\nargument-hint: \"[id]\"\nx-team: core\n---\nShip.\n";
+    let project = project(
+        "claude",
+        &format!("-- .terret/skills/ship/SKILL.md --\n{text}-- .terret/skills/ship/bin/go.sh +x --\ngo\n"),
+    );
     synced(&project);
     let all = project.snapshot();
     assert_eq!(project.read(".claude/skills/ship/SKILL.md"), text);
@@ -82,7 +90,11 @@ fn a_skill_folder_that_is_also_a_slot_is_used_where_it_lies() {
 
 #[test]
 fn terrets_own_output_in_a_skill_folder_is_no_source() {
-    let project = configured("codex", "skill_dirs = ['.agents/skills']", &format!("{SKILL}{GLOB_RULE}-- .agents/skills/.keep --\n"));
+    let project = configured(
+        "codex",
+        "skill_dirs = ['.agents/skills']",
+        &format!("{SKILL}{GLOB_RULE}-- .agents/skills/.keep --\n"),
+    );
     synced(&project);
     project.remove(".terret/skills");
     synced(&project);
@@ -118,7 +130,10 @@ fn the_users_own_copy_counts() {
                   -- .claude/rules/copied.md --\nUse tokens.\n";
     let project = project("claude codex", &format!("{SKILL}{GLOB_RULE}{copies}"));
     let report = synced(&project);
-    assert_eq!(report.of("skill/ship", "codex"), "native .agents/skills/ship/SKILL.md .codex/skills/ship/SKILL.md duplicate");
+    assert_eq!(
+        report.of("skill/ship", "codex"),
+        "native .agents/skills/ship/SKILL.md .codex/skills/ship/SKILL.md duplicate"
+    );
     assert_eq!(report.of("rule/ui", "claude"), "native .claude/rules/ui.md .claude/rules/copied.md duplicate");
 }
 
@@ -130,7 +145,12 @@ fn a_subagent_gets_each_clients_own_tool_names_and_is_never_widened_silently() {
     assert!(report.of("agent/checker", "codex").contains("widened"));
     assert!(project.read(".gemini/agents/checker.md").contains("read_file"));
     let opencode = project.read(".opencode/agents/checker.md");
-    assert!(opencode.contains("  edit: deny\n") && opencode.contains("  bash: deny\n") && opencode.contains("mode: subagent"), "{opencode}");
+    assert!(
+        opencode.contains("  edit: deny\n")
+            && opencode.contains("  bash: deny\n")
+            && opencode.contains("mode: subagent"),
+        "{opencode}"
+    );
     assert!(["color", "sonnet", "read: deny"].iter().all(|word| !opencode.contains(word)), "{opencode}");
     assert_eq!(report.of("agent/checker", "opencode.v1"), "native .opencode/agents/checker.md lost lost");
 }
@@ -145,7 +165,10 @@ fn strict_tools_withholds_a_subagent() {
 
 #[test]
 fn a_command_keeps_its_namespace_or_becomes_a_manual_skill() {
-    let project = project("claude codex gemini", "-- .terret/commands/db/reset.md --\n---\ndescription: Reset\n---\nReset $ARGUMENTS\n");
+    let project = project(
+        "claude codex gemini",
+        "-- .terret/commands/db/reset.md --\n---\ndescription: Reset\n---\nReset $ARGUMENTS\n",
+    );
     let report = synced(&project);
     assert_eq!(report.of("command/db/reset", "claude"), "native .claude/commands/db/reset.md");
     assert!(project.read(".gemini/commands/db/reset.toml").contains("Reset {{args}}"));
@@ -160,8 +183,16 @@ fn native_keys_tiers_and_sections_go_to_their_own_client() {
     let project = configured("claude codex", "[models.deep]\ncodex = 'gpt-9'", agent);
     synced(&project);
     let (claude, codex) = (project.read(".claude/agents/a.md"), project.read(".codex/agents/a.toml"));
-    assert!(claude.contains("model: opus") && claude.ends_with("You are in Claude Code.\n") && !claude.contains("sandbox"), "{claude}");
-    assert!(["\"gpt-9\"", "\"xhigh\"", "workspace-write", "You are in Codex.\nPatch."].iter().all(|text| codex.contains(text)), "{codex}");
+    assert!(
+        claude.contains("model: opus") && claude.ends_with("You are in Claude Code.\n") && !claude.contains("sandbox"),
+        "{claude}"
+    );
+    assert!(
+        ["\"gpt-9\"", "\"xhigh\"", "workspace-write", "You are in Codex.\nPatch."]
+            .iter()
+            .all(|text| codex.contains(text)),
+        "{codex}"
+    );
 }
 
 #[test]
@@ -169,7 +200,10 @@ fn caps_without_a_setting_are_reported_with_size_and_limit() {
     let project = project("copilot.cli codex", "");
     project.write(".terret/agents/long.md", format!("---\ndescription: Long\n---\n{}", "word\n".repeat(6001)));
     for number in 0..9 {
-        project.write(&format!(".terret/skills/s{number}/SKILL.md"), format!("---\ndescription: {}\n---\n", "x".repeat(1000)));
+        project.write(
+            &format!(".terret/skills/s{number}/SKILL.md"),
+            format!("---\ndescription: {}\n---\n", "x".repeat(1000)),
+        );
     }
     project.run("sync").ok().says("30005 characters; beyond 30000").says("9 skills").says("beyond 8000");
 }

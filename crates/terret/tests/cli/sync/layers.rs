@@ -71,7 +71,10 @@ fn ignore_mode_hides_generated_files_and_nothing_else() {
     let project = committed(configured("claude", "[output]\ngit = 'ignore'", &format!("{TEAM}{files}")));
     assert!(project.read(".gitignore").contains("\n/.claude/rules/web/a.md\n"));
     let ignored = project.git("ls-files --others --ignored --exclude-standard").ok().stdout;
-    assert_eq!(ignored.lines().filter(|path| !path.starts_with(".terret/local/")).collect::<Vec<_>>(), [".claude/rules/web/a.md"]);
+    assert_eq!(
+        ignored.lines().filter(|path| !path.starts_with(".terret/local/")).collect::<Vec<_>>(),
+        [".claude/rules/web/a.md"]
+    );
 }
 
 #[test]
