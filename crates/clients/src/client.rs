@@ -15,6 +15,8 @@ pub struct Client {
     /// The data file's name.
     #[serde(skip)]
     pub id: String,
+    /// A built-in client whose facts hold for this one, except where this file says otherwise.
+    pub like: Option<String>,
     pub name: String,
     /// Its programs, as found on `PATH`.
     #[serde(default)]
@@ -93,8 +95,7 @@ impl Client {
 
     /// Whether its own spellings are the portable ones, so that its files are source as they are.
     pub fn is_portable(&self) -> bool {
-        let built_in = || self.tools.iter().filter(|(tool, _)| *tool != "mcp");
-        built_in().count() > 1 && built_in().all(|(tool, names)| names == std::slice::from_ref(tool))
+        self.hooks.as_ref().is_some_and(|hooks| hooks.portable)
     }
 
     /// The evidence that a fact names, or the default one.
@@ -181,6 +182,8 @@ pub struct ConfigFile {
     pub local: bool,
     /// The client loads the file only once this condition holds.
     pub awaits: Option<String>,
+    /// The name of another file, such as a manifest, that must exist with its `header` for this one to load.
+    pub beside: Option<String>,
 }
 
 /// A setting of the client that delivery depends on.
@@ -190,7 +193,7 @@ pub struct Switch {
     /// A name in `files`.
     pub file: String,
     pub key: Vec<String>,
-    /// In a slot's switch, the text `{path}` stands for the file that is delivered.
+    /// In a slot's switch, `{path}` stands for the file that is delivered, `{name}` and `{description}` for its item's.
     #[serde(default)]
     pub value: Value,
     /// The key holds a list, and `value` is one element of it.

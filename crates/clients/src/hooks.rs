@@ -63,6 +63,8 @@ pub struct Hooks {
     pub mcp: Option<String>,
     /// Portable argument name (`file_path`) to this client's names for it.
     pub arguments: BTreeMap<String, Vec<String>>,
+    /// The argument that says what a tool with several uses is to do. `tools` may then hold `TOOL:VALUE`.
+    pub action_argument: Option<String>,
     /// The client changes files by patches alone, and this argument holds them.
     pub patch_argument: Option<String>,
     /// The client's `[permissions]`: a guard leaves to the client what it can ask by itself.
@@ -86,6 +88,10 @@ pub enum HookLayout {
     Scripts,
     /// A JavaScript module whose default export has `id`, `server` and `setup`.
     ServerPlugin,
+    /// A JavaScript module whose default export subscribes to `tool_call`, `tool_result` and their kin.
+    Extension,
+    /// A module whose default export answers `tool.call` with an action.
+    CallPlugin,
 }
 
 /// How an entry names the tools that it is for. The runner filters in any case.

@@ -36,4 +36,17 @@ pub struct InstructionSlot {
     /// Neither is a copy with the same bytes.
     pub copies_once: bool,
     pub caps: Vec<Cap>,
+    /// A name in `conditions`.
+    pub awaits: Option<String>,
+    pub refuses: Refusals,
+}
+
+/// What makes the client discard the whole file.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Refusals {
+    /// Any of these words inside an HTML comment, in any case.
+    pub in_comments: Vec<String>,
+    /// A character of no width, or one that changes the direction of the text.
+    pub invisible: bool,
 }

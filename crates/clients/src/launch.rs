@@ -16,8 +16,8 @@ pub struct Launch {
     pub surface: Option<String>,
     /// The program to look for on `PATH`. It must print its version for `--version`.
     pub program: String,
-    /// The major version that is this surface, where several surfaces share a program's name.
-    pub major: Option<u64>,
+    /// The versions that are this surface, such as `>=2`, where several surfaces share a program's name.
+    pub versions: Option<String>,
     /// Where releases come from: `npm:NAME`, `pypi:NAME` or `conda:NAME`.
     pub package: Option<String>,
     pub args: Vec<String>,
@@ -31,8 +31,8 @@ pub struct Launch {
     pub trusts: Vec<String>,
     /// A JSON file of the scratch home, `{PROJECT: {NAME: SHA-256 of the file}}`, that approves subagents.
     pub agent_approvals: Option<RelPath>,
-    /// The call that runs `{command}` in a shell.
-    pub shell: ToolCall,
+    /// The call that runs `{command}` in a shell. Absent: the client offers its model no tools.
+    pub shell: Option<ToolCall>,
     /// The call that reads the file at the absolute `{path}`. Without one, the shell prints the file.
     pub read: Option<ToolCall>,
     /// The call that makes a file at the absolute `{path}` with the one line `{text}`.

@@ -8,6 +8,7 @@ mod hooks;
 mod instructions;
 mod launch;
 mod mcp;
+mod parse;
 mod registry;
 mod run;
 mod schema;
@@ -19,7 +20,7 @@ mod workplace;
 
 pub use client::{Client, Condition, ConfigFile, Contradiction, Evidence, Level, Models, Surface, Switch, Words};
 pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream};
-pub use instructions::InstructionSlot;
+pub use instructions::{InstructionSlot, Refusals};
 pub use launch::{Launch, ToolCall};
 pub use mcp::{McpPart, McpShape, McpSlot};
 pub use registry::{BUILT_IN, Registry, Target};
@@ -27,7 +28,8 @@ pub use run::Run;
 pub use schema::schema;
 pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};
 pub use slot::{
-    Arguments, Cap, Declared, GlobStyle, Globs, Measure, OtherKeys, Role, SameName, Sidecar, Slot, Syntax, ToolStyle,
+    Arguments, Cap, Declared, GlobStyle, Globs, ItemList, Listing, Measure, OtherKeys, Role, SameName, Sidecar, Slot,
+    Syntax, ToolStyle,
 };
 pub use transcripts::{Shape, Transcripts, UseForm};
 pub use user::{Home, Move, UserScope, Winner};

@@ -15,6 +15,12 @@ pub struct McpSlot {
     pub file: String,
     /// The key path of the map from names to servers.
     pub key: Vec<String>,
+    /// The key holds a list of entries instead, each with its name under `name_key`.
+    pub listed: bool,
+    /// The key under which an entry holds the server's name.
+    pub name_key: Option<String>,
+    /// A name in `conditions`, if servers await more than their file does.
+    pub awaits: Option<String>,
     pub surfaces: Vec<String>,
     pub role: Role,
     pub evidence: Option<String>,
@@ -33,6 +39,8 @@ pub struct McpSlot {
     pub expands: Vec<McpPart>,
     /// Names that the client itself fills in, such as `workspaceFolder`. They stay as they are.
     pub own_variables: Vec<String>,
+    /// A stdio server gets none of the user's variables, so not even `terret mcp exec` could fill them in.
+    pub withholds_environment: bool,
     pub other_keys: OtherKeys,
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use terret_model::{Audience, Diagnostic, Kind, RelPath, Result, text};
-use toml::{Table, Value};
 
-use crate::user::{self, Home};
-use crate::{Client, InstructionSlot, Launch, Level, McpSlot, Slot};
+use crate::parse::{Layer, parse};
+use crate::user::Home;
+use crate::{Client, InstructionSlot, Launch, McpSlot, Slot};
 
 /// The id and text of each built-in data file, sorted by id.
 pub const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
@@ -19,6 +19,15 @@ struct Entry {
     /// How many of the first `custom` files are the user's own, and so may name a program to launch.
     trusted: usize,
     parsed: OnceLock<Result<Arc<Client>>>,
+}
+
+impl Entry {
+    fn layers(&self, id: &str) -> Vec<Layer<'_>> {
+        let custom = self.custom.iter().enumerate();
+        let custom =
+            custom.map(|(rank, (file, text))| Layer { file: file.clone(), text, trusted: rank < self.trusted });
+        self.built_in.map(|text| Layer::built_in(id, text)).into_iter().chain(custom).collect()
+    }
 }
 
 #[derive(Debug)]
@@ -107,7 +116,7 @@ impl Registry {
 
     pub fn client(&self, id: &str) -> Result<Arc<Client>> {
         let entry = self.entries.get(id).ok_or_else(|| unknown(id, self.ids()))?;
-        entry.parsed.get_or_init(|| parse(id, entry, self.home.as_ref()).map(Arc::new)).clone()
+        entry.parsed.get_or_init(|| parse(id, &entry.layers(id), self.home.as_ref()).map(Arc::new)).clone()
     }
 
     /// Fails unless `id` is a client or one of its surfaces.
@@ -143,112 +152,6 @@ fn unknown<'a>(id: &str, known: impl Iterator<Item = &'a str> + Clone) -> Diagno
     Diagnostic::error("unknown-client", format!("no client is called `{id}`")).hint(text::suggest(id, known))
 }
 
-fn parse(id: &str, entry: &Entry, home: Option<&Home>) -> Result<Client> {
-    let built_in = entry.built_in.map(|text| (RelPath::of(&format!("{id}.toml")), text));
-    let layers: Vec<_> =
-        built_in.into_iter().chain(entry.custom.iter().map(|(file, text)| (file.clone(), &**text))).collect();
-    let invalid = |file: &RelPath, line: usize, message: &str| {
-        let hint = "correct the client file; docs/adding-a-client.md describes its keys";
-        Diagnostic::error("invalid-client", message.trim().replace('\n', " ")).at(file, line).hint(hint)
-    };
-    let mut table = Table::new();
-    let trusted = usize::from(entry.built_in.is_some()) + entry.trusted;
-    for (rank, (file, text)) in layers.iter().enumerate() {
-        let line = |error: &toml::de::Error| text::line_at(text, error.span().map_or(0, |span| span.start));
-        let layer: Table = text.parse().map_err(|error| invalid(file, line(&error), error.message()))?;
-        if rank >= trusted && layer.contains_key("launch") {
-            let line = text::line_at(text, text.find("launch").unwrap_or(0));
-            let refusal = invalid(file, line, "a project's client file cannot name a program to launch");
-            return Err(refusal.hint("move `launch` to a file of the same name in ~/.config/terret/clients/").into());
-        }
-        merge(&mut table, layer);
-    }
-    match home {
-        Some(_) => table = user::for_user(table),
-        None => user::for_project(&mut table),
-    }
-    spread_defaults(&mut table);
-    home.inspect(|home| user::relocate(&mut table, id, home));
-    let checked = table
-        .try_into()
-        .map_err(|error: toml::de::Error| error.to_string())
-        .and_then(check_references)
-        .and_then(crate::hooks::complete);
-    checked.map(|client| Client { id: id.to_owned(), ..client }).map_err(|message| {
-        // Merging loses positions, so the line is that of the first word which the message quotes.
-        let (file, text) = layers.last().cloned().unwrap_or_default();
-        let offset = message.split('`').nth(1).and_then(|word| text.find(word));
-        invalid(&file, text::line_at(text, offset.unwrap_or(0)), &message).into()
-    })
-}
-
-pub(crate) fn merge(below: &mut Table, above: Table) {
-    for (key, value) in above {
-        match (below.get_mut(&key), value) {
-            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
-            (_, value) => drop(below.insert(key, value)),
-        }
-    }
-}
-
-/// Turns each section that has `slots` into the list of those slots, each with the section's keys as its defaults.
-fn spread_defaults(client: &mut Table) {
-    for (_, section) in client.iter_mut() {
-        let Value::Table(defaults) = section else { continue };
-        let Some(Value::Array(mut slots)) = defaults.remove("slots") else { continue };
-        for slot in slots.iter_mut().filter_map(Value::as_table_mut) {
-            for (key, value) in defaults.iter() {
-                slot.entry(key).or_insert_with(|| value.clone());
-            }
-        }
-        *section = Value::Array(slots);
-    }
-}
-
-fn check_references(client: Client) -> std::result::Result<Client, String> {
-    let documents =
-        || [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command].into_iter().flat_map(|kind| client.slots(kind));
-    let caps = documents().flat_map(|slot| &slot.caps).chain(client.instructions.iter().flat_map(|slot| &slot.caps));
-    let switches = (documents().flat_map(|slot| &slot.switches))
-        .chain(client.instructions.iter().flat_map(|slot| &slot.switch))
-        .chain(caps.flat_map(|cap| &cap.raise));
-    let mut files = switches.map(|switch| &switch.file).chain(client.mcp.iter().map(|slot| &slot.file));
-    if let Some(name) = files.find(|name| !client.files.contains_key(*name)) {
-        return Err(format!("`{name}` is not in [files]"));
-    }
-    let mut awaited =
-        documents().flat_map(|slot| &slot.awaits).chain(client.files.values().flat_map(|file| &file.awaits));
-    if let Some(name) = awaited.find(|name| !client.conditions.contains_key(*name)) {
-        return Err(format!("`{name}` is not in [conditions]"));
-    }
-    let facts = (documents().map(|slot| (&slot.evidence, &slot.surfaces)))
-        .chain(client.instructions.iter().map(|slot| (&slot.evidence, &slot.surfaces)))
-        .chain(client.mcp.iter().map(|slot| (&slot.evidence, &slot.surfaces)));
-    for (evidence, surfaces) in facts {
-        if client.evidence_of(evidence.as_deref()).is_none() {
-            return Err(format!("`{}` is not in [evidence]", evidence.as_deref().unwrap_or("default")));
-        }
-        if let Some(id) = surfaces.iter().find(|id| !client.surfaces.iter().any(|surface| surface.id == **id)) {
-            return Err(format!("`{id}` is not in `surfaces`"));
-        }
-    }
-    if documents().map(|slot| &slot.path).chain(client.instructions.iter().map(|slot| &slot.path)).any(RelPath::is_root)
-    {
-        return Err("one of the `slots` has no `path`".into());
-    }
-    if client.rules.iter().chain(&client.agents).chain(&client.commands).any(|slot| slot.suffixes.is_empty()) {
-        return Err("one of the `slots` has no `suffixes`".into());
-    }
-    if client.evidence.values().any(|evidence| evidence.level == Level::Probed) {
-        return Err("only a recorded probe makes a fact `probed`".into());
-    }
-    let mut launched = client.launch.iter().flat_map(|launch| &launch.surface);
-    if let Some(id) = launched.find(|id| !client.surfaces.iter().any(|surface| surface.id == **id)) {
-        return Err(format!("`{id}` is not in `surfaces`"));
-    }
-    Ok(client)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -259,6 +162,27 @@ mod tests {
         for id in registry.ids() {
             assert!(!registry.targets(&[id]).unwrap().is_empty(), "{id}");
         }
+    }
+
+    #[test]
+    fn only_the_clients_asked_for_are_parsed() {
+        let registry = Registry::default();
+        registry.check("gemini").unwrap();
+        registry.targets(&["claude", "copilot.cli"]).unwrap();
+        let parsed = registry.entries.iter().filter(|(_, entry)| entry.parsed.get().is_some());
+        assert_eq!(parsed.map(|(id, _)| id.as_str()).collect::<Vec<_>>(), ["claude", "copilot"]);
+    }
+
+    #[test]
+    fn a_client_like_another_has_its_formats_but_not_its_marks_or_program() {
+        let mut registry = Registry::default();
+        registry.add("fork", RelPath::of("f.toml"), "like = 'gemini'\nname = 'Fork'".into());
+        let fork = registry.client("fork").unwrap();
+        assert_eq!(fork.commands[0].body_key.as_deref(), Some("prompt"));
+        assert!(fork.detect.is_empty() && fork.programs.is_empty() && fork.launch.is_empty());
+        registry.add("typo", RelPath::of("t.toml"), "# like\nlike = 'gemni'".into());
+        let error = &registry.client("typo").unwrap_err().0[0];
+        assert_eq!((error.line, error.hint.as_deref()), (Some(2), Some("did you mean `gemini`?")));
     }
 
     #[test]

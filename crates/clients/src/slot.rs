@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use terret_model::RelPath;
+use terret_model::{Format, RelPath};
 
 use crate::{Keys, Switch};
 
@@ -37,6 +37,25 @@ pub enum SameName {
     Unknown,
 }
 
+/// What the model is told of a skill or subagent before it is used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Listing {
+    #[default]
+    Descriptions,
+    Names,
+    /// Nothing: the instructions or the user must name it.
+    None,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ItemList {
+    pub key: Vec<String>,
+    /// The key by which the client tells elements apart.
+    pub name_key: String,
+}
+
 /// What a client does with a key that it does not know.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -64,6 +83,18 @@ pub enum Syntax {
     Yaml,
 }
 
+impl Syntax {
+    /// The format of a file that is one table.
+    pub fn format(self) -> Option<Format> {
+        match self {
+            Self::Toml => Some(Format::Toml),
+            Self::Json => Some(Format::Json),
+            Self::Yaml => Some(Format::Yaml),
+            Self::Markdown | Self::Lines | Self::Plain => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Slot {
@@ -83,6 +114,11 @@ pub struct Slot {
     pub same_name: SameName,
     /// Its items are listed among the skills, and a skill of the same name wins.
     pub among_skills: bool,
+    pub listing: Listing,
+    /// Files whose existence switches this slot off.
+    pub unless: Vec<RelPath>,
+    /// `path` is no folder but one structured file, with an element of this list for each item.
+    pub list: Option<ItemList>,
     /// A name in `conditions`.
     pub awaits: Option<String>,
     /// Settings that terret makes when it delivers through this slot.
@@ -102,6 +138,8 @@ pub struct Slot {
     pub other_keys: OtherKeys,
     /// Keys that every file gets.
     pub set: Keys,
+    /// Keys that a file gets unless its item gives them a value.
+    pub defaults: Keys,
     /// Keys that make the client skip a file.
     pub hide: Keys,
     /// Names may hold only lowercase ASCII letters, digits, `-` and `_`.
@@ -113,6 +151,8 @@ pub struct Slot {
     pub globs: Option<Globs>,
     /// The keys of a rule that the model picks by its description. Absent: the slot has no such rules.
     pub on_demand: Option<Keys>,
+    /// A rule without the keys of `always` is skipped. Otherwise a scope that the client does not know is ignored.
+    pub skips_scoped: bool,
 
     /// The keys that leave a skill to the user alone.
     pub manual: Keys,
@@ -235,7 +275,7 @@ pub enum Measure {
 impl Slot {
     /// Whether the client gives this native key a meaning here.
     pub fn knows(&self, key: &str) -> bool {
-        let maps = [&self.set, &self.hide, &self.manual, &self.readonly];
+        let maps = [&self.set, &self.defaults, &self.hide, &self.manual, &self.readonly];
         let modes = [self.always.as_ref(), self.on_demand.as_ref(), self.globs.as_ref().map(|globs| &globs.set)];
         self.fields.values().any(|native| native == key)
             || self.globs.as_ref().is_some_and(|globs| globs.key == key)

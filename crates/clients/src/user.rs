@@ -10,7 +10,7 @@ use terret_model::{Kind, RelPath};
 use toml::{Table, Value};
 
 use crate::Switch;
-use crate::registry::merge;
+use crate::parse::merge;
 
 /// The top-level keys that describe the client itself, and so hold at both scopes.
 const IDENTITY: [&str; 14] = [

@@ -22,10 +22,14 @@ pub struct Entry {
 pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry, String> {
     let shape =
         slot.shape(server.transport).ok_or_else(|| format!("there is no {} transport", server.transport.as_str()))?;
-    let mut entry = Entry { value: shape.set.clone(), remarks: Remarks::default() };
+    let name = slot.name_key.clone().map(|key| (key, server.meta.id.name.as_str().into()));
+    let mut entry = Entry { value: name.into_iter().chain(shape.set.clone()).collect(), remarks: Remarks::default() };
     if server.transport == Transport::Stdio {
         let direct = stdio(server, slot, shape);
         if direct.is_none() {
+            if slot.withholds_environment {
+                return Err("a server gets none of the user's variables, and no reference is expanded".into());
+            }
             entry.remarks.notes.push("it starts through `terret mcp exec`, which fills in its variables".into());
         }
         entry.value.extend(direct.unwrap_or_else(|| launcher(server, slot, shape)));

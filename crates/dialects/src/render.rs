@@ -88,6 +88,11 @@ pub fn render(document: &Document, trigger: &Trigger, reader: &Reader<'_>) -> Op
     }
     let sidecar = manual(document, reader, &mut front, &mut remarks);
     set(&mut front, &slot.set);
+    for (key, value) in &slot.defaults {
+        if front.field(key).is_none() {
+            front.set(key, value.clone());
+        }
+    }
     // The source's order first, so that an unchanged item keeps its bytes.
     let position = |field: &Field| document.front.0.iter().position(|own| own.key == field.key);
     front.0.sort_by_key(|field| {

@@ -102,7 +102,10 @@ impl Call {
         if let (Some(server), Some(tool)) = (self.text("mcp_server"), self.text("mcp_tool")) {
             self.names.push(format!("mcp__{server}__{tool}"));
         } else {
-            let mapped = dialect.tools.iter().filter(|(_, natives)| natives.contains(&native));
+            let action = dialect.action_argument.as_ref().and_then(|name| self.argument(name));
+            let is_known = |name: &String| dialect.tools.values().any(|natives| natives.contains(name));
+            let spelt = action.map(|action| format!("{native}:{action}")).filter(is_known).unwrap_or(native.clone());
+            let mapped = dialect.tools.iter().filter(|(_, natives)| natives.contains(&spelt));
             self.names.extend(mapped.map(|(portable, _)| portable.clone()));
             self.names.sort_by_key(|name| *name != native);
         }
@@ -158,6 +161,16 @@ impl Call {
                 self.rename(&mut input, native, portable);
             }
         }
+        // One call may run several commands, or read several files.
+        if let Some(commands) = input.get_mut("command").filter(|commands| commands.is_array() && self.is("Bash")) {
+            let line = |command: &Value| texts(command).join(" ");
+            *commands = json!(commands.as_array().into_iter().flatten().map(line).collect::<Vec<_>>().join("\n"));
+        }
+        if let Some(files) = input.get_mut("file_path").filter(|files| files.is_array()) {
+            self.paths = texts(files).into_iter().map(|path| absolute(&self.cwd, path)).collect();
+            *files = json!(self.paths.first().map(|path| path.to_string_lossy()));
+            return Value::Object(input);
+        }
         for key in if searches { &["path"][..] } else { &["file_path", "notebook_path"] } {
             if let Some(Value::String(path)) = input.get_mut(*key) {
                 let whole = absolute(&self.cwd, path);
@@ -185,6 +198,16 @@ impl Call {
             input.insert(portable.to_owned(), value);
             self.renamed.push((portable.to_owned(), native.to_owned()));
         }
+    }
+}
+
+/// Every string in a value, in order.
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(list) => list.iter().flat_map(texts).collect(),
+        Value::Object(keys) => keys.values().flat_map(texts).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -16,6 +16,9 @@ use crate::{event, rule};
 const CALL: &str = "terret hook run ";
 const MISSING: &str = "This project has a guard that needs terret, which is not on PATH or did not run.";
 const SERVER_PLUGIN: &str = include_str!("plugins/server.js");
+/// These two replace its default export, and share what comes before it.
+const EXTENSION: &str = include_str!("plugins/extension.js");
+const CALL_PLUGIN: &str = include_str!("plugins/call.js");
 
 /// One native entry, before it is spelt.
 #[derive(Debug, Clone, Default)]
@@ -48,7 +51,9 @@ pub fn calls_runner(command: &str) -> bool {
 /// Whether a client's file, given as text, makes that call.
 pub fn is_in(dialect: &Hooks, request: &Request, text: &str) -> bool {
     match dialect.layout {
-        HookLayout::ServerPlugin => request.name.is_none() && text.contains(&format!("\"{}\":", request.event)),
+        HookLayout::ServerPlugin | HookLayout::Extension | HookLayout::CallPlugin => {
+            request.name.is_none() && text.contains(&format!("\"{}\":", request.event))
+        }
         _ => text.contains(&invocation(request)),
     }
 }
@@ -177,8 +182,15 @@ fn native_names(dialect: &Hooks, event: &str, name: &str) -> Vec<String> {
     }
 }
 
-/// The module for [`HookLayout::ServerPlugin`]. The entries differ only in their events.
-pub fn server_plugin(entries: &[Entry], depth: usize) -> String {
+/// The whole file, for the layouts that are a module. The entries differ only in their events.
+pub fn module(dialect: &Hooks, entries: &[Entry], depth: usize) -> Option<String> {
+    let (bridge, _) = SERVER_PLUGIN.split_once("export default")?;
+    let template = match dialect.layout {
+        HookLayout::ServerPlugin => SERVER_PLUGIN.to_owned(),
+        HookLayout::Extension => format!("{bridge}{EXTENSION}"),
+        HookLayout::CallPlugin => format!("{bridge}{CALL_PLUGIN}"),
+        HookLayout::Groups | HookLayout::Flat | HookLayout::Scripts => return None,
+    };
     let request = entries.first().map(|entry| entry.request.clone()).unwrap_or_default();
     let describe = |entry: &Entry| {
         let closed = entry.on_error == OnError::Deny && event::is_gate(&entry.request.event);
@@ -190,5 +202,5 @@ pub fn server_plugin(entries: &[Entry], depth: usize) -> String {
     let root = (!request.user).then(|| "../".repeat(depth));
     let settings =
         json!({"client": request.client, "scope": scope, "root": root, "events": events, "missing": MISSING});
-    SERVER_PLUGIN.replacen("SETTINGS", &format!("{settings:#}"), 1)
+    Some(template.replacen("SETTINGS", &format!("{settings:#}"), 1))
 }

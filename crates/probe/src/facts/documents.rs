@@ -1,7 +1,7 @@
 //! The facts about rules, skills, subagents and commands.
 
 use serde_json::{Value, json};
-use terret_clients::{Cap, GlobStyle, Keys, Measure, OtherKeys, SameName, Slot, Syntax};
+use terret_clients::{Cap, GlobStyle, Keys, Listing, Measure, OtherKeys, SameName, Slot, Syntax};
 use terret_model::{Format, Kind, RelPath, SKILL_FILE};
 
 use super::experiment::{Check, Experiment, Planted};
@@ -41,9 +41,10 @@ impl<'a> Specimen<'a> {
     fn new(sheet: &mut Sheet, kind: Kind, slot: &'a Slot) -> Self {
         let marker = sheet.marker();
         let description = if kind == Kind::Rule { "A test".to_owned() } else { marker.to_string() };
+        let name = if slot.listing == Listing::Names { marker.to_string() } else { marker.name() };
         let suffix = slot.suffixes.first().map_or("", String::as_str);
         let keys = slot.always.clone().unwrap_or_default();
-        Self { kind, slot, marker, name: marker.name(), description, folder: slot.path.clone(), suffix, keys }
+        Self { kind, slot, marker, name, description, folder: slot.path.clone(), suffix, keys }
     }
 
     fn with(mut self, keys: &Keys) -> Self {
@@ -67,6 +68,7 @@ impl<'a> Specimen<'a> {
         let fields = [("name", &self.name), ("description", &self.description)];
         let native = |(field, text): (&str, &String)| Some((self.slot.fields.get(field)?.clone(), json!(text)));
         let mut keys: Keys = fields.into_iter().filter_map(native).collect();
+        keys.extend(self.slot.defaults.clone());
         keys.extend(self.slot.set.clone().into_iter().chain(self.keys.clone()));
         let format = match self.slot.syntax {
             Syntax::Plain => return body,
@@ -83,7 +85,8 @@ impl<'a> Specimen<'a> {
     }
 
     fn planted(&self, sheet: &Sheet) -> Experiment {
-        let mut experiment = Experiment::default().plant(sheet.scope, self.path(), Planted::Whole(self.text()));
+        let experiment = Experiment { without: self.slot.unless.clone(), ..Experiment::default() };
+        let mut experiment = experiment.plant(sheet.scope, self.path(), Planted::Whole(self.text()));
         if self.kind == Kind::Agent && sheet.scope == Scope::Project {
             experiment.agents.push((self.name.clone(), self.path()));
         }
@@ -98,14 +101,18 @@ impl<'a> Specimen<'a> {
     fn arrives(&self, sheet: &Sheet, times: usize) -> Option<Experiment> {
         let runs_commands = sheet.target.launch().is_some_and(|launch| launch.command.is_some());
         let scoped_only = self.kind == Kind::Rule && self.slot.always.is_none();
-        (!scoped_only && (runs_commands || !self.is_run()))
+        (!scoped_only && self.slot.listing != Listing::None && (runs_commands || !self.is_run()))
             .then(|| self.planted(sheet).expect(Check::AtStart(self.marker, times)))
     }
 }
 
 fn reading(sheet: &mut Sheet, kind: Kind, slot: &Slot) {
     let plain = Specimen::new(sheet, kind, slot);
-    let pattern = if kind == Kind::Skill { format!("*/{SKILL_FILE}") } else { format!("*{}", plain.suffix) };
+    let pattern = match &slot.list {
+        Some(list) => list.key.join("."),
+        None if kind == Kind::Skill => format!("*/{SKILL_FILE}"),
+        None => format!("*{}", plain.suffix),
+    };
     let mut conditions: Vec<String> = slot.switches.iter().map(show_switch).collect();
     conditions.extend([&slot.set, &plain.keys].into_iter().filter(|keys| !keys.is_empty()).map(show_keys));
     let conditions = if conditions.is_empty() { String::new() } else { format!(", with {}", conditions.join(" and ")) };
@@ -127,6 +134,14 @@ fn reading(sheet: &mut Sheet, kind: Kind, slot: &Slot) {
         let touched = scoped.planted(sheet).touch(RelPath::of(&scoped.name).join("deep/sample.txt"));
         let touched = touched.expect(Check::AtStart(scoped.marker, 0)).expect(Check::InAll(scoped.marker, 1));
         sheet.detail(format!("with `{}`, a rule arrives once a matching file is read", globs.key), touched);
+    }
+    match slot.listing {
+        Listing::Descriptions => {}
+        Listing::Names => sheet.detail("the model sees names, but no descriptions", None),
+        Listing::None => sheet.detail("the model is not told what is there", None),
+    }
+    if !slot.unless.is_empty() {
+        sheet.detail(format!("is not read if one of {} exists", code_list(&slot.unless)), None);
     }
     if let Some(condition) = slot.awaits.as_ref().and_then(|name| sheet.target.client.conditions.get(name)) {
         sheet.detail(format!("is inactive until you {}", condition.cure), None);
@@ -169,6 +184,9 @@ fn same_name(sheet: &mut Sheet, kind: Kind, earlier: &Slot, slot: &Slot) {
     let second = Specimen { name: first.name.clone(), ..Specimen::new(sheet, kind, slot) };
     let counts = |later| vec![Check::AtStart(first.marker, 1), Check::AtStart(second.marker, later)];
     let (outcome, checks) = match slot.same_name {
+        SameName::First | SameName::Any if slot.listing == Listing::Names => {
+            ("the name is listed once", vec![Check::AtStart(first.marker, 1)])
+        }
         SameName::First => ("only that one is loaded", counts(0)),
         SameName::All => ("both are loaded", counts(1)),
         SameName::Any => ("one of the two is loaded", vec![Check::Either(first.marker, second.marker)]),

@@ -54,7 +54,10 @@ fn entry(shape: &McpShape, transport: Transport, word: &str) -> Value {
 
 fn planted(sheet: &Sheet, slot: &McpSlot, file: &ConfigFile, tool: Marker, entry: Value) -> Experiment {
     let experiment = Experiment { without: slot.unless.clone(), ..Experiment::default() };
-    experiment.set(sheet.scope, file.path.clone(), file.format, &slot.key, json!({tool.name(): entry}))
+    let mut entry = entry;
+    slot.name_key.iter().for_each(|key| entry[key] = json!(tool.name()));
+    let entries = if slot.listed { json!([entry]) } else { json!({tool.name(): entry}) };
+    experiment.set(sheet.scope, file.path.clone(), file.format, &slot.key, entries)
 }
 
 fn transports(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
@@ -67,7 +70,9 @@ fn transports(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
         let statement = format!("`{}` holds {name} servers, with {keys}", slot.key.join("."));
         sheet.push(rank == 0, statement, Some(experiment.expect(Check::Offered(tool, true))));
     }
-    if let Some(condition) = file.awaits.as_ref().and_then(|name| sheet.target.client.conditions.get(name)) {
+    if let Some(condition) =
+        slot.awaits.as_ref().or(file.awaits.as_ref()).and_then(|name| sheet.target.client.conditions.get(name))
+    {
         sheet.detail(format!("is inactive until you {}", condition.cure), None);
     }
 }

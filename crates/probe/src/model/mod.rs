@@ -39,6 +39,8 @@ pub struct Script {
     pub awaited: Vec<String>,
     /// The call that buys another request while one of those texts is missing.
     pub idle: Option<ToolCall>,
+    /// The client offers no tools, so every request belongs to the conversation.
+    pub without_tools: bool,
 }
 
 struct Session {
@@ -138,8 +140,8 @@ async fn model_request(State(session): State<Shared>, method: Method, uri: Uri, 
         return Json(json!({"input_tokens": 1, "totalTokens": 1})).into_response();
     };
     let Some(request) = decode(&body) else { return StatusCode::BAD_REQUEST.into_response() };
-    let (number, call, pause) =
-        if offers_tools(&request) { session.lock().advance(text_of(&request)) } else { Default::default() };
+    let is_turn = offers_tools(&request) || session.lock().script.without_tools;
+    let (number, call, pause) = if is_turn { session.lock().advance(text_of(&request)) } else { Default::default() };
     tokio::time::sleep(pause).await;
     let turn = Turn { number, call: call.as_ref() };
     if request["stream"] == true || uri.path().contains(":stream") {

@@ -46,7 +46,7 @@ fn a_compressed_request_gets_a_stream() {
 
 #[test]
 fn the_model_idles_until_what_it_awaits_has_come() {
-    let script = Script { calls: Vec::new(), awaited: vec!["late".into()], idle: Some(look()) };
+    let script = Script { awaited: vec!["late".into()], idle: Some(look()), ..Script::default() };
     let stand_in = StandIn::start(script).unwrap();
     assert_eq!(reply(&stand_in, "/messages", json!({"tools": ["early"]}))["stop_reason"], "tool_use");
     assert_eq!(reply(&stand_in, "/messages", json!({"tools": ["late"]}))["stop_reason"], "end_turn");

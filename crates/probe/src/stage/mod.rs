@@ -75,9 +75,9 @@ impl<'a> Stage<'a> {
                 );
                 continue;
             };
-            match launch.major {
-                Some(major) if !version.starts_with(&format!("{major}.")) => {
-                    reason = format!("`{}` on PATH is {version}, not {major}.x", launch.program);
+            match &launch.versions {
+                Some(versions) if !is_among(version, versions) => {
+                    reason = format!("`{}` on PATH is {version}, not {versions}", launch.program);
                 }
                 _ => {
                     stage.version = version.to_owned();
@@ -111,7 +111,7 @@ impl<'a> Stage<'a> {
             transcript,
             firings: recorder::firings(&fs::read_to_string(self.root.join(recorder::LOG))?),
             traces: folders.chain(written).collect(),
-            steps: scene.steps.len(),
+            steps: self.script(scene).calls.len(),
         })
     }
 
@@ -141,8 +141,9 @@ impl<'a> Stage<'a> {
     }
 
     fn script(&self, scene: &Scene) -> Script {
-        let shell = |command: &str| self.launch.shell.with("{command}", command);
         let absolute = |path: &RelPath| below(&self.project(), path).to_string_lossy().into_owned();
+        let Some(shell) = &self.launch.shell else { return Script { without_tools: true, ..Script::default() } };
+        let shell = |command: &str| shell.with("{command}", command);
         let call = |step: &Step| -> ToolCall {
             match (step, &self.launch.read) {
                 (Step::Shell(command), _) => shell(command),
@@ -158,6 +159,7 @@ impl<'a> Stage<'a> {
             calls: scene.steps.iter().map(call).collect(),
             awaited: scene.tools.iter().map(Marker::to_string).collect(),
             idle: Some(self.launch.list_tools.clone().unwrap_or_else(|| shell("echo"))),
+            without_tools: false,
         }
     }
 
@@ -256,9 +258,10 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Two JSON documents as one.
+/// A JSON or YAML document and a JSON one as one, in JSON, which is also YAML.
 fn joined(first: &str, second: &str) -> Option<String> {
-    let mut whole = serde_json::from_str(first).ok()?;
+    let yaml = || terret_edit::parse(&RelPath::root(), terret_model::Format::Yaml, first).ok();
+    let mut whole = serde_json::from_str(first).ok().or_else(yaml)?;
     merge(&mut whole, serde_json::from_str(second).ok()?);
     Some(whole.to_string())
 }
@@ -275,6 +278,11 @@ pub fn merge(into: &mut Value, more: Value) {
         }
         (into, more) => *into = more,
     }
+}
+
+fn is_among(version: &str, requirement: &str) -> bool {
+    let both = semver::VersionReq::parse(requirement).ok().zip(semver::Version::parse(version).ok());
+    both.is_some_and(|(requirement, version)| requirement.matches(&version))
 }
 
 /// The first `N.N.N` that stands as a word, with or without a `v`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
-use terret_clients::{Client, Hooks};
+use terret_clients::{Client, HookLayout, Hooks};
 use terret_hook::entry::{self, Entry};
 use terret_hook::{
     Command, HOOK_FILE, Hook, MANIFEST_FILE, Manifest, Permission, Request, SETTINGS_FILE, Settings, event,
@@ -105,13 +105,16 @@ pub fn is_own_plugin(path: &RelPath, text: &str) -> bool {
             serde_json::from_str::<Value>(&plugin[start..end]).ok()?,
         ))
     };
-    let own = entry::server_plugin(&[], path.folder().parts().count());
-    let both = settings(&terret_model::text::normalise(text)).zip(settings(&own));
+    let Some((code, found)) = settings(&terret_model::text::normalise(text)) else { return false };
+    let module = |layout| entry::module(&Hooks { layout, ..Hooks::default() }, &[], path.folder().parts().count());
+    let modules = [HookLayout::ServerPlugin, HookLayout::Extension, HookLayout::CallPlugin].map(module);
     // The scope becomes the runner's flags, and one of those could lead it to scripts that are no recorders.
     let in_project = |scope: &Value| *scope == json!([]) || *scope == json!(["local"]);
-    both.is_some_and(|((code, found), (own_code, own))| {
-        code == own_code && found["root"] == own["root"] && in_project(&found["scope"])
-    })
+    modules
+        .iter()
+        .flatten()
+        .filter_map(|own| settings(own))
+        .any(|(own_code, own)| code == own_code && found["root"] == own["root"] && in_project(&found["scope"]))
 }
 
 /// What terret's runner reads, with recorders for the scripts.
@@ -187,10 +190,11 @@ mod tests {
     #[test]
     fn a_plugin_with_any_other_code_or_root_is_not_terrets() {
         let path = RelPath::of("a/b/plugin.js");
-        let plugin = entry::server_plugin(&[Entry::default()], 2);
+        let dialect = Hooks { layout: HookLayout::Extension, ..Hooks::default() };
+        let plugin = entry::module(&dialect, &[Entry::default()], 2).unwrap();
         assert!(is_own_plugin(&path, &plugin) && is_own_plugin(&path, &plugin.replace('\n', "\r\n")));
         assert!(!is_own_plugin(&path, &format!("{plugin}own()")));
-        assert!(!is_own_plugin(&path, &entry::server_plugin(&[], 5)));
+        assert!(!is_own_plugin(&path, &entry::module(&dialect, &[], 5).unwrap()));
         assert!(!is_own_plugin(&path, &plugin.replace("\"scope\": []", "\"scope\": [\"plugin=/own\"]")));
     }
 }
