@@ -4,6 +4,7 @@
 //! trusted scripts, and gives each pack as a layer of the source. Nothing from a pack is ever run here.
 
 mod base;
+mod config;
 mod consent;
 mod fetch;
 mod files;
@@ -32,7 +33,7 @@ pub use layout::{Item, some_of};
 pub use location::subfolder;
 pub use lock::Pin;
 pub use resolve::{Options, resolve};
-pub use signature::{Signed, sign};
+pub use signature::{Signed, key_line, sign};
 pub use spec::{Declared, Spec, check_name, declared, slug};
 
 /// The source folder that asks for packs, and holds their lock and trusted files.

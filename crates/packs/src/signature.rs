@@ -87,6 +87,12 @@ pub(crate) fn is_own(path: &RelPath) -> bool {
     [MANIFEST, SIGNATURE].contains(&path.as_str())
 }
 
+/// A public key as `terret.toml` holds it: without the comment, which often names a person and a machine.
+pub fn key_line(line: &str) -> Result<String> {
+    public_key(line)?;
+    Ok(line.split_whitespace().take(2).collect::<Vec<_>>().join(" "))
+}
+
 fn public_key(line: &str) -> Result<PublicKey> {
     PublicKey::from_openssh(line.trim()).ok().filter(|key| key.algorithm() == Algorithm::Ed25519).ok_or_else(|| {
         let hint = "a key is the `ssh-ed25519 AAAA…` line of a .pub file; `ssh-keygen -t ed25519` makes one";

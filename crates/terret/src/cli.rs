@@ -35,6 +35,9 @@ pub struct Global {
     /// Answer yes to every question
     #[arg(long, short, global = true)]
     pub yes: bool,
+    /// Take packs from the cache alone
+    #[arg(long, global = true)]
+    pub offline: bool,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,

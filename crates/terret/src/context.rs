@@ -8,6 +8,7 @@ use etcetera::base_strategy::Xdg;
 use terret_model::{CONFIG_FILE, Diagnostic, Result};
 
 use crate::cli::Global;
+use crate::outcome::Outcome;
 
 #[derive(Clone)]
 pub struct Context {
@@ -17,6 +18,12 @@ pub struct Context {
     pub interactive: bool,
     /// Whether every question is answered with yes.
     pub yes: bool,
+    /// Whether packs come from the cache alone.
+    pub offline: bool,
+    /// What the run may do to the packs' pins and consent; by default, only pin what is new.
+    pub pins: terret_packs::Options,
+    pub json: bool,
+    pub quiet: bool,
 }
 
 impl Context {
@@ -24,7 +31,28 @@ impl Context {
         let folder = global.directory.as_deref().unwrap_or(Path::new("."));
         let folder = folder.canonicalize().map_err(|error| Diagnostic::io("enter", folder.display(), &error))?;
         let interactive = !global.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        Ok(Self { folder, interactive, yes: global.yes })
+        let Global { yes, offline, json, quiet, .. } = *global;
+        Ok(Self { folder, interactive, yes, offline, pins: Default::default(), json, quiet })
+    }
+
+    /// Prints an outcome now, for a command that goes on.
+    pub fn show(&self, outcome: Outcome, command: &str) {
+        let _ = if self.json { outcome.print_json(command) } else { outcome.print(self.quiet) };
+    }
+
+    /// Prints what `outcome` holds so far, and asks. `default` answers for an empty line, and where nobody can be asked.
+    pub fn confirm(&self, outcome: &mut Outcome, question: &str, default: bool) -> bool {
+        if self.yes || !self.interactive {
+            return self.yes || default;
+        }
+        let _ = std::mem::take(outcome).print(false);
+        eprint!("{question} [{}] ", if default { "Y/n" } else { "y/N" });
+        let mut answer = String::new();
+        let answered = std::io::stdin().read_line(&mut answer).is_ok_and(|length| length > 0);
+        match answer.trim().to_lowercase().as_str() {
+            "" => answered && default,
+            word => word == "y" || word == "yes",
+        }
     }
 
     /// The nearest folder at or above the working folder that has a source, within this repository.

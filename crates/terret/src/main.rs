@@ -7,10 +7,12 @@ mod context;
 mod example;
 mod installed;
 mod outcome;
+mod packs;
 mod project;
 mod report;
 mod runner;
 mod style;
+mod watch;
 
 use std::process::ExitCode;
 

@@ -42,6 +42,20 @@ impl Outcome {
         self.data.insert(field.to_owned(), serde_json::to_value(value).unwrap_or_default());
     }
 
+    /// This, and then what a later step has to say.
+    pub fn and(mut self, later: Self) -> Self {
+        self.exit = self.exit.max(later.exit);
+        self.diagnostics.extend(later.diagnostics);
+        self.text.push_str(&later.text);
+        self.data.extend(later.data);
+        self
+    }
+
+    /// How many changes it reports.
+    pub fn changed(&self) -> usize {
+        self.data.get("changes").and_then(Value::as_array).map_or(0, Vec::len)
+    }
+
     // A reader that closes the pipe early is no failure of the command, so write errors are dropped.
     pub fn print(self, quiet: bool) -> ExitCode {
         if !quiet {

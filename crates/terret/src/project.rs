@@ -5,6 +5,7 @@ use std::path::Path;
 use terret_apply::{Change, Conflict, Ledger, Store};
 use terret_clients::{Registry, Target};
 use terret_model::{Diagnostic, Failure, RelPath, Result};
+use terret_packs::Packs;
 use terret_plan::Plan;
 use terret_source::{Config, GitMode, Source};
 use terret_tree::Tree;
@@ -25,6 +26,7 @@ pub struct Sources {
     pub tree: Tree,
     pub registry: Registry,
     pub config: Config,
+    pub packs: Packs,
     pub source: Source,
 }
 
@@ -33,6 +35,7 @@ pub struct Project {
     pub tree: Tree,
     pub registry: Registry,
     pub config: Config,
+    pub packs: Packs,
     pub source: Source,
     pub ledger: Ledger,
     /// The surfaces that this run is about: the team's, then this checkout's own.
@@ -43,11 +46,13 @@ pub struct Project {
 }
 
 impl Sources {
-    pub fn read(context: &Context, tree: Tree) -> Result<Self> {
+    pub fn read(context: &Context, mut tree: Tree) -> Result<Self> {
         let registry = terret_source::registry(&tree)?;
         let config = Config::read(&tree, &registry, context.home().as_deref())?;
-        let source = terret_source::load(&tree, &config, &registry, &[])?;
-        Ok(Self { tree, registry, config, source })
+        let mut packs = crate::packs::resolve(context, &mut tree)?;
+        let source = terret_source::load(&tree, &config, &registry, &crate::packs::layers(&packs))?;
+        crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas());
+        Ok(Self { tree, registry, config, packs, source })
     }
 }
 
@@ -58,7 +63,7 @@ impl Project {
     }
 
     pub fn plan(context: &Context, tree: Tree, selection: &Selection) -> Result<Self> {
-        let Sources { tree, registry, config, source } = Sources::read(context, tree)?;
+        let Sources { tree, registry, config, packs, source } = Sources::read(context, tree)?;
         let ledger = Ledger::read(&tree)?;
         let team = registry.targets(&config.clients)?;
         let mut personal = registry.targets(&config.personal_clients)?;
@@ -74,8 +79,9 @@ impl Project {
         let mut plan = terret_plan::plan(input)?;
         plan.accept(&config.accept);
         let targets = selection.narrow(&registry, [team, personal].concat())?;
+        crate::packs::add_to_plan(&packs, &targets, &mut plan);
         plan.deliveries.retain(|delivery| targets.iter().any(|target| target.id == delivery.surface));
-        Ok(Self { tree, registry, config, source, ledger, targets, plan, narrowed: !selection.clients.is_empty() })
+        Ok(Self { tree, registry, config, packs, source, ledger, targets, plan, narrowed: !selection.clients.is_empty() })
     }
 
     /// Stages what a sync would do. What is in conflict stays as it is, and is returned.

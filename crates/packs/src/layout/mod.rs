@@ -44,6 +44,14 @@ pub struct Item {
     pub(crate) from: RelPath,
 }
 
+impl Item {
+    /// Whether two sets of trusted files differ in this item, or in the plugin files that it refers to.
+    pub fn differs(&self, before: &Files, after: &Files) -> bool {
+        let mut roots = std::iter::once(&self.root).chain(&self.bundle);
+        roots.any(|root| !files::within(before, root).eq(files::within(after, root)))
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Content {
     pub items: BTreeMap<ItemId, Item>,

@@ -71,7 +71,7 @@ pub fn unified(Difference { path, before, after }: &Difference) -> String {
     }
 }
 
-fn coloured(line: &str) -> String {
+pub fn coloured(line: &str) -> String {
     match line.as_bytes() {
         [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => paint(STRONG, line),
         [b'+', ..] => paint(GOOD, line),

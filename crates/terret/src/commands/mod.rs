@@ -1,20 +1,25 @@
 //! One file per command.
 
 mod bridge;
+mod add;
 mod check;
 mod clean;
 mod clients;
-mod diff;
+pub mod diff;
 mod hook;
 mod init;
 mod kb;
 mod mcp;
 mod new;
 mod probe;
+mod remove;
+mod sign;
 mod stand_in;
 mod sync;
+mod trust;
 mod undo;
 mod verify;
+mod update;
 
 use terret_model::Result;
 
@@ -37,6 +42,16 @@ pub enum Command {
     Undo(undo::Args),
     /// Remove everything that terret generated
     Clean(clean::Args),
+    /// Use a pack: a folder or git repository of rules, skills and more
+    Add(add::Args),
+    /// Move packs to the tips of their refs
+    Update(update::Args),
+    /// Stop using a pack
+    Remove(remove::Args),
+    /// Show what a pack would run, and consent to it
+    Trust(trust::Args),
+    /// Sign a pack that you publish
+    Sign(sign::Args),
     /// Show what each client reads, with the evidence
     Clients(clients::Args),
     /// Run hooks, or try one against every client
@@ -63,6 +78,11 @@ impl Command {
             Self::New(args) => new::run(args, context),
             Self::Undo(args) => undo::run(args, context),
             Self::Clean(args) => clean::run(args, context),
+            Self::Add(args) => add::run(args, context),
+            Self::Update(args) => update::run(args, context),
+            Self::Remove(args) => remove::run(args, context),
+            Self::Trust(args) => trust::run(args, context),
+            Self::Sign(args) => sign::run(args, context),
             Self::Mcp(args) => mcp::run(args, context),
             Self::Clients(args) => clients::run(args, context),
             Self::Hook(args) => hook::run(args, context),

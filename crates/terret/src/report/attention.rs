@@ -68,6 +68,7 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
         }
         let reason = match (&delivery.awaits, delivery.state) {
             (Some(awaits), State::Inactive) => ("inactive", awaits.cure.as_str()),
+            (_, State::Withheld) if delivery.reason == crate::packs::AWAITS_CONSENT => continue,
             (_, State::Withheld) if delivery.problems.is_empty() => ("withheld", delivery.reason),
             _ => continue,
         };

@@ -1,0 +1,90 @@
+//! Which packs a site knows, and putting one into `terret.toml` or taking one out. Every other byte stays.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+use terret_edit::Document;
+use terret_model::{Diagnostic, Failure, Format, Place, Result, text};
+use terret_tree::Tree;
+
+use crate::Site;
+use crate::location::Location;
+use crate::lock::{Lock, Pin};
+use crate::spec::{Declared, Spec, check_name};
+
+impl Site {
+    /// Asks for a pack. For one that is there already, a ref replaces its ref and lists add to its lists.
+    pub fn declare(&self, tree: &mut Tree, name: &str, spec: &Spec) -> Result<()> {
+        let place = |spec: &Spec| Ok::<_, Failure>(Location::of(spec, tree.root())?.identity(&spec.path));
+        let (wanted, asked) = (place(spec)?, self.asked(tree)?.unwrap_or_default());
+        check_name(name).map_err(|problem| problem.hint("give `--name` with lowercase letters, digits and `-`"))?;
+        let spec = match asked.into_iter().find(|known| known.name == name) {
+            None => spec.clone(),
+            Some(known) if known.spec.base.is_none() && place(&known.spec)? == wanted => merged(known.spec, spec),
+            Some(Declared { spec: known, file, line, .. }) => {
+                let message = format!("two packs would be called `{name}`: `{}`, and `{}`", known.source, spec.source);
+                let hint = format!("choose another name with `--name`, or run `terret remove {name}` first");
+                return Err(Diagnostic::error("pack-clash", message).at(file, line).hint(hint).into());
+            }
+        };
+        self.edit(tree, |config| {
+            let (table, keys) = (["packs".to_owned(), name.to_owned()], json!(spec));
+            if terret_edit::get(config.value(), &table).is_none() {
+                return config.set(&table, &keys, Place::Last);
+            }
+            let mut keys = keys.as_object().into_iter().flatten();
+            keys.try_for_each(|(key, value)| {
+                config.set(&[&table[..], std::slice::from_ref(key)].concat(), value, Place::Last)
+            })
+        })
+    }
+
+    /// Stops asking for a pack or a knowledge base.
+    pub fn withdraw(&self, tree: &mut Tree, name: &str) -> Result<()> {
+        self.check_known(tree, name)?;
+        let Some(declared) = self.asked(tree)?.into_iter().flatten().find(|declared| declared.name == name) else {
+            let problem = Diagnostic::error("unknown-pack", format!("terret.toml does not ask for `{name}`"));
+            return Err(problem.hint("remove the pack that needs it, or switch its items off with `disable`").into());
+        };
+        let key = [if declared.spec.base.is_some() { "kb" } else { "packs" }.to_owned(), declared.name];
+        self.edit(tree, |config| config.remove(&key).and_then(|()| config.remove_if_empty(&key[..1])))
+    }
+
+    /// The packs that are asked for or pinned, sorted.
+    pub fn names(&self, tree: &Tree) -> Result<Vec<String>> {
+        let asked = self.asked(tree)?.into_iter().flatten().map(|declared| declared.name);
+        Ok(asked.chain(self.pins(tree)?.into_keys()).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    pub fn check_known(&self, tree: &Tree, name: &str) -> Result<()> {
+        let names = self.names(tree)?;
+        let hint = match &names[..] {
+            names if names.iter().any(|known| known == name) => return Ok(()),
+            [] => "there are no packs; `terret add SOURCE` adds one".to_owned(),
+            names => text::suggest(name, names.iter().map(String::as_str)),
+        };
+        Err(Diagnostic::error("unknown-pack", format!("no pack is called `{name}`")).hint(hint).into())
+    }
+
+    /// What the lock holds.
+    pub fn pins(&self, tree: &Tree) -> Result<BTreeMap<String, Pin>> {
+        Ok(Lock::read(tree, &self.lock())?.packs)
+    }
+
+    fn edit(&self, tree: &mut Tree, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
+        let path = self.config();
+        let mut config = Document::open(&path, Format::Toml, &tree.read_text(&path)?.unwrap_or_default())?;
+        change(&mut config)?;
+        tree.stage_text(&path, config.text())
+    }
+}
+
+fn merged(mut known: Spec, new: &Spec) -> Spec {
+    known.reference = new.reference.clone().or(known.reference);
+    let lists = [&mut known.plugins, &mut known.only, &mut known.skip, &mut known.keys];
+    for (list, more) in lists.into_iter().zip([&new.plugins, &new.only, &new.skip, &new.keys]) {
+        let missing: Vec<_> = more.iter().filter(|entry| !list.contains(entry)).cloned().collect();
+        list.extend(missing);
+    }
+    known
+}

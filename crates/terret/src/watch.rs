@@ -1,0 +1,96 @@
+//! `terret sync --watch`: a sync after each change of the source, or of a pack or knowledge base in a folder.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use terret_model::{Diagnostic, RelPath, Result, SOURCE_DIR};
+use terret_packs::Pages;
+use terret_tree::Tree;
+
+use crate::context::Context;
+use crate::outcome::Outcome;
+use crate::project::{Project, Selection, Transaction};
+
+/// An editor or a checkout writes many files at once, so a sync waits for this much quiet, but not for ever.
+const QUIET: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+type Events = Receiver<notify::Result<Event>>;
+
+/// Returns only if watching fails. A sync that fails is reported, and tried again after the next change.
+pub fn run(context: &Context, selection: &Selection) -> Result<Outcome> {
+    let root = context.project_root()?;
+    let (mut folders, mut watching, mut reported) = (BTreeSet::new(), None, None);
+    loop {
+        let known = folders.clone();
+        let mut outcome = sync(context, root, selection, &mut folders).unwrap_or_else(Outcome::from);
+        let findings = Some(outcome.diagnostics.clone());
+        if reported.is_none() {
+            outcome.say("Watching for changes. Ctrl-C stops.");
+        }
+        // Its own writes cause one more sync, which has nothing new to say.
+        if outcome.changed() > 0 || findings != reported {
+            context.show(outcome, "sync");
+        }
+        reported = findings;
+        folders.retain(|folder| folder.is_dir());
+        match &watching {
+            Some((_, events)) if folders == known => wait(events, &folders),
+            // What changed before a folder was watched is caught by going round once more.
+            _ => watching = Some(watch(root, &folders)?),
+        }
+    }
+}
+
+/// Also adds to `folders` what the source is read from, as far as it gets.
+fn sync(context: &Context, root: &Path, selection: &Selection, folders: &mut BTreeSet<PathBuf>) -> Result<Outcome> {
+    let (transaction, tree) = Transaction::begin(context, root, "sync", false)?;
+    folders.insert(tree.absolute(&RelPath::of(SOURCE_DIR)));
+    folders.extend(local_packs(&tree)?);
+    let mut project = Project::plan(context, tree, selection)?;
+    folders.extend(project.packs.followed().cloned());
+    folders.extend(project.config.skill_dirs.iter().map(|folder| project.tree.absolute(folder)));
+    project.sync(&transaction, false)
+}
+
+/// Known before the packs are read, so that one with a fault is watched too.
+fn local_packs(tree: &Tree) -> Result<Vec<PathBuf>> {
+    let asked = crate::packs::site(tree).asked(tree)?.unwrap_or_default();
+    let folder = |declared: terret_packs::Declared| match declared.spec.pages(tree.root()) {
+        Ok(Pages::Folder(folder)) => Some(folder.join(declared.spec.path.as_str())),
+        _ => None,
+    };
+    Ok(asked.into_iter().filter_map(folder).collect())
+}
+
+fn watch(root: &Path, folders: &BTreeSet<PathBuf>) -> Result<(RecommendedWatcher, Events)> {
+    let failed = |error: notify::Error| {
+        let hint = "raise the system's limit on watched folders, or use `terret auto on timer`";
+        Diagnostic::error("watch", format!("cannot watch for changes: {error}")).hint(hint)
+    };
+    let (sender, events) = channel();
+    let mut watcher = notify::recommended_watcher(sender).map_err(failed)?;
+    watcher.watch(root, RecursiveMode::NonRecursive).map_err(failed)?;
+    folders.iter().try_for_each(|folder| watcher.watch(folder, RecursiveMode::Recursive)).map_err(failed)?;
+    Ok((watcher, events))
+}
+
+/// Of the files beside the source, only instruction files count.
+fn wait(events: &Events, folders: &BTreeSet<PathBuf>) {
+    let counts = |path: &PathBuf| {
+        let inside = folders.iter().find_map(|folder| path.strip_prefix(folder).ok());
+        inside.map_or(path.extension().is_some_and(|it| it == "md"), |rest| rest.iter().all(|part| part != ".git"))
+    };
+    // After an error or an overflow, anything may have changed.
+    let matters = |event: notify::Result<Event>| {
+        event.map_or(true, |it| {
+            it.need_rescan() || (!matches!(it.kind, EventKind::Access(_)) && it.paths.iter().any(counts))
+        })
+    };
+    events.iter().any(matters);
+    let first = Instant::now();
+    while first.elapsed() < LONGEST_WAIT && events.recv_timeout(QUIET).is_ok() {}
+}
