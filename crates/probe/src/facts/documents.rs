@@ -1,7 +1,7 @@
 //! The facts about rules, skills, subagents and commands.
 
 use serde_json::{Value, json};
-use terret_clients::{Cap, GlobStyle, Keys, Listing, Measure, OtherKeys, SameName, Slot, Syntax};
+use terret_clients::{Cap, GlobStyle, Keys, Listing, Measure, OtherKeys, SameName, Slot, Syntax, Winner};
 use terret_model::{Format, Kind, RelPath, SKILL_FILE};
 
 use super::experiment::{Check, Experiment, Planted};
@@ -14,11 +14,15 @@ pub fn list(sheet: &mut Sheet) {
         for (rank, slot) in slots.iter().enumerate() {
             sheet.about(kind, &slot.path, &slot.evidence);
             reading(sheet, kind, slot);
-            keys(sheet, kind, slot);
             if let Some(earlier) = rank.checked_sub(1).and_then(|rank| slots.get(rank)) {
                 same_name(sheet, kind, earlier, slot);
             }
-            slot.caps.iter().for_each(|cap| capped(sheet, kind, slot, cap));
+            if sheet.scope == Scope::Project {
+                keys(sheet, kind, slot);
+                slot.caps.iter().for_each(|cap| capped(sheet, kind, slot, cap));
+            } else if rank == 0 {
+                both_scopes(sheet, kind, slot);
+            }
         }
         sheet.not_read(kind).iter().for_each(|path| unread(sheet, kind, path, slots.first().copied()));
     }
@@ -143,9 +147,7 @@ fn reading(sheet: &mut Sheet, kind: Kind, slot: &Slot) {
     if !slot.unless.is_empty() {
         sheet.detail(format!("is not read if one of {} exists", code_list(&slot.unless)), None);
     }
-    if let Some(condition) = slot.awaits.as_ref().and_then(|name| sheet.target.client.conditions.get(name)) {
-        sheet.detail(format!("is inactive until you {}", condition.cure), None);
-    }
+    sheet.awaits(slot.awaits.as_ref());
 }
 
 fn keys(sheet: &mut Sheet, kind: Kind, slot: &Slot) {
@@ -197,6 +199,27 @@ fn same_name(sheet: &mut Sheet, kind: Kind, earlier: &Slot, slot: &Slot) {
         .zip(second.arrives(sheet, 1))
         .map(|(one, other)| Experiment { checks, ..one.beside(other) });
     sheet.detail(format!("if `{}` has the same name, {outcome}", sheet.scope.show(&earlier.path)), both);
+}
+
+fn both_scopes(sheet: &mut Sheet, kind: Kind, slot: &Slot) {
+    let (user, project) = (sheet.target, sheet.project);
+    let Some((winner, near)) = user.client.user.wins.get(&kind).zip(project.slots(kind).next()) else { return };
+    let own = Specimen::new(sheet, kind, slot);
+    let rival = Specimen { name: own.name.clone(), ..Specimen::new(sheet, kind, near) };
+    (sheet.scope, sheet.target) = (Scope::Project, project);
+    let planted = rival.arrives(sheet, 1);
+    (sheet.scope, sheet.target) = (Scope::User, user);
+    let counts = |mine, theirs| vec![Check::AtStart(own.marker, mine), Check::AtStart(rival.marker, theirs)];
+    let (outcome, checks) = match winner {
+        Winner::User => ("the user's is loaded", counts(1, 0)),
+        Winner::Project => ("the project's is loaded", counts(0, 1)),
+        Winner::Both => ("both are loaded", counts(1, 1)),
+        Winner::Either | Winner::Merged => ("one of the two is loaded", vec![Check::Either(own.marker, rival.marker)]),
+    };
+    // Where both commands are kept, a client renames one.
+    let both = own.arrives(sheet, 1).zip(planted).filter(|_| !own.is_run());
+    let both = both.map(|(one, other)| Experiment { checks, ..one.beside(other) });
+    sheet.detail(format!("if the project's `{}` has the same name, {outcome}", near.path), both);
 }
 
 fn capped(sheet: &mut Sheet, kind: Kind, slot: &Slot, cap: &Cap) {

@@ -15,6 +15,8 @@ pub enum Planted {
     Lines(String),
     /// A file whose every byte matters.
     Whole(String),
+    /// A file that several experiments need, each with the same text.
+    Common(String),
     Link(RelPath),
     /// Settings that other experiments may add to.
     Settings(Format, Value),
@@ -26,12 +28,14 @@ pub enum Check {
     AtStart(Marker, usize),
     /// So does the request that holds it most often.
     InAll(Marker, usize),
+    /// The marker comes at some point, or never.
+    Seen(Marker, bool),
     /// Exactly one of the two arrives.
     Either(Marker, Marker),
     Offered(Marker, bool),
     /// The recorder is called, for this cause if one is given.
     Fired(Marker, Option<Marker>, bool),
-    /// The command that leaves this trace runs.
+    /// The call that leaves this trace is carried out.
     Ran(Marker, bool),
 }
 
@@ -53,10 +57,11 @@ impl Check {
         match *self {
             Self::AtStart(marker, wanted) => differs(take.at_start(marker), wanted, " at the start"),
             Self::InAll(marker, wanted) => differs(take.in_all(marker), wanted, ""),
+            Self::Seen(marker, wanted) => unless(take.in_all(marker) > 0, wanted, "text", "sent"),
             Self::Either(one, other) => differs(take.in_all(one) + take.in_all(other), 1, ""),
             Self::Offered(tool, wanted) => unless(take.offered(tool) > 0, wanted, "server's tool", "offered"),
             Self::Fired(hook, cue, wanted) => unless(take.fired(hook, cue) > 0, wanted, "hook", "called"),
-            Self::Ran(cue, wanted) => unless(take.ran(cue), wanted, "command", "run"),
+            Self::Ran(cue, wanted) => unless(take.ran(cue), wanted, "call", "carried out"),
         }
     }
 }
@@ -71,6 +76,8 @@ pub struct Experiment {
     pub env: BTreeMap<String, String>,
     pub steps: Vec<Step>,
     pub checks: Vec<Check>,
+    /// It is about the end of a turn or a session.
+    pub to_the_end: bool,
     /// It would spoil any other.
     pub alone: bool,
 }
@@ -91,9 +98,18 @@ impl Experiment {
     }
 
     /// Has the model read a new file of the project.
-    pub fn touch(mut self, path: RelPath) -> Self {
-        self.steps.push(Step::Read(path.clone()));
-        self.plant(Scope::Project, path, Planted::Whole("sample\n".into()))
+    pub fn touch(self, path: RelPath) -> Self {
+        self.read(path, "sample")
+    }
+
+    /// The same, for a file with this text.
+    pub fn read(self, path: RelPath, text: impl std::fmt::Display) -> Self {
+        self.step(Step::Read(path.clone())).plant(Scope::Project, path, Planted::Whole(format!("{text}\n")))
+    }
+
+    pub fn step(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
     }
 
     pub fn expect(mut self, check: Check) -> Self {
@@ -113,11 +129,10 @@ impl Experiment {
         let spoils = |one: &Self, other: &Self| one.files.iter().any(|(_, path, _)| other.without.contains(path));
         let clash = self.files.iter().any(|(scope, path, mine)| {
             let mut same = other.files.iter().filter(|(at, theirs, _)| at == scope && theirs == path);
-            same.any(|(.., theirs)| {
-                !matches!(
-                    (mine, theirs),
-                    (Planted::Lines(_), Planted::Lines(_)) | (Planted::Settings(..), Planted::Settings(..))
-                )
+            same.any(|(.., theirs)| match (mine, theirs) {
+                (Planted::Common(mine), Planted::Common(theirs)) => mine != theirs,
+                (Planted::Lines(_), Planted::Lines(_)) | (Planted::Settings(..), Planted::Settings(..)) => false,
+                _ => true,
             })
         });
         let both_prompt = self.command.is_some() && other.command.is_some();
@@ -136,6 +151,7 @@ pub fn scene(experiments: &[&Experiment]) -> Scene {
                 Planted::Lines(text) | Planted::Whole(text) => {
                     files.texts.entry(path.clone()).or_default().push_str(text)
                 }
+                Planted::Common(text) => files.add(path.clone(), text),
                 Planted::Link(target) => drop(files.links.insert(path.clone(), target.clone())),
                 Planted::Settings(format, value) => {
                     merge(&mut settings.entry((*scope, path)).or_insert((*format, Value::Null)).1, value.clone());
@@ -145,6 +161,7 @@ pub fn scene(experiments: &[&Experiment]) -> Scene {
         scene.agents.extend(experiment.agents.clone());
         scene.env.extend(experiment.env.clone());
         scene.steps.extend(experiment.steps.clone());
+        scene.to_the_end |= experiment.to_the_end;
         scene.command = scene.command.or(experiment.command.clone());
         for check in &experiment.checks {
             // A server that must not start gets as long to show itself as any other.

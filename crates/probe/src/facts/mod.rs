@@ -4,14 +4,17 @@
 
 mod documents;
 mod experiment;
+mod hooks;
 mod instructions;
 mod probe;
+mod restrictions;
 mod servers;
+mod workplace;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use terret_clients::{Keys, Level, Run, Switch, Target};
-use terret_model::{Kind, RelPath};
+use terret_clients::{Home, Keys, Level, Registry, Run, Switch, Target};
+use terret_model::{Kind, RelPath, Result};
 
 use crate::marker::{Marker, Mint};
 use crate::stage::{Files, Scene};
@@ -64,18 +67,41 @@ impl Fact {
     }
 }
 
-/// Every fact about a surface, by kind and scope.
-pub fn facts(target: &Target) -> Vec<Fact> {
-    let mut sheet = Sheet { target, scope: Scope::Project, mint: Mint::default(), about: None, facts: Vec::new() };
-    instructions::list(&mut sheet);
-    documents::list(&mut sheet);
-    servers::list(&mut sheet);
-    sheet.facts.sort_by_key(|fact| (fact.kind, fact.scope));
-    sheet.facts
+/// A surface at both scopes.
+#[derive(Debug, Clone)]
+pub struct Subject {
+    pub target: Target,
+    user: Target,
+}
+
+impl Subject {
+    /// The surfaces that these ids stand for.
+    pub fn all(registry: &Registry, ids: &[impl AsRef<str>]) -> Result<Vec<Self>> {
+        let at_home = registry.for_user(Home::default()).targets(ids)?;
+        Ok(registry.targets(ids)?.into_iter().zip(at_home).map(|(target, user)| Self { target, user }).collect())
+    }
+
+    /// Every fact about it, by kind and scope.
+    pub fn facts(&self) -> Vec<Fact> {
+        let (project, mint) = (&self.target, Mint::default());
+        let mut sheet = Sheet { project, target: project, scope: Scope::Project, mint, about: None, facts: Vec::new() };
+        for (scope, target) in [(Scope::Project, project), (Scope::User, &self.user)] {
+            (sheet.scope, sheet.target) = (scope, target);
+            for list in
+                [instructions::list, documents::list, servers::list, hooks::list, restrictions::list, workplace::list]
+            {
+                list(&mut sheet);
+            }
+        }
+        sheet.facts.sort_by_key(|fact| (fact.kind, fact.scope));
+        sheet.facts
+    }
 }
 
 /// The facts as they are being listed.
 struct Sheet<'a> {
+    project: &'a Target,
+    /// The surface at this scope. Formats are the same at both, so at the user's only places are listed.
     target: &'a Target,
     scope: Scope,
     mint: Mint,
@@ -105,6 +131,12 @@ impl<'a> Sheet<'a> {
 
     fn detail(&mut self, statement: impl Into<String>, experiment: impl Into<Option<Experiment>>) {
         self.push(false, statement.into(), experiment.into());
+    }
+
+    fn awaits(&mut self, condition: Option<&String>) {
+        if let Some(condition) = condition.and_then(|name| self.target.client.conditions.get(name)) {
+            self.detail(format!("is inactive until you {}", condition.cure), None);
+        }
     }
 
     /// The places of this kind that the client is said not to read.

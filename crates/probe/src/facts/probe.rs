@@ -1,10 +1,10 @@
 //! Makes a surface's experiments, in as few runs of the real client as they allow.
 
 use serde::Serialize;
-use terret_clients::{Run, Target};
+use terret_clients::Run;
 
+use super::Subject;
 use super::experiment::{self, Experiment};
-use super::facts;
 use crate::stage::{Host, Stage, Unavailable};
 
 #[derive(Debug, Clone, Serialize)]
@@ -39,10 +39,10 @@ impl Probe {
 type Round<'a> = Vec<(usize, &'a Experiment)>;
 
 /// Tests each fact that can be tested. `progress` is told how many facts are done, and of how many.
-pub fn probe(host: &Host, target: &Target, progress: impl Fn(usize, usize)) -> Result<Probe, Unavailable> {
-    let stage = Stage::open(host, target)?;
+pub fn probe(host: &Host, subject: &Subject, progress: impl Fn(usize, usize)) -> Result<Probe, Unavailable> {
+    let stage = Stage::open(host, &subject.target)?;
     stage.rehearse()?;
-    let facts = facts(target);
+    let facts = subject.facts();
     let experiments: Round =
         facts.iter().enumerate().filter_map(|(at, fact)| Some((at, fact.experiment.as_ref()?))).collect();
     let (mut rounds, mut results, mut runs) = (pack(&experiments), Vec::new(), 1);

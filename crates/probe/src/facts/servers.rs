@@ -5,7 +5,7 @@ use terret_clients::{ConfigFile, McpPart, McpShape, McpSlot};
 use terret_model::{Format, Kind, Transport};
 
 use super::experiment::{Check, Experiment};
-use super::{Sheet, code_list, show_keys};
+use super::{Scope, Sheet, code_list, show_keys};
 use crate::marker::Marker;
 use crate::stage::recorder;
 
@@ -19,7 +19,9 @@ pub fn list(sheet: &mut Sheet) {
     for (slot, file) in &slots {
         sheet.about(Kind::Mcp, &file.path, &slot.evidence);
         transports(sheet, slot, file);
-        variables(sheet, slot, file);
+        if sheet.scope == Scope::Project {
+            variables(sheet, slot, file);
+        }
         rivals(sheet, slot, file);
     }
     for path in sheet.not_read(Kind::Mcp) {
@@ -70,11 +72,7 @@ fn transports(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
         let statement = format!("`{}` holds {name} servers, with {keys}", slot.key.join("."));
         sheet.push(rank == 0, statement, Some(experiment.expect(Check::Offered(tool, true))));
     }
-    if let Some(condition) =
-        slot.awaits.as_ref().or(file.awaits.as_ref()).and_then(|name| sheet.target.client.conditions.get(name))
-    {
-        sheet.detail(format!("is inactive until you {}", condition.cure), None);
-    }
+    sheet.awaits(slot.awaits.as_ref().or(file.awaits.as_ref()));
 }
 
 fn variables(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {

@@ -13,6 +13,7 @@ use std::{fmt, fs, io};
 
 use serde_json::{Map, Value, json};
 use terret_clients::{Launch, Target, ToolCall};
+use terret_hook::event;
 use terret_model::{RelPath, text};
 
 use crate::marker::{Marker, Tally};
@@ -25,6 +26,8 @@ pub use scene::{Files, Scene, Step, Take};
 
 /// terret's hidden command for the helper and the recorders.
 pub const HELPER: &str = "stand-in";
+/// The hook events that every run sets off once.
+pub const ONCE_A_RUN: [&str; 4] = [event::SESSION_START, event::PROMPT, event::STOP, "SessionEnd"];
 const PROMPT: &str = "hello";
 /// Enough of a repository for git, and for clients that look for its root.
 const GIT: [(&str, &str); 3] =

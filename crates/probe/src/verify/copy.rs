@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 use terret_clients::{Client, HookLayout, Target};
 use terret_hook::event;
-use terret_model::{Delivery, Diagnostic, Format, ItemId, Kind, RelPath, Result, SKILL_FILE};
+use terret_model::{Delivery, Diagnostic, Document, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, Trigger};
 use terret_tree::{Entry, Tree};
 
 use super::hooks::{self, Runner};
@@ -82,11 +82,17 @@ impl<'a> Scratch<'a> {
         self.items.list.is_empty()
     }
 
-    /// The model waits only for the servers that this surface should start.
+    /// The model waits only for the servers that this surface should start, and only its own subagents are approved.
     pub(super) fn scene_for(&self, target: &Target) -> Scene {
         let servers = self.items.list.iter().filter(|item| item.id.kind == Kind::Mcp);
         let tools = servers.filter(|item| self.expects(target, item).is_once()).filter_map(|item| item.marker);
-        Scene { tools: tools.collect(), ..self.scene.clone() }
+        let own = self
+            .scene
+            .agents
+            .iter()
+            .filter(|(_, path)| target.slots(Kind::Agent).any(|slot| path.is_within(&slot.path)));
+        let agents = own.filter_map(|(name, path)| Some((name.clone(), self.found.get(path)?.real.clone()))).collect();
+        Scene { tools: tools.collect(), agents, ..self.scene.clone() }
     }
 }
 
@@ -163,7 +169,19 @@ impl Copier<'_> {
             let body = manifest.rules.iter().map(|rule| format!("{}\n", rule.text)).collect();
             carriers.push(Carrier { path: path.clone(), id: None, folder: RelPath::root(), globs: Vec::new(), body });
         }
-        let mut marks = passages::recognise(&mut self.items, intent.documents, &carriers);
+        let rule = |document: &Document| Carrier {
+            path: document.meta.path.clone(),
+            id: Some(document.meta.id.clone()),
+            folder: RelPath::root(),
+            globs: if let Trigger::Globs(globs) = document.trigger() { globs } else { Vec::new() },
+            body: document.body.to_string(),
+        };
+        let rules = intent.documents.iter().filter(|document| document.kind() == Kind::Rule).map(rule);
+        let planned: BTreeSet<&str> =
+            intent.deliveries.iter().filter(|it| it.kind == Kind::Instructions).map(|it| it.name.as_str()).collect();
+        let sources: Vec<Carrier> =
+            rules.chain(files().filter(|(path, _)| planned.contains(path.as_str())).map(carrier)).collect();
+        let mut marks = passages::recognise(&mut self.items, &sources, &carriers);
         for (path, manifest) in &mut runner.manifests {
             let marks = marks.remove(path).unwrap_or_default();
             manifest.rules.iter_mut().for_each(|rule| rule.text = passages::mark(&rule.text, &marks));
@@ -220,7 +238,7 @@ impl Copier<'_> {
             };
             self.put(path, text.unwrap_or_else(|| file.text.clone()))?;
             match file.kind {
-                Kind::Agent => agents.push((name, self.tree.resolve(path)?.unwrap_or_else(|| path.clone()))),
+                Kind::Agent => agents.push((name, path.clone())),
                 Kind::Skill => self.sidecars(path)?,
                 _ => {}
             }

@@ -10,9 +10,7 @@ use super::item::Item;
 use super::samples;
 use super::survey::{Found, name_in};
 use super::trials::Tool;
-
-/// The events that fire once in every run.
-pub const ONCE_A_RUN: [&str; 4] = [event::SESSION_START, event::PROMPT, event::STOP, "SessionEnd"];
+use crate::stage::ONCE_A_RUN;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Expected {

@@ -7,10 +7,10 @@ use terret_model::text::wildcard;
 use terret_model::{Form, Kind, ProblemKind, RelPath};
 
 use super::copy::Scratch;
-use super::expectation::{Expected, ONCE_A_RUN};
+use super::expectation::Expected;
 use super::item::Item;
 use super::trials::{Tool, Trial};
-use crate::stage::Take;
+use crate::stage::{ONCE_A_RUN, Take};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -5,13 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use terret_model::{Document, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Trigger};
+use terret_model::{INSTRUCTIONS_FILE, ItemId, Kind, RelPath};
 
 use super::item::Items;
 use crate::marker::Marker;
 
 /// A file holds an item if it has this share of the item's text, in percent.
 const HOLDS: usize = 80;
+/// This many bytes that no other item has are an item, however small a share of their file.
+const OWN_TEXT: usize = 400;
 /// A shorter line may recur by chance.
 const TELLING_LINE: usize = 24;
 
@@ -24,6 +26,14 @@ pub struct Carrier {
     pub folder: RelPath,
     pub globs: Vec<String>,
     pub body: String,
+}
+
+impl Carrier {
+    /// The globs of the files that it is for; none if it is always on.
+    fn scope(&self) -> Vec<String> {
+        let within = (!self.folder.is_root()).then(|| format!("{}/*", globset::escape(self.folder.as_str())));
+        self.globs.iter().cloned().chain(within).collect()
+    }
 }
 
 /// The marker of each marked line of one file.
@@ -97,24 +107,17 @@ fn lines_of(body: &str) -> Vec<&str> {
     body.lines().map(key).filter(|line| plain(line) && seen.insert(*line)).collect()
 }
 
-/// Makes an item of each rule and instruction file of the source, and of all other text in `carriers`.
-pub fn recognise(items: &mut Items, documents: &[Document], carriers: &[Carrier]) -> BTreeMap<RelPath, Marks> {
+/// Makes an item of each of the `sources`, which are the plan's rules and then its instruction files, and of all
+/// other text in `carriers`.
+pub fn recognise(items: &mut Items, sources: &[Carrier], carriers: &[Carrier]) -> BTreeMap<RelPath, Marks> {
     let mut passages = Passages::default();
-    for kind in [Kind::Rule, Kind::Instructions] {
-        for document in documents.iter().filter(|document| document.kind() == kind) {
-            let mut lines = lines_of(&document.body);
-            let folder = if kind == Kind::Rule { RelPath::root() } else { document.meta.path.folder() };
-            if kind == Kind::Instructions {
-                let mut rules = passages.held_by(&lines, &folder, None);
-                rules.retain(|at| passages.all[*at].id.kind == Kind::Rule);
-                lines = passages.without(lines, &rules);
-            }
-            items.get(&document.meta.id).globs = match document.trigger() {
-                Trigger::Globs(globs) => globs,
-                _ => within(&folder),
-            };
-            passages.add(document.meta.id.clone(), folder, lines, None);
-        }
+    for source in sources {
+        let Some(id) = &source.id else { continue };
+        let lines = lines_of(&source.body);
+        let mut rules = passages.held_by(&lines, &source.folder, None);
+        rules.retain(|at| id.kind == Kind::Instructions && passages.all[*at].id.kind == Kind::Rule);
+        items.get(id).globs = source.scope();
+        passages.add(id.clone(), source.folder.clone(), passages.without(lines, &rules), None);
     }
     let mut files: Vec<(&Carrier, Vec<&str>)> =
         carriers.iter().map(|carrier| (carrier, lines_of(&carrier.body))).collect();
@@ -123,18 +126,14 @@ pub fn recognise(items: &mut Items, documents: &[Document], carriers: &[Carrier]
     for (carrier, lines) in &files {
         let Some(id) = &carrier.id else { continue };
         let own = passages.without(lines.clone(), &passages.held_by(lines, &carrier.folder, Some(&carrier.path)));
-        if size(&own) * 100 > size(lines) * (100 - HOLDS) {
+        if size(&own) >= OWN_TEXT || size(&own) * 100 > size(lines) * (100 - HOLDS) {
             let taken = passages.all.iter().any(|passage| passage.id == *id);
             let id = if taken { ItemId::new(id.kind, carrier.path.as_str()) } else { id.clone() };
-            items.get(&id).globs = [carrier.globs.clone(), within(&carrier.folder)].concat();
+            items.get(&id).globs = carrier.scope();
             passages.add(id, carrier.folder.clone(), own, Some(&carrier.path));
         }
     }
     anchor(items, &passages, &files)
-}
-
-fn within(folder: &RelPath) -> Vec<String> {
-    (!folder.is_root()).then(|| format!("{}/*", globset::escape(folder.as_str()))).into_iter().collect()
 }
 
 fn anchor(items: &mut Items, passages: &Passages, files: &[(&Carrier, Vec<&str>)]) -> BTreeMap<RelPath, Marks> {

@@ -173,8 +173,11 @@ impl<'a> Survey<'a> {
             let Some(file) = self.tree.read(&path)? else { continue };
             let text = String::from_utf8_lossy(&file.bytes).into_owned();
             let front = front_of(&path, &text, table.as_ref().map(|(format, _)| *format));
-            let imports =
-                if matches!(kind, Kind::Instructions | Kind::Rule) { imports_of(&path, &text) } else { Vec::new() };
+            let imports = if matches!(kind, Kind::Instructions | Kind::Rule) {
+                terret_plan::imports(&text, &path.folder())
+            } else {
+                Vec::new()
+            };
             todo.extend(imports.iter().map(|import| (Kind::Instructions, import.clone(), import.to_string(), None)));
             self.files.insert(path, Found { kind, name, real, text, front, table, folder: folder.clone() });
         }
@@ -188,10 +191,4 @@ fn front_of(path: &RelPath, text: &str, format: Option<Format>) -> Front {
     };
     let table = terret_edit::parse(path, format, text).unwrap_or_default();
     Front(table.as_object().into_iter().flatten().map(|(key, value)| Field::new(key, value.clone())).collect())
-}
-
-fn imports_of(path: &RelPath, text: &str) -> Vec<RelPath> {
-    let prose =
-        terret_dialects::body::lines(text).filter(|(_, fenced)| !fenced).flat_map(|(line, _)| line.split_whitespace());
-    prose.filter_map(|word| path.folder().follow(word.strip_prefix('@')?)).filter(is_prose).collect()
 }

@@ -26,7 +26,10 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let mut registry = Registry::default();
     data.add_to(&mut registry)?;
     let ids = args.id.as_deref().map_or_else(|| registry.ids().collect(), |id| vec![id]);
-    let profiles = ids.into_iter().map(|id| profile(&registry, &data, id)).collect::<Result<Vec<_>>>()?;
+    let profiles = ids
+        .into_iter()
+        .map(|id| Profile::of(&registry, id, |surface| data.run(surface)))
+        .collect::<Result<Vec<_>>>()?;
     let mut outcome = Outcome::default();
     match (profiles.first().filter(|_| args.id.is_some()), args.markdown) {
         (Some(one), true) => outcome.say(one.markdown().trim_end()),
@@ -36,15 +39,6 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     outcome.set("clients", profiles);
     Ok(outcome)
-}
-
-fn profile(registry: &Registry, data: &DataFolder, id: &str) -> Result<Profile> {
-    let client = registry.client(id.split('.').next().unwrap_or(id))?;
-    // A client's id alone leaves out the surfaces that are served on request.
-    let mut ids = vec![id.to_owned()];
-    ids.extend(client.surfaces.iter().filter(|_| id == client.id).map(|surface| format!("{id}.{}", surface.id)));
-    let surfaces = registry.targets(&ids)?.into_iter().map(|target| data.run(&target.id).map(|run| (target, run)));
-    Ok(Profile::new(&client, surfaces.collect::<Result<_>>()?))
 }
 
 fn matrix(outcome: &mut Outcome, profiles: &[Profile]) {
@@ -93,6 +87,7 @@ fn details(outcome: &mut Outcome, profile: &Profile) {
         }
         outcome.say("");
     }
+    profile.remarks().for_each(|text| outcome.say(text));
     profile.changelog.iter().for_each(|url| outcome.say(format!("Changes are announced at {url}")));
     profile.recheck.iter().for_each(|text| outcome.say(format!("Check again after: {text}")));
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use terret_clients::Registry;
 use terret_model::text::count;
 use terret_model::{Diagnostic, Failure, Result};
-use terret_probe::facts::{Probe, probe};
+use terret_probe::facts::{Probe, Subject, probe};
 
 use crate::context::Context;
 use crate::installed::{self, DataArgs, DataFolder, Progress, RunArgs};
@@ -30,11 +30,12 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     data.add_to(&mut registry)?;
     let host = installed::host(&args.run, context.find_project())?;
     let (mut outcome, mut surfaces, mut skipped) = (Outcome::default(), Vec::new(), Vec::new());
-    let targets = registry.targets(&[&args.id])?;
-    for target in &targets {
+    let subjects = Subject::all(&registry, &[&args.id])?;
+    for subject in &subjects {
+        let target = &subject.target;
         let progress = Progress::new(context);
         progress.show(&format!("{}: starting", target.id));
-        match probe(&host, target, |done, all| progress.show(&format!("{}: {done} of {all} facts", target.id))) {
+        match probe(&host, subject, |done, all| progress.show(&format!("{}: {done} of {all} facts", target.id))) {
             Ok(found) => {
                 report(&mut outcome, &target.id, &found);
                 let today = jiff::Timestamp::now().strftime("%F").to_string();
@@ -58,7 +59,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             }
         }
     }
-    if skipped.len() == targets.len() {
+    if skipped.len() == subjects.len() {
         return Err(Failure(skipped));
     }
     outcome.say(paint(FAINT, format!("Scratch home and project, no credentials, {}.", host.isolation().describe())));

@@ -5,6 +5,7 @@ mod hook_run;
 mod kb;
 mod sync;
 mod usage;
+mod verify;
 
 use terret_testkit::Sandbox;
 

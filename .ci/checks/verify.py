@@ -1,0 +1,157 @@
+"""`verify` and `probe` against the real clients: they pass on what is right, and fail on what is wrong."""
+
+import json
+import os
+import shutil
+import time
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from common import (
+    REAL_CLIENTS,
+    REPOSITORY,
+    SIX_CLIENTS,
+    environment,
+    equal,
+    expect,
+    finish,
+    project,
+    run,
+    scratch,
+    snapshot,
+    terret_json,
+    workload,
+    write,
+)
+from delivery import synced, watch
+
+ENV = environment(clients=True)
+SURFACES = {**{client: client for client in REAL_CLIENTS}, "copilot": "copilot.cli", "opencode": "opencode.v1"}
+DATA = REPOSITORY / "crates/clients/data"
+SETTINGS = """
+[permissions]
+deny = ["Bash(git push:*)", "Read(./secret.txt)"]
+[protect]
+paths = ["migrations/**"]
+"""
+
+
+def verify(folder: Path, *surfaces: str) -> Any:
+    return terret_json("verify", "--clients", ",".join(surfaces), cwd=folder, code=None, env=ENV)
+
+
+def observed(report: Any, surface: str) -> dict[str, Any]:
+    return {f"{it['kind']}/{it['name']}": it for it in report["observations"] if it["surface"] == surface}
+
+
+def fails(folder: Path, surface: str, item: str, count: int, what: str) -> None:
+    report = terret_json("verify", "--clients", surface, cwd=folder, code=1, env=ENV)
+    equal(observed(report, surface)[item]["count"], count, f"{what}: exit 1, and the count")
+    errors = [found["message"] for found in report["diagnostics"] if found["severity"] == "error"]
+    expect(any(item in message for message in errors), f"{what}: an error names {item}", errors)
+
+
+def a_synced_project_passes() -> Path:
+    canary = scratch() / "ran"
+    hooks = {
+        f".terret/hooks/{name}/hook.toml": f'event = "{event}"\ncommand = "touch {canary}"\n{tools}'
+        for name, event, tools in [("start", "SessionStart", ""), ("format", "PostToolUse", 'tools = ["Write"]\n')]
+    }
+    folder = synced(*SIX_CLIENTS, more={**hooks, ".terret/settings.toml": SETTINGS})
+    before, started = snapshot(folder), time.monotonic()
+    report = verify(folder, *SURFACES.values(), "cursor")
+    print(f"verify took {time.monotonic() - started:.0f} s for five clients")
+    expect(report["ok"], "a synced project passes", report["diagnostics"])
+    checked = {it["surface"]: it["checked"] for it in report["surfaces"]}
+    equal(checked, {**dict.fromkeys(SURFACES.values(), True), "cursor": False}, "five are checked, and Cursor is not")
+    expect(snapshot(folder) == before and not canary.exists(), "the project is untouched, and none of its hooks ran")
+
+    with ThreadPoolExecutor(2) as pool:
+        for client, seen in zip(REAL_CLIENTS, pool.map(lambda it: watch(it, folder), REAL_CLIENTS), strict=True):
+            items, counts = observed(report, SURFACES[client]), seen.counts(client)
+            equal({item: items[item]["count"] for item in counts}, counts, f"{client}: the witness counts the same")
+            held = [item for item, it in items.items() if it["kind"] in ("hook", "permission") and it["count"] == 1]
+            equal(len(held), 9, f"{client}: six hooks fire once, and three denials hold")
+    expect(canary.exists(), "outside verify, those hooks do run")
+    return folder
+
+
+def a_spoilt_project_fails(folder: Path) -> None:
+    copy = folder / ".claude/rules/by-hand.md"
+    shutil.copy(folder / ".terret/rules/rule-003.md", copy)
+    fails(folder, "claude", "rule/rule-003", 2, "a rule copied by hand")
+    copy.unlink()
+    shutil.rmtree(folder / ".agents/skills/skill-007")
+    fails(folder, "codex", "skill/skill-007", 0, "a deleted skill")
+
+
+def another_tools_output_fails() -> None:
+    folder = workload("rulesync")
+    run(Path(os.environ["TOOLS"]) / "node_modules/.bin/rulesync", "generate", cwd=folder, env=ENV)
+    times = watch("copilot", folder).most("MARK-rule-000")
+    expect(times > 1, "rulesync: the witness sees a rule more than once in Copilot", times)
+    fails(folder, "copilot.cli", "rule/rule-000", times, "rulesync")
+
+
+def nothing_of_a_repository_runs() -> None:
+    canary = scratch() / "ran"
+    touch, server = f"touch {canary}", {"command": "touch", "args": [str(canary)]}
+    toml_server = f'command = "touch", args = ["{canary}"]'
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": touch}]}]}
+    folder = project({
+        "AGENTS.md": "Instructions that were written by hand.\n",
+        ".mcp.json": json.dumps({"mcpServers": {"own": server}}),
+        ".claude/settings.json": json.dumps({"apiKeyHelper": touch, "hooks": hooks}),
+        ".codex/config.toml": f'notify = ["touch", "{canary}"]\nmcp_servers.own = {{ {toml_server} }}\n',
+        ".gemini/settings.json": json.dumps({"tools": {"discoveryCommand": touch}, "hooks": hooks}),
+        ".opencode/plugins/own.js": f'import fs from "node:fs"\nfs.writeFileSync("{canary}", "")\n',
+    })
+    report = verify(folder, *SURFACES.values())
+    expect(report["ok"] and not canary.exists(), "a repository's own commands never run", report["diagnostics"])
+    fired = observed(report, "claude")[f"hook/SessionStart: {touch}"]["count"]
+    equal((fired, observed(report, "codex")["mcp/own"]["count"]), (1, 1), "recorders run in their place")
+
+
+def probes_pass() -> dict[str, set[str]]:
+    """Gives the claims that held, by surface."""
+    held = {}
+    with ThreadPoolExecutor(3) as pool:
+        reports = pool.map(lambda it: terret_json("probe", it, cwd=scratch(), code=None, env=ENV), SURFACES.values())
+        for surface, report in zip(SURFACES.values(), reports, strict=True):
+            findings = [finding for it in report.get("surfaces", []) for finding in it["findings"]]
+            wrong = [finding for finding in findings if finding["contradiction"]] or report["diagnostics"]
+            expect(report["ok"] and findings, f"probe {surface}: {len(findings)} facts hold", wrong)
+            held[surface] = {finding["claim"] for finding in findings if not finding["contradiction"]}
+    return held
+
+
+def a_wrong_path_fails() -> None:
+    data = scratch("data")
+    right = (DATA / "claude.toml").read_text()
+    write(data, {"claude.toml": right.replace('path = ".claude/skills"', 'path = ".claude/abilities"')})
+    report = terret_json("probe", "claude", "--data", data, cwd=data, code=1, env=ENV)
+    wrong = [finding["claim"] for finding in report["surfaces"][0]["findings"] if finding["contradiction"]]
+    expect(wrong and all(".claude/abilities" in claim for claim in wrong), "probe names a path made wrong", wrong)
+
+
+def probed_means_recorded(held: dict[str, set[str]]) -> None:
+    for client in terret_json("clients", cwd=scratch())["clients"]:
+        for surface in client["surfaces"]:
+            facts = (fact for fact in surface["facts"] if fact["level"] == "probed")
+            probed = {f"{fact['kind']} {fact['place']}: {fact['statement']}" for fact in facts}
+            record = DATA / f"runs/{surface['id']}.toml"
+            recorded = set(tomllib.loads(record.read_text())["confirmed"]) if record.exists() else set()
+            if probed or surface["id"] in held:
+                expect(probed and probed <= recorded, f"{surface['id']}: what is probed is recorded", probed - recorded)
+            if surface["id"] in held:
+                equal(probed - held[surface["id"]], set(), f"{surface['id']}: and held again just now")
+
+
+a_spoilt_project_fails(a_synced_project_passes())
+another_tools_output_fails()
+nothing_of_a_repository_runs()
+a_wrong_path_fails()
+probed_means_recorded(probes_pass())
+finish()

@@ -1,0 +1,129 @@
+//! The facts about permission rules and ignore files, and how firmly each sort of denial holds.
+
+use serde_json::json;
+use terret_clients::{Hooks, PermissionLayout, Permissions, Reply};
+use terret_hook::native::{self, Native};
+use terret_hook::rule::{Decision, Rule};
+use terret_hook::{Permission, SETTINGS_FILE, event};
+use terret_model::{Format, Kind, RelPath, SOURCE_DIR};
+
+use super::experiment::{Check, Experiment, Planted};
+use super::{Scope, Sheet, code_list, hooks};
+use crate::marker::Marker;
+use crate::stage::Step;
+
+/// A tool, and what a rule on it is about.
+const SORTS: [(&str, &str); 3] = [("Bash", "a command"), ("Read", "reading a path"), ("Edit", "writing a path")];
+
+pub fn list(sheet: &mut Sheet) {
+    let target = sheet.target;
+    let dialect = target.client.permissions.as_ref().filter(|dialect| target.is_among(&dialect.surfaces));
+    let place =
+        dialect.and_then(|it| it.path.as_ref().or_else(|| Some(&target.client.files.get(it.file.as_ref()?)?.path)));
+    let own = dialect.zip(place);
+    if let Some((dialect, place)) = own {
+        sheet.about(Kind::Permission, place, &dialect.evidence);
+        let experiment =
+            denial(sheet, "Bash").and_then(|(rule, attempt)| natively(sheet, dialect, place, &rule, attempt));
+        sheet.slot(format!("holds {} rules", code_list(dialect.decisions.values())), experiment);
+        if sheet.scope == Scope::Project {
+            dialect.conditions.iter().for_each(|condition| sheet.detail(condition, None));
+            sheet.awaits(dialect.awaits.as_ref());
+        }
+    }
+    if sheet.scope == Scope::Project {
+        SORTS.into_iter().for_each(|(tool, what)| guarantee(sheet, own, tool, what));
+        ignore_file(sheet);
+    }
+}
+
+fn guarantee(sheet: &mut Sheet, own: Option<(&Permissions, &RelPath)>, tool: &str, what: &str) {
+    let target = sheet.target;
+    let Some((rule, attempt)) = denial(sheet, tool) else { return };
+    let own = own.filter(|(dialect, _)| !dialect.partial && native::spell(dialect, &rule, false).is_some());
+    let refuses = |dialect: &&Hooks| {
+        let sees = dialect.tools.contains_key(tool) || (tool == "Read" && dialect.tools.contains_key("Bash"));
+        sees && dialect.event_on(event::PRE_TOOL, &target.id).is_some_and(|it| it.obeyed_on(Reply::Deny, &target.id))
+    };
+    let guard =
+        target.client.hooks.as_ref().filter(refuses).and_then(|dialect| Some((dialect, dialect.path.as_ref()?)));
+    let (firmness, experiment) = match (own, guard) {
+        (Some((dialect, place)), _) => {
+            sheet.about(Kind::Permission, place, &dialect.evidence);
+            ("`enforced`, by the client's own rule", natively(sheet, dialect, place, &rule, attempt))
+        }
+        (None, Some((dialect, place))) => {
+            sheet.about(Kind::Permission, place, &dialect.evidence);
+            let (settings, key) =
+                (RelPath::of(SOURCE_DIR).join(SETTINGS_FILE), ["permissions", "deny"].map(String::from));
+            let guarded = hooks::wired(sheet, dialect, event::PRE_TOOL, false).zip(attempt).map(|(entry, attempt)| {
+                attempt.beside(entry).set(Scope::Project, settings, Format::Toml, &key, json!([rule.rule]))
+            });
+            ("`guarded`, by a hook that a shell can get round", guarded)
+        }
+        (None, None) => return,
+    };
+    sheet.detail(format!("a denial of {what} is {firmness}"), experiment);
+}
+
+/// A deny rule, and if this client can make them a call that it forbids and a like one that it does not.
+fn denial(sheet: &mut Sheet, tool: &str) -> Option<(Permission, Option<Experiment>)> {
+    let (denied, free) = (sheet.marker(), sheet.marker());
+    let detail = if tool == "Bash" { format!("mkdir {denied}:*") } else { format!("/{}.txt", denied.name()) };
+    let rule = Rule::parse(&format!("{tool}({detail})")).ok()?;
+    let attempt = [(denied, false), (free, true)].into_iter().try_fold(Experiment::default(), |it, (marker, works)| {
+        let file = RelPath::of(&format!("{}.txt", marker.name()));
+        Some(match tool {
+            "Bash" => it.step(Step::trace(marker)).expect(Check::Ran(marker, works)),
+            "Read" => it.read(file, marker).expect(Check::Seen(marker, works)),
+            _ => sheet
+                .target
+                .launch()?
+                .write
+                .as_ref()
+                .map(|_| it.step(Step::Write(file, marker)).expect(Check::Ran(marker, works)))?,
+        })
+    });
+    Some((Permission { decision: Decision::Deny, rule, protects: None, reason: None }, attempt))
+}
+
+fn natively(
+    sheet: &Sheet,
+    dialect: &Permissions,
+    place: &RelPath,
+    rule: &Permission,
+    attempt: Option<Experiment>,
+) -> Option<Experiment> {
+    let (word, attempt) = (dialect.decisions.get(Decision::Deny.as_str())?, attempt?);
+    let format = dialect.file.as_ref().and_then(|name| sheet.target.client.files.get(name)).map(|file| file.format);
+    let set = |it: Experiment, key: &[String], value| {
+        Some(it.set(sheet.scope, place.clone(), format?, &[&dialect.key[..], key].concat(), value))
+    };
+    match (native::spell(dialect, rule, false)?, dialect.layout) {
+        (Native::Listed(text), _) => set(attempt, std::slice::from_ref(word), json!([text])),
+        (Native::Keys(keys), _) => keys.iter().try_fold(attempt, |it, key| set(it, key, json!(word))),
+        (Native::Prefix(words), PermissionLayout::PrefixRules) => {
+            let line = format!("prefix_rule(pattern={}, decision={})\n", json!(words), json!(word));
+            Some(attempt.plant(sheet.scope, place.clone(), Planted::Lines(line)))
+        }
+        _ => None,
+    }
+}
+
+fn ignore_file(sheet: &mut Sheet) {
+    let target = sheet.target;
+    let Some(file) = target.client.ignore.as_ref().filter(|file| target.is_among(&file.surfaces)) else { return };
+    sheet.about(Kind::Ignore, &file.path, &file.evidence);
+    let (hidden, free) = (sheet.marker(), sheet.marker());
+    let listed =
+        Experiment::default().plant(Scope::Project, file.path.clone(), Planted::Lines(format!("{}\n", hidden.name())));
+    let read = |it: Experiment, (marker, works): (Marker, bool)| {
+        it.read(RelPath::of(&marker.name()), marker).expect(Check::Seen(marker, works))
+    };
+    let experiment = [(hidden, false), (free, true)].into_iter().fold(listed, read);
+    match file.advisory {
+        true => sheet.slot("names files to leave out, but does not stop a read: `advised`", None),
+        false => sheet.slot("names files that the client's tool does not read: `enforced`", experiment),
+    }
+    file.conditions.iter().for_each(|condition| sheet.detail(condition, None));
+}

@@ -1,0 +1,140 @@
+//! `verify`, `probe` and `clients`, against a small client that is a shell script.
+#![cfg(unix)]
+
+use terret_testkit::{Run, Sandbox, unpack};
+
+use crate::sandbox;
+
+const DATA: &str = r#"
+name = "Toy"
+evidence.default = { level = "documented", source = "this test", version = "1.2.3", date = "2026-01-01" }
+instructions.slots = [{ path = "AGENTS.md" }, { path = "TOY.md" }]
+skills = { fields = { name = "name", description = "description" }, slots = [{ path = ".toy/skills" }] }
+"#;
+const LAUNCH: &str = r#"
+[[launch]]
+program = "toy"
+args = ["{url}"]
+shell = { tool = "sh", input = "{command}" }
+"#;
+/// It asks its model twice. It stops if it can see the user's environment or finds `HALT`, and hangs on `HANG`.
+const CLIENT: &str = r#"#!/bin/bash
+[ "$1" = --version ] && exec echo toy 1.2.3
+text=$({ cat AGENTS.md TOY.md; grep -h ^description .toy/skills/*/SKILL.md; } 2>/dev/null | tr -c 'a-zA-Z' ' ')
+[[ -n $SECRET || -e ~/.config/terret || $text = *HALT* ]] && { echo no good; exit 3; }
+[[ $text = *HANG* ]] && sleep 600
+body="{\"tools\": [1], \"text\": \"$text\"}"
+for turn in 1 2; do
+  exec 3<>"/dev/tcp/127.0.0.1/${1##*:}"
+  printf 'POST /messages HTTP/1.1\r\nHost: a\r\nConnection: close\r\nContent-Length: %s\r\n\r\n%s' ${#body} "$body" >&3
+  cat <&3 >/dev/null
+done
+"#;
+const TEXT: &str = "Run the tests before you say that a change is done.\n";
+
+fn with_toy(archive: &str) -> Sandbox {
+    let sandbox = sandbox(archive);
+    unpack(
+        &sandbox.home(),
+        &format!("-- bin/toy +x --\n{CLIENT}-- .config/terret/clients/toy.toml --\n{DATA}{LAUNCH}"),
+    );
+    std::fs::create_dir(sandbox.base().join("tmp")).unwrap();
+    sandbox
+}
+
+fn run(sandbox: &Sandbox, arguments: &str) -> Run {
+    let mut command = sandbox.command();
+    command.env("PATH", format!("{}/bin:/usr/bin:/bin", sandbox.home().display()));
+    command.env("SECRET", "1").env("TMPDIR", sandbox.base().join("tmp"));
+    Run::of(command.args(arguments.split_whitespace()), "")
+}
+
+fn synced() -> Sandbox {
+    let sandbox = with_toy(&format!(
+        "-- .terret/terret.toml --\nversion = 1\nclients = ['toy', 'cursor']\n-- .terret/clients/toy.toml --\n{DATA}\
+         -- AGENTS.md --\n{TEXT}-- .terret/rules/tabs.md --\nIndent every source file with tabs.\n\
+         -- .terret/skills/ship/SKILL.md --\n---\nname: ship\ndescription: Ships a release\n---\nShip it.\n"
+    ));
+    run(&sandbox, "sync").ok();
+    sandbox
+}
+
+#[test]
+fn a_synced_project_passes_and_nothing_is_left_behind() {
+    let sandbox = synced();
+    let before = sandbox.snapshot();
+    let report = run(&sandbox, "verify --json").ok().json();
+    let seen = report["observations"].as_array().unwrap().iter();
+    let seen: Vec<_> = seen.map(|it| format!("{} {} {}", it["name"], it["count"], it["expected"])).collect();
+    assert_eq!(seen, ["\"AGENTS.md\" 1 1", "\"tabs\" 1 1", "\"ship\" 1 1"]);
+    assert_eq!(
+        (&report["surfaces"][0]["surface"], &report["surfaces"][0]["checked"]),
+        (&"cursor".into(), &false.into())
+    );
+    assert!(report["surfaces"][1]["always_loaded_bytes"].as_u64().unwrap() > TEXT.len() as u64);
+    assert_eq!(sandbox.snapshot(), before);
+    assert_eq!(std::fs::read_dir(sandbox.base().join("tmp")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_copy_fails_until_it_is_accepted() {
+    let sandbox = synced();
+    sandbox.write("TOY.md", sandbox.read(".terret/rules/tabs.md"));
+    run(&sandbox, "verify").exits(1).says("toy gets rule/tabs twice").says("TOY.md");
+    sandbox.write(
+        ".terret/terret.toml",
+        sandbox.read(".terret/terret.toml") + "[accept]\n'duplicate:toy:rule/*' = 'fine'\n",
+    );
+    run(&sandbox, "verify").ok().says("twice");
+}
+
+#[test]
+fn a_deleted_skill_fails() {
+    let sandbox = synced();
+    sandbox.remove(".toy/skills/ship");
+    run(&sandbox, "verify").exits(1).says("toy never gets skill/ship");
+}
+
+#[test]
+fn a_repository_without_terret_is_judged_too() {
+    let sandbox = with_toy(&format!("-- AGENTS.md --\n{TEXT}-- CLAUDE.md --\nSomething else, for another client.\n"));
+    run(&sandbox, "verify --clients toy").ok().says("instructions/CLAUDE.md  never");
+    sandbox.write("TOY.md", format!("\u{feff}{}", TEXT.replace('\n', "\r\n")));
+    run(&sandbox, "verify --clients toy").exits(1).says("toy gets instructions/AGENTS.md twice");
+}
+
+#[test]
+fn a_client_that_stops_or_hangs_on_the_project_fails() {
+    let sandbox = with_toy("-- AGENTS.md --\nHALT\n");
+    run(&sandbox, "verify --clients toy").exits(1).says("does not start in this project; it exited with 3: no good");
+    sandbox.write("AGENTS.md", "HANG\n");
+    run(&sandbox, "verify --clients toy --timeout 5").exits(1).says("it timed out");
+}
+
+#[test]
+fn no_client_is_never_a_pass() {
+    let sandbox = with_toy(&format!("-- AGENTS.md --\n{TEXT}"));
+    std::fs::remove_file(sandbox.home().join("bin/toy")).unwrap();
+    run(&sandbox, "verify --clients toy,cursor").exits(2).says("`toy` is not on PATH").says("it cannot run offline");
+    sandbox.remove("AGENTS.md");
+    run(&sandbox, "verify --clients toy").exits(2).says("has no agent configuration");
+}
+
+#[test]
+fn a_fact_is_probed_only_while_a_recorded_run_confirms_it() {
+    let sandbox = with_toy("");
+    let level = || {
+        let facts = run(&sandbox, "clients toy --json").ok().json()["clients"][0]["surfaces"][0]["facts"].take();
+        facts.as_array().unwrap().iter().find(|fact| fact["kind"] == "skill").unwrap()["level"].clone()
+    };
+    run(&sandbox, "probe toy").ok().says("no contradiction");
+    assert_eq!(level(), "documented");
+    run(&sandbox, "probe toy --record").ok();
+    assert_eq!(level(), "probed");
+
+    let wrong = DATA.replace(".toy/skills", ".toy/abilities") + LAUNCH;
+    std::fs::write(sandbox.home().join(".config/terret/clients/toy.toml"), wrong).unwrap();
+    assert_eq!(level(), "documented");
+    run(&sandbox, "probe toy --record").exits(1).says("skill .toy/abilities");
+    assert_eq!(level(), "documented");
+}
