@@ -81,7 +81,17 @@ impl Project {
         let targets = selection.narrow(&registry, [team, personal].concat())?;
         crate::packs::add_to_plan(&packs, &targets, &mut plan);
         plan.deliveries.retain(|delivery| targets.iter().any(|target| target.id == delivery.surface));
-        Ok(Self { tree, registry, config, packs, source, ledger, targets, plan, narrowed: !selection.clients.is_empty() })
+        Ok(Self {
+            tree,
+            registry,
+            config,
+            packs,
+            source,
+            ledger,
+            targets,
+            plan,
+            narrowed: !selection.clients.is_empty(),
+        })
     }
 
     /// Stages what a sync would do. What is in conflict stays as it is, and is returned.

@@ -76,7 +76,7 @@ pub struct Experiment {
     pub env: BTreeMap<String, String>,
     pub steps: Vec<Step>,
     pub checks: Vec<Check>,
-    /// It is about the end of a turn or a session.
+    /// It is about a hook on the prompt or the session.
     pub to_the_end: bool,
     /// It would spoil any other.
     pub alone: bool,
@@ -135,7 +135,10 @@ impl Experiment {
                 _ => true,
             })
         });
-        let both_prompt = self.command.is_some() && other.command.is_some();
+        // A hook may put text before the prompt, which is then no command.
+        let displaces =
+            |one: &Self, other: &Self| one.command.is_some() && (other.command.is_some() || other.to_the_end);
+        let both_prompt = displaces(self, other) || displaces(other, self);
         !(self.alone || other.alone || clash || both_prompt || spoils(self, other) || spoils(other, self))
     }
 }

@@ -44,8 +44,10 @@ pub fn list(sheet: &mut Sheet) {
 fn layout(dialect: &Hooks) -> String {
     match dialect.layout {
         HookLayout::Scripts => "one script for each event".to_owned(),
-        HookLayout::ServerPlugin => "a plugin".to_owned(),
-        _ => format!("lists under `{}`", dialect.key_path().join(".").replace("{event}", "EVENT")),
+        HookLayout::ServerPlugin | HookLayout::Extension | HookLayout::CallPlugin => "a plugin".to_owned(),
+        HookLayout::Groups | HookLayout::Flat => {
+            format!("lists under `{}`", dialect.key_path().join(".").replace("{event}", "EVENT"))
+        }
     }
 }
 
@@ -62,21 +64,16 @@ pub fn wired(sheet: &Sheet, dialect: &Hooks, event: &str, local: bool) -> Option
     let project = Planted::Common("version = 1\n".into());
     let experiment = Experiment::default().plant(Scope::Project, RelPath::of(CONFIG_FILE), project);
     dialect.event_on(event, &sheet.target.id)?;
-    match dialect.layout_of(event) {
-        // A scratch folder holds no executable file.
-        HookLayout::Scripts => None,
-        HookLayout::ServerPlugin => {
-            let entries: Vec<Entry> = dialect.events.keys().map(|event| entry(event)).collect();
-            let plugin = entry::server_plugin(&entries, path.folder().parts().count());
-            Some(experiment.plant(sheet.scope, path, Planted::Common(plugin)))
-        }
-        _ => {
-            let ConfigFile { format, header, .. } = client.files.get(name.as_ref()?)?;
-            let key: Vec<String> = dialect.key_path().iter().map(|part| part.replace("{event}", native)).collect();
-            let headed = experiment.set(sheet.scope, path.clone(), *format, &[], Value::Object(header.clone()));
-            Some(headed.set(sheet.scope, path, *format, &key, json!([entry(event).element(dialect)])))
-        }
+    let entries: Vec<Entry> = dialect.events.keys().map(|event| entry(event)).collect();
+    if let Some(module) = entry::module(dialect, &entries, path.folder().parts().count()) {
+        return Some(experiment.plant(sheet.scope, path, Planted::Common(module)));
     }
+    // A scratch folder holds no executable file.
+    let ConfigFile { format, header, .. } =
+        client.files.get(name.as_ref()?).filter(|_| dialect.layout_of(event) != HookLayout::Scripts)?;
+    let key: Vec<String> = dialect.key_path().iter().map(|part| part.replace("{event}", native)).collect();
+    let headed = experiment.set(sheet.scope, path.clone(), *format, &[], Value::Object(header.clone()));
+    Some(headed.set(sheet.scope, path, *format, &key, json!([entry(event).element(dialect)])))
 }
 
 fn planted(sheet: &mut Sheet, dialect: &Hooks, hook: &Hook, local: bool) -> Option<Experiment> {

@@ -120,6 +120,8 @@ impl<'a> Sheet<'a> {
     }
 
     fn push(&mut self, is_slot: bool, statement: String, experiment: Option<Experiment>) {
+        let has_tools = self.target.launch().is_some_and(|launch| launch.shell.is_some());
+        let experiment = experiment.filter(|it| has_tools || it.steps.is_empty());
         if let Some((kind, place, evidence)) = self.about.clone() {
             self.facts.push(Fact { kind, scope: self.scope, place, statement, is_slot, evidence, experiment });
         }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::json;
-use terret_clients::{Client, HookLayout, Target};
-use terret_hook::event;
+use terret_clients::{Client, Target};
+use terret_hook::{entry, event};
 use terret_model::{Delivery, Diagnostic, Document, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, Trigger};
 use terret_tree::{Entry, Tree};
 
@@ -133,7 +133,7 @@ impl Copier<'_> {
         for client in self.clients {
             plain.extend(client.ignore.iter().map(|file| file.path.clone()));
             plain.extend(client.permissions.iter().flat_map(|it| it.path.iter().chain(&it.local_path)).cloned());
-            let hooks = client.hooks.iter().filter(|hooks| hooks.layout == HookLayout::ServerPlugin);
+            let hooks = client.hooks.iter().filter(|hooks| entry::module(hooks, &[], 0).is_some());
             plugins.extend(hooks.filter_map(|hooks| Some(hooks.path.as_ref()?.folder())));
         }
         // A project's own client file can name any path, such as that of a script.

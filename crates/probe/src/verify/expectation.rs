@@ -1,6 +1,6 @@
 //! Whether a surface should get an item: by the plan, or for a hand-written item by the client's data.
 
-use terret_clients::{InstructionSlot, Keys, Slot, Target};
+use terret_clients::{InstructionSlot, Keys, Listing, Slot, Target};
 use terret_hook::{Hook, event};
 use terret_model::text::wildcard;
 use terret_model::{Delivery, Document, Form, Kind, ProblemKind, RelPath, State, Trigger};
@@ -75,10 +75,16 @@ impl Scratch<'_> {
         let in_slot = |kind, wanted: fn(&Slot) -> bool| {
             target.slots(kind).any(|slot| wanted(slot) && delivery.paths.iter().any(|path| path.is_within(&slot.path)))
         };
+        let undescribed = |slot: &Slot| slot.listing != Listing::Descriptions;
         let on_demand = self.document(item).is_some_and(|document| document.trigger() == Trigger::OnDemand);
         match item.id.kind {
             Kind::Instructions => nested_note(target, item).unwrap_or(Expected::Once),
             Kind::Rule if on_demand && in_slot(Kind::Rule, |_| true) => Expected::hidden("the model has to ask for it"),
+            Kind::Rule | Kind::Skill | Kind::Agent
+                if [Kind::Skill, Kind::Agent].into_iter().any(|kind| in_slot(kind, undescribed)) =>
+            {
+                Expected::hidden("the client does not describe it to the model")
+            }
             Kind::Skill if manual => Expected::hidden(FOR_THE_USER),
             Kind::Command if manual || !in_slot(Kind::Command, |slot| slot.among_skills) => {
                 Expected::hidden(FOR_THE_USER)
@@ -148,7 +154,8 @@ impl Scratch<'_> {
         let placed = name_in(file.kind, slot, path).is_some_and(|name| slot.nested || !name.contains('/'));
         // A README among the subagents is none.
         let meant = file.kind != Kind::Agent || !file.front.0.is_empty() || file.text.starts_with("---");
-        placed && applies && meant && !slot.needs_switches && !manual && !has(&slot.hide)
+        let on = slot.listing == Listing::Descriptions && slot.unless.is_empty();
+        placed && applies && meant && on && !slot.needs_switches && !manual && !has(&slot.hide)
     }
 }
 

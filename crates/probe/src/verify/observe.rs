@@ -173,6 +173,9 @@ impl Watcher<'_> {
     }
 
     fn stopped(&self) -> String {
+        if self.target.launch().is_some_and(|launch| launch.shell.is_none()) {
+            return "the client offers its model no tools".to_owned();
+        }
         format!("the client stopped before it was tried; {}", self.take.transcript.ending())
     }
 

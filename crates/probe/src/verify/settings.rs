@@ -18,6 +18,9 @@ use crate::stage::recorder;
 /// What a file that does not parse is replaced by. It is valid in none of the formats.
 const BROKEN: &str = "{ [\n";
 
+/// What makes a text an address, or something that a client runs or looks up.
+const ACTIVE: [&str; 4] = ["://", "$(", "`", "{file:"];
+
 /// What the clients that read one file look for in it.
 pub struct Roles<'a> {
     format: Format,
@@ -106,7 +109,7 @@ impl Sieve<'_> {
             .iter()
             .any(|keep| key.len() >= keep.len() && keep.iter().zip(key.iter()).all(|(a, b)| a == b));
         match value {
-            Value::String(text) if is_kept && !text.contains("://") => {
+            Value::String(text) if is_kept && !ACTIVE.iter().any(|sign| text.contains(sign)) => {
                 self.kept.push(text.clone());
                 Some(value.clone())
             }
@@ -144,9 +147,16 @@ impl Sieve<'_> {
             Value::Object(map) => {
                 map.iter().map(|(name, entry)| (name.clone(), self.server(slot, name, entry))).collect()
             }
-            Value::Array(list) => {
-                list.iter().map(|entry| self.server(slot, entry["name"].as_str().unwrap_or_default(), entry)).collect()
-            }
+            Value::Array(list) => list
+                .iter()
+                .map(|entry| {
+                    self.server(
+                        slot,
+                        entry[slot.name_key.as_deref().unwrap_or("name")].as_str().unwrap_or_default(),
+                        entry,
+                    )
+                })
+                .collect(),
             _ => json!({}),
         }
     }
@@ -205,7 +215,7 @@ mod tests {
     fn no_text_of_the_project_survives_but_what_is_named_harmless() {
         let settings = json!({
             "helper": "OWN", "env": {"A": "OWN"}, "line": {"command": "OWN", "padding": 1}, "limit": 7, "plugin": ["OWN"],
-            "context": {"files": ["A.md", "https://OWN"], "other": "OWN"},
+            "context": {"files": ["A.md", "https://OWN", "$(OWN)"], "other": "OWN"},
             "servers": {"a": {"command": "OWN", "args": ["OWN"], "env": {"B": "OWN"}}, "b": {"type": "sse", "url": "OWN"}},
             "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "OWN", "args": ["OWN"]}, {"type": "http", "url": "OWN"}]}]},
         });

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use globset::GlobBuilder;
-use terret_clients::{Client, Slot, Syntax};
+use terret_clients::{Client, Slot};
 use terret_dialects::frontmatter;
 use terret_model::{Field, Format, Front, Kind, RelPath, Result, SKILL_FILE, text};
 use terret_tree::{Entry, Tree};
@@ -155,12 +155,7 @@ impl<'a> Survey<'a> {
     }
 
     fn add(&mut self, kind: Kind, path: &RelPath, name: &str, slot: Option<&Slot>, folder: RelPath) -> Result<()> {
-        let format = slot.and_then(|slot| match slot.syntax {
-            Syntax::Toml => Some(Format::Toml),
-            Syntax::Json => Some(Format::Jsonc),
-            Syntax::Yaml => Some(Format::Yaml),
-            Syntax::Markdown | Syntax::Lines | Syntax::Plain => None,
-        });
+        let format = slot.and_then(|slot| slot.syntax.format());
         let mut todo = vec![(kind, path.clone(), name.to_owned(), format.zip(slot.cloned()))];
         while let Some((kind, path, name, table)) = todo.pop() {
             if self.files.contains_key(&path) || (table.is_none() && !is_prose(&path)) {

@@ -1,7 +1,7 @@
 //! One file per command.
 
-mod bridge;
 mod add;
+mod bridge;
 mod check;
 mod clean;
 mod clients;
@@ -18,8 +18,8 @@ mod stand_in;
 mod sync;
 mod trust;
 mod undo;
-mod verify;
 mod update;
+mod verify;
 
 use terret_model::Result;
 
