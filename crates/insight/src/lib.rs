@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod doctor;
+pub mod picture;
 pub mod reading;
 pub mod survey;
 pub mod tokens;

@@ -13,6 +13,11 @@ pub mod verify;
 pub use stage::isolation::Isolation;
 pub use stage::{HELPER, Host, Unavailable};
 
+/// The release of an installed surface, asked of it in a scratch home.
+pub fn version(host: &Host, target: &terret_clients::Target) -> Option<String> {
+    stage::Stage::open(host, target).ok().map(|stage| stage.version.clone())
+}
+
 /// The jobs of terret's hidden command, [`HELPER`].
 pub mod helper {
     pub use crate::model::mcp::serve_lines as serve;

@@ -17,7 +17,7 @@ pub struct Cli {
     #[command(flatten)]
     global: Global,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(clap::Args)]
@@ -54,12 +54,21 @@ pub fn run() -> ExitCode {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
-    let outcome = Context::new(&global).and_then(|context| command.run(&context)).unwrap_or_else(Outcome::from);
+    let is_watched = |context: &Context| context.interactive && !global.quiet && crate::dashboard::can_open();
+    let outcome = Context::new(&global).and_then(|context| match command {
+        Some(command) => command.run(&context),
+        None if is_watched(&context) => crate::dashboard::run(&context),
+        None => Command::Status(Default::default()).run(&context),
+    });
+    let outcome = outcome.unwrap_or_else(Outcome::from);
     if global.json { outcome.print_json(&command_name(&matches)) } else { outcome.print(global.quiet) }
 }
 
 /// `sync`, or `kb lint`.
 fn command_name(matches: &ArgMatches) -> String {
+    if matches.subcommand().is_none() {
+        return "status".into();
+    }
     let chain = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
     chain.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
 }
@@ -71,7 +80,8 @@ fn refuse(error: &clap::Error) -> ExitCode {
     }
     let text = error.to_string();
     let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let name = Cli::command().ignore_errors(true).try_get_matches().map(|found| command_name(&found));
+    let name = Cli::command().ignore_errors(true).try_get_matches().ok();
+    let name = name.filter(|found| found.subcommand().is_some()).map(|found| command_name(&found));
     let failure = Diagnostic::error("usage", message).hint("see `terret --help`");
     Outcome::from(terret_model::Failure::from(failure)).print_json(&name.unwrap_or_default())
 }

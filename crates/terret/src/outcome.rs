@@ -27,6 +27,7 @@ pub struct Outcome {
     pub exit: Exit,
     /// Printed on stderr after the text, and as `diagnostics` in JSON.
     pub diagnostics: Vec<Diagnostic>,
+    told: Vec<Diagnostic>,
     text: String,
     data: Map<String, Value>,
 }
@@ -46,6 +47,7 @@ impl Outcome {
     pub fn and(mut self, later: Self) -> Self {
         self.exit = self.exit.max(later.exit);
         self.diagnostics.extend(later.diagnostics);
+        self.told.extend(later.told);
         self.text.push_str(&later.text);
         self.data.extend(later.data);
         self
@@ -56,12 +58,24 @@ impl Outcome {
         self.data.get("changes").and_then(Value::as_array).map_or(0, Vec::len)
     }
 
+    /// Adds diagnostics that the text shows in a form of its own, so that only the JSON lists them.
+    pub fn tell(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        self.told.extend(diagnostics);
+    }
+
+    /// Both streams as one text.
+    pub fn transcript(&self) -> String {
+        self.text.clone() + &self.diagnostics.iter().map(describe).collect::<String>()
+    }
+
     // A reader that closes the pipe early is no failure of the command, so write errors are dropped.
     pub fn print(self, quiet: bool) -> ExitCode {
         if !quiet {
             let _ = anstream::stdout().write_all(self.text.as_bytes());
         }
-        let shown = self.diagnostics.iter().filter(|diagnostic| !quiet || diagnostic.severity == Severity::Error);
+        let told = self.told.iter().filter(|_| quiet);
+        let shown =
+            self.diagnostics.iter().chain(told).filter(|diagnostic| !quiet || diagnostic.severity == Severity::Error);
         let _ = anstream::stderr().write_all(shown.map(describe).collect::<String>().as_bytes());
         ExitCode::from(self.exit as u8)
     }
@@ -71,7 +85,7 @@ impl Outcome {
         object.insert("version".into(), json!(JSON_VERSION));
         object.insert("ok".into(), json!(self.exit == Exit::Fine));
         object.insert("command".into(), json!(command));
-        object.insert("diagnostics".into(), json!(self.diagnostics));
+        object.insert("diagnostics".into(), json!([self.diagnostics, self.told].concat()));
         object.extend(self.data);
         let _ = writeln!(std::io::stdout(), "{}", Value::Object(object));
         ExitCode::from(self.exit as u8)

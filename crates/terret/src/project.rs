@@ -78,6 +78,7 @@ impl Project {
         };
         let mut plan = terret_plan::plan(input)?;
         plan.accept(&config.accept);
+        crate::machine::Homes::new(&registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
         let targets = selection.narrow(&registry, [team, personal].concat())?;
         crate::packs::add_to_plan(&packs, &targets, &mut plan);
         plan.deliveries.retain(|delivery| targets.iter().any(|target| target.id == delivery.surface));
@@ -118,6 +119,10 @@ impl Project {
 }
 
 impl Selection {
+    pub fn only(clients: Vec<String>) -> Self {
+        Self { clients }
+    }
+
     /// Those of `targets` that are selected.
     pub fn narrow(&self, registry: &Registry, mut targets: Vec<Target>) -> Result<Vec<Target>> {
         for id in &self.clients {

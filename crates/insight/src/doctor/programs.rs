@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use terret_clients::{Hooks, Target};
 use terret_hook::{Command, HOOK_FILE, Hook, entry, import, shell};
-use terret_model::{Diagnostic, Format, LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Transport, pieces, text};
+use terret_model::{Diagnostic, LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Transport, pieces, text};
 use terret_source::secrets;
 
 use super::{Examination, Fix};
@@ -122,15 +122,7 @@ impl Examination<'_> {
     }
 
     fn check_native_hooks(&mut self, target: &Target, hooks: &Hooks) {
-        let named = hooks.file.iter().chain(&hooks.local_file);
-        let mut files: Vec<_> = named.filter_map(|name| self.files.settings(&target.client, name)).collect();
-        for place in &hooks.import_from {
-            let inside =
-                self.patient.tree.list(place).unwrap_or_default().into_iter().map(|(name, _)| place.join(name));
-            let paths = inside.chain([place.clone()]).filter(|path| path.name().ends_with(".json"));
-            files.extend(paths.filter_map(|path| self.files.settings_at(&path, Format::Jsonc)));
-        }
-        for file in files {
+        for file in self.files.hook_files(target) {
             if entry::calls_runner(&file.text) && !(self.patient.machine.has_program)("terret") {
                 let found = Diagnostic::warning("missing-program", "hooks need `terret`, which is not on PATH");
                 self.add(found.hint("install it, or put it on PATH"), Some(target));

@@ -1,6 +1,7 @@
 //! What each client loads from the files that are in a project now, whoever wrote them.
 
 mod documents;
+mod hooks;
 mod instructions;
 mod servers;
 
@@ -10,10 +11,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use terret_clients::{Client, Switch, Target};
-use terret_model::{Diagnostic, Format, ItemId, RelPath, Result, SKILL_FILE, limits, text};
+use terret_model::{Diagnostic, Format, RelPath, Result, SKILL_FILE, limits, text};
 use terret_tree::Tree;
 
 pub use documents::{Page, Seen};
+pub(crate) use hooks::hooks;
 pub use servers::Entry;
 
 use crate::reading::Reading;
@@ -48,8 +50,9 @@ impl<'a> Survey<'a> {
         let slots = targets.iter().flat_map(Target::instruction_slots);
         let mut names: Vec<&str> = slots.filter(|slot| slot.nested).map(|slot| slot.path.name()).collect();
         names.extend([terret_model::INSTRUCTIONS_FILE, SKILL_FILE, "skills"]);
-        let (skills, instructions) =
-            files.tree.find_named(&names).into_iter().partition(|path| matches!(path.name(), SKILL_FILE | "skills"));
+        // The user scope has nothing in subfolders, and the home folder is not to be walked.
+        let found = if files.tree.is_home() { Vec::new() } else { files.tree.find_named(&names) };
+        let (skills, instructions) = found.into_iter().partition(|path| matches!(path.name(), SKILL_FILE | "skills"));
         let mut survey = Self { skills, instructions, ..Self::default() };
         for target in targets {
             survey.read_instructions(files, target);
@@ -58,14 +61,6 @@ impl<'a> Survey<'a> {
         }
         survey.faults = files.faults.take();
         survey
-    }
-
-    /// The items that a surface has.
-    pub fn items(&self, surface: &str) -> std::collections::BTreeSet<ItemId> {
-        let loaded =
-            self.readings.iter().filter(|reading| reading.surface == surface).map(|reading| reading.item.clone());
-        let servers = self.servers.iter().filter(|entry| entry.target.id == surface);
-        loaded.chain(servers.map(|entry| ItemId::new(terret_model::Kind::Mcp, &entry.name))).collect()
     }
 }
 

@@ -6,15 +6,24 @@ use terret_model::Result;
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome};
 use crate::project::{Project, Selection};
-use crate::report;
+use crate::{report, sight};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Also exit 1 on a problem that `[accept]` does not name
     #[arg(long)]
     strict: bool,
+    /// How findings are printed; `github` adds annotations for GitHub Actions
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    format: Format,
     #[command(flatten)]
     selection: Selection,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Github,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
@@ -33,8 +42,13 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     outcome.diagnostics.extend(conflicts.iter().map(Conflict::diagnostic));
     let has_problems = report::attention(&project, &mut outcome);
-    if !changes.is_empty() || !conflicts.is_empty() || (args.strict && has_problems) {
+    let over_budget = sight::over_budget(&project);
+    if !changes.is_empty() || !conflicts.is_empty() || !over_budget.is_empty() || (args.strict && has_problems) {
         outcome.exit = Exit::Found;
+    }
+    outcome.diagnostics.extend(over_budget);
+    if args.format == Format::Github {
+        report::annotate(project.tree.root(), &changes, args.strict, &mut outcome);
     }
     Ok(outcome)
 }

@@ -5,20 +5,28 @@ mod bridge;
 mod check;
 mod clean;
 mod clients;
+mod compare;
+mod completions;
+mod cost;
 pub mod diff;
+pub mod doctor;
+mod explain;
 mod hook;
 mod init;
 mod kb;
+mod manual;
 mod mcp;
 mod new;
 mod probe;
 mod remove;
 mod sign;
 mod stand_in;
+mod status;
 mod sync;
 mod trust;
 mod undo;
 mod update;
+pub mod usage;
 mod verify;
 
 use terret_model::Result;
@@ -52,6 +60,18 @@ pub enum Command {
     Trust(trust::Args),
     /// Sign a pack that you publish
     Sign(sign::Args),
+    /// Show what each client has, and what needs attention
+    Status(status::Args),
+    /// Find what keeps a client from getting its configuration
+    Doctor(doctor::Args),
+    /// Trace an item to each client, a generated file to its source, or a code file to its rules
+    Explain(explain::Args),
+    /// Show what changes here for someone who moves from one client to another
+    Compare(compare::Args),
+    /// Estimate the tokens that each client loads
+    Cost(cost::Args),
+    /// Show which skills and subagents were used, from local transcripts
+    Usage(usage::Args),
     /// Show what each client reads, with the evidence
     Clients(clients::Args),
     /// Run hooks, or try one against every client
@@ -64,6 +84,10 @@ pub enum Command {
     Kb(kb::Args),
     /// Serve this folder's knowledge bases to a client, or start another MCP server
     Mcp(mcp::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the command reference, or write man pages
+    Manual(manual::Args),
     #[command(name = terret_probe::HELPER, hide = true)]
     StandIn(stand_in::Args),
 }
@@ -84,6 +108,14 @@ impl Command {
             Self::Trust(args) => trust::run(args, context),
             Self::Sign(args) => sign::run(args, context),
             Self::Mcp(args) => mcp::run(args, context),
+            Self::Status(args) => status::run(args, context),
+            Self::Doctor(args) => doctor::run(args, context),
+            Self::Explain(args) => explain::run(args, context),
+            Self::Compare(args) => compare::run(args, context),
+            Self::Cost(args) => cost::run(args, context),
+            Self::Usage(args) => usage::run(args, context),
+            Self::Manual(args) => manual::run(args, context),
+            Self::Completions(args) => completions::run(args),
             Self::Clients(args) => clients::run(args, context),
             Self::Hook(args) => hook::run(args, context),
             Self::Verify(args) => verify::run(args, context),

@@ -1,12 +1,14 @@
 //! The parts of a report that several commands share: a line per client, the changes, and what needs attention.
 
 mod attention;
+mod github;
 
 use terret_apply::{Action, Change};
 use terret_model::text::count;
 use terret_model::{Delivery, Form, Kind, State};
 
 pub use self::attention::attention;
+pub use self::github::annotate;
 use crate::outcome::Outcome;
 use crate::project::Project;
 use crate::style::{FAINT, GOOD, STRONG, paint};

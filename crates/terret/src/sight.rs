@@ -1,0 +1,179 @@
+//! What the inspecting commands look at: a terret project with its plan, or any repository as its files lie.
+
+use std::path::Path;
+
+use terret_apply::{Change, Conflict};
+use terret_clients::{Client, Registry, Target};
+use terret_insight::cost::Cost;
+use terret_insight::picture::Picture;
+use terret_insight::survey::{Files, Survey};
+use terret_model::text::thousands;
+use terret_model::{CONFIG_FILE, Diagnostic, ItemId, Kind, RelPath, Result, Trigger};
+use terret_probe::Host;
+use terret_source::Items;
+use terret_tree::Tree;
+
+use crate::context::Context;
+use crate::example;
+use crate::machine::{self, Homes};
+use crate::project::{Project, Selection};
+
+pub struct Sight {
+    /// The files as they are.
+    pub tree: Tree,
+    pub targets: Vec<Target>,
+    pub picture: Picture,
+    pub managed: Option<Managed>,
+    pub host: Host,
+}
+
+pub struct Managed {
+    /// Its tree is as `sync --force` would leave it.
+    pub project: Project,
+    pub items: Items,
+    pub changes: Vec<Change>,
+    pub conflicts: Vec<Conflict>,
+}
+
+impl Sight {
+    pub fn look(context: &Context, selection: &Selection) -> Result<Self> {
+        if context.find_project().is_some() {
+            return Self::planned(Project::find(context, selection)?);
+        }
+        let tree = Tree::new(repository(context)?);
+        let (registry, host) = (terret_source::registry(&tree)?, machine::host(tree.root())?);
+        let targets = match &selection.clients[..] {
+            [] => in_use(&tree, &registry, &host)?,
+            chosen => registry.targets(chosen)?,
+        };
+        let files = Files::new(&tree);
+        let mut picture = Picture::found(&files, &targets, Survey::of(&files, &targets));
+        Homes::new(&registry).activate(&tree, &[], &mut picture.deliveries);
+        Ok(Self { tree, targets, picture, managed: None, host })
+    }
+
+    pub fn planned(mut project: Project) -> Result<Self> {
+        let tree = project.tree.clone();
+        let conflicts = project.stage(false)?;
+        let changes = terret_apply::changes(&project.tree)?;
+        if !conflicts.is_empty() {
+            project.tree = tree.clone();
+            project.stage(true)?;
+        }
+        let (items, targets, host) = (project.source.all(), project.targets.clone(), machine::host(tree.root())?);
+        let picture = picture(&project, &items);
+        Ok(Self { tree, targets, picture, managed: Some(Managed { project, items, changes, conflicts }), host })
+    }
+
+    pub fn name(&self) -> String {
+        let folder = self.tree.root().file_name().unwrap_or_default().to_string_lossy();
+        if self.tree.is_home() { "user scope".into() } else { folder.into_owned() }
+    }
+
+    pub fn shown(&self, path: &RelPath) -> String {
+        self.tree.shown(path)
+    }
+
+    pub fn is_installed(&self, client: &Client) -> bool {
+        machine::is_installed(&self.host, client)
+    }
+
+    pub fn budget(&self) -> Option<usize> {
+        budget(&self.managed.as_ref()?.project)
+    }
+
+    pub fn cost(&self) -> Cost {
+        let tree = self.managed.as_ref().map_or(&self.tree, |managed| &managed.project.tree);
+        Cost::of(&self.targets, &self.picture.readings, &Files::new(tree))
+    }
+
+    /// The file and line where an item of the source is written.
+    pub fn source_of(&self, item: &ItemId) -> Option<(RelPath, usize)> {
+        let managed = self.managed.as_ref()?;
+        let meta = managed.items.metas().find(|meta| meta.id == *item);
+        let own = (item.kind == Kind::Instructions).then(|| (RelPath::of(&item.name), 1));
+        meta.map(|meta| (meta.path.clone(), meta.line)).or(own)
+    }
+
+    /// When a rule is meant to apply.
+    pub fn trigger_of(&self, item: &ItemId) -> Option<Trigger> {
+        let mut documents = self.managed.iter().flat_map(|managed| &managed.items.documents);
+        let written = documents.find(|document| document.meta.id == *item).map(terret_model::Document::trigger);
+        let found = || {
+            self.picture.readings.iter().find_map(|reading| match &reading.when {
+                terret_insight::reading::When::Globs(globs) if reading.item == *item => {
+                    Some(Trigger::Globs(globs.clone()))
+                }
+                _ => None,
+            })
+        };
+        written.or_else(found).filter(|_| item.kind == Kind::Rule)
+    }
+}
+
+/// The root of the repository around the working folder, which need not use terret.
+pub fn repository(context: &Context) -> Result<&Path> {
+    let root = context.likely_root();
+    if context.home().is_some_and(|home| terret_tree::real_path(&home).starts_with(root)) {
+        let error = Diagnostic::error("no-project", "this folder is no project: it holds your home folder");
+        return Err(error.hint("go to a repository, or name one with `-C DIR`").into());
+    }
+    Ok(root)
+}
+
+/// Without a source: the clients that the repository has files for or that are on this machine, or else the usual ones.
+pub fn in_use(tree: &Tree, registry: &Registry, host: &Host) -> Result<Vec<Target>> {
+    let mut ids = Vec::new();
+    for id in registry.ids() {
+        let client = registry.client(id)?;
+        ids.extend((has_files(tree, &client) || machine::is_installed(host, &client)).then_some(id));
+    }
+    registry.targets(if ids.is_empty() { &example::CLIENTS[..] } else { &ids })
+}
+
+pub fn has_files(tree: &Tree, client: &Client) -> bool {
+    client.detect.iter().any(|path| tree.kind(path).is_ok_and(|kind| kind.is_some()))
+}
+
+/// `project` has its sync staged.
+fn picture(project: &Project, items: &Items) -> Picture {
+    let files = Files::new(&project.tree);
+    let survey = Survey::of(&files, &project.targets);
+    Picture::planned(&files, survey, project.plan.deliveries.clone(), items, &project.plan.outputs)
+}
+
+fn budget(project: &Project) -> Option<usize> {
+    project.config.always_on_tokens.map(|tokens| tokens.try_into().unwrap_or(usize::MAX))
+}
+
+/// An error for each surface that always loads more than `[budget]` allows. `project` has its sync staged.
+pub fn over_budget(project: &Project) -> Vec<Diagnostic> {
+    let Some(budget) = budget(project) else { return Vec::new() };
+    let readings = picture(project, &project.source.all()).readings;
+    let cost = Cost::of(&project.targets, &readings, &Files::new(&project.tree));
+    let config = project.tree.read_text(&RelPath::of(CONFIG_FILE)).ok().flatten().unwrap_or_default();
+    let line = terret_edit::line_of(terret_model::Format::Toml, &config, &["budget", "always_on_tokens"]).unwrap_or(1);
+    let over: Vec<String> =
+        cost.over(budget).map(|it| format!("{} ~{}", it.surface, thousands(it.tokens.always))).collect();
+    let message = format!("every request carries more than {} tokens: {}", thousands(budget), over.join(", "));
+    let error =
+        Diagnostic::error("budget", message).at(CONFIG_FILE, line).hint("`terret cost` names the largest savings");
+    Vec::from_iter((!over.is_empty()).then_some(error))
+}
+
+/// Stages a client's entry into, or out of, `clients` in terret.toml.
+pub fn stage_client(tree: &mut Tree, id: &str, wanted: bool) -> Result<()> {
+    let (path, key) = (RelPath::of(CONFIG_FILE), ["clients".to_owned()]);
+    let text = tree.read_text(&path)?.unwrap_or_default();
+    let mut config = terret_edit::Document::open(&path, terret_model::Format::Toml, &text)?;
+    let listed = config.value()["clients"].as_array().cloned().unwrap_or_default();
+    if wanted {
+        config.add_element(&key, &id.into(), terret_model::Place::Last)?;
+    }
+    for entry in
+        listed.iter().filter(|entry| !wanted && terret_model::Audience::covers(id, entry.as_str().unwrap_or_default()))
+    {
+        config.remove_element(&key, entry)?;
+    }
+    tree.stage_text(&path, config.text())
+}

@@ -1,0 +1,129 @@
+//! What changes in this project for a person who moves from one surface to another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use terret_clients::Target;
+use terret_insight::cost::Cost;
+use terret_model::text::thousands;
+use terret_model::{Delivery, Form, ItemId, Kind, State};
+
+use super::{FEW, arrives};
+use crate::layout::Page;
+use crate::sight::Sight;
+use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    Lost,
+    Worse,
+    Better,
+    Gained,
+}
+
+#[derive(Serialize)]
+pub struct Difference<'a> {
+    #[serde(flatten)]
+    item: ItemId,
+    change: Change,
+    /// Worded without the item's name, so that equal causes group.
+    cause: String,
+    from: Option<&'a Delivery>,
+    to: Option<&'a Delivery>,
+}
+
+pub fn differences<'a>(sight: &'a Sight, from: &Target, to: &Target) -> Vec<Difference<'a>> {
+    let mut pairs = BTreeMap::<ItemId, [Option<&Delivery>; 2]>::new();
+    for delivery in &sight.picture.deliveries {
+        if let Some(side) = [from, to].iter().position(|target| target.id == delivery.surface) {
+            pairs.entry(delivery.item()).or_default()[side] = Some(delivery);
+        }
+    }
+    let mut found = Vec::new();
+    for (item, [before, after]) in pairs {
+        let absence = |delivery: Option<&Delivery>, target: &Target| match delivery.and_then(|it| it.problems.first()) {
+            Some(problem) => problem.message.clone(),
+            None if delivery.is_some_and(|it| it.state == State::Withheld) => format!("withheld from {}", target.id),
+            None if sight.managed.is_some() => format!("not meant for {}", target.id),
+            None => format!("in no file that {} reads", target.id),
+        };
+        let changes = match (before.filter(|it| arrives(it)), after.filter(|it| arrives(it))) {
+            (Some(_), None) => vec![(Change::Lost, absence(after, to))],
+            (None, Some(_)) => vec![(Change::Gained, absence(before, from))],
+            (Some(before), Some(after)) => {
+                let (old, new) = (drawbacks(before), drawbacks(after));
+                let worse = new.difference(&old).map(|cause| (Change::Worse, cause.clone()));
+                worse.chain(old.difference(&new).map(|cause| (Change::Better, cause.clone()))).collect()
+            }
+            (None, None) => Vec::new(),
+        };
+        let difference = |(change, cause)| Difference { item: item.clone(), change, cause, from: before, to: after };
+        found.extend(changes.into_iter().map(difference));
+    }
+    found.sort_by(|a, b| (a.change, &a.cause).cmp(&(b.change, &b.cause)));
+    found
+}
+
+/// How a delivery falls short of the source.
+fn drawbacks(delivery: &Delivery) -> BTreeSet<String> {
+    let mut causes: BTreeSet<_> = delivery.problems.iter().map(|it| format!("{}: {}", it.kind, it.message)).collect();
+    causes.extend((delivery.form == Form::Fallback).then(|| format!("fallback: {}", delivery.reason)));
+    causes.extend(delivery.awaits.as_ref().map(|awaits| format!("inactive: {}", awaits.cure)));
+    let weak = delivery.guarantee.filter(|guarantee| *guarantee != terret_model::Guarantee::Enforced);
+    causes.extend(weak.map(|guarantee| format!("its guarantee is `{guarantee}`, not `enforced`")));
+    causes
+}
+
+pub fn page(
+    sight: &Sight,
+    sides: [&Target; 2],
+    found: &[Difference<'_>],
+    cost: &Cost,
+    all: bool,
+    columns: usize,
+) -> Page {
+    let mut page = Page::new(columns);
+    page.line(paint(STRONG, format!("From {} to {}", sides[0].name, sides[1].name)));
+    page.gap();
+    let mut rows = vec![vec![String::new(), paint(FAINT, &sides[0].id), paint(FAINT, &sides[1].id)]];
+    let mut row = |label: String, [before, after]: [usize; 2], more_is_good: bool| {
+        let sign = if after > before { '+' } else { '-' };
+        let style = if (after > before) == more_is_good { GOOD } else { WARN };
+        let change = if after == before {
+            String::new()
+        } else {
+            paint(style, format!("{sign}{}", thousands(after.abs_diff(before))))
+        };
+        rows.extend((before + after > 0).then(|| vec![label, thousands(before), thousands(after), change]));
+    };
+    for kind in Kind::ALL {
+        let of = |it: &&Delivery, target: &Target| it.kind == kind && it.surface == target.id && arrives(it);
+        let counts = sides.map(|target| sight.picture.deliveries.iter().filter(|it| of(it, target)).count());
+        row(format!("{}s", kind.noun()), counts, true);
+    }
+    let always = |target: &Target| cost.surfaces.iter().find(|it| it.surface == target.id).map(|it| it.tokens.always);
+    row("tokens in every request, estimated".into(), sides.map(|target| always(target).unwrap_or_default()), false);
+    page.table("<>>>", &rows);
+    for section in found.chunk_by(|a, b| a.change == b.change) {
+        page.gap();
+        page.line(match section[0].change {
+            Change::Lost => paint(BAD, "You lose"),
+            Change::Worse => paint(WARN, "Works less well"),
+            Change::Better => paint(GOOD, "No longer so"),
+            Change::Gained => paint(GOOD, "You gain"),
+        });
+        for same in section.chunk_by(|a, b| a.cause == b.cause) {
+            let shown = if all { same.len() } else { same.len().min(FEW) };
+            let names: Vec<String> = same[..shown].iter().map(|difference| difference.item.to_string()).collect();
+            let more = if shown < same.len() { format!(" and {} more", same.len() - shown) } else { String::new() };
+            page.wrap("  ", &format!("{}{more}", names.join(", ")));
+            page.wrap("    ", &paint(FAINT, &same[0].cause));
+        }
+    }
+    if found.is_empty() {
+        page.gap();
+        page.line("Every item works the same way in both.");
+    }
+    page
+}
