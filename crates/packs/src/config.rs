@@ -20,7 +20,9 @@ impl Site {
         check_name(name).map_err(|problem| problem.hint("give `--name` with lowercase letters, digits and `-`"))?;
         let spec = match asked.into_iter().find(|known| known.name == name) {
             None => spec.clone(),
-            Some(known) if known.spec.base.is_none() && place(&known.spec)? == wanted => merged(known.spec, spec),
+            Some(known) if known.spec.base.is_some() == spec.base.is_some() && place(&known.spec)? == wanted => {
+                merged(known.spec, spec)
+            }
             Some(Declared { spec: known, file, line, .. }) => {
                 let message = format!("two packs would be called `{name}`: `{}`, and `{}`", known.source, spec.source);
                 let hint = format!("choose another name with `--name`, or run `terret remove {name}` first");
@@ -28,7 +30,7 @@ impl Site {
             }
         };
         self.edit(tree, |config| {
-            let (table, keys) = (["packs".to_owned(), name.to_owned()], json!(spec));
+            let (table, keys) = ([spec.table(), name.to_owned()], json!(spec));
             if terret_edit::get(config.value(), &table).is_none() {
                 return config.set(&table, &keys, Place::Last);
             }
@@ -46,7 +48,7 @@ impl Site {
             let problem = Diagnostic::error("unknown-pack", format!("terret.toml does not ask for `{name}`"));
             return Err(problem.hint("remove the pack that needs it, or switch its items off with `disable`").into());
         };
-        let key = [if declared.spec.base.is_some() { "kb" } else { "packs" }.to_owned(), declared.name];
+        let key = [declared.spec.table(), declared.name];
         self.edit(tree, |config| config.remove(&key).and_then(|()| config.remove_if_empty(&key[..1])))
     }
 

@@ -137,10 +137,8 @@ impl Resolver<'_> {
         consent::copy(tree, &folder, &last.trusted, &trusted, self.options.force)?;
         if let Some(base) = &wanted.declared.spec.base {
             delivered.extend([routing::rule(&name, base, &content, &delivered)]);
-            let bases: Vec<_> = self.asked.iter().map(|it| &it.declared).filter(|it| it.spec.base.is_some()).collect();
-            if bases.first().is_some_and(|first| first.name == name) {
-                delivered.extend(routing::shared(bases.into_iter(), self.site.absolute.is_some()));
-            }
+            let asked = self.asked.iter().map(|it| &it.declared);
+            delivered.extend(routing::tools(&name, base, asked, self.site.absolute.is_some()));
         }
         pin.trusted = consent::digests(&trusted);
         pin.trusted_commit = last.trusted_commit.or(last.commit).filter(|_| pending.iter().any(|it| it.kept));

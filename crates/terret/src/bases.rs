@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use terret_kb::{Base, Mount, Remote, Token, Writer};
 use terret_model::{CONFIG_FILE, Diagnostic, Result};
-use terret_packs::{Declared, Pages};
+use terret_packs::{Declared, Pages, Spec};
 
 use crate::context::Context;
 
@@ -28,6 +28,13 @@ pub fn of(context: &Context, user: bool) -> Result<Vec<Named>> {
         }
     }
     Ok(found)
+}
+
+/// `spec` as a base if it is said to be one, or is a folder that shows itself to be one.
+pub fn recognise(spec: Spec, root: &Path, is_said: bool) -> Result<Spec> {
+    let is_base = |folder: &Path| spec.path.is_root() && terret_kb::root_of(folder) == Some(folder);
+    let shows = matches!(spec.pages(root), Ok(Pages::Folder(folder)) if is_base(&folder));
+    if is_said || shows { spec.into_base() } else { Ok(spec) }
 }
 
 fn read(file: &Path, root: &Path, context: &Context) -> Result<Vec<Named>> {

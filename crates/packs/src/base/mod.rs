@@ -22,6 +22,8 @@ pub struct Base {
     pub read_only: bool,
     /// Said of it in the instructions, in place of what it says of itself.
     pub description: Option<String>,
+    /// Gets a server of its own instead of the shared one, so that it can go to some clients only.
+    pub alone: bool,
 }
 
 /// Where a base's pages are read and written.
@@ -67,7 +69,7 @@ pub fn bases(file: &str, content: &str) -> Result<Vec<Declared>> {
         let line = text::line_at(&content, name.span().start);
         check_name(name.get_ref()).and_then(|()| table.check()).map_err(|problem| problem.at(file, line))?;
         let Table { source, reference, url, token_env, read_only, description, only, skip, keys } = table;
-        let base = Some(Base { url, token_env, read_only, description });
+        let base = Some(Base { url, token_env, read_only, description, alone: false });
         let spec = Spec { source, reference, only, skip, keys, base, ..Spec::default() };
         Ok(Declared { name: name.into_inner(), spec, file: file.to_owned(), line })
     });
@@ -128,6 +130,20 @@ impl Spec {
             Location::Git(url) => Pages::Git(url),
             Location::Server(url) => Pages::Server(url),
         })
+    }
+
+    /// The same source as a knowledge base.
+    pub fn into_base(self) -> Result<Self> {
+        if !self.path.is_root() || !self.plugins.is_empty() {
+            let problem = Diagnostic::error("kb-config", "a knowledge base has no subfolder or plugins to choose");
+            return Err(problem.hint("name the base's own folder or repository").into());
+        }
+        Ok(Self { base: Some(Base::default()), ..self })
+    }
+
+    /// The table of `terret.toml` that it goes in.
+    pub(crate) fn table(&self) -> String {
+        if self.base.is_some() { "kb" } else { "packs" }.to_owned()
     }
 
     /// The address of a base that is only a server, and so has no files to take.

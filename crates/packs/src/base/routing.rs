@@ -9,7 +9,7 @@ use crate::layout::Content;
 use crate::spec::Declared;
 
 /// The name of the server, the skill and the hook, which all bases share.
-const SHARED: &str = "terret-kb";
+pub const BRIDGE: &str = "terret-kb";
 const WRITING_TOOLS: [&str; 6] =
     ["concept_write", "concept_patch", "concept_move", "concept_delete", "concept_batch", "artifact_write"];
 /// What the bridge and its git need if it is set.
@@ -30,10 +30,10 @@ pub(crate) struct About {
 pub(crate) fn rule(name: &str, base: &Base, content: &Content, delivered: &Files) -> (RelPath, File) {
     let described = base.description.as_ref().or(content.about.description.as_ref()).map(|text| plain(text));
     let described = described.filter(|text| !text.is_empty()).map(|text| format!("{}.", text.trim_end_matches('.')));
+    let id = server_name(name, base);
     let usage = if base.read_only { "" } else { ", and record there what the next person will need" };
-    let usage = format!(
-        "Use `search` of the `{SHARED}` MCP server before you ask or guess{usage}. The `{SHARED}` skill says how."
-    );
+    let usage =
+        format!("Use `search` of the `{id}` MCP server before you ask or guess{usage}. The `{id}` skill says how.");
     let names = |kind: Kind| {
         let items = content.items.values().filter(|item| item.id.kind == kind);
         items.filter(|item| within(delivered, &item.root).next().is_some()).map(|item| item.id.name.clone()).collect()
@@ -42,7 +42,7 @@ pub(crate) fn rule(name: &str, base: &Base, content: &Content, delivered: &Files
     let lists = lists.into_iter().chain([("Its subagents:", names(Kind::Agent))]).filter_map(list);
     let lines: Vec<String> = described.into_iter().chain([usage]).chain(lists).collect();
     let text = format!("## Knowledge base `{name}`\n\n{}\n", lines.join("\n"));
-    (RelPath::of(&format!("rules/{SHARED}-{name}.md")), File::text(text))
+    (RelPath::of(&format!("rules/{BRIDGE}-{name}.md")), File::text(text))
 }
 
 fn list((label, names): (&str, Vec<String>)) -> Option<String> {
@@ -58,10 +58,13 @@ fn plain(text: &str) -> String {
     words.join(" ").chars().take(DESCRIPTION_CHARACTERS).collect()
 }
 
-/// The server, the skill and the hook for all the bases among `asked`. `user` keeps the server from a project's bases.
-pub(crate) fn shared<'a>(asked: impl Iterator<Item = &'a Declared>, user: bool) -> Files {
-    let bases: Vec<&Base> = asked.filter_map(|it| it.spec.base.as_ref()).collect();
-    let arguments: Vec<_> = ["mcp"].into_iter().chain(user.then_some("--user")).collect();
+/// The server, the skill and the hook for the base `name`. They are the same for all bases among `asked` that are not
+/// alone, so that any choice of those gives each once. `user` keeps the server from a project's bases.
+pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = &'a Declared>, user: bool) -> Files {
+    let others = asked.filter_map(|it| it.spec.base.as_ref()).filter(|other| !other.alone);
+    let (id, bases) = (server_name(name, base), if base.alone { vec![base] } else { others.collect() });
+    let only = ["--kb", name].into_iter().filter(|_| base.alone);
+    let arguments: Vec<_> = ["mcp"].into_iter().chain(user.then_some("--user")).chain(only).collect();
     let mut server = json!({"command": "terret", "args": arguments, "inherit": INHERITED});
     let tokens = bases.iter().filter_map(|base| base.token_env.as_ref());
     let tokens: Map<String, Value> = tokens.map(|name| (name.clone(), format!("${{{name}}}").into())).collect();
@@ -69,16 +72,20 @@ pub(crate) fn shared<'a>(asked: impl Iterator<Item = &'a Declared>, user: bool) 
         server["env"] = tokens.into();
     }
     let hook = json!({
-        "description": "Shows the model what a write to a knowledge base was found to lack",
+        "description": "Repeats the findings of a write to a knowledge base to the model",
         "event": "PostToolUse",
-        "tools": WRITING_TOOLS.map(|tool| format!("mcp__{SHARED}__{tool}")),
+        "tools": WRITING_TOOLS.map(|tool| format!("mcp__{id}__{tool}")),
         "command": ["terret", "kb", "findings"],
     });
     let writes = bases.iter().any(|base| !base.read_only);
-    let hook = (format!("hooks/{SHARED}/{}", terret_hook::HOOK_FILE), terret_edit::render(Format::Toml, &hook));
+    let hook = (format!("hooks/{id}/{}", terret_hook::HOOK_FILE), terret_edit::render(Format::Toml, &hook));
     let files = [
-        (format!("mcp/{SHARED}.json"), server.to_string()),
-        (format!("skills/{SHARED}/{SKILL_FILE}"), include_str!("skill.txt").to_owned()),
+        (format!("mcp/{id}.json"), server.to_string()),
+        (format!("skills/{id}/{SKILL_FILE}"), include_str!("skill.txt").replace(BRIDGE, &id)),
     ];
     files.into_iter().chain(writes.then_some(hook)).map(|(path, text)| (RelPath::of(&path), File::text(text))).collect()
+}
+
+fn server_name(name: &str, base: &Base) -> String {
+    if base.alone { format!("{BRIDGE}-{name}") } else { BRIDGE.to_owned() }
 }

@@ -33,6 +33,9 @@ pub struct Args {
     /// Demand a signature by this Ed25519 public key, given as its line or its .pub file
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
+    /// Take it as a knowledge base; a folder that is one needs no flag
+    #[arg(long)]
+    kb: bool,
     /// Overwrite edited output and files in the way; `undo` brings them back
     #[arg(long)]
     force: bool,
@@ -53,6 +56,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         skip: args.skip,
         ..typed
     };
+    let spec = crate::bases::recognise(spec, tree.root(), args.kb)?;
     let name = args.name.unwrap_or_else(|| spec.default_name());
     let before = Before::pinned(&tree)?;
     packs::site(&tree).declare(&mut tree, &name, &spec)?;

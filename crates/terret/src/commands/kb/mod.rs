@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use terret_kb::{Base, Hub};
 use terret_model::text::count;
 use terret_model::{Diagnostic, RelPath, Result, Severity, limits};
-use terret_packs::{Spec, slug};
+use terret_packs::Spec;
 
 use self::choice::Choice;
 use crate::bases::writer;
@@ -102,10 +102,10 @@ fn init(folder: &Path, title: Option<&str>, description: Option<&str>, context: 
         outcome.say("This is a knowledge base already.");
     } else {
         outcome.say(format!("Committed {}.", created.iter().map(RelPath::as_str).collect::<Vec<_>>().join(", ")));
-        outcome.say("To give it to a project's clients, add this to its .terret/terret.toml and run `terret sync`:");
-        let spec = Spec::from_argument(".", folder, context.find_project().unwrap_or(Path::new("")))?;
-        let name = Some(slug(&terret_kb::name_of(folder))).filter(|name| !name.is_empty()).unwrap_or("team".into());
-        outcome.say(format!("\n  [kb.{name}]\n  source = {}", Value::from(spec.source)));
+        let source =
+            Spec::from_argument(".", folder, context.find_project().map_or(Path::new(""), |_| &context.folder))?.source;
+        outcome
+            .say(format!("Give it to a project's clients with `terret add {}`.", terret_hook::shell::quote(&source)));
     }
     outcome.set("created", created);
     Ok(outcome)

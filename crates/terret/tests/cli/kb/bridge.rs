@@ -11,7 +11,7 @@ pub fn project(tables: &str) -> Sandbox {
     sandbox.git("init --quiet").ok();
     for name in ["team", "ops"] {
         unpack(&sandbox.base().join(name), &format!("-- {name}-page.md --\n{}", note(name, "needle")));
-        sandbox.run(&format!("kb init ../{name}")).ok().says(&format!("[kb.{name}]\n  source = \"../{name}\""));
+        sandbox.run(&format!("kb init ../{name}")).ok().says(&format!("`terret add ../{name}`"));
     }
     sandbox
 }

@@ -9,7 +9,7 @@ fn init_keeps_what_is_there_and_needs_no_git_identity() {
     ["AUTHOR", "COMMITTER"]
         .iter()
         .for_each(|role| _ = init.env_remove(format!("GIT_{role}_NAME")).env_remove(format!("GIT_{role}_EMAIL")));
-    Run::of(init.args(["kb", "init", "--title", "Team: notes"]), "").ok().says("[kb.my-project]");
+    Run::of(init.args(["kb", "init", "--title", "Team: notes"]), "").ok().says("my project'`");
     assert_eq!(sandbox.read("index.md"), "---\nokf_version: \"0.3\"\ntitle: \"Team: notes\"\n---\n");
     assert_eq!(sandbox.read("log.md"), "# Mine\n");
     assert_clean(&sandbox);
