@@ -182,8 +182,8 @@ pub struct ConfigFile {
     pub local: bool,
     /// The client loads the file only once this condition holds.
     pub awaits: Option<String>,
-    /// The name of another file, such as a manifest, that must exist with its `header` for this one to load.
-    pub beside: Option<String>,
+    /// Another file, such as a manifest, that must exist with its `header` for this one to load.
+    pub beside: Option<Box<ConfigFile>>,
 }
 
 /// A setting of the client that delivery depends on.

@@ -114,10 +114,7 @@ fn check_references(client: Client) -> std::result::Result<Client, String> {
     let switches = (documents().flat_map(|slot| &slot.switches))
         .chain(client.instructions.iter().flat_map(|slot| &slot.switch))
         .chain(caps.flat_map(|cap| &cap.raise));
-    let mut files = switches
-        .map(|switch| &switch.file)
-        .chain(client.mcp.iter().map(|slot| &slot.file))
-        .chain(client.files.values().flat_map(|file| &file.beside));
+    let mut files = switches.map(|switch| &switch.file).chain(client.mcp.iter().map(|slot| &slot.file));
     if let Some(name) = files.find(|name| !client.files.contains_key(*name)) {
         return Err(format!("`{name}` is not in [files]"));
     }

@@ -15,16 +15,7 @@ pub fn render(slot: &Slot, front: &Front, body: &str, source: Option<&RelPath>) 
         let safe = |source: &RelPath| source.as_str().replace(char::is_control, " ").replace("--", "- -");
         source.map(|source| format!("{open} {PROVENANCE}{}{close}\n", safe(source))).unwrap_or_default()
     };
-    let table = |format: Format| {
-        let mut map: Map<String, Value> = front
-            .0
-            .iter()
-            .filter(|field| !field.value.is_null())
-            .map(|field| (field.key.clone(), field.value.clone()))
-            .collect();
-        map.insert(slot.body_key.clone().unwrap_or_else(|| "prompt".into()), body.trim_start_matches('\n').into());
-        terret_edit::render(format, &map.into())
-    };
+    let table = |format: Format| terret_edit::render(format, &table(slot, front, body).into());
     match slot.syntax {
         Syntax::Plain => body.trim_start_matches('\n').to_owned(),
         Syntax::Markdown if !front.0.is_empty() => {
@@ -35,6 +26,14 @@ pub fn render(slot: &Slot, front: &Front, body: &str, source: Option<&RelPath>) 
         Syntax::Yaml => comment("#", "") + &table(Format::Yaml),
         Syntax::Json => table(Format::Json),
     }
+}
+
+/// The keys and the body as one table.
+pub fn table(slot: &Slot, front: &Front, body: &str) -> Map<String, Value> {
+    let keys =
+        front.0.iter().filter(|field| !field.value.is_null()).map(|field| (field.key.clone(), field.value.clone()));
+    keys.chain([(slot.body_key.clone().unwrap_or_else(|| "prompt".into()), body.trim_start_matches('\n').into())])
+        .collect()
 }
 
 /// A skill's sidecar, added to the skill's own file of that name if it has one. `shown` names that file in errors.

@@ -150,12 +150,22 @@ impl<'a> Ground<'a> {
 
     /// The keys that a shared file needs before any other, where the user's file does not settle that.
     pub fn header(&self, file: &ConfigFile, path: &RelPath) -> Result<Vec<Output>> {
+        let beside = file.beside.as_ref().map(|other| self.header(other, &self.config_path(other)?));
+        let beside = beside.transpose()?.unwrap_or_default();
         if file.header.is_empty() || (self.tree.entry(path)?.is_some() && !self.ledger.created(path)) {
-            return Ok(Vec::new());
+            return Ok(beside);
         }
         let key =
             |(key, value): (&String, &Value)| Output::key(path.clone(), file.format, vec![key.clone()], value.clone());
-        Ok(file.header.iter().map(key).collect())
+        Ok(file.header.iter().map(key).chain(beside).collect())
+    }
+
+    /// Whether the user has an element in the list at `key` that goes by the name of `ours`, and is not equal to it.
+    pub(crate) fn has_namesake(&self, ours: &Output, name_key: &str) -> Result<bool> {
+        let Content::Element { format, key, value, .. } = &ours.content else { return Ok(false) };
+        let list = self.users_value(&ours.path, *format, key)?.unwrap_or_default();
+        let is_namesake = |theirs: &Value| theirs != value && theirs.get(name_key) == value.get(name_key);
+        Ok(value.get(name_key).is_some() && list.as_array().is_some_and(|list| list.iter().any(is_namesake)))
     }
 
     /// The value that the user has at a key of a shared file, without terret's own elements.

@@ -136,9 +136,14 @@ fn reading(pass: &Pass<'_>, server: &Server, rank: usize, seat: &Seat<'_>, share
         rank,
         same_name: seat.slot.same_name,
         shortfall: if seat.slot.role == Role::Borrowed { BORROWED } else { 0 },
-        awaits: awaits(&pass.targets[seat.target], seat.file.awaits.as_ref()),
+        awaits: awaits(&pass.targets[seat.target], seat.slot.awaits.as_ref().or(seat.file.awaits.as_ref())),
         ..Reading::new(seat.target, (Kind::Mcp, server.meta.id.name.clone()), form, reason)
     }
+}
+
+fn users_copy(pass: &Pass<'_>, server: &Server, rank: usize, seat: &Seat<'_>) -> Offer {
+    let readings = vec![reading(pass, server, rank, seat, false)];
+    Offer { path: seat.path.clone(), origin: Origin::Foreign, cost: 0, readings }
 }
 
 /// What a surface that wants one entry makes of another.
@@ -179,15 +184,23 @@ fn deliver(pass: &mut Pass<'_>, seats: &[Seat<'_>], server: &Server, choice: &Ch
         let key = key(&seat.slot.key);
         match choice.taken.iter().find(|(_, draft)| draft.path == seat.path && draft.key == seat.slot.key) {
             Some((offer, draft)) if offer.origin == Origin::New && offer.readings[0].rank == rank => {
-                let output = Output::key(seat.path.clone(), seat.file.format, key, draft.value.clone().into());
-                pass.set(seat.file, output.carrying(&server.meta))?;
+                let (path, format, value) = (seat.path.clone(), seat.file.format, draft.value.clone().into());
+                let output = match seat.slot.listed {
+                    true => Output::element(path, format, draft.key.clone(), value),
+                    false => Output::key(path, format, key, value),
+                };
+                // A client may refuse a list that holds one name twice.
+                if pass.ground.has_namesake(&output, seat.slot.name_key.as_deref().unwrap_or_default())? {
+                    foreign.push(users_copy(pass, server, rank, seat));
+                } else {
+                    pass.set(seat.file, output.carrying(&server.meta))?;
+                }
             }
             // A file that terret does not write to is not its business, even if it does not parse.
             None if !pass.ground.ledger.owns_key(&seat.path, &key)
                 && pass.ground.users_value(&seat.path, seat.file.format, &key).is_ok_and(|found| found.is_some()) =>
             {
-                let readings = vec![reading(pass, server, rank, seat, false)];
-                foreign.push(Offer { path: seat.path.clone(), origin: Origin::Foreign, cost: 0, readings });
+                foreign.push(users_copy(pass, server, rank, seat));
             }
             _ => {}
         }

@@ -21,6 +21,17 @@ pub(crate) fn awaits(target: &Target, condition: Option<&String>) -> Option<Awai
     Some(Awaits { cure: target.client.conditions.get(&condition)?.cure.clone(), condition })
 }
 
+/// A slot's switch with the name and description of one item in its value.
+pub(crate) fn about(switch: &Switch, name: &str, description: &str) -> Switch {
+    let mut switch = switch.clone();
+    for value in switch.value.as_object_mut().into_iter().flat_map(|keys| keys.values_mut()) {
+        if let Value::String(text) = value {
+            *text = text.replace("{name}", name).replace("{description}", description);
+        }
+    }
+    switch
+}
+
 impl Pass<'_> {
     /// `delivered` is the file that `{path}` stands for.
     pub fn position(&self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<Position> {
@@ -45,6 +56,8 @@ impl Pass<'_> {
         let output = Output::new(path, content);
         Ok(match () {
             () if self.earlier.is_some_and(|earlier| earlier.plan.outputs.contains(&output)) => Position::On,
+            // The user's own entry for that item stays the only one.
+            () if self.ground.has_namesake(&output, "name")? => Position::On,
             () if self.ground.may_write(&output.path)? => Position::Off(output),
             () => Position::Stuck,
         })
@@ -52,7 +65,7 @@ impl Pass<'_> {
 
     /// Sets a switch, unless it is stuck. Says whether it is then on.
     pub fn turn_on(&mut self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<bool> {
-        let memo = (target.id.clone(), switch.key.clone());
+        let memo = (target.id.clone(), [&switch.key[..], &[switch.value.to_string()]].concat());
         let varies = switch.value.as_str().is_some_and(|pattern| pattern.contains("{path}"));
         if let Some(on) = self.switched.get(&memo).filter(|_| !varies) {
             return Ok(*on);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terret_clients::{OtherKeys, Role, Slot, Syntax};
+use terret_clients::{Listing, OtherKeys, Role, Slot, Syntax};
 use terret_dialects::{Native, addressed_to, body};
 use terret_model::{Form, Kind, Load, Problem, ProblemKind, Trigger};
 
@@ -61,6 +61,8 @@ impl Desk<'_> {
             };
             let mut reading = Reading::new(target, (Kind::Instructions, draft.path.to_string()), form, reason);
             reading.load.always = vec![text.clone(); *count];
+            let surface = &self.pass.targets[target];
+            reading.awaits = awaits(surface, surface.instruction_slots().find_map(|slot| slot.awaits.as_ref()));
             if *count > 1 {
                 let twice = Problem::new(ProblemKind::Duplicate, format!("`{}` is loaded more than once", draft.path));
                 reading.problems.push(twice.hint("remove your own link or `@` line that leads to it"));
@@ -77,6 +79,8 @@ impl Desk<'_> {
         let seen = |(index, seat): (usize, &'_ Seat<'_>)| {
             let hidden = native.front.holds(&seat.slot.hide)
                 || (job.hides_by_being_manual(seat.kind) && native.front.holds(&seat.slot.manual));
+            let is_always = || seat.slot.always.as_ref().is_some_and(|always| native.front.holds(always));
+            let hidden = hidden || (seat.slot.skips_scoped && !is_always());
             let unswitched = seat.slot.needs_switches && writer.is_none_or(|writer| client(writer) != client(seat));
             Some((index, seat.listing(seat.sees(&draft.path).filter(|_| !hidden && !unswitched)?)))
         };
@@ -92,8 +96,13 @@ impl Desk<'_> {
             reading.load = self.load(seat, native, &about, draft.inlined);
             match self.want(*index) {
                 Some((want, _)) => self.compare(draft, (syntax, native), want, seat, &mut reading),
+                None if seat.slot.always.is_some() && seat.slot.globs.is_none() => {
+                    reading.load = self.load(seat, native, &about, true);
+                    reading.problems.push(problem(ProblemKind::Lost, "it cannot scope the rule, and loads it always"));
+                }
                 None => reading.problems.push(problem(ProblemKind::Lost, "it cannot tell when the rule applies")),
             }
+            self.list(seat, native, &mut reading);
             reading
         };
         // A stand-in that is hidden from a model still clutters that client's menu of skills.
@@ -147,6 +156,23 @@ impl Desk<'_> {
         Load { always: listed.then(|| about.clone()).into_iter().collect(), on_demand: vec![native.body.clone()] }
     }
 
+    /// Takes back from a reading what the client does not tell its model.
+    fn list(self, seat: &Seat<'_>, native: &Native, reading: &mut Reading) {
+        let (told, message) = match seat.slot.listing {
+            _ if reading.load.always.is_empty() => return,
+            Listing::Descriptions => return,
+            Listing::Names => (Some(native.place.name().into()), "the model sees its name but not its description"),
+            Listing::None => (None, "the model is not told of it"),
+        };
+        reading.load.always = told.into_iter().collect();
+        if self.job.document.kind() == Kind::Skill {
+            reading.notes.push(message.into());
+        } else {
+            let hint = "say in AGENTS.md when to use it";
+            reading.problems.push(Problem::new(ProblemKind::Lost, message).hint(hint));
+        }
+    }
+
     fn compare(
         self,
         draft: &Draft,
@@ -194,7 +220,8 @@ impl Desk<'_> {
             }
         }
         if found.wording == want.wording {
-            let fills_in = slot.arguments != Default::default();
+            let fills_in =
+                slot.arguments.all.is_some() || document.kind() == Kind::Skill && slot.arguments.skill_dir.is_some();
             if found.body != want.body && fills_in {
                 reading
                     .problems

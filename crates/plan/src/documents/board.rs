@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use terret_clients::{Role, Slot};
 use terret_dialects::{frontmatter, plain_name};
-use terret_model::{Document, Kind, Ownership, RelPath, Result, SKILL_FILE, text};
+use terret_model::{Document, Kind, Ownership, RelPath, Result, SKILL_FILE, Trigger, text};
 use terret_tree::Entry;
 
 use crate::Ground;
@@ -20,6 +20,8 @@ pub(super) struct Seat<'a> {
     pub folder: RelPath,
     /// A link leads it out of the project, where nothing can be written.
     pub escapes: bool,
+    /// Another file switches the slot off.
+    pub off: bool,
     /// What is there that terret did not write, by the name that it is read under.
     pub found: HashMap<String, Found>,
 }
@@ -45,6 +47,7 @@ pub(super) struct Board<'a> {
 impl<'a> Board<'a> {
     pub fn new(pass: &mut Pass<'a>, sites: Vec<Site>, documents: &[Document]) -> Result<Self> {
         let (mut seats, mut shelves) = (Vec::new(), HashMap::new());
+        let expects_block = documents.iter().any(|rule| rule.kind() == Kind::Rule && rule.trigger() == Trigger::Always);
         for (target, surface) in pass.targets.iter().enumerate() {
             for kind in [Kind::Skill, Kind::Rule, Kind::Agent, Kind::Command] {
                 let matters = documents.iter().any(|document| kind == Kind::Skill || document.kind() == kind);
@@ -54,8 +57,12 @@ impl<'a> Board<'a> {
                     if slot.role <= Role::Own && pass.earlier.is_none() {
                         pass.plan.outputs.extend(pass.ground.mend(&slot.path, &folder)?);
                     }
-                    let mut seat = Seat { target, slot, kind, folder, escapes, found: HashMap::new() };
-                    if matters {
+                    let mut off = false;
+                    for rival in &slot.unless {
+                        off |= pass.ground.has(rival, false)? || (expects_block && *rival == sites[0].path);
+                    }
+                    let mut seat = Seat { target, slot, kind, folder, escapes, off, found: HashMap::new() };
+                    if matters && !off && slot.list.is_none() {
                         // What cannot be read is no copy that terret could know of.
                         let shelf = shelves.entry((seat.folder.clone(), kind));
                         let shelf =
@@ -115,7 +122,10 @@ fn shelve(ground: &Ground<'_>, folder: &RelPath, kind: Kind) -> Result<Vec<Found
 impl Seat<'_> {
     /// The name under which a file in its folder is read, if it is.
     fn name_of<'p>(&self, path: &'p RelPath) -> Option<&'p str> {
-        let below = path.below(&self.folder)?;
+        if self.slot.list.is_some() {
+            return (*path == self.folder).then_some("");
+        }
+        let below = path.below(&self.folder).filter(|_| !self.off)?;
         let name = match self.kind {
             Kind::Skill => below.strip_suffix(SKILL_FILE)?.strip_suffix('/')?,
             _ => self.slot.stem(below)?,
@@ -132,6 +142,7 @@ impl Seat<'_> {
     /// The real path of the file for an item at `place`.
     pub fn file(&self, place: &RelPath) -> RelPath {
         let path = match self.slot.suffixes.first().filter(|_| self.kind != Kind::Skill) {
+            _ if self.slot.list.is_some() => self.folder.clone(),
             Some(suffix) => self.folder.join(format!("{place}{suffix}")),
             None => self.folder.join(place).join(SKILL_FILE),
         };

@@ -14,6 +14,13 @@ impl Desk<'_> {
             item: Some(self.job.id.clone()),
             ..Output::new(path, content).carrying(&document.meta)
         };
+        if let Some(element) = self.element(draft) {
+            return Ok(if self.has_namesake(draft)? {
+                Vec::new()
+            } else {
+                vec![output(element.path, element.content)]
+            });
+        }
         let is_identical = || {
             native.sidecar.is_none() && *file::render(seat.slot, &native.front, &native.body, None) == *document.text
         };
@@ -48,6 +55,23 @@ impl Desk<'_> {
             outputs.push(output(home.join(&sidecar.path), Content::File(content)));
         }
         Ok(outputs)
+    }
+
+    /// The element that stands for the draft, in a slot that is a list.
+    fn element(self, draft: &Draft) -> Option<Output> {
+        let Shape::File { seat, native, .. } = &draft.shape else { return None };
+        let slot = self.board.seats[(*seat)?].slot;
+        let list = slot.list.as_ref()?;
+        let name = (list.name_key.clone(), native.place.name().into());
+        let keys = [name].into_iter().chain(file::table(slot, &native.front, &native.body));
+        Some(Output::element(draft.path.clone(), slot.syntax.format()?, list.key.clone(), keys.collect()))
+    }
+
+    /// Whether the draft is an element of a list in which the user has another of its name.
+    pub fn has_namesake(self, draft: &Draft) -> Result<bool> {
+        let Shape::File { seat: Some(seat), .. } = &draft.shape else { return Ok(false) };
+        let both = self.element(draft).zip(self.board.seats[*seat].slot.list.as_ref());
+        both.map_or(Ok(false), |(element, list)| self.pass.ground.has_namesake(&element, &list.name_key))
     }
 
     /// A warning if clients read the source file itself, or through a link, and it starts with a byte-order mark.

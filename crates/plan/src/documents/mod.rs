@@ -13,15 +13,15 @@ use terret_clients::{Measure, Role};
 use terret_dialects::plain_name;
 use terret_model::{
     Content, Delivery, Document, Form, ItemId, Kind, Layer, Meta, Problem, ProblemKind, RelPath, Result, Severity,
-    State,
+    State, Trigger,
 };
 
 use self::board::Board;
 use self::job::{Desk, Draft, Job, Recipe, Shape};
 use crate::instructions::{BlockRule, Routes};
 use crate::pass::Pass;
-use crate::report;
 use crate::solve::{Fate, Offer, Origin, fate, solve};
+use crate::{report, switches};
 
 /// The drafts of each part of each item, and the layer that it came from.
 pub(crate) type Placed = HashMap<(ItemId, usize), (Layer, Vec<Draft>)>;
@@ -114,6 +114,11 @@ impl Placer<'_, '_> {
             offers.extend(chosen.iter().map(|at| all[*at].clone()));
         }
         offers.extend(desk.foreign(&offers));
+        for (at, (draft, _)) in drafts.iter().enumerate() {
+            if desk.has_namesake(draft)? {
+                offers.push(Offer { origin: Origin::Foreign, ..offers[at].clone() });
+            }
+        }
 
         let mut outputs = Vec::new();
         for (draft, _) in drafts.iter().filter(|(_, origin)| *origin == Origin::New) {
@@ -156,6 +161,7 @@ impl Placer<'_, '_> {
                 continue;
             }
             for switch in &seat.slot.switches {
+                let switch = &switches::about(switch, &reading.listing.1, job.document.description().trim());
                 if !self.pass.turn_on(surface, switch, Some(&offer.path))? {
                     let hint = format!("set `{}` to {} in its settings", switch.key.join("."), switch.value);
                     delivery.report(Problem::new(ProblemKind::Lost, &switch.otherwise).hint(hint));
@@ -223,6 +229,16 @@ fn explain_absence(desk: Desk<'_>, target: usize, delivery: &mut Delivery) {
         (delivery.state, delivery.reason) =
             (State::Withheld, "it cannot hold the tool list, and `strict_tools` is set");
         return delivery.note("it is withheld, since this client cannot hold its tool list");
+    }
+    if kind == Kind::Rule
+        && job.trigger != Trigger::Always
+        && desk.board.sites[0].loads[target] > 0
+        && !desk.pass.ground.is_personal()
+    {
+        delivery.reason = "it has neither scoped rules nor skills";
+        let problem = Problem::new(ProblemKind::Unsupported, "there is no place for a rule that is not always on");
+        return delivery
+            .report(problem.hint("`critical: true` makes a rule with globs always on where it cannot be scoped"));
     }
     let has_place = !wants.is_empty() || (job.may_be_in_block && desk.board.sites[0].loads[target] > 0);
     let obstacle = format!("there is no place for this {} at this scope", job.id.kind.noun());

@@ -1,5 +1,6 @@
 //! AGENTS.md: how each surface is led to it, and the blocks that carry always-on rules.
 
+mod limits;
 mod survey;
 mod write;
 

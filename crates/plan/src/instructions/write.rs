@@ -10,10 +10,12 @@ use terret_model::{
     Problem, ProblemKind, RelPath, Result,
 };
 
-use super::{Loaded, Routes};
+use super::{Loaded, Routes, limits};
 use crate::pass::Pass;
+use crate::switches::awaits;
 
 /// How the comment line before each rule of a block begins. The rule's source file and ` -->` follow.
+/// A backslash in that path stands for nothing.
 pub const RULE_MARK: &str = "<!-- from ";
 
 #[derive(Debug, Clone)]
@@ -27,11 +29,12 @@ fn item(folder: &RelPath) -> ItemId {
     ItemId::new(Kind::Instructions, folder.join(INSTRUCTIONS_FILE).as_str())
 }
 
-fn block_text(rules: &[BlockRule]) -> String {
+fn block_text(rules: &[BlockRule], targets: &[Target]) -> String {
     let mut rules: Vec<&BlockRule> = rules.iter().collect();
     rules.sort_by_key(|rule| rule.order);
     let marked = |rule: &&BlockRule| {
         let source = rule.source.as_str().replace(char::is_control, " ").replace("--", "- -");
+        let source = limits::tolerable(source, targets);
         format!("{RULE_MARK}{source} -->\n{}\n", rule.text.trim_matches('\n'))
     };
     rules.iter().map(marked).collect::<Vec<_>>().join("\n")
@@ -64,20 +67,21 @@ impl Routes {
     pub fn write(&mut self, pass: &mut Pass<'_>) -> Result<()> {
         let root = self.source(pass, &RelPath::root())?;
         let shared = pass.earlier.map_or(&self.rules, |earlier| &earlier.routes.rules);
-        let root_block = root.real.as_ref().and_then(|real| shared.get(real)).map(|rules| block_text(rules));
+        let root_block =
+            root.real.as_ref().and_then(|real| shared.get(real)).map(|rules| block_text(rules, pass.targets));
         if root_block.is_none() && root.text.trim().is_empty() {
             self.folders.remove(0);
             self.layout.bridges.retain(|_, bridge| !bridge.folder.is_root());
         }
         let mut blocks: BTreeMap<&RelPath, String> =
-            self.rules.iter().map(|(path, rules)| (path, block_text(rules))).collect();
+            self.rules.iter().map(|(path, rules)| (path, block_text(rules, pass.targets))).collect();
         for (path, bridge) in self.layout.bridges.iter().filter(|(_, bridge)| !bridge.fixed) {
             let source = pass.ground.credit(&pass.ground.instructions(&bridge.folder));
             let lead = if bridge.imports {
                 format!("@{}\n", source.relative_to(&path.folder()))
             } else {
                 let own = BlockRule { order: 0, source, text: self.source(pass, &bridge.folder)?.text.as_str().into() };
-                let own = (!own.text.trim().is_empty()).then(|| block_text(&[own]));
+                let own = (!own.text.trim().is_empty()).then(|| block_text(&[own], pass.targets));
                 own.into_iter()
                     .chain(root_block.clone().filter(|_| bridge.folder.is_root() && !pass.ground.tree.is_home()))
                     .collect::<Vec<_>>()
@@ -117,6 +121,7 @@ impl Routes {
             }
             let delivery = self.delivery(pass, target, folder, &loads)?;
             pass.plan.deliveries.extend(delivery);
+            loads.iter().for_each(|loaded| limits::check(pass, target, folder, loaded));
         }
         let root = RelPath::root();
         let source = self.source(pass, &root)?;
@@ -172,6 +177,9 @@ impl Routes {
             first.slot.import_note.as_ref().filter(|_| first.imported),
             first.slot.switch.as_ref().map(|switch| &switch.otherwise),
         ];
+        if let Some(awaits) = awaits(target, first.slot.awaits.as_ref()) {
+            delivery.wait_for(&awaits.condition, &awaits.cure);
+        }
         notes.into_iter().flatten().for_each(|note| delivery.note(note));
         if delivery.paths.len() > 1 {
             let shown = |path: &RelPath| format!("`{}`", path.below(folder).unwrap_or(path.as_str()));

@@ -1,6 +1,7 @@
 //! `sync` and the commands around it.
 
 mod bad_input;
+mod clients;
 mod commands;
 mod documents;
 mod instructions;

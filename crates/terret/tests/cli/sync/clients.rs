@@ -1,0 +1,154 @@
+//! Every built-in client, the formats that only some of them have, and a client that a project adds.
+
+use serde_json::json;
+use terret_clients::BUILT_IN;
+
+use super::{SKILL, project, synced};
+
+const GUIDE: &str = include_str!("../../../../../docs/adding-a-client.md");
+const ROOT: &str = "-- AGENTS.md --\nUse tabs.\n";
+const SCOPED: &str = "-- .terret/rules/sql.md --\n---\ndescription: SQL\nglobs: ['db/**']\n---\nNo ORM.\n";
+const AGENT: &str = "-- .terret/agents/critic.md --\n---\ndescription: Finds faults\ntools: Read\n---\nBe harsh.\n";
+const COMMAND: &str = "-- .terret/commands/fix.md --\n---\ndescription: Fixes it\n---\nFix $ARGUMENTS\n";
+const SERVER: &str = "-- .terret/mcp.json --\n{\"mcpServers\": {\"db\": {\"command\": \"db\", \"args\": [\"-v\"]}}}\n";
+
+fn everything() -> String {
+    let always = "-- .terret/rules/style.md --\nBe brief.\n";
+    let hook = "-- .terret/hooks/guard/hook.toml --\nevent = 'PreToolUse'\ntools = ['Bash']\ncommand = 'echo no >&2; exit 2'\n";
+    [ROOT, always, SCOPED, SKILL, AGENT, COMMAND, SERVER, hook].concat()
+}
+
+fn toml_blocks() -> Vec<&'static str> {
+    GUIDE.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
+}
+
+#[test]
+fn each_client_alone_and_all_at_once_are_stable_and_clean_exactly() {
+    let ids: Vec<&str> = BUILT_IN.iter().map(|(id, _)| *id).collect();
+    assert!(ids.len() >= 30);
+    for clients in ids.iter().map(|id| id.to_string()).chain([ids.join(" ")]) {
+        let project = project(&clients, &everything());
+        let before = project.snapshot();
+        let report = synced(&project);
+        for delivery in report.0["deliveries"].as_array().unwrap() {
+            let problems = delivery["problems"].as_array().unwrap();
+            assert!(delivery["form"] != "none" || !problems.is_empty(), "silently absent: {delivery}");
+            let is_doubled = problems.iter().any(|problem| problem["kind"] == "duplicate");
+            assert!(clients.contains(' ') || !is_doubled, "a client alone gets a duplicate: {delivery}");
+            assert!(delivery["name"] != "AGENTS.md" && delivery["name"] != "style" || delivery["form"] != "none");
+        }
+        project.run("clean").ok();
+        assert_eq!(project.snapshot(), before, "{clients}");
+    }
+}
+
+#[test]
+fn the_guides_made_up_client_needs_only_its_file() {
+    let project =
+        project("acme claude", &format!("{}-- .terret/clients/acme.toml --\n{}", everything(), toml_blocks()[0]));
+    let report = synced(&project);
+    assert_eq!(report.of("instructions/AGENTS.md", "acme"), "native AGENTS.md");
+    assert_eq!(report.of("skill/ship", "acme"), "shared .claude/skills/ship/SKILL.md");
+    assert!(project.read(".acme/rules/sql.md").contains("when: files"));
+    assert!(project.read(".acme/agents/critic.toml").contains("allow = [\"open\"]"));
+    assert_eq!(project.read_json(".acme/config.json")["servers"]["db"], json!({"program": "db", "argv": ["-v"]}));
+    assert_eq!(report.find("mcp/db", "acme").unwrap()["state"], "inactive");
+    let payload = json!({"call": {"tool": "run", "input": {"command": "ls"}}}).to_string();
+    let answer =
+        terret_testkit::Run::of(project.command().args(["hook", "run", "PreToolUse", "--client", "acme"]), payload);
+    assert_eq!(answer.ok().json(), json!({"refuse": "no"}));
+    assert_eq!(project.run("clients acme --json").ok().json()["clients"][0]["name"], "Acme");
+}
+
+#[test]
+fn the_guides_correction_moves_a_folder() {
+    let project = project("gemini", SKILL);
+    assert_eq!(synced(&project).of("skill/ship", "gemini"), "native .agents/skills/ship/SKILL.md");
+    project.write(".terret/clients/gemini.toml", toml_blocks()[1]);
+    assert_eq!(synced(&project).of("skill/ship", "gemini"), "native .gemini/skills/ship/SKILL.md");
+    assert!(!project.exists(".agents"));
+}
+
+#[test]
+fn a_list_gets_an_element_unless_the_user_has_one_of_that_name() {
+    let fresh = project("vibe roo", &[SERVER, AGENT].concat());
+    synced(&fresh);
+    assert!(fresh.read(".vibe/config.toml").contains("name = \"db\""));
+    let modes = fresh.read(".roomodes");
+    assert!(modes.contains("slug: critic") && modes.contains("read") && !modes.contains("edit"), "{modes}");
+
+    let own = "-- .vibe/config.toml --\n[[mcp_servers]]\nname = \"db\"\ncommand = \"mine\"\n\
+               -- .roomodes --\ncustomModes:\n  - slug: critic\n";
+    let taken = project("vibe roo", &[SERVER, AGENT, own].concat());
+    let before = [".vibe/config.toml", ".roomodes"].map(|file| taken.read(file));
+    let report = synced(&taken);
+    assert_eq!(report.of("mcp/db", "vibe"), "native .vibe/config.toml duplicate");
+    assert_eq!(report.of("agent/critic", "roo"), "native .roomodes duplicate");
+    assert_eq!([".vibe/config.toml", ".roomodes"].map(|file| taken.read(file)), before);
+}
+
+#[test]
+fn a_server_that_could_never_get_its_variable_is_not_written() {
+    let source =
+        "-- .terret/mcp.json --\n{\"mcpServers\": {\"db\": {\"command\": \"db\", \"env\": {\"K\": \"${K}\"}}}}\n";
+    assert_eq!(synced(&project("vibe", source)).of("mcp/db", "vibe"), "none unsupported");
+}
+
+#[test]
+fn manifests_are_written_with_the_files_that_need_them() {
+    let project = project(
+        "rovodev goose",
+        &[SERVER, "-- .terret/commands/fix.md --\n---\ndescription: Fixes it\nclients: [rovodev]\n---\nFix.\n"]
+            .concat(),
+    );
+    synced(&project);
+    let prompts = project.read(".rovodev/prompts.yml");
+    assert!(prompts.contains("content_file: prompts/fix.md") && prompts.contains("Fixes it"), "{prompts}");
+    assert_eq!(project.read_json(".agents/plugins/terret/plugin.json")["name"], "terret");
+}
+
+#[test]
+fn a_subagent_with_no_tool_list_keeps_every_tool_where_the_default_is_none() {
+    let project =
+        project("kiro", &[AGENT, "-- .terret/agents/free.md --\n---\ndescription: Does all\n---\nGo.\n"].concat());
+    synced(&project);
+    assert_eq!(project.read_json(".kiro/agents/free.json")["tools"], json!(["*"]));
+    assert_eq!(project.read_json(".kiro/agents/critic.json")["tools"], json!(["read"]));
+}
+
+#[test]
+fn a_scoped_rule_that_another_client_loads_always_is_reported() {
+    let report = synced(&project("cursor crush", SCOPED));
+    assert_eq!(report.of("rule/sql", "crush.latest"), "shared .cursor/rules/sql.mdc lost");
+    // This one skips it, so it cannot be left with that file.
+    assert!(synced(&project("continue", SCOPED)).of("rule/sql", "continue.cli").starts_with("fallback"));
+}
+
+#[test]
+fn a_file_that_hides_the_instructions_or_rules_is_worked_around() {
+    let zed = project("zed", &format!("{ROOT}-- .github/copilot-instructions.md --\nOther.\n"));
+    assert_eq!(synced(&zed).of("instructions/AGENTS.md", "zed"), "native .rules");
+    let rule = "-- .terret/rules/style.md --\nBe brief.\n-- .junie/AGENTS.md --\nMine.\n";
+    let junie = project("junie", rule);
+    assert!(!synced(&junie).of("rule/style", "junie").starts_with("none"));
+    assert!(junie.read(".junie/AGENTS.md").contains("Be brief.") && !junie.exists(".junie/rules"));
+}
+
+#[test]
+fn text_that_makes_a_client_discard_its_instructions_is_avoided_or_reported() {
+    let project = project("hermes", &format!("{ROOT}-- .terret/rules/design-system.md --\nUse tokens.\n"));
+    assert_eq!(synced(&project).of("rule/design-system", "hermes"), "native AGENTS.md");
+    assert!(!project.read("AGENTS.md").contains("system"));
+    project.write(".terret/rules/design-system.md", "<!-- prettier-Ignore -->\nUse tokens.\n");
+    assert_eq!(synced(&project).of("instructions/AGENTS.md", "hermes"), "native AGENTS.md lost");
+    project.write(".terret/rules/design-system.md", "Use tokens.\n".repeat(2000));
+    assert_eq!(synced(&project).of("rule/design-system", "hermes"), "native AGENTS.md over-cap");
+}
+
+#[test]
+fn a_file_where_a_client_wants_a_folder_is_refused_before_any_write() {
+    let project = project("cline", &format!("{COMMAND}{SKILL}-- .clinerules --\nBe brief.\n"));
+    let before = project.snapshot();
+    project.run("sync").exits(2).says("`.clinerules` is a file").says("terret import");
+    assert_eq!(project.snapshot(), before);
+}
