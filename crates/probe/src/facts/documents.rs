@@ -67,8 +67,11 @@ impl<'a> Specimen<'a> {
     }
 
     fn text(&self) -> String {
-        let body =
-            if self.kind == Kind::Rule || self.is_run() { format!("{}\n", self.marker) } else { "A test.\n".into() };
+        let body = if self.kind == Kind::Rule || self.is_run() {
+            format!("{}\n", self.marker)
+        } else {
+            "This is a test.\n".into()
+        };
         let fields = [("name", &self.name), ("description", &self.description)];
         let native = |(field, text): (&str, &String)| Some((self.slot.fields.get(field)?.clone(), json!(text)));
         let mut keys: Keys = fields.into_iter().filter_map(native).collect();

@@ -23,7 +23,8 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let data = DataFolder::open(&args.data, context)?;
-    let mut registry = Registry::default();
+    let own = context.find_project().map(|root| terret_source::registry(&terret_tree::Tree::new(root)));
+    let mut registry = own.transpose()?.unwrap_or_default();
     data.add_to(&mut registry)?;
     let ids = args.id.as_deref().map_or_else(|| registry.ids().collect(), |id| vec![id]);
     let profiles = ids

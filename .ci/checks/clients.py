@@ -1,0 +1,116 @@
+"""Every client at once on the usual workload, and what ten real clients then send to their models, in both scopes."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from common import (
+    REAL_CLIENTS, Witnessed, choose_clients, equal, expect, finish, project, scratch, snapshot, terret, terret_json,
+    witness, workload, write,
+)
+
+# Each program, and the surface that the installed release of it is.
+SURFACES = {name: name for name in (*REAL_CLIENTS, "qwen", "pi", "vibe", "hermes")} | {
+    "copilot": "copilot.cli", "opencode": "opencode.v1", "crush": "crush.v046",
+}
+# What terret's report tells a user of Hermes to do for a project's skills.
+HERMES_CURE = {".hermes/config.yaml": 'skills:\n  external_dirs: ["${PWD}/.agents/skills"]\n'}
+GUARD = {
+    ".terret/hooks/guard/hook.toml": 'event = "PreToolUse"\ntools = ["Bash"]\ncommand = "./guard.sh"\n',
+    ".terret/hooks/guard/guard.sh": "#!/bin/sh\ngrep -q forbidden || exit 0\necho once >> fired\necho REASON >&2\nexit 2\n",
+}
+
+
+def problems(delivery: Any) -> set[str]:
+    return {problem["kind"] for problem in delivery["problems"]}
+
+
+def all_at_once() -> None:
+    folder = workload()
+    ids = [client["id"] for client in terret_json("clients", cwd=folder)["clients"]]
+    expect(len(ids) >= 30, f"{len(ids)} clients are listed")
+    choose_clients(folder, *ids)
+    before = snapshot(folder)
+    deliveries = terret_json("sync", cwd=folder)["deliveries"]
+    equal({found["client"] for found in deliveries if found["form"] != "none"}, set(ids), "each of them gets something")
+    silent = [found for found in deliveries if found["form"] == "none" and not found["problems"]]
+    equal(silent, [], "nothing is left out in silence")
+    synced = snapshot(folder)
+    equal(terret_json("sync", cwd=folder)["changes"], [], "a second sync has nothing to do")
+    expect(snapshot(folder) == synced, "and changes no byte")
+
+    doubled = {(found["kind"], found["surface"]): found for found in deliveries if "duplicate" in problems(found)}
+    expect(("skill", "warp") in doubled, "a client that lists every copy of a skill is reported")
+    for (kind, surface), found in doubled.items():
+        said = terret("explain", f"{kind}/{found['name']}", "--clients", surface, cwd=folder).stdout
+        expect("no layout avoids this" in said, f"explain says why {surface} gets a {kind} twice", said)
+    terret("clean", cwd=folder)
+    expect(snapshot(folder) == before, "clean restores every byte")
+
+
+def compare(label: str, seen: Witnessed, deliveries: list[Any], always: set[str]) -> None:
+    """The first request holds the root text, each always-on rule and each skill once, or as terret reported."""
+    if not expect(seen.turns, f"{label} runs", seen.output[-2000:]):
+        return
+    wrong, excused = {}, 0
+    items = [found for found in deliveries if found["kind"] in ("instructions", "rule", "skill")]
+    for found in items:
+        name = "root" if found["kind"] == "instructions" else found["name"]
+        is_due = found["kind"] != "rule" or name in always
+        wanted = int(is_due)
+        if is_due and found["form"] == "none":
+            wanted = 0
+        elif is_due and "duplicate" in problems(found):
+            wanted = len(found["paths"])
+        elif any("loads it always" in problem["message"] for problem in found["problems"]):
+            wanted = 1
+        excused += wanted != int(is_due)
+        count = seen.turns[0].count(f"ABOUT-{name}" if found["kind"] == "skill" else f"MARK-{name}")
+        if count != wanted:
+            wrong[name] = f"{count} times, not {wanted}"
+    equal((len(items), wrong), (51, {}), f"{label}: 51 items arrive as planned, {excused} of them with a reported problem")
+
+
+def compare_hook(label: str, seen: Witnessed, deliveries: list[Any], folder: Path) -> None:
+    guard = next(found for found in deliveries if (found["kind"], found["name"]) == ("hook", "guard"))
+    log = folder / "fired"
+    found = (
+        log.read_text().count("once") if log.exists() else 0,
+        any("REASON" in turn for turn in seen.turns),
+        (folder / "forbidden").exists(),
+    )
+    if guard["form"] == "none":
+        equal(found, (0, False, True), f"{label}: has no hooks here, as reported")
+    else:
+        equal(found, (1, True, False), f"{label}: the hook fires once, and its refusal holds")
+
+
+def real_clients(scope: str) -> None:
+    source = workload()
+    choose_clients(source, *SURFACES.values())
+    write(source, GUARD)
+    always = {rule.stem for rule in (source / ".terret/rules").iterdir() if "globs:" not in rule.read_text()}
+
+    def run(client: str) -> tuple[Witnessed, list[Any], Path]:
+        folder, home = project(), scratch("home")
+        if scope == "project":
+            shutil.copytree(source, folder, dirs_exist_ok=True)
+            write(home, HERMES_CURE)
+        else:
+            shutil.copytree(source / ".terret", home / ".config/terret")
+            shutil.copy(source / "AGENTS.md", home / ".config/terret")
+        report = terret_json("sync", *(["--user"] if scope == "user" else []), cwd=folder, env={"HOME": str(home)})
+        own = [found for found in report["deliveries"] if found["surface"] == SURFACES[client]]
+        return witness(client, folder, "--shell", "touch forbidden", home=home), own, folder
+
+    with ThreadPoolExecutor(2) as pool:
+        for client, (seen, deliveries, folder) in zip(SURFACES, pool.map(run, SURFACES), strict=True):
+            compare(f"{client} at {scope} scope", seen, deliveries, always)
+            compare_hook(f"{client} at {scope} scope", seen, deliveries, folder)
+
+
+all_at_once()
+real_clients("project")
+real_clients("user")
+finish()
