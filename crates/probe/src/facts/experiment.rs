@@ -135,6 +135,12 @@ impl Experiment {
                 _ => true,
             })
         });
+        // One path cannot be both a file and a folder.
+        let blocks = |one: &Self, other: &Self| {
+            let holds = |file: &RelPath| other.files.iter().any(|(_, path, _)| path != file && path.is_within(file));
+            one.files.iter().any(|(_, file, _)| holds(file))
+        };
+        let clash = clash || blocks(self, other) || blocks(other, self);
         // A hook may put text before the prompt, which is then no command.
         let displaces =
             |one: &Self, other: &Self| one.command.is_some() && (other.command.is_some() || other.to_the_end);

@@ -68,9 +68,11 @@ pub fn wired(sheet: &Sheet, dialect: &Hooks, event: &str, local: bool) -> Option
     if let Some(module) = entry::module(dialect, &entries, path.folder().parts().count()) {
         return Some(experiment.plant(sheet.scope, path, Planted::Common(module)));
     }
-    // A scratch folder holds no executable file.
-    let ConfigFile { format, header, .. } =
-        client.files.get(name.as_ref()?).filter(|_| dialect.layout_of(event) != HookLayout::Scripts)?;
+    if dialect.layout == HookLayout::Scripts {
+        let script = RelPath::of(&path.as_str().replace("{event}", native));
+        return Some(experiment.plant(sheet.scope, script, Planted::Common(entry(event).script(dialect))));
+    }
+    let ConfigFile { format, header, .. } = client.files.get(name.as_ref()?)?;
     let key: Vec<String> = dialect.key_path().iter().map(|part| part.replace("{event}", native)).collect();
     let headed = experiment.set(sheet.scope, path.clone(), *format, &[], Value::Object(header.clone()));
     Some(headed.set(sheet.scope, path, *format, &key, json!([entry(event).element(dialect)])))

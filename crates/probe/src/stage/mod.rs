@@ -70,7 +70,13 @@ impl<'a> Stage<'a> {
             let mut stage = Self { version: String::new(), host, launch, program, root, _folder: folder };
             stage.furnish()?;
             let answer = stage.start(vec!["--version".into()], &Scene::default())?;
-            let Some(version) = version_in(&answer.output).filter(|_| answer.exit == Some(0)) else {
+            // A warning before it may hold another version.
+            let named = answer
+                .output
+                .lines()
+                .filter(|line| line.to_lowercase().starts_with(&launch.program))
+                .find_map(version_in);
+            let Some(version) = named.or_else(|| version_in(&answer.output)).filter(|_| answer.exit == Some(0)) else {
                 reason = format!(
                     "`{} --version` gave no version in a cleared environment; {}",
                     launch.program,

@@ -141,6 +141,11 @@ impl Copier<'_> {
         for path in plain.iter().filter(|path| is_inert(path)) {
             self.tree.read_text(path).ok().flatten().map_or(Ok(()), |text| self.put(path, text))?;
         }
+        for dialect in self.clients.iter().flat_map(|client| &client.hooks) {
+            for (path, script) in hooks::own_scripts(self.tree, dialect) {
+                self.put(&path, script)?;
+            }
+        }
         for folder in plugins {
             for (path, _) in self.tree.walk(&folder)? {
                 match self.tree.read_text(&path).ok().flatten().filter(|text| hooks::is_own_plugin(&path, text)) {

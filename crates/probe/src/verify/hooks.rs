@@ -95,6 +95,16 @@ fn request_in(command: &str) -> Option<Request> {
     (stays_inside && command.contains(&entry::invocation(&request))).then_some(request)
 }
 
+/// The scripts, one for each event, that call terret's runner. Each is written anew from its call.
+pub fn own_scripts(tree: &Tree, dialect: &Hooks) -> Vec<(RelPath, String)> {
+    let script = |event: &String| {
+        let path = RelPath::of(&dialect.path.as_ref()?.as_str().replace("{event}", dialect.native_event(event)));
+        let request = tree.read_text(&path).ok()??.lines().find_map(request_in)?;
+        Some((path, Entry { request, ..Entry::default() }.script(dialect)))
+    };
+    dialect.events.keys().filter(|_| dialect.layout == HookLayout::Scripts).filter_map(script).collect()
+}
+
 /// Whether the text at `path` is the plugin that terret generates, with nothing but its settings in it.
 pub fn is_own_plugin(path: &RelPath, text: &str) -> bool {
     let settings = |plugin: &str| {
