@@ -70,6 +70,7 @@ fn fill_one(document: &mut Document, config: &Config, findings: &mut Vec<Diagnos
 
 /// The clones below `folder` that have a remote ending in `name`, which is `NAME` or `HOST/OWNER/NAME`.
 fn clones_of(name: &str, folder: &Path, depth: usize) -> Vec<PathBuf> {
+    terret_tree::seen::lose_track();
     if let Ok(config) = fs::read_to_string(folder.join(".git").join("config")) {
         let urls = config.lines().filter_map(|line| line.trim().strip_prefix("url")?.trim().strip_prefix('='));
         let mut remotes =

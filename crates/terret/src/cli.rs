@@ -9,6 +9,7 @@ use terret_model::Diagnostic;
 use crate::commands::Command;
 use crate::context::Context;
 use crate::outcome::Outcome;
+use crate::replay::Replay;
 
 /// Write agent configuration once; every AI coding client gets it exactly once.
 #[derive(Parser)]
@@ -54,14 +55,22 @@ pub fn run() -> ExitCode {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
+    let (context, name) = (Context::new(&global), command_name(&matches));
+    let replay = context.as_ref().ok().filter(|_| matches!(&*name, "sync" | "check")).and_then(Replay::new);
+    if let Some(printed) = replay.as_ref().and_then(Replay::recall) {
+        return printed.print();
+    }
     let is_watched = |context: &Context| context.interactive && !global.quiet && crate::dashboard::can_open();
-    let outcome = Context::new(&global).and_then(|context| match command {
+    let outcome = context.and_then(|context| match command {
         Some(command) => command.run(&context),
         None if is_watched(&context) => crate::dashboard::run(&context),
         None => Command::Status(Default::default()).run(&context),
     });
     let outcome = outcome.unwrap_or_else(Outcome::from);
-    if global.json { outcome.print_json(&command_name(&matches)) } else { outcome.print(global.quiet) }
+    let replay = replay.filter(|_| outcome.is_repeatable);
+    let printed = if global.json { outcome.as_json(&name) } else { outcome.for_people(global.quiet) };
+    replay.and_then(|replay| replay.keep(&printed));
+    printed.print()
 }
 
 /// `sync`, or `kb lint`.
@@ -83,5 +92,5 @@ fn refuse(error: &clap::Error) -> ExitCode {
     let name = Cli::command().ignore_errors(true).try_get_matches().ok();
     let name = name.filter(|found| found.subcommand().is_some()).map(|found| command_name(&found));
     let failure = Diagnostic::error("usage", message).hint("see `terret --help`");
-    Outcome::from(terret_model::Failure::from(failure)).print_json(&name.unwrap_or_default())
+    Outcome::from(terret_model::Failure::from(failure)).as_json(&name.unwrap_or_default()).print()
 }

@@ -37,7 +37,7 @@ impl Context {
 
     /// Prints an outcome now, for a command that goes on.
     pub fn show(&self, outcome: Outcome, command: &str) {
-        let _ = if self.json { outcome.print_json(command) } else { outcome.print(self.quiet) };
+        let _ = if self.json { outcome.as_json(command) } else { outcome.for_people(self.quiet) }.print();
     }
 
     /// Prints what `outcome` holds so far, and asks. `default` answers for an empty line, and where nobody can be asked.
@@ -45,7 +45,7 @@ impl Context {
         if self.yes || !self.interactive {
             return self.yes || default;
         }
-        let _ = std::mem::take(outcome).print(false);
+        let _ = std::mem::take(outcome).for_people(false).print();
         eprint!("{question} [{}] ", if default { "Y/n" } else { "y/N" });
         let mut answer = String::new();
         let answered = std::io::stdin().read_line(&mut answer).is_ok_and(|length| length > 0);

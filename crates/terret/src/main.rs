@@ -12,6 +12,7 @@ mod machine;
 mod outcome;
 mod packs;
 mod project;
+mod replay;
 mod report;
 mod runner;
 mod sight;

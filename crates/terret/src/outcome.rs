@@ -4,8 +4,10 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
+use anstream::ColorChoice;
+use anstream::adapter::strip_str;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use terret_model::{Diagnostic, Failure, Severity};
 
 use crate::style::{BAD, FAINT, STRONG, WARN, paint};
@@ -28,6 +30,8 @@ pub struct Outcome {
     /// Printed on stderr after the text, and as `diagnostics` in JSON.
     pub diagnostics: Vec<Diagnostic>,
     told: Vec<Diagnostic>,
+    /// The command found nothing to change, and says the same again until something that it read changes.
+    pub is_repeatable: bool,
     text: String,
     data: Map<String, Value>,
 }
@@ -68,27 +72,51 @@ impl Outcome {
         self.text.clone() + &self.diagnostics.iter().map(describe).collect::<String>()
     }
 
-    // A reader that closes the pipe early is no failure of the command, so write errors are dropped.
-    pub fn print(self, quiet: bool) -> ExitCode {
-        if !quiet {
-            let _ = anstream::stdout().write_all(self.text.as_bytes());
-        }
+    pub fn for_people(self, quiet: bool) -> Printed {
         let told = self.told.iter().filter(|_| quiet);
-        let shown =
-            self.diagnostics.iter().chain(told).filter(|diagnostic| !quiet || diagnostic.severity == Severity::Error);
-        let _ = anstream::stderr().write_all(shown.map(describe).collect::<String>().as_bytes());
-        ExitCode::from(self.exit as u8)
+        let shown = self.diagnostics.iter().chain(told).filter(|diagnostic| !quiet || diagnostic.severity == Severity::Error);
+        let stderr = shown.map(describe).collect();
+        Printed { exit: self.exit as u8, stdout: if quiet { String::new() } else { self.text }, stderr }
     }
 
-    pub fn print_json(self, command: &str) -> ExitCode {
-        let mut object = Map::new();
-        object.insert("version".into(), json!(JSON_VERSION));
-        object.insert("ok".into(), json!(self.exit == Exit::Fine));
-        object.insert("command".into(), json!(command));
-        object.insert("diagnostics".into(), json!([self.diagnostics, self.told].concat()));
-        object.extend(self.data);
-        let _ = writeln!(std::io::stdout(), "{}", Value::Object(object));
-        ExitCode::from(self.exit as u8)
+    pub fn as_json(&self, command: &str) -> Printed {
+        #[derive(Serialize)]
+        struct Object<'a> {
+            version: u32,
+            ok: bool,
+            command: &'a str,
+            diagnostics: &'a [Diagnostic],
+            #[serde(flatten)]
+            data: &'a Map<String, Value>,
+        }
+        let (ok, diagnostics, data) = (self.exit == Exit::Fine, &[&self.diagnostics[..], &self.told].concat(), &self.data);
+        let object = serde_json::to_string(&Object { version: JSON_VERSION, ok, command, diagnostics, data });
+        Printed { exit: self.exit as u8, stdout: object.unwrap_or_default() + "\n", stderr: String::new() }
+    }
+}
+
+/// An outcome as text, with its styles.
+pub struct Printed {
+    pub exit: u8,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printed {
+    /// A reader that closes the pipe early is no failure of the command, so write errors are dropped.
+    pub fn print(&self) -> ExitCode {
+        // Dropping the styles first takes one write, where the stream would take one for each span.
+        let plain = |text: &str| if text.contains('\x1b') { strip_str(text).to_string() } else { text.to_owned() };
+        let (mut stdout, mut stderr) = (anstream::stdout(), anstream::stderr());
+        let _ = match stdout.current_choice() {
+            ColorChoice::Never => std::io::stdout().write_all(plain(&self.stdout).as_bytes()),
+            _ => stdout.write_all(self.stdout.as_bytes()),
+        };
+        let _ = match stderr.current_choice() {
+            ColorChoice::Never => std::io::stderr().write_all(plain(&self.stderr).as_bytes()),
+            _ => stderr.write_all(self.stderr.as_bytes()),
+        };
+        ExitCode::from(self.exit)
     }
 }
 

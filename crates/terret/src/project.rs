@@ -42,6 +42,8 @@ pub struct Project {
     pub targets: Vec<Target>,
     /// For every surface, even in a narrowed run; its deliveries are those of `targets`.
     pub plan: Plan,
+    /// Whether reports need their JSON fields, which take time to build.
+    pub json: bool,
     narrowed: bool,
 }
 
@@ -91,6 +93,7 @@ impl Project {
             ledger,
             targets,
             plan,
+            json: context.json,
             narrowed: !selection.clients.is_empty(),
         })
     }
@@ -112,7 +115,8 @@ impl Project {
         refuse(&self.stage(force)?)?;
         let mut outcome = Outcome::default();
         crate::report::clients(self, &mut outcome);
-        transaction.commit(&self.tree, &mut outcome)?;
+        outcome.is_repeatable =
+            transaction.commit(&self.tree, &mut outcome)?.is_empty() && outcome.diagnostics.is_empty();
         crate::report::attention(self, &mut outcome);
         Ok(outcome)
     }

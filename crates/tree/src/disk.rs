@@ -7,7 +7,7 @@ use std::path::Path;
 
 use terret_model::{Diagnostic, File, Result, limits};
 
-use crate::{Entry, Node};
+use crate::{Entry, Node, seen};
 
 /// What is at an absolute path right now, past every cache. A link there is not followed.
 pub fn read_node(absolute: &Path) -> Result<Option<Node>> {
@@ -16,15 +16,20 @@ pub fn read_node(absolute: &Path) -> Result<Option<Node>> {
 }
 
 pub(crate) fn entry(absolute: &Path, shown: &dyn Display) -> Result<Option<Entry>> {
-    match fs::symlink_metadata(absolute) {
-        Ok(metadata) => Ok(Some(classify(metadata.file_type()))),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        Err(error) => Err(Diagnostic::io("read", shown, &error).into()),
-    }
+    let entry = match fs::symlink_metadata(absolute) {
+        Ok(metadata) => Some(classify(metadata.file_type())),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+        Err(error) => return Err(Diagnostic::io("read", shown, &error).into()),
+    };
+    seen::entry(absolute, entry);
+    Ok(entry)
 }
 
 pub(crate) fn node(absolute: &Path, shown: &dyn Display, entry: Entry) -> Result<Node> {
     let failed = |error: io::Error| Diagnostic::io("read", shown, &error);
+    if entry != Entry::Folder {
+        seen::read(absolute);
+    }
     match entry {
         Entry::Folder => Ok(Node::Folder),
         Entry::Link => {
@@ -51,6 +56,7 @@ pub(crate) fn node(absolute: &Path, shown: &dyn Display, entry: Entry) -> Result
 /// Names that are not UTF-8 are left out: no client's configuration can refer to them.
 pub(crate) fn list(absolute: &Path, shown: &dyn Display) -> Result<Vec<(String, Entry)>> {
     let failed = |error: io::Error| Diagnostic::io("list", shown, &error);
+    seen::read(absolute);
     let mut names = Vec::new();
     for entry in fs::read_dir(absolute).map_err(failed)? {
         let entry = entry.map_err(failed)?;

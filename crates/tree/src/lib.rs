@@ -8,6 +8,8 @@ mod disk;
 mod find;
 mod home;
 mod links;
+mod parallel;
+pub mod seen;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -18,6 +20,7 @@ use terret_model::{File, RelPath, Result, limits, text};
 
 pub use disk::read_node;
 pub use home::real_path;
+pub use parallel::in_parallel;
 
 /// What lies at a path, without following a link there.
 #[derive(Debug, Clone, PartialEq, Eq)]

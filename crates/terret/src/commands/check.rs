@@ -40,6 +40,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if conflicts.is_empty() && !changes.is_empty() {
         outcome.say("Run `terret sync`.");
     }
+    outcome.is_repeatable = changes.is_empty() && conflicts.is_empty();
     outcome.diagnostics.extend(conflicts.iter().map(Conflict::diagnostic));
     let has_problems = report::attention(&project, &mut outcome);
     let over_budget = sight::over_budget(&project);

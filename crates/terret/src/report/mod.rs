@@ -39,7 +39,9 @@ pub fn clients(project: &Project, outcome: &mut Outcome) {
     for (id, summary) in shown {
         outcome.say(format!("{}  {summary}", paint(STRONG, format!("{id:width$}"))));
     }
-    outcome.set("deliveries", &project.plan.deliveries);
+    if project.json {
+        outcome.set("deliveries", &project.plan.deliveries);
+    }
 }
 
 fn summary(deliveries: &[&Delivery]) -> String {

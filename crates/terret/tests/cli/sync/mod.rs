@@ -6,6 +6,7 @@ mod commands;
 mod documents;
 mod instructions;
 mod layers;
+mod repeats;
 mod servers;
 
 use serde_json::Value;
