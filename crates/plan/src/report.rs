@@ -46,6 +46,7 @@ pub(crate) fn delivery(
     let loaded: Vec<_> = seen.iter().filter(|(.., fate)| *fate == Fate::Loaded).collect();
     let foreign = seen.iter().find(|(offer, ..)| offer.origin == Origin::Foreign);
     if !wanted {
+        (delivery.form, delivery.reason) = (Form::Shared, "it reads a file that another client needs");
         let message = format!("not for this client, which reads {} all the same", place(&first.path, item));
         delivery.report(Problem::new(ProblemKind::Leak, message).hint("no layout avoids this for these clients"));
     } else if let Some((offer, ..)) = foreign {
