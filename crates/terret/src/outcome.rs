@@ -74,7 +74,8 @@ impl Outcome {
 
     pub fn for_people(self, quiet: bool) -> Printed {
         let told = self.told.iter().filter(|_| quiet);
-        let shown = self.diagnostics.iter().chain(told).filter(|diagnostic| !quiet || diagnostic.severity == Severity::Error);
+        let shown =
+            self.diagnostics.iter().chain(told).filter(|diagnostic| !quiet || diagnostic.severity == Severity::Error);
         let stderr = shown.map(describe).collect();
         Printed { exit: self.exit as u8, stdout: if quiet { String::new() } else { self.text }, stderr }
     }
@@ -89,7 +90,8 @@ impl Outcome {
             #[serde(flatten)]
             data: &'a Map<String, Value>,
         }
-        let (ok, diagnostics, data) = (self.exit == Exit::Fine, &[&self.diagnostics[..], &self.told].concat(), &self.data);
+        let (ok, diagnostics, data) =
+            (self.exit == Exit::Fine, &[&self.diagnostics[..], &self.told].concat(), &self.data);
         let object = serde_json::to_string(&Object { version: JSON_VERSION, ok, command, diagnostics, data });
         Printed { exit: self.exit as u8, stdout: object.unwrap_or_default() + "\n", stderr: String::new() }
     }
