@@ -10,7 +10,7 @@ use terret_tree::Tree;
 
 /// The rules of each folder, read when first needed.
 #[derive(Default)]
-pub(crate) struct Ignored(RefCell<HashMap<RelPath, Gitignore>>);
+pub struct Ignored(RefCell<HashMap<RelPath, Gitignore>>);
 
 impl Ignored {
     pub fn holds(&self, tree: &Tree, path: &RelPath) -> bool {

@@ -24,6 +24,7 @@ use terret_source::{Config, Source};
 use terret_tree::Tree;
 
 pub use ground::Ground;
+pub use ignored::Ignored;
 pub use instructions::{RULE_MARK, imports};
 
 use crate::pass::Pass;

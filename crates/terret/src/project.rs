@@ -44,6 +44,8 @@ pub struct Project {
     pub plan: Plan,
     /// Whether reports need their JSON fields, which take time to build.
     pub json: bool,
+    /// Files that a sync leaves alone, whatever the plan wants there.
+    pub spared: Vec<RelPath>,
     narrowed: bool,
 }
 
@@ -94,6 +96,7 @@ impl Project {
             targets,
             plan,
             json: context.json,
+            spared: Vec::new(),
             narrowed: !selection.clients.is_empty(),
         })
     }
@@ -101,7 +104,9 @@ impl Project {
     /// Stages what a sync would do. What is in conflict stays as it is, and is returned.
     pub fn stage(&mut self, force: bool) -> Result<Vec<Conflict>> {
         let places = self.narrowed.then(|| self.plan.places_of(&self.targets));
-        let only = places.map(|places| move |path: &RelPath| places.cover(path));
+        let covers =
+            |path: &RelPath| places.as_ref().is_none_or(|places| places.cover(path)) && !self.spared.contains(path);
+        let only = (self.narrowed || !self.spared.is_empty()).then_some(covers);
         let options = terret_apply::Options {
             force,
             git_ignore: self.config.git == GitMode::Ignore,

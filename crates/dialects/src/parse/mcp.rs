@@ -58,7 +58,9 @@ pub fn read(entry: &Map<String, Value>, slot: &McpSlot, client: &Client) -> Opti
     for (portable, native) in &shape.fields {
         read.portable.extend(read.rest.shift_remove(native).map(|value| (portable.clone(), value)));
     }
-    read.rest.retain(|key, value| !says_nothing(key, value) && shape.set.get(key) != Some(value));
+    read.rest.retain(|key, value| {
+        !says_nothing(key, value) && shape.set.get(key) != Some(value) && slot.name_key.as_ref() != Some(key)
+    });
     if client.is_portable() && slot.other_keys == OtherKeys::Keep {
         let steers = |key: &str| matches!(key, "clients" | "except" | "type" | "url" | "headers" | "args" | "env");
         let (own, kept) =

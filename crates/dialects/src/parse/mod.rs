@@ -47,11 +47,10 @@ pub fn file(slot: &Slot, path: &RelPath, bytes: &[u8]) -> Result<Page> {
     }
     let (mut text, _) = without_provenance(&text::normalise(text::utf8(path, bytes)?));
     end_line(&mut text);
-    let format = match slot.syntax {
-        Syntax::Toml => Format::Toml,
-        Syntax::Json => Format::Jsonc,
-        Syntax::Yaml => Format::Yaml,
-        Syntax::Markdown | Syntax::Lines | Syntax::Plain => {
+    let format = match slot.syntax.format() {
+        Some(Format::Json) => Format::Jsonc,
+        Some(format) => format,
+        None => {
             return match frontmatter::parse(path, &text) {
                 Ok((front, body)) => Ok(Page { front, body: body.to_owned() }),
                 // People write frontmatter even where the client has none, but there a rule of dashes is just text.

@@ -26,6 +26,7 @@ pub(super) fn read(native: &Front, reader: &Reader<'_>, front: &mut Front) {
     }
     let Some(listed) = native.list(key).filter(|listed| !listed.iter().any(|name| name == "*")) else { return };
     match slot.tool_style {
+        _ if native.get(key) == slot.defaults.get(key) => {}
         ToolStyle::Portable => native.field(key).into_iter().for_each(|field| front.put(field.renamed("tools"))),
         ToolStyle::List | ToolStyle::String => {
             let mut tools = Vec::new();

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use terret_clients::Registry;
+use terret_import::Options;
+use terret_model::text::count;
 use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result};
-use terret_tree::Tree;
 
+use super::import::Staged;
 use crate::context::Context;
 use crate::example;
 use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Transaction};
+use crate::project::Transaction;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,36 +33,36 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let config = RelPath::of(CONFIG_FILE);
     if tree.is_file(&config)? {
         let error = Diagnostic::error("already-initialised", "this project uses terret already").file(&config);
-        return Err(error.hint("run `terret sync`").into());
+        return Err(error.hint("run `terret import` to take in new files, or `terret sync`").into());
     }
     let registry = terret_source::registry(&tree)?;
     args.clients.iter().try_for_each(|id| registry.check(id))?;
-    let mut clients = if args.clients.is_empty() && !args.example { detect(&tree, &registry)? } else { args.clients };
-    if clients.is_empty() {
-        clients = example::CLIENTS.map(str::to_owned).to_vec();
-    }
-    let list = clients.iter().map(|id| format!("\"{id}\"")).collect::<Vec<_>>().join(", ");
-    let accept = if args.example { example::ACCEPT } else { "" };
-    tree.stage_text(&config, &format!("version = 1\nclients = [{list}]\n{accept}"))?;
+    let fallback = example::CLIENTS.map(str::to_owned).to_vec();
+    let clients = if args.example && args.clients.is_empty() { fallback.clone() } else { args.clients };
+    let found = terret_import::stage(&mut tree, &registry, &Options { clients, fallback, ..Options::default() })?;
     if args.example {
+        tree.stage_text(&config, &(tree.read_text(&config)?.unwrap_or_default() + example::ACCEPT))?;
         example::stage(&mut tree)?;
     }
-    let mut outcome = Project::plan(context, tree, &Selection::default())?.sync(&transaction, false)?;
+    let staged = Staged::new(context, tree, found)?;
+    let mut outcome = Outcome::default();
+    staged.summarise(&mut outcome);
+    if !args.dry_run && !staged.found.items.is_empty() {
+        let question = format!(
+            "Go ahead? It changes {}; `terret undo` takes it back.",
+            count(terret_apply::changes(&staged.project.tree)?.len(), "file")
+        );
+        if !context.confirm(&mut outcome, &question, true) {
+            outcome.say("Nothing was changed.");
+            return Ok(outcome);
+        }
+    }
+    let mut outcome = staged.commit(&transaction, outcome)?;
     if !args.dry_run {
         let folder = args.dir.map(|dir| format!(" in {}", dir.display())).unwrap_or_default();
         outcome.say(format!("Edit AGENTS.md and .terret/{folder}, then run `terret sync`."));
     }
     Ok(outcome)
-}
-
-fn detect(tree: &Tree, registry: &Registry) -> Result<Vec<String>> {
-    let mut found = Vec::new();
-    for id in registry.ids() {
-        if registry.client(id)?.detect.iter().any(|path| tree.kind(path).is_ok_and(|kind| kind.is_some())) {
-            found.push(id.to_owned());
-        }
-    }
-    Ok(found)
 }
 
 /// The path with the links resolved in the part of it that exists.

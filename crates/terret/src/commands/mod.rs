@@ -12,6 +12,7 @@ pub mod diff;
 pub mod doctor;
 mod explain;
 mod hook;
+mod import;
 mod init;
 mod kb;
 mod manual;
@@ -38,6 +39,8 @@ use crate::outcome::Outcome;
 pub enum Command {
     /// Start using terret in a project
     Init(init::Args),
+    /// Take clients' own files, or another tool's source, into the source
+    Import(import::Args),
     /// Make the clients' files match the source
     Sync(sync::Args),
     /// Exit 1 if a sync would change anything
@@ -96,6 +99,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Outcome> {
         match self {
             Self::Init(args) => init::run(args, context),
+            Self::Import(args) => import::run(args, context),
             Self::Sync(args) => sync::run(args, context),
             Self::Check(args) => check::run(args, context),
             Self::Diff(args) => diff::run(args, context),

@@ -2,6 +2,7 @@
 
 mod attention;
 mod github;
+mod imported;
 
 use terret_apply::{Action, Change};
 use terret_model::text::count;
@@ -9,6 +10,7 @@ use terret_model::{Delivery, Form, Kind, State};
 
 pub use self::attention::attention;
 pub use self::github::annotate;
+pub use self::imported::imported;
 use crate::outcome::Outcome;
 use crate::project::Project;
 use crate::style::{FAINT, GOOD, STRONG, paint};

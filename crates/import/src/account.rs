@@ -1,0 +1,71 @@
+//! Gives a reason for every file that was in sight and not taken.
+
+use std::collections::BTreeSet;
+
+use terret_model::{Ownership, RelPath, Result, SOURCE_DIR};
+use terret_tree::Entry;
+
+use crate::import::Import;
+use crate::tools::Migration;
+use crate::walk::walk;
+
+impl Import<'_> {
+    pub fn account(&mut self, migrations: &[Migration]) -> Result<()> {
+        for tool in migrations {
+            self.retire(tool)?;
+        }
+        // A client's folder in the home is full of its own state.
+        if self.tree.is_home() {
+            return Ok(());
+        }
+        let mut homes = BTreeSet::new();
+        for target in self.targets.iter().filter(|target| !self.passes_over(&RelPath::root(), [*target].into_iter())) {
+            let files = target.client.files.values().flat_map(|file| file.instead.iter().chain([&file.path]));
+            homes.extend(target.client.detect.iter().chain(files).filter(|path| self.may_be_at(target, path)));
+        }
+        let personal: Vec<&RelPath> = self
+            .targets
+            .iter()
+            .flat_map(|target| target.client.files.values())
+            .filter(|file| file.local)
+            .map(|file| &file.path)
+            .collect();
+        for home in homes.iter().filter(|home| !home.is_root() && !home.ancestors().any(|above| homes.contains(&above)))
+        {
+            let found = walk(self.tree, home);
+            let reason = |path: &RelPath| {
+                if personal.contains(&path) { "it is personal" } else { "terret manages nothing in it" }
+            };
+            for (path, reason) in found
+                .files
+                .iter()
+                .map(|path| (path, reason(path)))
+                .chain(found.passed.iter().map(|(path, why)| (path, *why)))
+            {
+                let real = self.tree.resolve(path)?.unwrap_or_else(|| path.clone());
+                let is_known =
+                    self.report.knows(&real) || !self.ledger.at(&real).is_empty() || real.is_within(SOURCE_DIR);
+                if !is_known && !self.ledger.owns_file(path) && !self.passes_over(path, self.targets.iter()) {
+                    self.report.left(path, reason);
+                }
+            }
+        }
+        let is_nested = |path: &&RelPath| {
+            path.name().starts_with('.') && !path.folder().is_root() && !path.as_str().starts_with('.')
+        };
+        for path in self.named.iter().filter(is_nested) {
+            let has_own_files = self.tree.entry(path)? != Some(Entry::Folder)
+                || walk(self.tree, path)
+                    .files
+                    .iter()
+                    .any(|file| !self.report.knows(file) && self.ledger.at(file).is_empty());
+            if has_own_files && !self.passes_over(path, [].into_iter()) {
+                self.report.left(
+                    path,
+                    "it is for a client started in that folder (`terret init FOLDER` gives it a source of its own)",
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! The lines of `terret.toml` that an import decides.
+
+use serde_json::Value;
+use terret_edit::Document;
+use terret_model::{CONFIG_FILE, Format, Place, RelPath, Result};
+use terret_tree::Tree;
+
+pub(crate) fn create(tree: &mut Tree, clients: &[String]) -> Result<()> {
+    tree.stage_text(&RelPath::of(CONFIG_FILE), &format!("version = 1\nclients = {}\n", list(clients, "", ", ", "")))
+}
+
+fn list(words: &[impl AsRef<str>], open: &str, between: &str, close: &str) -> String {
+    let quoted: Vec<String> = words.iter().map(|word| Value::from(word.as_ref()).to_string()).collect();
+    format!("[{open}{}{close}]", quoted.join(between))
+}
+
+/// Adds skills that are used where they lie.
+pub(crate) fn add_skill_dirs(tree: &mut Tree, folders: &[RelPath], is_new: bool) -> Result<()> {
+    let path = RelPath::of(CONFIG_FILE);
+    match folders {
+        [] => Ok(()),
+        _ if is_new => {
+            let lines = format!(
+                "# Skills that are used where they lie.\nskill_dirs = {}\n",
+                list(folders, "\n  ", ",\n  ", ",\n")
+            );
+            tree.stage_text(&path, &(tree.read_text(&path)?.unwrap_or_default() + &lines))
+        }
+        _ => edit(tree, |document| {
+            folders.iter().try_for_each(|folder| {
+                document.add_element(&["skill_dirs".into()], &folder.as_str().into(), Place::Last)
+            })
+        }),
+    }
+}
+
+pub(crate) fn keep_output_out_of_git(tree: &mut Tree) -> Result<()> {
+    edit(tree, |document| document.set(&["output".into(), "git".into()], &"ignore".into(), Place::Last))
+}
+
+fn edit(tree: &mut Tree, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
+    let path = RelPath::of(CONFIG_FILE);
+    let mut document = Document::open(&path, Format::Toml, &tree.read_text(&path)?.unwrap_or_default())?;
+    change(&mut document)?;
+    tree.stage_text(&path, document.text())
+}

@@ -1,0 +1,376 @@
+//! Finds the copies in every client's folders.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use terret_clients::Role;
+use terret_dialects::{parse, plain_name};
+use terret_model::{Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+use terret_source::{is_litter, secrets};
+
+use super::{Copy, Finds, KINDS, Origin, Seat, key};
+use crate::import::{IGNORED, Import, NOT_SERVED};
+use crate::mentions;
+use crate::tools::Migration;
+use crate::walk::{first_link, is_flattened_link, walk};
+
+/// One file or skill, however many ways lead to it.
+#[derive(Default)]
+struct Sighting<'a> {
+    name: String,
+    seats: Vec<Seat<'a>>,
+    links: Vec<RelPath>,
+    /// It lies in a client's folder, and is not only linked from one.
+    is_in_slot: bool,
+}
+
+impl<'a> Import<'a> {
+    /// The slots of a kind by their real folder.
+    pub(super) fn seats(&self, kind: Kind) -> BTreeMap<RelPath, Vec<Seat<'a>>> {
+        let mut folders = BTreeMap::<_, Vec<_>>::new();
+        for target in self.targets {
+            for (rank, slot) in target.slots(kind).enumerate().filter(|(_, slot)| self.may_be_at(target, &slot.path)) {
+                let real = self
+                    .tree
+                    .resolve_for_writing(&slot.path)
+                    .ok()
+                    .filter(|real| !real.is_within(SOURCE_DIR) && !real.is_root());
+                real.into_iter().for_each(|real| {
+                    folders.entry(real).or_default().push(Seat { target, slot, rank, borrowed: false })
+                });
+            }
+        }
+        for seats in folders.values_mut() {
+            let has_owner = seats.iter().any(|seat| seat.slot.role <= Role::Own);
+            seats.iter_mut().for_each(|seat| seat.borrowed = seat.slot.role == Role::Borrowed);
+            // An older place of one client's may be the present one of another's.
+            let owners: Vec<String> = seats
+                .iter()
+                .filter(|seat| seat.slot.role <= Role::Own)
+                .map(|seat| seat.target.client.id.clone())
+                .collect();
+            seats.iter_mut().for_each(|seat| seat.borrowed |= has_owner && !owners.contains(&seat.target.client.id));
+            if seats.iter().any(|seat| !seat.borrowed && self.is_in_use(seat.target)) {
+                seats.retain(|seat| self.is_in_use(seat.target));
+            }
+        }
+        folders
+    }
+
+    pub(super) fn find_files(&mut self, kind: Kind, migrations: &[Migration], finds: &mut Finds<'a>) -> Result<()> {
+        let all_folders: Vec<RelPath> = KINDS.into_iter().flat_map(|kind| self.seats(kind).into_keys()).collect();
+        let mut sightings = BTreeMap::<RelPath, Sighting<'a>>::new();
+        for (folder, seats) in self.seats(kind).into_iter().filter(|(_, seats)| seats[0].slot.list.is_none()) {
+            let owners = || seats.iter().filter(|seat| !seat.is_borrowed()).map(|seat| seat.target);
+            let mut found = walk(self.tree, &folder);
+            let in_inner_slot = |path: &RelPath| {
+                all_folders.iter().any(|inner| *inner != folder && inner.is_within(&folder) && path.is_within(inner))
+            };
+            let is_ours = |path: &RelPath| path.ancestors().chain([path.clone()]).any(|at| self.is_generated(&at));
+            found.files.retain(|path| !in_inner_slot(path) && !is_litter(path) && !is_ours(path));
+            found.passed.iter().for_each(|(path, reason)| self.report.left(path, *reason));
+            let homes: BTreeSet<RelPath> = found
+                .files
+                .iter()
+                .filter(|path| path.name() == SKILL_FILE)
+                .map(RelPath::folder)
+                .filter(|home| *home != folder)
+                .collect();
+            for path in &found.files {
+                let home = path.ancestors().filter(|above| kind == Kind::Skill && homes.contains(above)).last();
+                let item = home.as_ref().unwrap_or(path);
+                if self.passes_over(item, owners()) || home.as_ref().is_some_and(|home| home.join(SKILL_FILE) != *path)
+                {
+                    continue;
+                }
+                if home.is_none() && is_flattened_link(self.tree, path) {
+                    self.flattened_link(path, owners().any(|owner| self.serves(owner)))?;
+                    continue;
+                }
+                let (name, readers) = match home.as_ref().map_or_else(
+                    || name_of(kind, path, &folder, &seats),
+                    |home| Ok((home.name().to_owned(), seats.clone())),
+                ) {
+                    Ok(named) => named,
+                    Err(reason) => {
+                        self.report.left(path, reason);
+                        continue;
+                    }
+                };
+                let link = first_link(self.tree, &folder, item)?;
+                let Some(real) = self.tree.resolve(item)? else { continue };
+                let sighting = sightings.entry(if home.is_some() { real.join(SKILL_FILE) } else { real }).or_default();
+                if link.is_none() || sighting.name.is_empty() {
+                    sighting.name = name;
+                }
+                // The dialect is that of the folder where it really lies.
+                let at = if link.is_none() { 0 } else { sighting.seats.len() };
+                let mut readers = readers;
+                readers.sort_by_key(|seat| {
+                    (
+                        seat.is_borrowed(),
+                        !self.serves(seat.target),
+                        !seat.target.client.is_portable(),
+                        seat.slot.globs.is_none(),
+                    )
+                });
+                sighting.seats.splice(at..at, readers);
+                // Every client's folder is hidden: a skill in any other is only linked from one.
+                sighting.is_in_slot |=
+                    link.is_none() && (kind != Kind::Skill || seats.iter().any(|seat| seat.slot.path == folder));
+                sighting.links.extend(link);
+            }
+        }
+        for (path, sighting) in sightings {
+            let is_source = path.is_within(SOURCE_DIR)
+                || self.existing.documents.iter().any(|own| own.location.as_ref() == Some(&path));
+            if !is_source && !self.is_generated(&path) {
+                self.read_copy(kind, path, sighting, migrations, finds);
+            }
+        }
+        Ok(())
+    }
+
+    /// What it led to is imported by itself, and it stands where the sync puts the real thing.
+    fn flattened_link(&mut self, path: &RelPath, is_served: bool) -> Result<()> {
+        if !is_served {
+            self.report.left(path, "it is a link that was checked out as text");
+            return Ok(());
+        }
+        let message = "this was a link that git checked out as text; it is replaced by real files";
+        self.report.diagnostics.push(Diagnostic::note("broken-link", message).file(path));
+        self.report.generated(path, "git, in place of a link", None);
+        self.remove(path)
+    }
+
+    fn read_copy(
+        &mut self,
+        kind: Kind,
+        path: RelPath,
+        sighting: Sighting<'a>,
+        migrations: &[Migration],
+        finds: &mut Finds<'a>,
+    ) {
+        let Sighting { name, seats, links, is_in_slot } = sighting;
+        let seat = seats[0];
+        let read = self
+            .tree
+            .read(&path)
+            .and_then(|file| parse::file(seat.slot, &path, file.as_ref().map_or(&[], |file| &file.bytes)));
+        let page = self.report.attempt(&path, read);
+        let mut copy = Copy {
+            links,
+            seats,
+            ignored: self.is_ignored(&path),
+            ..Copy::new(kind, &name, Origin::File, path, page.clone().unwrap_or_default())
+        };
+        let installer = migrations.iter().find(|tool| tool.installed(kind, &name, &copy.path)).map(|tool| tool.name);
+        let needs_description = kind == Kind::Agent && seat.slot.requires.iter().any(|key| key == "description");
+        let obstacle = match () {
+            () if page.is_none() || (kind == Kind::Skill && !self.read_skill_files(&mut copy)) => {
+                Some("a file of it cannot be read".to_owned())
+            }
+            () if kind != Kind::Skill && installer.is_some() => installer.map(|tool| format!("{tool} installed it")),
+            () if needs_description && copy.native.front.text("description").is_none() => {
+                Some("it has no description, so it is no subagent by itself".to_owned())
+            }
+            () if kind != Kind::Skill
+                && copy.native.body.trim().is_empty()
+                && copy.native.front.text("description").is_none() =>
+            {
+                Some("it is empty".to_owned())
+            }
+            () => None,
+        };
+        if let Some(reason) = obstacle {
+            return self.leave(&copy, &reason, finds);
+        }
+        copy.made_from =
+            self.tree.read_text(&copy.path).ok().flatten().and_then(|text| parse::without_provenance(&text).1);
+        copy.native.body = migrations.iter().fold(copy.native.body, |body, tool| tool.without_banner(&body));
+        copy.portable = parse::portable(&copy.native, &seat.reader(kind, &self.vocabulary));
+        name_subagent(&mut copy);
+        let is_served = |seat: &Seat<'_>| self.serves(seat.target);
+        let owners = || copy.seats.iter().filter(|seat| !seat.is_borrowed());
+        let has_stranger = owners()
+            .filter(|seat| seat.slot.role != Role::Common && self.is_in_use(seat.target))
+            .any(|own| !owners().any(|seat| seat.slot.path == own.slot.path && is_served(seat)));
+        copy.stays = match () {
+            () if installer.is_some() => installer.map(|tool| format!("{tool} installed it")),
+            () if copy.native.front.get("metadata").is_some_and(|keys| keys.get("github-repo").is_some()) => {
+                Some("`gh skill` installed it".to_owned())
+            }
+            () if !is_in_slot => Some("clients' folders only link to it".to_owned()),
+            () if has_stranger || !copy.seats.iter().any(is_served) => Some(NOT_SERVED.to_owned()),
+            () => None,
+        };
+        finds.copies.push(copy);
+    }
+
+    /// Whether all could be read. What git ignores inside a skill is personal, and stays where it is.
+    fn read_skill_files(&mut self, copy: &mut Copy<'a>) -> bool {
+        let home = copy.path.folder();
+        for path in walk(self.tree, &home).files.iter().filter(|path| **path != copy.path && !is_litter(path)) {
+            if !copy.ignored && self.is_ignored(path) {
+                self.report.left(path, IGNORED);
+                continue;
+            }
+            let read = self.tree.read(path);
+            let Some(file) = self.report.attempt(path, read) else { return false };
+            copy.files.extend(file.map(|file| (RelPath::of(path.below(&home).unwrap_or_default()), file)));
+        }
+        true
+    }
+
+    /// Leaves a copy to its own clients.
+    pub(super) fn leave(&mut self, copy: &Copy<'a>, reason: &str, finds: &mut Finds<'a>) {
+        self.note_left(copy, reason);
+        let owners = copy.seats.iter().filter(|seat| !seat.is_borrowed() && self.serves(seat.target) && !copy.ignored);
+        finds
+            .reserved
+            .extend(owners.map(|seat| (copy.kind, key(copy.kind, &copy.name), seat.target.client.id.clone())));
+    }
+
+    pub(super) fn note_left(&mut self, copy: &Copy<'a>, reason: &str) {
+        let files = copy.files.iter().map(|(path, _)| copy.path.folder().join(path));
+        files
+            .chain([copy.path.clone()])
+            .chain(copy.links.iter().cloned())
+            .for_each(|path| self.report.left(&path, reason));
+    }
+
+    /// Leaves the copies that hold a credential.
+    pub(super) fn sift(&mut self, finds: &mut Finds<'a>) {
+        for copy in std::mem::take(&mut finds.copies) {
+            let files = copy
+                .files
+                .iter()
+                .filter_map(|(path, file)| Some((copy.path.folder().join(path), str::from_utf8(&file.bytes).ok()?)));
+            let keys = terret_dialects::frontmatter::render(&copy.native.front);
+            let mut texts =
+                [&keys, &copy.native.body].map(|text| (copy.path.clone(), text.as_str())).into_iter().chain(files);
+            let found =
+                texts.find(|(_, text)| copy.origin != Origin::Source && holds_credential(text)).map(|(path, _)| path);
+            drop(texts);
+            match found {
+                Some(path) => {
+                    let whole = self.tree.read_text(&path).ok().flatten().unwrap_or_default();
+                    let line = whole.lines().position(holds_credential).map(|at| at + 1);
+                    let warning =
+                        Diagnostic::warning("secret", "this looks like a credential, so the item was left where it is")
+                            .file(path);
+                    let hint = "take the credential out, then run `terret import`";
+                    self.report.diagnostics.push(Diagnostic { line, ..warning.hint(hint) });
+                    self.leave(&copy, "it holds a credential", finds);
+                }
+                None => finds.copies.push(copy),
+            }
+        }
+    }
+
+    /// A skill whose files are named by their path stays there, unless the sync is sure to put them back.
+    pub(super) fn keep_named_skills(&mut self, finds: &mut Finds<'a>) -> Result<()> {
+        let settings = self.targets.iter().flat_map(|target| target.client.files.values()).map(|file| &file.path);
+        let instructions = self
+            .report
+            .files()
+            .map(|seen| seen.source.as_ref().unwrap_or(&seen.path))
+            .filter(|path| path.name() == INSTRUCTIONS_FILE);
+        let others: BTreeSet<&RelPath> = settings.chain(instructions).collect();
+        let others: Vec<String> =
+            others.into_iter().filter_map(|path| self.tree.read_text(path).ok().flatten()).collect();
+        let files =
+            finds.copies.iter().flat_map(|copy| &copy.files).filter_map(|(_, file)| str::from_utf8(&file.bytes).ok());
+        let texts = finds
+            .copies
+            .iter()
+            .map(|copy| copy.native.body.as_str())
+            .chain(files)
+            .chain(others.iter().map(String::as_str));
+        let named: HashSet<RelPath> = texts
+            .flat_map(mentions::paths)
+            .filter(|(_, path)| path.starts_with('.'))
+            .map(|(_, path)| RelPath::of(path))
+            .collect();
+        let generated: HashSet<String> =
+            finds.copies.iter().filter(|copy| copy.kind == Kind::Skill && !copy.is_native()).map(Copy::key).collect();
+        for copy in finds
+            .copies
+            .iter_mut()
+            .filter(|copy| copy.kind == Kind::Skill && copy.stays.is_none() && !generated.contains(&copy.key()))
+        {
+            let home = copy.path.folder();
+            let is_only_slot = |seat: &Seat<'_>| {
+                seat.target.slots(Kind::Skill).count() == 1 || (seat.rank == 0 && seat.slot.role == Role::Common)
+            };
+            let returns = copy
+                .seats
+                .iter()
+                .any(|seat| self.serves(seat.target) && seat.slot.path == home.folder() && is_only_slot(seat));
+            if !returns && copy.files.iter().any(|(file, _)| named.contains(&home.join(file))) {
+                copy.stays = Some("its files are named by this path".to_owned());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The item's name and the seats that read the file, or why none does.
+fn name_of<'a>(
+    kind: Kind,
+    path: &RelPath,
+    folder: &RelPath,
+    seats: &[Seat<'a>],
+) -> std::result::Result<(String, Vec<Seat<'a>>), String> {
+    let below = path.below(folder).unwrap_or_default();
+    match kind {
+        Kind::Skill => return Err("it is in no folder that has a SKILL.md".into()),
+        // An older form of the folder is one file.
+        Kind::Rule if below.is_empty() => return Ok((plain_name(path.name()), seats.to_vec())),
+        _ if path.name().eq_ignore_ascii_case("README.md") => return Err("a README is documentation".into()),
+        _ => {}
+    }
+    let fitting: Vec<Seat> = seats.iter().filter(|seat| seat.slot.stem(below).is_some()).copied().collect();
+    let sees = |seat: &&Seat<'_>| seat.slot.nested || seat.slot.role == Role::Legacy || !below.contains('/');
+    let readers: Vec<Seat> = fitting.iter().filter(sees).copied().collect();
+    let shortest = readers.iter().filter_map(|seat| seat.slot.stem(below)).min_by_key(|stem| stem.len());
+    match shortest.filter(|_| !path.name().starts_with('.')) {
+        Some(name) => Ok((name.to_owned(), readers)),
+        None if fitting.is_empty() || !readers.is_empty() => {
+            Err(format!("its client does not read such a file as a {}", kind.noun()))
+        }
+        None => Err("its client does not look into subfolders".into()),
+    }
+}
+
+/// A subagent is known by its `name`, unless that is only a title.
+pub(super) fn name_subagent(copy: &mut Copy<'_>) {
+    let Some(name) = copy.portable.front.text("name").filter(|_| copy.kind == Kind::Agent).map(str::trim) else {
+        return;
+    };
+    let as_is = copy.seats.first().is_some_and(|seat| seat.target.client.is_portable())
+        && !name.contains(['/', '\\'])
+        && !name.starts_with('.');
+    if as_is || plain_name(name) == name.replace('_', "-") {
+        copy.name = RelPath::of(&copy.name).folder().join(name).to_string();
+    } else {
+        copy.portable.front.set("name", RelPath::of(&copy.name).name());
+    }
+}
+
+/// Prose is full of sample keys, so only a token that looks issued counts.
+fn holds_credential(text: &str) -> bool {
+    let issued = |word: &str| {
+        let kinds: HashSet<char> = word.chars().collect();
+        let is_sample =
+            word.starts_with("eyJ") || ["EXAMPLE", "12345", "abcde", "test"].iter().any(|sign| word.contains(sign));
+        secrets::has_token(word) && kinds.len() >= 14 && word.contains(|c: char| c.is_ascii_digit()) && !is_sample
+    };
+    let has_key = text
+        .split("PRIVATE KEY-----")
+        .skip(1)
+        .any(|rest| rest.split_whitespace().next().is_some_and(|line| line.len() >= 60));
+    has_key
+        || text
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c))
+            .any(|word| word.len() >= 20 && issued(word))
+}

@@ -1,0 +1,280 @@
+//! Sorts copies into items, and each item's copies into versions that really differ.
+
+use std::collections::{BTreeMap, HashMap};
+
+use terret_clients::{Role, SameName};
+use terret_dialects::{Native, globs, parse, plain_name, render};
+use terret_model::{Document, INSTRUCTIONS_FILE, Kind, RelPath, Result, Trigger, text};
+
+use super::{Copy, Origin, Seat, Version};
+use crate::import::{IGNORED, Import};
+use crate::prose;
+use crate::tools::Migration;
+
+impl<'a> Import<'a> {
+    /// Each item's versions, the main one first.
+    pub(super) fn merge_copies(
+        &mut self,
+        mut copies: Vec<Copy<'a>>,
+        migrations: &[Migration],
+    ) -> Result<Vec<Vec<Version<'a>>>> {
+        copies.sort_by_cached_key(|copy| self.precedence(copy));
+        self.drop_copies_of_instructions(&mut copies, migrations)?;
+        let mut items = BTreeMap::<(Kind, String), Vec<Version<'a>>>::new();
+        let mut rule_of_text = HashMap::<String, String>::new();
+        let (skills, others): (Vec<_>, Vec<_>) = copies.into_iter().partition(|copy| copy.kind == Kind::Skill);
+        for copy in others.into_iter().chain(skills) {
+            let mut homes = vec![(copy.kind, copy.key())];
+            if copy.kind == Kind::Rule && !copy.portable.body.trim().is_empty() {
+                // One rule often has another name in each client's folder.
+                let text = prose::lines(&copy.portable.body).collect::<Vec<_>>().join("\n");
+                homes.push((Kind::Rule, rule_of_text.entry(text).or_insert_with(|| copy.key()).clone()));
+            } else if let Some(id) = copy.made_from.as_deref().and_then(super::orphans::item_at) {
+                homes.push((id.kind, super::key(id.kind, &id.name)));
+            } else if copy.kind == Kind::Skill && !items.contains_key(&homes[0]) {
+                // A skill may stand in for another kind, in a client that lacks it.
+                homes.extend(items.keys().filter(|(_, name)| plain_name(name) == copy.key()).cloned());
+            }
+            let fits = |home: &(Kind, String)| {
+                Some((home.clone(), items.get(home)?.iter().position(|version| self.says_the_same(version, &copy))?))
+            };
+            match homes.iter().filter(|_| copy.origin != Origin::Source).find_map(fits) {
+                Some((home, at)) => items.entry(home).or_default()[at].copies.push(copy),
+                None => items.entry(homes.remove(0)).or_default().push(Version { copies: vec![copy], clients: None }),
+            }
+        }
+        let mut settled = Vec::new();
+        let mut names: Vec<(Kind, String)> = items.keys().cloned().collect();
+        for versions in items.into_values() {
+            let mut versions = self.worth_taking(versions)?;
+            self.share_out(&mut versions);
+            // A client loads every rule, so one that is left without a client is another rule with a like name.
+            let is_apart = |version: &mut Version<'_>| {
+                version.copies[0].kind == Kind::Rule && version.clients.as_ref().is_some_and(Vec::is_empty)
+            };
+            for mut apart in versions.extract_if(.., is_apart).collect::<Vec<_>>() {
+                let base = &mut apart.copies[0];
+                let free = (2..)
+                    .map(|number| format!("{}-{number}", base.name))
+                    .find(|name| !names.contains(&(Kind::Rule, super::key(Kind::Rule, name))));
+                base.name = free.unwrap_or_default();
+                names.push((Kind::Rule, base.key()));
+                settled.push(vec![Version { clients: None, ..apart }]);
+            }
+            settled.push(versions);
+        }
+        Ok(settled)
+    }
+
+    /// Which copy sets the pattern: the source, then one that cannot be changed, then the most portable.
+    fn precedence(&self, copy: &Copy<'a>) -> impl Ord + use<> {
+        let origin = match copy.origin {
+            Origin::Source => 0,
+            Origin::Tool(_) => 1,
+            Origin::Block => 3,
+            _ if copy.ignored => 4,
+            _ if copy.is_in_place() && copy.seats.iter().any(|seat| self.serves(seat.target)) => 2,
+            _ => 3,
+        };
+        let is_common = copy.seats.iter().any(|seat| seat.slot.role == Role::Common);
+        let is_portable = copy.seats.first().is_some_and(|seat| seat.target.client.is_portable());
+        (
+            origin,
+            copy.stays.is_some(),
+            !(is_common && copy.kind == Kind::Skill),
+            !is_portable,
+            copy.seats.first().is_some_and(|seat| seat.slot.role == Role::Legacy),
+            usize::MAX - copy.portable.front.0.len(),
+            copy.path.clone(),
+        )
+    }
+
+    /// A rule that only repeats AGENTS.md was the way to reach a client that now gets the file itself.
+    fn drop_copies_of_instructions(&mut self, copies: &mut Vec<Copy<'a>>, migrations: &[Migration]) -> Result<()> {
+        let agents = RelPath::of(INSTRUCTIONS_FILE);
+        let common = text::normalise(&self.tree.read_text(&agents).ok().flatten().unwrap_or_default()).into_owned();
+        let roots = migrations
+            .iter()
+            .flat_map(|tool| &tool.instructions)
+            .map(|(folder, _, text)| (folder.join(INSTRUCTIONS_FILE), text));
+        for (file, text) in roots.chain([(agents, &common)]).filter(|(_, text)| !text.trim().is_empty()) {
+            let repeats = |copy: &mut Copy<'_>| {
+                copy.kind == Kind::Rule && copy.is_native() && prose::same(&copy.portable.body, text)
+            };
+            for copy in copies.extract_if(.., repeats).collect::<Vec<_>>() {
+                self.take_copy(&copy, &file, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The copy as the source would read it. Keys that the source would refuse are left out.
+    pub(super) fn document(&self, copy: &Copy<'a>, page: &mut parse::Page) -> Result<Document> {
+        let path = super::source_path(copy.kind, &copy.name);
+        loop {
+            let text = terret_dialects::frontmatter::join(&page.front, &page.body);
+            let id = terret_model::ItemId::new(copy.kind, &copy.name);
+            let failure = match terret_source::parse_document(self.registry, id, &path, &text) {
+                Ok(document) => return Ok(Document { files: copy.files.clone(), ..document }),
+                Err(failure) => failure,
+            };
+            let (front, _) = terret_dialects::frontmatter::parse(&path, &text).unwrap_or_default();
+            let refused = front.0.iter().find(|field| failure.0.iter().any(|cause| cause.line == Some(field.line)));
+            if refused.and_then(|field| page.front.take(&field.key)).is_none() {
+                let moved =
+                    |cause: terret_model::Diagnostic| terret_model::Diagnostic { line: None, ..cause.file(&copy.path) };
+                return Err(terret_model::Failure(failure.0.into_iter().map(moved).collect()));
+            }
+        }
+    }
+
+    pub(super) fn rendered(&self, document: &Document, kind: Kind, seat: &Seat<'a>) -> Option<Native> {
+        render(document, &document.trigger(), &seat.reader(kind, &self.vocabulary))
+    }
+
+    /// Whether the copy differs from the version at most in what `x-ID` can hold.
+    fn says_the_same(&self, version: &Version<'a>, copy: &Copy<'a>) -> bool {
+        let base = &version.copies[0];
+        let Ok(document) = self.document(base, &mut base.portable.clone()) else { return false };
+        let rendered = copy.seats.first().and_then(|seat| self.rendered(&document, copy.kind, seat));
+        let bodies = [&base.portable.body, &base.native.body]
+            .map(String::as_str)
+            .into_iter()
+            .chain(rendered.as_ref().map(|native| &*native.body));
+        let same_text = bodies
+            .into_iter()
+            .any(|body| prose::same(body, &copy.portable.body) || prose::same(body, &copy.native.body));
+        if copy.kind != base.kind {
+            let made_for_it = copy.files.iter().all(|(path, _)| {
+                copy.seats
+                    .iter()
+                    .any(|seat| seat.slot.manual_file.as_ref().is_some_and(|sidecar| sidecar.path == *path))
+            });
+            return same_text && made_for_it && copy.stays.is_none();
+        }
+        let known = |path: &RelPath| version.copies.iter().flat_map(|other| &other.files).find(|(own, _)| own == path);
+        let is_same_file = |(path, file): &(RelPath, terret_model::File)| match known(path) {
+            Some((_, own)) => {
+                own.bytes == file.bytes
+                    || matches!((str::from_utf8(&own.bytes), str::from_utf8(&file.bytes)), (Ok(a), Ok(b)) if text::normalise(a) == text::normalise(b))
+            }
+            None => !base.is_in_place(),
+        };
+        // Another tool's output is only its best try at the source's trigger.
+        let same_trigger = copy.kind != Kind::Rule
+            || matches!(base.origin, Origin::Tool(_))
+            || self
+                .document(copy, &mut copy.portable.clone())
+                .is_ok_and(|own| expanded(own.trigger()) == expanded(document.trigger()));
+        // A client has one `x-ID`, which cannot hold two spellings.
+        let owner = |copy: &Copy<'a>| {
+            copy.seats.first().filter(|seat| seat.slot.role != Role::Common).map(|seat| &seat.target.client.id)
+        };
+        let disagrees = |other: &Copy<'a>| {
+            copy.native
+                .front
+                .0
+                .iter()
+                .any(|field| other.native.front.get(&field.key) != copy.native.front.get(&field.key))
+        };
+        let is_rival = version
+            .copies
+            .iter()
+            .any(|other| owner(other).is_some() && owner(other) == owner(copy) && disagrees(other));
+        let needs_no_keys = |(native, seat): (&Native, &Seat<'a>)| {
+            parse::remainder(&copy.native.front, &native.front, &seat.reader(copy.kind, &self.vocabulary), false)
+                .0
+                .is_empty()
+        };
+        same_text
+            && !is_rival
+            && same_trigger
+            && copy.files.iter().all(is_same_file)
+            && (!base.is_in_place() || rendered.as_ref().zip(copy.seats.first()).is_none_or(needs_no_keys))
+    }
+
+    /// Leaves out the versions that only ignored files have, and the variants that only unserved clients have.
+    fn worth_taking(&mut self, versions: Vec<Version<'a>>) -> Result<Vec<Version<'a>>> {
+        let tool = versions
+            .iter()
+            .find_map(|version| if let Origin::Tool(tool) = version.copies[0].origin { Some(tool) } else { None });
+        let mut kept: Vec<Version> = Vec::new();
+        for version in versions {
+            let is_wanted =
+                |copy: &Copy<'_>| copy.stays.is_none() || (copy.kind != Kind::Skill && !copy.links.is_empty());
+            if version.copies.iter().all(|copy| copy.ignored) {
+                for copy in &version.copies {
+                    match tool.filter(|_| copy.stays.is_none()) {
+                        // Output that is out of date, which its tool would overwrite too.
+                        Some(_) => self.take_copy(copy, &super::source_path(copy.kind, &copy.name), tool)?,
+                        None => self.note_left(copy, IGNORED),
+                    }
+                }
+            } else if kept.is_empty() || version.copies.iter().any(is_wanted) {
+                kept.push(version);
+            } else {
+                version.copies.iter().for_each(|copy| self.note_left(copy, copy.stays.as_deref().unwrap_or_default()));
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Gives each client the version that it had. The one that most clients had goes to the rest too.
+    fn share_out(&self, versions: &mut [Version<'a>]) {
+        if versions.len() < 2 {
+            return;
+        }
+        let is_fixed = !versions[0].copies[0].is_native() || versions[0].copies[0].is_in_place();
+        let mut choices = BTreeMap::new();
+        for (index, version) in versions.iter().enumerate() {
+            for seat in version
+                .copies
+                .iter()
+                .flat_map(|copy| &copy.seats)
+                .filter(|seat| self.serves(seat.target) && !(is_fixed && seat.is_borrowed()))
+            {
+                let by_role = [Role::Own, Role::Common, Role::Legacy, Role::Borrowed]
+                    .iter()
+                    .position(|role| *role == seat.slot.role);
+                let order =
+                    (seat.is_borrowed(), by_role.filter(|_| seat.slot.same_name != SameName::First), seat.rank, index);
+                let choice = choices.entry(seat.target.client.id.clone()).or_insert(order);
+                *choice = order.min(*choice);
+            }
+        }
+        let listed = |version: &Version<'_>| {
+            version.copies[0].portable.front.list("clients").filter(|_| version.copies[0].origin == Origin::Source)
+        };
+        let is_variant =
+            |version: &Version<'_>| version.copies[0].shown().name().contains('@') && listed(version).is_some();
+        let spoken_for: Vec<String> =
+            versions.iter().filter(|version| is_variant(version)).filter_map(listed).flatten().collect();
+        let clients = |index: usize| -> Vec<String> {
+            choices
+                .iter()
+                .filter(|(id, choice)| choice.3 == index && !spoken_for.contains(id))
+                .map(|(id, _)| id.clone())
+                .collect()
+        };
+        let main = if is_fixed {
+            0
+        } else {
+            (0..versions.len()).rev().max_by_key(|index| clients(*index).len()).unwrap_or_default()
+        };
+        for (index, version) in versions
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, version)| *index != main && version.copies[0].origin != Origin::Source)
+        {
+            version.clients = Some(clients(index));
+        }
+        versions[..=main].rotate_right(1);
+    }
+}
+
+fn expanded(trigger: Trigger) -> Trigger {
+    let Trigger::Globs(patterns) = trigger else { return trigger };
+    let mut patterns: Vec<String> = patterns.iter().flat_map(|glob| globs::expand_braces(glob)).collect();
+    patterns.sort();
+    Trigger::Globs(patterns)
+}

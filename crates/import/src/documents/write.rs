@@ -1,0 +1,339 @@
+//! Writes an item's versions to the source, and takes away the copies that they stand for.
+
+use serde_json::Value;
+use terret_clients::{Role, Target};
+use terret_dialects::parse::{self, Page};
+use terret_dialects::{file, frontmatter};
+use terret_model::{Diagnostic, Field, File, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_tree::Node;
+
+use super::{Copy, Origin, Version};
+use crate::import::Import;
+use crate::walk::first_link;
+use crate::{Item, prose};
+
+const MANUAL: &str = "disable-model-invocation";
+
+pub(crate) fn source_path(kind: Kind, name: &str) -> RelPath {
+    let folder = RelPath::of(SOURCE_DIR).join(format!("{kind}s"));
+    if kind == Kind::Skill { folder.join(name).join(SKILL_FILE) } else { folder.join(format!("{name}.md")) }
+}
+
+/// Adds keys to the page's `x-ID`.
+pub(crate) fn add_native_keys(front: &mut Front, id: &str, keys: &Front) {
+    if keys.0.is_empty() {
+        return;
+    }
+    let key = format!("x-{id}");
+    let mut all = front.field(&key).and_then(|own| frontmatter::nested(&RelPath::root(), own).ok()).unwrap_or_default();
+    keys.0.iter().for_each(|field| all.put(field.clone()));
+    let indented = |line: &str| if line.trim().is_empty() { line.to_owned() } else { format!("  {line}") };
+    let spelling =
+        format!("{key}:\n{}", frontmatter::render(&all).split_inclusive('\n').map(indented).collect::<String>());
+    let value: serde_json::Map<String, Value> = all.0.into_iter().map(|field| (field.key, field.value)).collect();
+    front.put(Field { spelling: Some(spelling), ..Field::new(key, value) });
+}
+
+impl<'a> Import<'a> {
+    pub(super) fn write_item(&mut self, versions: Vec<Version<'a>>, reserved: &[(Kind, String, String)]) -> Result<()> {
+        let mut written = Vec::new();
+        for version in &versions {
+            let base = &version.copies[0];
+            let is_news = |copy: &Copy<'_>| {
+                copy.origin != Origin::Source && (base.origin != Origin::Source || copy.stays.is_none())
+            };
+            if !version.copies.iter().any(is_news) {
+                version.copies[1..]
+                    .iter()
+                    .for_each(|copy| self.note_left(copy, copy.stays.as_deref().unwrap_or_default()));
+                written.push((base.path.clone(), None));
+                continue;
+            }
+            let mut page = base.portable.clone();
+            let composed = self.compose(version, reserved, &mut page);
+            if self.report.attempt(&base.path, composed).is_none() {
+                continue;
+            }
+            let label = version.clients.as_ref().map(|clients| clients.first().map_or("unused", String::as_str));
+            let name = self.free_name(base, label)?;
+            let source = if base.origin == Origin::Source || (base.is_in_place() && label.is_none()) {
+                base.path.clone()
+            } else {
+                source_path(base.kind, &name)
+            };
+            if !base.is_in_place() || label.is_some() {
+                self.stage_version(version, &page, &source)?;
+            } else if base.is_native() {
+                self.skill_dirs.push(base.path.folder());
+            }
+            let tool = if let Origin::Tool(tool) = base.origin { Some(tool) } else { None };
+            let copies: Vec<&Copy> = version.copies.iter().filter(|copy| copy.origin != Origin::Source).collect();
+            for copy in &copies {
+                self.take_copy(copy, &source, tool)?;
+            }
+            let name = if base.kind == Kind::Agent { RelPath::of(&name).name().to_owned() } else { name };
+            let copies =
+                copies.iter().flat_map(|copy| [copy.shown()].into_iter().chain(copy.links.iter().cloned())).collect();
+            self.report.items.push(Item { id: ItemId::new(base.kind, name), source: source.clone(), copies });
+            written.push((source, version.clients.as_ref()));
+        }
+        let shown = |path: &RelPath| if path.name() == SKILL_FILE { path.folder() } else { path.clone() };
+        for (path, clients) in written.iter().filter_map(|(path, clients)| Some((path, (*clients)?))) {
+            let whose = if clients.is_empty() {
+                "no client used this one".to_owned()
+            } else {
+                format!("this one stays with {}", prose::and(clients))
+            };
+            let note =
+                Diagnostic::note("differing-copies", format!("it differs from {}; {whose}", shown(&written[0].0)));
+            self.report.diagnostics.push(
+                note.file(shown(path))
+                    .hint("to unify them, move what you want to keep into the other and delete this one"),
+            );
+        }
+        Ok(())
+    }
+
+    fn free_name(&self, base: &Copy<'a>, label: Option<&str>) -> Result<String> {
+        let Some(label) = label else { return Ok(base.name.clone()) };
+        let mut name = format!("{}@{label}", base.name);
+        for number in 2.. {
+            if self.tree.entry(&source_path(base.kind, &name))?.is_none() {
+                break;
+            }
+            name = format!("{}@{label}-{number}", base.name);
+        }
+        Ok(name)
+    }
+
+    /// Makes `page` the source of all the version's copies.
+    fn compose(&self, version: &Version<'a>, reserved: &[(Kind, String, String)], page: &mut Page) -> Result<()> {
+        let base = &version.copies[0];
+        let natives = || version.copies.iter().filter(|copy| copy.is_native() && copy.kind == base.kind);
+        if let Some(field) =
+            natives().find_map(|copy| copy.portable.front.field("description").filter(|field| field.value.is_string()))
+            && base.is_native()
+            && page.front.text("description").is_none()
+        {
+            page.front.put(field.clone());
+        }
+        if base.is_native() {
+            join_models(natives(), page);
+        }
+        self.set_audience(version, reserved, &mut page.front);
+        let document = self.document(base, page)?;
+        let mut done: Vec<&str> = Vec::new();
+        for copy in natives() {
+            // A folder that many clients share holds nobody's spelling, unless it departs from the source.
+            let speaks = |seat: &&super::Seat<'a>| match seat.slot.role {
+                Role::Common => self.serves(seat.target) && copy.path != base.path,
+                _ => !seat.is_borrowed(),
+            };
+            let seats: Vec<_> =
+                copy.seats.iter().filter(speaks).filter(|seat| !done.contains(&seat.target.id.as_str())).collect();
+            for seat in &seats {
+                let siblings: Vec<&Target> = seats
+                    .iter()
+                    .map(|other| other.target)
+                    .filter(|other| other.client.id == seat.target.client.id)
+                    .collect();
+                let Some(rendered) =
+                    self.rendered(&document, copy.kind, seat).filter(|_| !done.contains(&seat.target.id.as_str()))
+                else {
+                    continue;
+                };
+                let exact = !matches!(base.origin, Origin::Tool(_));
+                let mut keys = parse::remainder(
+                    &copy.native.front,
+                    &rendered.front,
+                    &seat.reader(copy.kind, &self.vocabulary),
+                    exact,
+                );
+                let says_nothing = |field: &Field| match &field.value {
+                    Value::Null => copy.kind == Kind::Skill && field.key != MANUAL,
+                    // Where a client has no such key, it was only ever a note, and is in the source as one.
+                    value => {
+                        (page.front.get(&field.key) == Some(value)
+                            && !seat.slot.knows(&field.key)
+                            && matches!(&*field.key, "description" | "name"))
+                            || (seat.slot.syntax == terret_clients::Syntax::Plain
+                                && page.front.get(&field.key) == Some(value))
+                    }
+                };
+                keys.0.retain(|field| !says_nothing(field));
+                self.ids_of(&siblings).iter().for_each(|id| add_native_keys(&mut page.front, id, &keys));
+                done.extend(siblings.iter().map(|target| target.id.as_str()));
+            }
+        }
+        self.document(base, page).map(drop)
+    }
+
+    fn set_audience(&self, version: &Version<'a>, reserved: &[(Kind, String, String)], front: &mut Front) {
+        let base = &version.copies[0];
+        if let Some(clients) = &version.clients {
+            return front.set("clients", clients.clone());
+        }
+        let owners = version
+            .copies
+            .iter()
+            .flat_map(|copy| &copy.seats)
+            .filter(|seat| !seat.is_borrowed() && self.serves(seat.target));
+        let mut owners: Vec<String> = owners.map(|seat| seat.target.client.id.clone()).collect();
+        owners.dedup();
+        let before = front.list("except").unwrap_or_default();
+        let mut except = before.clone();
+        except.extend(
+            reserved
+                .iter()
+                .filter(|(kind, name, _)| *kind == base.kind && *name == base.key())
+                .map(|(.., client)| client.clone()),
+        );
+        except.retain(|id| !owners.contains(id));
+        let mut seen = std::collections::HashSet::new();
+        except.retain(|id| seen.insert(id.clone()));
+        match except {
+            except if except == before => {}
+            except if except.is_empty() => drop(front.take("except")),
+            except => front.set("except", except),
+        }
+        if let Some(only) = front
+            .list("clients")
+            .filter(|only| base.origin == Origin::Source && owners.iter().any(|id| !only.contains(id)))
+        {
+            owners.retain(|id| !only.contains(id));
+            front.set("clients", [only, owners].concat());
+        }
+    }
+
+    fn stage_version(&mut self, version: &Version<'a>, page: &Page, source: &RelPath) -> Result<()> {
+        let base = &version.copies[0];
+        let original = self.tree.read(&base.path)?.filter(|_| {
+            !matches!(base.origin, Origin::Entry { .. } | Origin::Element { .. } | Origin::Block)
+                && base.made_from.is_none()
+        });
+        // A file that is source as it is keeps its bytes.
+        let is_unchanged = |file: &File| {
+            let mut text = text::normalise(str::from_utf8(&file.bytes).unwrap_or_default()).into_owned();
+            text.extend((!text.ends_with('\n')).then_some('\n'));
+            let values = |front: &Front| {
+                front.0.iter().map(|field| (field.key.clone(), field.value.clone())).collect::<Vec<_>>()
+            };
+            frontmatter::parse(source, &text)
+                .is_ok_and(|(front, body)| values(&front) == values(&page.front) && body == page.body)
+        };
+        let is_document = base.stays.is_some() && !base.links.is_empty() && !base.path.as_str().starts_with('.');
+        let node = match original.filter(is_unchanged) {
+            Some(_) if is_document && base.kind != Kind::Skill => Node::Link(base.path.relative_to(&source.folder())),
+            Some(file) => Node::File(file),
+            None => Node::File(File::text(frontmatter::join(&page.front, &page.body))),
+        };
+        let real = self.tree.resolve_for_writing(source)?;
+        self.tree.stage(&real, node)?;
+        for copy in version.copies.iter().filter(|copy| copy.kind == base.kind) {
+            let sidecars = || copy.seats.iter().filter_map(|seat| seat.slot.manual_file.as_ref());
+            for (path, content) in &copy.files {
+                let is_made = |sidecar| {
+                    page.front.flag(MANUAL) && file::sidecar(sidecar, None, path).is_ok_and(|made| made == *content)
+                };
+                let to = self.tree.resolve_for_writing(&source.folder().join(path))?;
+                if self.tree.entry(&to)?.is_none() && !sidecars().any(is_made) {
+                    self.tree.stage(&to, Node::File(content.clone()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes over the settings that name the file, so that the sync drops them if the item moves.
+    fn claim_switches(&mut self, copy: &Copy<'a>) {
+        for seat in copy.seats.iter().filter(|seat| seat.slot.needs_switches) {
+            for switch in seat.slot.switches.iter().filter(|switch| switch.element && switch.value == "{path}") {
+                let Some(file) = seat.target.client.files.get(&switch.file) else { continue };
+                for path in self.spellings(file) {
+                    let (_, settings) = self.parse(&path, file.format).unwrap_or_default();
+                    let element = Value::from(copy.path.as_str());
+                    if terret_edit::get(&settings, &switch.key)
+                        .and_then(Value::as_array)
+                        .is_some_and(|list| list.contains(&element))
+                    {
+                        self.ledger.claim_element(&path, file.format, &switch.key, &element, None);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Accounts for a copy whose content is in `source`, and takes it away unless it must stay.
+    pub(super) fn take_copy(&mut self, copy: &Copy<'a>, source: &RelPath, tool: Option<&str>) -> Result<()> {
+        if copy.is_in_place() {
+            let used = if copy.path == *source { ", so it is used where it lies" } else { "" };
+            self.note_left(copy, &format!("{}{used}", copy.stays.as_deref().unwrap_or_default()));
+            return Ok(());
+        }
+        let home = copy.path.folder();
+        let others = copy.files.iter().map(|(path, _)| (home.join(path), source.folder().join(path)));
+        let own: Vec<(RelPath, RelPath)> = others.chain([(copy.path.clone(), source.clone())]).collect();
+        for (path, to) in own.iter().map(|(path, to)| (path, to)).chain(copy.links.iter().map(|link| (link, source))) {
+            match tool.filter(|_| copy.is_native()) {
+                Some(tool) => self.report.generated(path, tool, Some(to)),
+                None => self.report.taken(path, to),
+            }
+        }
+        self.output_was_ignored |= copy.ignored && tool.is_some();
+        let is_served = |link: &&RelPath| {
+            copy.seats
+                .iter()
+                .any(|seat| self.serves(seat.target) && !seat.is_borrowed() && link.is_within(&seat.slot.path))
+        };
+        let links: Vec<&RelPath> = copy.links.iter().filter(|link| copy.stays.is_none() || is_served(link)).collect();
+        links.into_iter().try_for_each(|link| self.remove(link))?;
+        match &copy.origin {
+            _ if copy.stays.is_some() => {}
+            Origin::File => {
+                self.claim_switches(copy);
+                for (path, _) in &own {
+                    // Of a link inside a skill, only the link is the skill's.
+                    let link = first_link(self.tree, &home, path)?;
+                    self.remove(link.as_ref().unwrap_or(path))?;
+                }
+            }
+            Origin::Entry { format, key, included } => {
+                let mut document = terret_edit::Document::open(
+                    &copy.path,
+                    *format,
+                    &self.tree.read_text(&copy.path)?.unwrap_or_default(),
+                )?;
+                document.remove(key)?;
+                document.remove_if_empty(&key[..key.len() - 1])?;
+                self.tree.stage_text(&copy.path, document.text())?;
+                if let Some(file) = included {
+                    self.report.taken(file, source);
+                    // Outside the client's folder it may have other readers.
+                    if file.as_str().starts_with('.') && !document.text().contains(file.name()) {
+                        self.remove(file)?;
+                    }
+                }
+            }
+            Origin::Element { format, key, value } => self.ledger.claim_element(&copy.path, *format, key, value, None),
+            Origin::Source | Origin::Tool(_) | Origin::Block => {}
+        }
+        Ok(())
+    }
+}
+
+/// Where the copies name models of several clients, makes one map of them.
+fn join_models<'c, 'a: 'c>(copies: impl Iterator<Item = &'c Copy<'a>>, page: &mut Page) {
+    let mut models = serde_json::Map::new();
+    for copy in copies {
+        match (copy.portable.front.get("model"), copy.seats.first()) {
+            (Some(Value::Object(own)), _) => models.extend(own.clone()),
+            (Some(name), Some(seat)) if name != "inherit" && copy.kind != Kind::Skill => {
+                drop(models.insert(seat.target.client.id.clone(), name.clone()))
+            }
+            _ => {}
+        }
+    }
+    if models.len() > 1 {
+        page.front.set("model", models);
+    }
+}

@@ -1,0 +1,210 @@
+//! The state of one import, and the steps that every kind of item shares.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
+use std::process::Command;
+
+use serde_json::Value;
+use terret_apply::Ledger;
+use terret_clients::{ConfigFile, Registry, Target};
+use terret_dialects::Vocabulary;
+use terret_dialects::parse::Page;
+use terret_model::{Audience, Format, INSTRUCTIONS_FILE, ItemId, Ownership, RelPath, Result, SOURCE_DIR};
+use terret_plan::Ignored;
+use terret_source::{Config, Items};
+use terret_tree::{Entry, Tree};
+
+use crate::{Options, Report, config};
+
+pub(crate) const IGNORED: &str = "git ignores it, so it may be personal (`import --include-ignored` takes it)";
+
+pub(crate) const NOT_SERVED: &str = "its client is not among `clients`";
+
+pub(crate) struct Import<'a> {
+    pub tree: &'a mut Tree,
+    pub registry: &'a Registry,
+    pub options: &'a Options,
+    /// Every surface of every client.
+    pub targets: &'a [Target],
+    /// The ids of the surfaces that the project serves.
+    served: Vec<String>,
+    detected: Vec<String>,
+    /// What the source had before.
+    pub existing: Items,
+    pub ledger: Ledger,
+    pub vocabulary: Vocabulary,
+    pub report: Report,
+    /// Every file, folder or link in the project that has the name of a client's file or folder.
+    pub named: Vec<RelPath>,
+    /// Skills that are to be used where they lie.
+    pub skill_dirs: Vec<RelPath>,
+    /// Another tool's output was kept out of git, and terret's should be too.
+    pub output_was_ignored: bool,
+    /// The rules of blocks that terret wrote from a source that is gone, each with the file that held it.
+    pub orphans: Vec<(ItemId, RelPath, Page)>,
+    ignored: Ignored,
+    tracked: OnceCell<HashSet<String>>,
+    emptied: BTreeSet<RelPath>,
+}
+
+impl<'a> Import<'a> {
+    pub fn new(
+        tree: &'a mut Tree,
+        registry: &'a Registry,
+        options: &'a Options,
+        config: &Config,
+        targets: &'a [Target],
+        detected: Vec<String>,
+        report: Report,
+    ) -> Result<Self> {
+        let existing = terret_source::load(tree, config, registry, &[])?.shared;
+        let nested = targets.iter().flat_map(Target::instruction_slots).filter(|slot| slot.nested);
+        let mut names: Vec<&str> = nested.map(|slot| slot.path.name()).collect();
+        // Without nested instructions, as in a home folder, nothing is worth a walk.
+        if !names.is_empty() {
+            let markers =
+                targets.iter().flat_map(|target| &target.client.detect).filter(|path| path.folder().is_root());
+            names.extend(markers.map(RelPath::name).filter(|name| name.starts_with('.')));
+        }
+        Ok(Self {
+            served: registry.targets(&config.clients)?.into_iter().map(|target| target.id).collect(),
+            ledger: Ledger::read(tree)?,
+            named: if names.is_empty() { Vec::new() } else { tree.find_named(&names) },
+            vocabulary: Vocabulary { tiers: config.models.clone(), ..Vocabulary::default() },
+            skill_dirs: Vec::new(),
+            output_was_ignored: false,
+            orphans: Vec::new(),
+            ignored: Ignored::default(),
+            tracked: OnceCell::new(),
+            emptied: BTreeSet::new(),
+            tree,
+            registry,
+            options,
+            targets,
+            detected,
+            existing,
+            report,
+        })
+    }
+
+    pub fn finish(mut self, is_new: bool) -> Result<Report> {
+        while let Some(folder) = self.emptied.pop_last() {
+            if !folder.is_root()
+                && self.tree.entry(&folder)? == Some(Entry::Folder)
+                && self.tree.list(&folder)?.is_empty()
+            {
+                self.remove(&folder)?;
+            }
+        }
+        if self.ledger != Ledger::read(self.tree)? {
+            self.ledger.stage(self.tree)?;
+        }
+        config::add_skill_dirs(self.tree, &self.skill_dirs, is_new)?;
+        if is_new && self.output_was_ignored {
+            config::keep_output_out_of_git(self.tree)?;
+        }
+        self.report.items.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(self.report)
+    }
+
+    pub fn serves(&self, target: &Target) -> bool {
+        self.served.contains(&target.id)
+    }
+
+    pub fn is_in_use(&self, target: &Target) -> bool {
+        self.serves(target) || self.detected.contains(&target.client.id)
+    }
+
+    /// The file that is the source of a folder's instructions.
+    pub fn instructions_of(&self, folder: &RelPath) -> RelPath {
+        if self.tree.is_home() {
+            RelPath::of(SOURCE_DIR).join(INSTRUCTIONS_FILE)
+        } else {
+            folder.join(INSTRUCTIONS_FILE)
+        }
+    }
+
+    /// Whether a client's path may be taken for its own. An ordinary name such as `skills` needs a sign of the client.
+    pub fn may_be_at(&self, target: &Target, path: &RelPath) -> bool {
+        path.as_str().starts_with('.') || self.is_in_use(target)
+    }
+
+    /// Whether the run was narrowed to other things than this file of these clients.
+    pub fn passes_over<'t>(&self, path: &RelPath, mut owners: impl Iterator<Item = &'t Target>) -> bool {
+        let Options { from, paths, .. } = self.options;
+        let names_tool = from.iter().any(|id| self.report.tools.contains(&id.as_str()));
+        let by_client = from.is_empty() || names_tool || owners.any(|owner| from.iter().any(|id| owner.answers_to(id)));
+        !(by_client && (paths.is_empty() || paths.iter().any(|asked| path.is_within(asked) || asked.is_within(path))))
+    }
+
+    /// Whether git ignores the file, which it never does to one that it tracks.
+    pub fn is_ignored(&self, path: &RelPath) -> bool {
+        let tracked = || {
+            let arguments =
+                ["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+            let listed = Command::new("git").args(arguments).current_dir(self.tree.root()).output();
+            let listed = listed.map(|output| output.stdout).unwrap_or_default();
+            String::from_utf8_lossy(&listed).split('\0').map(str::to_owned).collect()
+        };
+        !self.options.include_ignored
+            && self.matches_ignore_rule(path)
+            && !self.tracked.get_or_init(tracked).contains(path.as_str())
+    }
+
+    pub fn matches_ignore_rule(&self, path: &RelPath) -> bool {
+        !self.tree.is_home() && self.ignored.holds(self.tree, path)
+    }
+
+    pub fn is_generated(&self, path: &RelPath) -> bool {
+        self.ledger.owns_file(path)
+    }
+
+    /// Stages the removal of a file or link, and of the folders that it leaves empty.
+    pub fn remove(&mut self, path: &RelPath) -> Result<()> {
+        self.emptied.insert(path.folder());
+        self.tree.stage_removal(path)
+    }
+
+    /// The real paths at which the project has a client's structured file.
+    pub fn spellings(&self, file: &ConfigFile) -> Vec<RelPath> {
+        let real = |path: &RelPath| {
+            self.tree.resolve_for_writing(path).ok().filter(|real| self.tree.is_file(real).unwrap_or(false))
+        };
+        let found: BTreeSet<RelPath> = file.instead.iter().chain([&file.path]).filter_map(real).collect();
+        found.into_iter().collect()
+    }
+
+    /// The text and meaning of a structured file, unless it cannot be read.
+    pub fn parse(&mut self, path: &RelPath, format: Format) -> Option<(String, Value)> {
+        let read = self.tree.read_text(path).and_then(|text| {
+            let text = text.unwrap_or_default();
+            Ok((terret_edit::parse(path, format, &text)?, text))
+        });
+        self.report.attempt(path, read).map(|(value, text)| (text, value))
+    }
+
+    /// The fewest ids that stand for these surfaces: a client's own, if all its surfaces are among them.
+    pub fn ids_of(&self, surfaces: &[&Target]) -> Vec<String> {
+        let whole = |client: &str| {
+            let mut own = self.registry.targets(&[client]).unwrap_or_default().into_iter();
+            own.all(|surface| surfaces.iter().any(|target| target.id == surface.id))
+        };
+        let id = |target: &&Target| if whole(&target.client.id) { target.client.id.clone() } else { target.id.clone() };
+        let ids: BTreeSet<String> = surfaces.iter().map(id).collect();
+        ids.iter().filter(|id| !ids.iter().any(|other| other != *id && Audience::covers(other, id))).cloned().collect()
+    }
+}
+
+/// The comments that go when a key is taken out of a structured file.
+pub(crate) fn comments_within(path: &RelPath, format: Format, text: &str, key: &[String]) -> Vec<String> {
+    let mut lost = terret_edit::comments(path, format, text);
+    if lost.is_empty() {
+        return lost;
+    }
+    let Ok(mut document) = terret_edit::Document::open(path, format, text) else { return Vec::new() };
+    let kept = document.remove(key).map(|()| terret_edit::comments(path, format, document.text())).unwrap_or_default();
+    for comment in kept {
+        lost.iter().position(|own| *own == comment).map(|at| lost.remove(at));
+    }
+    lost
+}

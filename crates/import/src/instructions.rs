@@ -1,0 +1,398 @@
+//! Instruction files. AGENTS.md is their source, so a text that exists once moves there and its copies go.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use terret_clients::{InstructionSlot, Role, Target};
+use terret_edit::block;
+use terret_model::{BlockStyle, Diagnostic, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, text};
+use terret_tree::{Entry, Node};
+
+use crate::import::{IGNORED, Import, NOT_SERVED};
+use crate::tools::Migration;
+use crate::walk::is_flattened_link;
+use crate::{Item, prose};
+
+/// Folders whose instruction files are samples or other people's, which a program may look for by name.
+const NOT_THE_PROJECTS: [&str; 14] = [
+    "example",
+    "examples",
+    "template",
+    "templates",
+    "fixture",
+    "fixtures",
+    "__fixtures__",
+    "testdata",
+    "test-data",
+    "scaffold",
+    "skills",
+    "vendor",
+    "third_party",
+    "third-party",
+];
+/// Fewer shared lines than this are chance.
+const WORTH_REPORTING: usize = 3;
+
+type Readers<'a> = Vec<(&'a Target, &'a InstructionSlot)>;
+
+/// A client's own instruction file.
+struct Own<'a> {
+    path: RelPath,
+    text: String,
+    readers: Readers<'a>,
+}
+
+impl Own<'_> {
+    fn owners(&self) -> impl Iterator<Item = &Target> {
+        self.readers.iter().filter(|(_, slot)| slot.role != Role::Borrowed).map(|(target, _)| *target)
+    }
+}
+
+impl<'a> Import<'a> {
+    pub fn instructions(&mut self, migrations: &[Migration]) -> Result<()> {
+        let mut slots = BTreeMap::<&RelPath, Readers<'a>>::new();
+        for target in self.targets {
+            for slot in
+                target.instruction_slots().filter(|slot| slot.switch.is_none() && self.may_be_at(target, &slot.path))
+            {
+                slots.entry(&slot.path).or_default().push((target, slot));
+            }
+        }
+        slots.remove(&RelPath::of(INSTRUCTIONS_FILE));
+        for readers in slots.values_mut().filter(|readers| readers.iter().any(|(target, _)| self.is_in_use(target))) {
+            readers.retain(|(target, _)| self.is_in_use(target));
+        }
+        let mut folders = BTreeSet::from([RelPath::root()]);
+        folders.extend(migrations.iter().flat_map(|tool| &tool.instructions).map(|(folder, ..)| folder.clone()));
+        for path in &self.named {
+            let nested = slots.iter().filter(|(_, readers)| readers.iter().any(|(_, slot)| slot.nested));
+            let endings = nested.map(|(slot, _)| slot.as_str()).chain([INSTRUCTIONS_FILE]);
+            let folder = |ending: &str| path.ancestors().find(|folder| path.below(folder) == Some(ending));
+            folders.extend(endings.filter_map(folder).min_by_key(|folder| folder.as_str().len()));
+        }
+        // A hidden folder is a client's or a tool's, and an AGENTS.md there is not about that folder.
+        folders.retain(|folder| folder.parts().all(|part| !part.starts_with('.') || part == ".github"));
+        for folder in folders {
+            let mut files = Vec::new();
+            slots
+                .keys()
+                .map(|slot| slot.as_str())
+                .chain([INSTRUCTIONS_FILE])
+                .try_for_each(|file| self.reclaim_block(&folder.join(file)))?;
+            for (slot, readers) in &slots {
+                let readers: Readers =
+                    readers.iter().filter(|(_, slot)| folder.is_root() || slot.nested).copied().collect();
+                files.extend(self.own_file(&folder, folder.join(slot), readers, migrations)?);
+            }
+            self.unify(&folder, files, migrations)?;
+        }
+        Ok(())
+    }
+
+    /// The file, if it is one of the user's that may be merged.
+    fn own_file(
+        &mut self,
+        folder: &RelPath,
+        path: RelPath,
+        readers: Readers<'a>,
+        migrations: &[Migration],
+    ) -> Result<Option<Own<'a>>> {
+        let mut own = Own { path, text: String::new(), readers };
+        let path = own.path.clone();
+        let entry = self.tree.entry(&path)?.filter(|entry| *entry != Entry::Folder);
+        if entry.is_none()
+            || own.readers.is_empty()
+            || self.is_generated(&path)
+            || self.passes_over(&path, own.owners())
+        {
+            return Ok(None);
+        }
+        let is_apart = |part: &str| part.starts_with('.') || NOT_THE_PROJECTS.contains(&part);
+        let reason = match () {
+            () if own.readers.iter().any(|(_, slot)| slot.local) => "it is personal",
+            () if entry == Some(Entry::Link) => return self.link(folder, own),
+            () if is_flattened_link(self.tree, &path) => {
+                let warning =
+                    Diagnostic::warning("broken-link", "this is a link that git checked out as text").file(&path);
+                self.report
+                    .diagnostics
+                    .push(warning.hint("set `core.symlinks` in git and check it out again, or delete it"));
+                "it is a link that was checked out as text"
+            }
+            () => {
+                let Some(text) = self.users_text(&path) else { return Ok(None) };
+                own.text = text;
+                if let Some((tool, rest)) =
+                    migrations.iter().find_map(|tool| Some((tool.name, tool.beyond_its_source(&own.text)?)))
+                {
+                    return self.take_over(own, tool, rest);
+                }
+                match () {
+                    () if self.is_ignored(&path) => IGNORED,
+                    () if folder.parts().any(is_apart) => {
+                        "it lies among samples or a client's files, not in the project's code"
+                    }
+                    () if own.text.trim().is_empty() && self.ledger.at(&path).is_empty() => "it is empty",
+                    () => return Ok(Some(own).filter(|own| !own.text.trim().is_empty())),
+                }
+            }
+        };
+        self.report.left(&path, reason);
+        Ok(None)
+    }
+
+    /// A link that leads to an ordinary document makes that document the instructions.
+    fn link(&mut self, folder: &RelPath, own: Own<'a>) -> Result<Option<Own<'a>>> {
+        let is_instructions = |real: &RelPath| {
+            real.name() == INSTRUCTIONS_FILE
+                || self.targets.iter().flat_map(Target::instruction_slots).any(|slot| folder.join(&slot.path) == *real)
+        };
+        let real = self
+            .tree
+            .resolve(&own.path)?
+            .filter(|real| !is_instructions(real) && self.tree.is_file(real).unwrap_or(false));
+        let agents = self.instructions_of(folder);
+        if let Some(real) =
+            real.filter(|_| self.tree.entry(&agents).is_ok_and(|entry| entry.is_none()) && !self.is_ignored(&own.path))
+        {
+            self.tree.stage(&agents, Node::Link(real.relative_to(&agents.folder())))?;
+            self.note_instructions(&agents, vec![real]);
+        }
+        self.report.left(&own.path, "it is a link, and works as it is");
+        Ok(None)
+    }
+
+    /// Leaves of another tool's output only what that tool's source does not have.
+    fn take_over(&mut self, own: Own<'a>, tool: &str, rest: String) -> Result<Option<Own<'a>>> {
+        if !self.may_give_up(&own) {
+            self.report.left(&own.path, NOT_SERVED);
+            return Ok(None);
+        }
+        self.report.generated(&own.path, tool, None);
+        if rest.is_empty() {
+            return self.remove(&own.path).map(|()| None);
+        }
+        self.tree.stage_text(&own.path, &rest)?;
+        self.report.diagnostics.push(edited_output(&own.path, tool));
+        Ok(Some(Own { text: rest, ..own }).filter(|own| !self.is_ignored(&own.path)))
+    }
+
+    /// The file's text without terret's block.
+    fn users_text(&mut self, path: &RelPath) -> Option<String> {
+        let read = self
+            .tree
+            .read_text(path)
+            .and_then(|text| block::remove(path, BlockStyle::Markdown, &text::normalise(&text.unwrap_or_default())));
+        self.report.attempt(path, read)
+    }
+
+    /// Whether its client still gets the text once that is in AGENTS.md alone.
+    fn may_give_up(&self, own: &Own<'_>) -> bool {
+        let falls_back = |target: &Target| {
+            target.instruction_slots().any(|slot| slot.path.as_str() == INSTRUCTIONS_FILE && slot.switch.is_none())
+        };
+        own.owners().any(|owner| self.serves(owner) || falls_back(owner))
+    }
+
+    fn unify(&mut self, folder: &RelPath, mut files: Vec<Own<'a>>, migrations: &[Migration]) -> Result<()> {
+        let agents = self.instructions_of(folder);
+        let is_broken = is_flattened_link(self.tree, &agents);
+        let common = self.users_text(&agents).filter(|_| !is_broken && self.tree.resolve_for_writing(&agents).is_ok());
+        let Some(mut common) = common else {
+            files.iter().for_each(|own| self.report.left(&own.path, "the AGENTS.md beside it cannot be read"));
+            return Ok(());
+        };
+        let mut copies = Vec::new();
+        let before = common.clone();
+        for tool in migrations {
+            let own: Vec<_> = tool.instructions.iter().filter(|(at, ..)| at == folder).collect();
+            if let Some(rest) = tool.beyond_its_source(&common) {
+                self.report.generated(&agents, tool.name, None);
+                self.report.diagnostics.extend((!rest.is_empty()).then(|| edited_output(&agents, tool.name)));
+                common = prose::join(own.iter().map(|(.., text)| text).chain([&rest]));
+            } else if !own.is_empty() {
+                common = prose::join([&common].into_iter().chain(own.iter().map(|(.., text)| text)));
+            }
+            copies.extend(own.iter().map(|(_, path, _)| path.clone()));
+        }
+        let real = self.tree.resolve(&agents)?;
+        for own in files.extract_if(.., |own| real.as_ref() == Some(&own.path)).collect::<Vec<_>>() {
+            self.report.left(&own.path, "AGENTS.md is a link to it");
+        }
+        if common == before && !common.trim().is_empty() && self.is_ignored(&agents) {
+            self.report.left(&agents, IGNORED);
+            files.iter().for_each(|own| self.report.left(&own.path, "git ignores the AGENTS.md beside it"));
+            return Ok(());
+        }
+        if let Some(own) = self.promoted(&agents, &common, &files) {
+            common = self.rebased(&own.text, &own.path.folder(), &agents.folder());
+            let own = files.remove(files.iter().position(|file| file.path == own.path).unwrap_or_default());
+            self.give_up(&own, &agents, &mut copies)?;
+        }
+        for own in files {
+            self.merge(own, &agents, &common, &mut copies)?;
+        }
+        if common != before {
+            self.write_common(&agents, &common, &copies)?;
+        }
+        if !copies.is_empty() {
+            self.note_instructions(&agents, copies);
+        } else if !common.trim().is_empty() && !self.passes_over(&agents, [].into_iter()) {
+            self.report.left(&agents, "it is source as it is");
+        }
+        Ok(())
+    }
+
+    /// The file whose text becomes AGENTS.md, where that has none of its own.
+    fn promoted<'f>(&self, agents: &RelPath, common: &str, files: &'f [Own<'a>]) -> Option<&'f Own<'a>> {
+        if !common.trim().is_empty() {
+            return files.iter().find(|own| only_imports(common, agents, &own.path));
+        }
+        let says_its_own = |own: &&Own<'_>| !files.iter().any(|other| only_imports(&own.text, &own.path, &other.path));
+        let candidates = files.iter().filter(says_its_own).filter(|own| !imports(&own.text, &own.path, agents));
+        let holds = |own: &Own<'_>, other: &Own<'_>| {
+            prose::without(&other.text, &own.text).is_some() || imports(&other.text, &other.path, &own.path)
+        };
+        let best = candidates.max_by_key(|own| {
+            (files.iter().filter(|other| holds(own, other)).count(), own.readers.len(), own.text.len())
+        })?;
+        let has_a_file =
+            |target: &Target| files.iter().flat_map(|own| &own.readers).any(|(reader, _)| reader.id == target.id);
+        // Files that really differ stay their clients' own, as long as that leaves no client with nothing.
+        let needed = self.targets.iter().any(|target| self.serves(target) && !has_a_file(target));
+        (needed || files.iter().all(|other| holds(best, other))).then_some(best)
+    }
+
+    fn merge(&mut self, own: Own<'a>, agents: &RelPath, common: &str, copies: &mut Vec<RelPath>) -> Result<()> {
+        let text = self.rebased(&own.text, &own.path.folder(), &agents.folder());
+        let reads_both = |(target, slot): &(&Target, &InstructionSlot)| {
+            let also = |other: &InstructionSlot| {
+                other.path.as_str() == INSTRUCTIONS_FILE && other.switch.is_none() && !other.unless.contains(&slot.path)
+            };
+            self.serves(target) && target.instruction_slots().any(also)
+        };
+        let is_bridge = only_imports(&own.text, &own.path, agents);
+        let leads_to_moved = copies.iter().any(|moved| only_imports(&own.text, &own.path, moved));
+        if prose::without(common, &text).is_some()
+            || leads_to_moved
+            || (is_bridge && own.readers.iter().any(reads_both))
+        {
+            return self.give_up(&own, agents, copies);
+        }
+        let mut rest = prose::without(&own.text, common).filter(|_| own.owners().any(|owner| self.serves(owner)));
+        if let Some(moved) = copies.iter().find(|moved| imports(&own.text, &own.path, moved)) {
+            let reference = |to: &RelPath| to.relative_to(&own.path.folder());
+            rest = Some(rest.as_ref().unwrap_or(&own.text).replace(&reference(moved), &reference(agents)));
+        }
+        if let Some(rest) = rest {
+            self.replace_users_text(&own.path, &rest)?;
+            copies.push(own.path.clone());
+            return Ok(());
+        }
+        self.report.left(
+            &own.path,
+            if is_bridge {
+                "it leads its client to AGENTS.md"
+            } else {
+                "its text is for its own client (move it to AGENTS.md to share it)"
+            },
+        );
+        let known = prose::index([common].into_iter());
+        let repeated = prose::lines(&own.text).filter(|line| line.len() >= 20 && known.contains(line.trim())).count();
+        if repeated >= WORTH_REPORTING {
+            let message =
+                format!("{repeated} of its lines are also in {agents}, so a client that reads both gets them twice");
+            let hint = format!("keep here only what is not in {agents}");
+            self.report.diagnostics.push(Diagnostic::warning("differing-copies", message).file(&own.path).hint(hint));
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self, own: &Own<'_>, agents: &RelPath, copies: &mut Vec<RelPath>) -> Result<()> {
+        copies.push(own.path.clone());
+        if !self.may_give_up(own) {
+            return Ok(());
+        }
+        // Links to the file would dangle.
+        for slot in self.targets.iter().flat_map(Target::instruction_slots) {
+            let link = agents.folder().join(&slot.path);
+            if self.tree.entry(&link)? == Some(Entry::Link) && self.tree.resolve(&link)?.as_ref() == Some(&own.path) {
+                self.remove(&link)?;
+                copies.push(link);
+            }
+        }
+        self.remove(&own.path)
+    }
+
+    fn write_common(&mut self, agents: &RelPath, common: &str, copies: &[RelPath]) -> Result<()> {
+        if common.is_empty() && self.ledger.at(agents).is_empty() {
+            return self.remove(agents);
+        }
+        self.replace_users_text(agents, common)?;
+        // The other tool kept it out of git as output. It is source now.
+        if !copies.is_empty() && self.matches_ignore_rule(agents) {
+            let file = RelPath::of(".gitignore");
+            let text = self.tree.read_text(&file)?.unwrap_or_default();
+            self.tree.stage_text(
+                &file,
+                &format!("{text}{}!/{agents}\n", if text.ends_with('\n') || text.is_empty() { "" } else { "\n" }),
+            )?;
+            let note = Diagnostic::note("unignored", format!("{agents} is source now, so git no longer ignores it"))
+                .file(file);
+            self.report.diagnostics.push(note);
+        }
+        Ok(())
+    }
+
+    /// Puts `text` in place of all but terret's block.
+    fn replace_users_text(&mut self, path: &RelPath, text: &str) -> Result<()> {
+        let old = self.tree.read_text(path)?.unwrap_or_default();
+        let text = if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
+        let new = match block::read(path, BlockStyle::Markdown, &old)? {
+            Some(inner) => block::write(path, BlockStyle::Markdown, &text, &inner)?,
+            None => text,
+        };
+        self.tree.stage_text(path, &new)
+    }
+
+    fn note_instructions(&mut self, agents: &RelPath, copies: Vec<RelPath>) {
+        copies.iter().for_each(|copy| self.report.taken(copy, agents));
+        self.report.items.push(Item {
+            id: ItemId::new(Kind::Instructions, agents.as_str()),
+            source: agents.clone(),
+            copies,
+        });
+    }
+
+    /// The text with its imports and relative links leading to the same files from another folder.
+    fn rebased(&self, text: &str, from: &RelPath, to: &RelPath) -> String {
+        let mut moved = text.to_owned();
+        for opening in ["@", "]("].into_iter().filter(|_| from != to) {
+            let reference = |(at, _): (usize, &str)| {
+                text[at + opening.len()..].split(|c: char| c.is_whitespace() || ")#`".contains(c)).next()
+            };
+            for old in text.match_indices(opening).filter_map(reference).collect::<BTreeSet<_>>() {
+                if let Some(target) = from.follow(old).filter(|target| self.tree.is_file(target).unwrap_or(false)) {
+                    moved = moved.replace(&format!("{opening}{old}"), &format!("{opening}{}", target.relative_to(to)));
+                }
+            }
+        }
+        moved
+    }
+}
+
+fn edited_output(path: &RelPath, tool: &str) -> Diagnostic {
+    let message =
+        format!("{tool} generated this file, but some of its text is not in {tool}'s source; that text was kept");
+    Diagnostic::note("edited-output", message).file(path).hint("delete it if it is only out of date")
+}
+
+fn imports(text: &str, file: &RelPath, of: &RelPath) -> bool {
+    terret_plan::imports(text, &file.folder()).contains(of)
+}
+
+/// Whether the file says nothing but that `of` is to be read.
+fn only_imports(text: &str, file: &RelPath, of: &RelPath) -> bool {
+    let says_nothing = |line: &str| line.trim_start_matches("# ") == file.name();
+    imports(text, file, of)
+        && prose::lines(text).all(|line| (!line.trim().contains(' ') && imports(line, file, of)) || says_nothing(line))
+}

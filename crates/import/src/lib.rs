@@ -1,0 +1,85 @@
+//! Takes what a project already has into the source.
+//!
+//! [`stage`] works on a [`Tree`] and commits nothing: it writes the source and takes away the native files that the
+//! source now stands for. An ordinary sync on the same tree then writes each client's files anew.
+
+mod account;
+mod config;
+mod documents;
+mod import;
+mod instructions;
+mod mentions;
+mod prose;
+mod report;
+mod servers;
+mod tools;
+mod walk;
+
+use terret_clients::Registry;
+use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result, text};
+use terret_source::Config;
+use terret_tree::Tree;
+
+pub use mentions::stale_mentions;
+pub use report::{Fate, Item, Report, Seen};
+
+use crate::import::Import;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The clients of a project that has no `terret.toml` yet. Empty: those that its files show, or else `fallback`.
+    pub clients: Vec<String>,
+    pub fallback: Vec<String>,
+    /// Read only the files of these clients or tools.
+    pub from: Vec<String>,
+    /// Read only what lies at or below these paths.
+    pub paths: Vec<RelPath>,
+    /// Also take files that git ignores.
+    pub include_ignored: bool,
+}
+
+/// The clients whose files are in the project.
+pub fn detect(tree: &Tree, registry: &Registry) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for id in registry.ids() {
+        let exists = |path: &RelPath| Ok(tree.locate(path)?.map(|at| tree.entry(&at)).transpose()?.flatten().is_some());
+        if registry.client(id)?.detect.iter().map(exists).any(|found: Result<bool>| found.unwrap_or(false)) {
+            found.push(id.to_owned());
+        }
+    }
+    Ok(found)
+}
+
+/// Stages the import, and `terret.toml` if there is none. A file that cannot be read is reported and left alone.
+pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<Report> {
+    if let Some(unknown) =
+        options.from.iter().find(|id| !tools::names().any(|tool| tool == *id) && registry.check(id).is_err())
+    {
+        let known: Vec<&str> = registry.ids().chain(tools::names().map(|name| name as &str)).collect();
+        let error = Diagnostic::error("unknown-client", format!("no client or tool is called `{unknown}`"));
+        return Err(error.hint(text::suggest(unknown, known.iter().copied())).into());
+    }
+    let is_new = !tree.is_file(&RelPath::of(CONFIG_FILE))?;
+    let mut report = Report::default();
+    let migrations = tools::read(tree, registry, options, is_new, &mut report);
+    let mut detected = detect(tree, registry)?;
+    detected.extend(migrations.iter().flat_map(|tool| tool.clients.iter().cloned()));
+    detected.sort();
+    detected.dedup();
+    if is_new {
+        let lists = [&options.clients, &detected, &options.fallback];
+        let clients = lists.into_iter().find(|list| !list.is_empty()).unwrap_or(&detected);
+        registry.targets(clients)?;
+        config::create(tree, clients)?;
+    }
+    let config = Config::read(tree, registry, None)?;
+    report.clients.clone_from(&config.clients);
+    let every: Vec<&str> = registry.ids().chain(config.clients.iter().map(String::as_str)).collect();
+    let targets = registry.targets(&every)?;
+    let mut import = Import::new(tree, registry, options, &config, &targets, detected, report)?;
+    import.instructions(&migrations)?;
+    import.servers(&migrations)?;
+    import.documents(&migrations)?;
+    import.account(&migrations)?;
+    import.finish(is_new)
+}

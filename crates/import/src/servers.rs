@@ -1,0 +1,387 @@
+//! MCP servers. Entries of one name become one entry of `mcp.json`, with each client's differences under `x-ID`.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+use terret_apply::Ledger;
+use terret_clients::{McpSlot, Role, Target};
+use terret_dialects::mcp;
+use terret_dialects::parse::mcp::{self as native, Read};
+use terret_edit::Document;
+use terret_model::{Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
+use terret_source::secrets;
+
+use crate::import::{IGNORED, Import, NOT_SERVED, comments_within};
+use crate::tools::Migration;
+use crate::{Item, prose};
+
+pub(crate) const SERVERS_KEY: &str = "mcpServers";
+/// The keys that say which server an entry starts or reaches.
+const IDENTITY: [&str; 5] = ["command", "args", "env", "url", "headers"];
+
+pub(crate) fn source_file() -> RelPath {
+    RelPath::of(SOURCE_DIR).join("mcp.json")
+}
+
+type Seat<'a> = (&'a Target, &'a McpSlot);
+
+/// One entry of one client's file.
+struct Found<'a> {
+    path: RelPath,
+    format: Format,
+    name: String,
+    /// Its own key path, or that of the list that holds it.
+    key: Vec<String>,
+    entry: Map<String, Value>,
+    read: Read,
+    /// Its owners first.
+    seats: Vec<Seat<'a>>,
+    comments: Vec<String>,
+    ignored: bool,
+    /// The variables that stand for its literal credentials.
+    secrets: Vec<String>,
+}
+
+impl<'a> Found<'a> {
+    fn owners(&self) -> impl Iterator<Item = &Seat<'a>> {
+        self.seats.iter().filter(|(_, slot)| slot.role != Role::Borrowed)
+    }
+}
+
+impl<'a> Import<'a> {
+    pub fn servers(&mut self, migrations: &[Migration]) -> Result<()> {
+        let file = source_file();
+        let before = self.tree.read_text(&file)?.unwrap_or_default();
+        let mut document = Document::open(&file, Format::Jsonc, &before)?;
+        let mut found = self.find_servers();
+        let mut names: Vec<String> =
+            migrations.iter().flat_map(|tool| &tool.servers).map(|(name, ..)| name.clone()).collect();
+        names.extend(found.iter().map(|found| found.name.clone()));
+        let mut comments = Vec::new();
+        for name in names {
+            if self.vocabulary.servers.iter().any(|done| done.eq_ignore_ascii_case(&name)) {
+                continue;
+            }
+            self.vocabulary.servers.push(name.clone());
+            let copies: Vec<_> = found.extract_if(.., |found| found.name == name).collect();
+            let key = [SERVERS_KEY.to_owned(), name.clone()];
+            let existing = terret_edit::get(document.value(), &key).and_then(Value::as_object).cloned();
+            let foreign = migrations.iter().flat_map(|tool| &tool.servers).find(|(own, ..)| *own == name);
+            let Some((entry, notes)) =
+                self.merge_server(&name, existing.clone(), foreign.map(|(_, path, entry)| (path, entry)), copies)?
+            else {
+                continue;
+            };
+            match existing {
+                Some(old) => update(&mut document, &key, &old, &entry)?,
+                None => document.set(&key, &entry.into(), Place::Last)?,
+            }
+            comments.push((name, notes));
+        }
+        for other in found {
+            self.report.left(&other.path, "a server's name differs from another's only in case");
+        }
+        self.vocabulary.servers.extend(self.existing.servers.iter().map(|server| server.meta.id.name.clone()));
+        self.vocabulary.servers.sort();
+        self.vocabulary.servers.dedup();
+        let fresh = before.is_empty().then(|| terret_edit::render(Format::Json, document.value()));
+        let text = comments.iter().fold(fresh.unwrap_or_else(|| document.text().to_owned()), |text, (name, notes)| {
+            commented(text, name, notes)
+        });
+        if comments.is_empty() { Ok(()) } else { self.tree.stage_text(&file, &text) }
+    }
+
+    fn find_servers(&mut self) -> Vec<Found<'a>> {
+        let mut maps = BTreeMap::<(RelPath, &[String]), (Format, Vec<Seat<'a>>)>::new();
+        for target in self.targets {
+            for slot in target.mcp_slots() {
+                let file = target
+                    .client
+                    .files
+                    .get(&slot.file)
+                    .filter(|file| !file.local && self.may_be_at(target, &file.path));
+                for (path, format) in
+                    file.into_iter().flat_map(|file| self.spellings(file).into_iter().map(|path| (path, file.format)))
+                {
+                    maps.entry((path, &slot.key)).or_insert((format, Vec::new())).1.push((target, slot));
+                }
+            }
+        }
+        let mut found = Vec::new();
+        for ((path, map), (format, mut seats)) in maps {
+            seats.sort_by_key(|(target, slot)| {
+                (slot.role == Role::Borrowed, !self.serves(target), !target.client.is_portable())
+            });
+            let owners = seats.iter().filter(|(_, slot)| slot.role != Role::Borrowed).map(|(target, _)| *target);
+            let Some((text, value)) = (!self.passes_over(&path, owners)).then(|| self.parse(&path, format)).flatten()
+            else {
+                continue;
+            };
+            for (name, key, entry) in entries(&value, map, seats[0].1) {
+                let is_ours = self.ledger.owns_key(&path, &key) || self.ledger.owns_element(&path, &key, entry);
+                let Some(entry) = entry.as_object().filter(|_| !is_ours) else { continue };
+                let Some(mut read) = native::read(entry, seats[0].1, &seats[0].0.client) else {
+                    self.leave_server(&path, format, &text, &key, "it names neither a program nor a URL");
+                    continue;
+                };
+                let secrets = redact(name, &mut read.portable);
+                read.rest.retain(|key, value| secrets::find(key, value).is_none());
+                let comments = if seats[0].1.listed { Vec::new() } else { comments_within(&path, format, &text, &key) };
+                let (name, ignored) = (name.to_owned(), self.is_ignored(&path));
+                let (path, entry, seats) = (path.clone(), entry.clone(), seats.clone());
+                found.push(Found { path, format, name, key, entry, read, seats, comments, ignored, secrets });
+            }
+        }
+        // The file that most clients read cannot hold one client's differences, so it sets the pattern.
+        found.sort_by_key(|found| {
+            (
+                found.ignored,
+                is_launcher(&found.read),
+                std::cmp::Reverse(found.seats.len()),
+                found.read.transport_guessed,
+            )
+        });
+        found
+    }
+
+    fn leave_server(&mut self, path: &RelPath, format: Format, text: &str, key: &[String], why: &str) {
+        let line = terret_edit::line_of(format, text, &key.iter().map(String::as_str).collect::<Vec<_>>());
+        let note = Diagnostic::note("not-imported", format!("`{}` was left where it is: {why}", key.join(".")));
+        self.report.diagnostics.push(Diagnostic { line, ..note.file(path) });
+    }
+
+    /// The source's entry and the comments to put above it; `None` if nothing is to be written.
+    fn merge_server(
+        &mut self,
+        name: &str,
+        existing: Option<Map<String, Value>>,
+        foreign: Option<(&RelPath, &Map<String, Value>)>,
+        mut copies: Vec<Found<'a>>,
+    ) -> Result<Option<(Map<String, Value>, Vec<String>)>> {
+        let from_tool = foreign.map(|(path, entry)| {
+            let mut entry = entry.clone();
+            let variables = redact(name, &mut entry);
+            self.report.diagnostics.extend((!variables.is_empty()).then(|| credential(name, path, &variables)));
+            entry
+        });
+        let first = copies.first().filter(|copy| !copy.ignored && !is_launcher(&copy.read));
+        let Some(mut entry) = existing.clone().or(from_tool).or_else(|| first.map(|copy| copy.read.portable.clone()))
+        else {
+            let reason =
+                |copy: &Found<'_>| if copy.ignored { IGNORED } else { "it starts a server of a source that is gone" };
+            copies.iter().for_each(|copy| self.report.left(&copy.path, reason(copy)));
+            return Ok(None);
+        };
+        if let Err(failure) = terret_source::parse_server(self.registry, name, &entry.clone().into()) {
+            let path =
+                foreign.map(|(path, _)| path).or(copies.first().map(|copy| &copy.path)).cloned().unwrap_or_default();
+            let why = failure.0.first().map(|cause| cause.message.clone()).unwrap_or_default();
+            self.report.diagnostics.push(
+                Diagnostic::warning("not-imported", format!("the server `{name}` was left where it is: {why}"))
+                    .file(path),
+            );
+            return Ok(None);
+        }
+        if existing.is_none() && foreign.is_none() && copies.iter().all(|copy| copy.read.is_switched_off()) {
+            let owners: Vec<&Target> = copies.iter().flat_map(Found::owners).map(|(target, _)| *target).collect();
+            entry.insert("clients".into(), self.ids_of(&owners).into());
+        }
+        let (mut paths, mut comments, mut differing) =
+            (Vec::from_iter(foreign.map(|(path, _)| path.clone())), Vec::new(), Vec::new());
+        for copy in &mut copies {
+            let readers: Vec<&Target> =
+                copy.seats.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
+            let has_secret = !copy.secrets.is_empty() || secrets::find("", &copy.entry.clone().into()).is_some();
+            let same = is_launcher(&copy.read) || same_server(&entry, &copy.read);
+            if has_secret || (copy.ignored && !same && foreign.is_none()) {
+                // The entry keeps working as it is, and terret writes nothing over it.
+                set_audience(&mut entry, &self.ids_of(&readers), false);
+                self.report.diagnostics.extend(has_secret.then(|| credential(name, &copy.path, &copy.secrets)));
+                self.report
+                    .left(&copy.path, if has_secret { "a server in it has a literal credential" } else { IGNORED });
+                paths.extend(existing.is_none().then(|| copy.path.clone()));
+                continue;
+            }
+            let is_served = copy.owners().any(|(target, _)| self.serves(target));
+            if !is_served && existing.is_some() {
+                self.report.left(&copy.path, NOT_SERVED);
+                continue;
+            }
+            set_audience(&mut entry, &self.ids_of(&readers), true);
+            self.keep_differences(name, &mut entry, copy, same)?;
+            differing.extend((!same).then(|| copy.path.to_string()));
+            paths.push(copy.path.clone());
+            self.report.taken(&copy.path, &source_file());
+            if is_served {
+                comments.append(&mut copy.comments);
+                let item = Some(ItemId::new(Kind::Mcp, name));
+                let claim = if copy.seats[0].1.listed { Ledger::claim_element } else { Ledger::claim_key };
+                claim(&mut self.ledger, &copy.path, copy.format, &copy.key, &copy.entry.clone().into(), item);
+            }
+        }
+        if !differing.is_empty() {
+            let message = format!(
+                "the server `{name}` is set up differently in {}; each client keeps its version",
+                prose::and(&differing)
+            );
+            let hint = "to give every client the same, delete the entry's `x-` keys";
+            self.report.diagnostics.push(Diagnostic::note("differing-copies", message).file(source_file()).hint(hint));
+        }
+        if paths.is_empty() && existing.as_ref() == Some(&entry) {
+            return Ok(None);
+        }
+        foreign.into_iter().for_each(|(path, _)| self.report.taken(path, &source_file()));
+        self.report.items.push(Item { id: ItemId::new(Kind::Mcp, name), source: source_file(), copies: paths });
+        Ok(Some((entry, comments)))
+    }
+
+    fn keep_differences(&self, name: &str, entry: &mut Map<String, Value>, copy: &Found<'a>, same: bool) -> Result<()> {
+        let owners: Vec<&Seat> =
+            copy.owners().filter(|(target, _)| target.client.id == copy.seats[0].0.client.id).collect();
+        let Some((target, slot)) = owners.first().filter(|_| !is_launcher(&copy.read)) else { return Ok(()) };
+        let server = terret_source::parse_server(self.registry, name, &entry.clone().into())?;
+        let rendered = mcp::render(&server, slot, target).map(|entry| entry.value).unwrap_or_default();
+        let mut keys = native::remainder(&copy.entry, &rendered);
+        if same && !copy.read.approximate {
+            let fields = slot.shape(server.transport).into_iter().flat_map(|shape| shape.fields.values());
+            let optional: Vec<&String> = fields.chain(copy.read.rest.keys()).collect();
+            keys.retain(|key, value| !value.is_null() && optional.contains(&key));
+        }
+        for id in self
+            .ids_of(&owners.iter().map(|(target, _)| *target).collect::<Vec<_>>())
+            .iter()
+            .filter(|_| !keys.is_empty())
+        {
+            if let Value::Object(own) = entry.entry(format!("x-{id}")).or_insert_with(|| Map::new().into()) {
+                own.extend(keys.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Each server of a file with its name and key path.
+fn entries<'v>(file: &'v Value, map: &[String], slot: &McpSlot) -> Vec<(&'v str, Vec<String>, &'v Value)> {
+    match (terret_edit::get(file, map), &slot.name_key) {
+        (Some(Value::Array(list)), Some(key)) if slot.listed => {
+            list.iter().filter_map(|entry| Some((entry[key].as_str()?, map.to_vec(), entry))).collect()
+        }
+        (Some(Value::Object(all)), _) if !slot.listed => {
+            all.iter().map(|(name, entry)| (name.as_str(), [map, std::slice::from_ref(name)].concat(), entry)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Changes an entry key by key, so that comments inside it stay.
+pub(crate) fn update(
+    document: &mut Document,
+    key: &[String],
+    old: &Map<String, Value>,
+    new: &Map<String, Value>,
+) -> Result<()> {
+    let below = |name: &String| [key, std::slice::from_ref(name)].concat();
+    for (name, value) in new.iter().filter(|(name, value)| old.get(*name) != Some(value)) {
+        document.set(&below(name), value, Place::Last)?;
+    }
+    old.keys().filter(|name| !new.contains_key(*name)).try_for_each(|name| document.remove(&below(name)))
+}
+
+fn same_server(entry: &Map<String, Value>, copy: &Read) -> bool {
+    let text = |map: &Map<String, Value>, key: &str| {
+        map.get(key).filter(|value| **value != serde_json::json!([]) && **value != serde_json::json!({})).cloned()
+    };
+    let is_sse = |map: &Map<String, Value>| map.get("type").is_some_and(|name| name == "sse");
+    IDENTITY.iter().all(|key| text(entry, key) == text(&copy.portable, key))
+        && (copy.transport_guessed || is_sse(entry) == is_sse(&copy.portable))
+}
+
+/// Whether the entry is terret's own way to start a server.
+fn is_launcher(read: &Read) -> bool {
+    let args = read.portable.get("args").unwrap_or(&Value::Null);
+    read.portable.get("command").is_some_and(|program| program == "terret") && args[0] == "mcp" && args[1] == "exec"
+}
+
+/// Lets these clients in, or keeps them out.
+fn set_audience(entry: &mut Map<String, Value>, ids: &[String], admit: bool) {
+    let list = |key: &str| serde_json::from_value::<Vec<String>>(entry.get(key)?.clone()).ok();
+    let (mut only, mut except) = (list("clients"), list("except").unwrap_or_default());
+    except.retain(|id| !ids.contains(id));
+    match &mut only {
+        _ if !admit => except.extend_from_slice(ids),
+        Some(only) => only.extend(ids.iter().filter(|id| !only.contains(id)).cloned().collect::<Vec<_>>()),
+        None => {}
+    }
+    except.sort();
+    entry.extend(only.map(|only| ("clients".to_owned(), only.into())));
+    if except.is_empty() {
+        entry.shift_remove("except")
+    } else {
+        entry.insert("except".into(), except.into())
+    };
+}
+
+/// Puts a variable in place of each literal credential, and gives their names.
+pub(crate) fn redact(server: &str, entry: &mut Map<String, Value>) -> Vec<String> {
+    fn visit(server: &str, key: &str, value: &mut Value, names: &mut Vec<String>) {
+        match value {
+            Value::Object(map) => map.iter_mut().for_each(|(key, inner)| visit(server, key, inner, names)),
+            Value::Array(list) => {
+                let mut flag = String::new();
+                for inner in list {
+                    let next = inner.as_str().filter(|word| word.starts_with('-')).unwrap_or_default().to_owned();
+                    visit(server, &flag, inner, names);
+                    flag = next;
+                }
+            }
+            Value::String(text) if secrets::is_credential(key, text) => {
+                let is_variable = key == native::variable_name(key);
+                let what = if key.is_empty() || key.eq_ignore_ascii_case("authorization") {
+                    "token"
+                } else {
+                    key.trim_start_matches("X-")
+                };
+                let mut name =
+                    if is_variable { key.to_owned() } else { native::variable_name(&format!("{server} {what}")) };
+                name.extend(names.contains(&name).then(|| format!("_{}", names.len() + 1)));
+                // What leads up to the credential stays: `Bearer `, `--key=`, the rest of a URL.
+                let lead = text
+                    .rfind([' ', '='])
+                    .map(|at| &text[..=at])
+                    .filter(|lead| !lead.contains('&') && !secrets::is_credential(key, lead));
+                *text = format!(
+                    "{}${{{name}}}",
+                    lead.filter(|lead| lead.len() < text.len() && !is_variable).unwrap_or_default()
+                );
+                names.push(name);
+            }
+            _ => {}
+        }
+    }
+    let mut names = Vec::new();
+    entry.iter_mut().for_each(|(key, value)| visit(server, key, value, &mut names));
+    names
+}
+
+fn credential(server: &str, path: &RelPath, variables: &[String]) -> Diagnostic {
+    let message = format!("the server `{server}` has a literal credential, which stays here and is copied nowhere");
+    let hint = match variables {
+        [] => "refer to an environment variable instead, then run `terret import`".to_owned(),
+        _ => format!(
+            "set {} in your environment, which the source refers to; refer to it here too, then run `terret import`",
+            prose::and(variables)
+        ),
+    };
+    Diagnostic::warning("secret", message).file(path).hint(hint)
+}
+
+/// The text with comments above a server's entry.
+fn commented(text: String, name: &str, comments: &[String]) -> String {
+    let line =
+        (!comments.is_empty()).then(|| terret_edit::line_of(Format::Jsonc, &text, &[SERVERS_KEY, name])).flatten();
+    let Some(line) = line else { return text };
+    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
+    let indent: String = lines[line - 1].chars().take_while(|c| c.is_whitespace()).collect();
+    lines.splice(line - 1..line - 1, comments.iter().map(|comment| format!("{indent}// {comment}\n")));
+    lines.concat()
+}
