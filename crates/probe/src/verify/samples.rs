@@ -54,7 +54,7 @@ mod tests {
             ("./docs/**", Some("docs/sample.txt")),
             ("v[0-9]/?.c", Some("v0/x.c")),
             ("app/[[]id[]]/*", Some("app/[id]/sample")),
-            ("[!a].c", None),
+            ("[!!].c", None),
             ("../out/*", None),
         ] {
             assert_eq!(of(&[glob.to_owned()]).next().as_ref().map(RelPath::as_str), sample, "{glob}");
