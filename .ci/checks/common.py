@@ -150,11 +150,13 @@ class Witnessed:
         return [text for body, text in texts if body.get("tools") or '"type": "additional_tools"' in text]
 
 
-def witness(client: str, folder: Path, *args: str | Path, home: Path | None = None, timeout: int = 150) -> Witnessed:
+def witness(
+    client: str, folder: Path, *args: str | Path, home: Path | None = None, timeout: int = 150, on_path: bool = True
+) -> Witnessed:
     """Run a real client in `folder` with terret on its PATH. `args` are witness.py's, such as `--shell COMMAND`."""
     done = run(
         sys.executable, "-B", WITNESS / "witness.py", client, folder, "--home", home or scratch("home"),
-        "--path", TERRET.parent, "--timeout", str(timeout), *args,
+        *(("--path", TERRET.parent) if on_path else ()), "--timeout", str(timeout), *args,
         cwd=folder, env={"WITNESS_CLIENTS": str(CLIENTS)},
     )
     seen = json.loads(done.stdout)

@@ -67,6 +67,7 @@ pub struct Client {
     pub commands: Vec<Slot>,
     #[serde(default)]
     pub mcp: Vec<McpSlot>,
+    pub pasted_mcp: Option<crate::PastedMcp>,
     pub hooks: Option<Hooks>,
     pub permissions: Option<Permissions>,
     pub settings: Option<Settings>,

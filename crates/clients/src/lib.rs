@@ -33,7 +33,7 @@ pub use slot::{
 };
 pub use transcripts::{Shape, Transcripts, UseForm};
 pub use user::{Home, Move, UserScope, Winner};
-pub use workplace::{EnvironmentFile, IgnoreFile, ReviewFile, Template};
+pub use workplace::{EnvironmentFile, IgnoreFile, PastedMcp, ReviewFile, Template};
 
 /// Native keys with their values, in the order written.
 pub type Keys = serde_json::Map<String, serde_json::Value>;

@@ -1,4 +1,4 @@
-//! The `[ignore]`, `[reviews]` and `[[environment]]` sections of a client's file.
+//! The `[ignore]`, `[reviews]`, `[[environment]]` and `[pasted_mcp]` sections of a client's file.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -68,4 +68,16 @@ pub struct Template {
 
 fn script() -> Value {
     "{script}".into()
+}
+
+/// MCP servers that a surface takes from a settings page, not from a file.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PastedMcp {
+    /// Where to paste them, starting with "into".
+    pub into: String,
+    /// How variables get their values there.
+    pub secrets: String,
+    /// Its `file` is not used.
+    pub shape: crate::McpSlot,
 }

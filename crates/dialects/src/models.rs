@@ -39,14 +39,14 @@ pub fn model(value: &Value, target: &Target, vocabulary: &Vocabulary, remarks: &
 
 /// The nearest effort on the client's scale.
 pub fn effort(wanted: &str, target: &Target, remarks: &mut Remarks) -> Option<String> {
+    effort_among(wanted, &target.client.models.efforts, remarks)
+}
+
+/// The nearest effort on a scale.
+pub fn effort_among(wanted: &str, scale: &[String], remarks: &mut Remarks) -> Option<String> {
     let rank = |effort: &str| EFFORTS.iter().position(|known| *known == effort);
     let goal = rank(wanted)?;
-    let nearest = target
-        .client
-        .models
-        .efforts
-        .iter()
-        .min_by_key(|effort| rank(effort).map_or(usize::MAX, |at| at.abs_diff(goal)));
+    let nearest = scale.iter().min_by_key(|effort| rank(effort).map_or(usize::MAX, |at| at.abs_diff(goal)));
     match nearest {
         Some(nearest) if nearest != wanted => {
             remarks.notes.push(format!("effort `{wanted}` becomes `{nearest}`, the nearest there is"))

@@ -53,6 +53,11 @@ impl Grant {
         (only.is_some() || !except.is_empty()).then_some(Self { only, except, just_readonly })
     }
 
+    /// The only tools that may be used, if they are listed, and those that may not.
+    pub fn into_lists(self) -> (Option<Vec<String>>, Vec<String>) {
+        (self.only, self.except)
+    }
+
     fn allows(&self, tool: &str) -> bool {
         let listed = self.only.as_ref().is_none_or(|only| only.iter().any(|allowed| base(allowed) == base(tool)));
         listed && !self.except.iter().any(|denied| base(denied) == base(tool))

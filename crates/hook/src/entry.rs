@@ -67,9 +67,10 @@ impl Entry {
         match &self.direct {
             _ if dialect.no_shell => call,
             Some(direct) => {
-                // Another client that runs this entry may take any failure for a refusal.
-                let otherwise = if closed { " || exit 2" } else { "; [ $? != 2 ] || exit 2" };
-                format!("if command -v terret >/dev/null; then {call}; else ({direct}){otherwise}; fi")
+                format!(
+                    "if command -v terret >/dev/null; then {call}; else {}; fi",
+                    crate::direct::guarded(direct, closed)
+                )
             }
             None if closed => match self.refusal(dialect) {
                 Some(json) => format!("{call} || echo {}", quote(&json)),
@@ -93,7 +94,8 @@ impl Entry {
         let label = ["terret", event, name.as_deref().unwrap_or_default(), if *local { "local" } else { "" }];
         let label = label.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
         let mut native = self.native.clone();
-        let matcher = native.shift_remove("matcher").unwrap_or_else(|| json!(matcher(dialect, event, &self.filter)));
+        let own = if dialect.layout_of(event) == HookLayout::Groups { native.shift_remove("matcher") } else { None };
+        let matcher = own.unwrap_or_else(|| json!(matcher(dialect, event, &self.filter)));
         let values = [("command", json!(self.command(dialect))), ("name", json!(label))];
         let mut handler =
             fill(&dialect.handler, &[&values[..], &shared(dialect, event, Some(self.seconds), &matcher)].concat());
@@ -130,7 +132,9 @@ pub fn native_element(dialect: &Hooks, hook: &Hook, keys: &Map<String, Value>) -
     let filter = [&hook.tools[..], &hook.subjects].concat();
     // No runner filters behind this entry, so it needs a matcher even where the runner's entries have none.
     let style = if dialect.matcher == Matcher::None { Matcher::Regex } else { dialect.matcher };
-    let matcher = keys.shift_remove("matcher").unwrap_or_else(|| json!(spell(dialect, style, &hook.event, &filter)));
+    let own = if dialect.layout_of(&hook.event) == HookLayout::Groups { keys.shift_remove("matcher") } else { None };
+    let filter = if dialect.portable || event::has_tool(&hook.event) { filter } else { Vec::new() };
+    let matcher = own.unwrap_or_else(|| json!(spell(dialect, style, &hook.event, &filter)));
     let values = shared(dialect, &hook.event, hook.timeout, &matcher);
     let is_shared = |template: &Value| values.iter().any(|(name, _)| *template == json!(format!("{{{name}}}")));
     let template = dialect.handler.as_object().into_iter().flatten().filter(|(_, template)| is_shared(template));
@@ -147,7 +151,7 @@ pub fn matcher(dialect: &Hooks, event: &str, filter: &[String]) -> Option<String
     spell(dialect, dialect.matcher, event, filter).filter(|_| dialect.portable || event::has_tool(event))
 }
 
-fn spell(dialect: &Hooks, style: Matcher, event: &str, filter: &[String]) -> Option<String> {
+pub(crate) fn spell(dialect: &Hooks, style: Matcher, event: &str, filter: &[String]) -> Option<String> {
     let mut names: Vec<String> = Vec::new();
     for name in filter.iter().flat_map(|name| native_names(dialect, event, name)) {
         if !names.contains(&name) {

@@ -34,22 +34,43 @@ pub struct Imported {
 pub fn entries(dialect: &Hooks, client: &str, file: &Value) -> Vec<Found> {
     let mut found = Vec::new();
     for (key, listed_event, list) in lists(file, &dialect.key_path()) {
-        for element in list {
-            let grouped = element.get("hooks").and_then(Value::as_array);
-            let handlers = grouped.map_or(std::slice::from_ref(element), Vec::as_slice);
-            let read = |handler: &Value| {
-                let mut keys = handler.as_object()?.clone();
-                let matcher = grouped.and(element.get("matcher")).cloned();
-                keys.extend(matcher.map(|matcher| ("matcher".to_owned(), matcher)));
-                read_handler(dialect, client, listed_event.as_deref(), keys)
-            };
-            let hooks: Option<Vec<_>> = handlers.iter().map(read).collect();
-            if let Some(hooks) = hooks.filter(|_| !entry::calls_runner(&element.to_string())) {
-                found.push(Found { key: key.clone(), element: element.clone(), hooks });
-            }
+        for element in list.iter().filter(|element| !entry::calls_runner(&element.to_string())) {
+            let hooks = read_element(dialect, client, listed_event.as_deref(), element);
+            found.extend(hooks.map(|hooks| Found { key: key.clone(), element: element.clone(), hooks }));
         }
     }
     found
+}
+
+/// How many elements the file's lists have, whether or not they can be read.
+pub fn count(dialect: &Hooks, file: &Value) -> usize {
+    lists(file, &dialect.key_path()).iter().map(|(.., list)| list.len()).sum()
+}
+
+/// The hooks in one element. `listed_event` is the native event that its list is for.
+pub fn read_element(
+    dialect: &Hooks,
+    client: &str,
+    listed_event: Option<&str>,
+    element: &Value,
+) -> Option<Vec<Imported>> {
+    let grouped = element.get("hooks").and_then(Value::as_array);
+    let read = |handler: &Value| {
+        let mut keys = handler.as_object()?.clone();
+        let matcher = grouped.and(element.get("matcher")).cloned();
+        keys.extend(matcher.map(|matcher| ("matcher".to_owned(), matcher)));
+        read_handler(dialect, client, listed_event, keys)
+    };
+    // A key of the group itself would be lost.
+    let is_known = |key: &String| {
+        grouped.is_none() || ["hooks", "matcher"].contains(&key.as_str()) || COSMETIC.contains(&key.as_str())
+    };
+    element.as_object()?.keys().all(is_known).then_some(())?;
+    let mut hooks: Vec<_> =
+        grouped.map_or(std::slice::from_ref(element), Vec::as_slice).iter().map(read).collect::<Option<_>>()?;
+    let description = grouped.and(element.get("description").or(element.get("name"))).and_then(Value::as_str);
+    hooks.iter_mut().for_each(|it| it.hook.description = description.map(str::to_owned));
+    Some(hooks)
 }
 
 type List<'a> = (Vec<String>, Option<String>, &'a Vec<Value>);

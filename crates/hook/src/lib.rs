@@ -6,6 +6,7 @@
 mod answer;
 mod call;
 mod dialects;
+pub mod direct;
 pub mod entry;
 pub mod event;
 mod guards;

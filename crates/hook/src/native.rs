@@ -150,3 +150,22 @@ fn first_spelling(
         spell(dialect, &permission, false).as_ref() == Some(native)
     })
 }
+
+/// The words and the decision of each `prefix_rule` in a file whose pattern is a list of plain words.
+pub fn read_prefix_rules(text: &str) -> Vec<(Vec<String>, String)> {
+    let code: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+    let code = format!("\n{}", code.join("\n"));
+    let read = |call: &str| {
+        let after = |name: &str| call.split_once(name)?.1.trim_start().strip_prefix('=').map(str::trim_start);
+        let (list, _) = after("pattern")?.strip_prefix('[')?.split_once(']')?;
+        let word = |item: &str| {
+            let word = item.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
+            (is_plain(word) && !word.contains(' ')).then(|| word.to_owned())
+        };
+        let words =
+            list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(word).collect::<Option<Vec<_>>>()?;
+        let decision = after("decision")?.split(['"', '\'']).nth(1)?;
+        (!words.is_empty()).then(|| (words, decision.to_owned()))
+    };
+    code.split("\nprefix_rule(").skip(1).filter_map(read).collect()
+}

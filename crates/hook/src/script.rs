@@ -69,7 +69,7 @@ impl Command {
     }
 
     /// The words, if no shell is needed to run them.
-    fn plain_words(&self) -> Option<Vec<&str>> {
+    pub(crate) fn plain_words(&self) -> Option<Vec<&str>> {
         match self {
             Self::Words(words) => Some(words.iter().map(String::as_str).collect()),
             Self::Shell(line) => {

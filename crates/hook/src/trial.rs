@@ -49,7 +49,7 @@ impl Subject<'_> {
     /// `None` if the client has no such tool.
     pub fn try_on(&self, dialect: &Hooks, surface: &str, sample: &Sample) -> Option<Trial> {
         let (hook, root) = (self.hook, &self.places.root);
-        let tool = sample.tool.clone().unwrap_or_else(|| self.first_tool());
+        let tool = self.tool(sample);
         let payload = native_payload(dialect, hook, &tool, sample, &root.to_string_lossy())?;
         let servers = || {
             tool.strip_prefix("mcp__").and_then(|rest| rest.split("__").next()).map(str::to_owned).into_iter().collect()
@@ -69,8 +69,22 @@ impl Subject<'_> {
         Some(Trial { payload, outcome })
     }
 
-    fn first_tool(&self) -> String {
-        let pattern = self.hook.tools.first().map_or("*", String::as_str);
+    /// The event, with the call that is pretended.
+    pub fn describe(&self, sample: &Sample) -> String {
+        let (event, tool) = (&self.hook.event, self.tool(sample));
+        let input = portable_input(&tool, sample, &self.places.root.to_string_lossy());
+        match ["command", "file_path", "pattern", "url"].into_iter().find_map(|key| input[key].as_str()) {
+            _ if !event::has_tool(event) => event.clone(),
+            Some(what) => format!("{event}, {tool}({what})"),
+            None => format!("{event}, {tool}"),
+        }
+    }
+
+    fn tool(&self, sample: &Sample) -> String {
+        let for_file = |tool: &str| ["Read", "Edit", "Write"].contains(&rule::canonical(tool));
+        let fits = |tool: &&String| !sample.input.contains_key("file_path") || for_file(tool);
+        let any = if sample.input.contains_key("file_path") { "Write" } else { "*" };
+        let pattern = sample.tool.as_ref().or(self.hook.tools.iter().find(fits)).map_or(any, String::as_str);
         if let Some(tool) = rule::TOOLS.into_iter().find(|tool| terret_model::text::wildcard(pattern, tool)) {
             return tool.to_owned();
         }
@@ -108,7 +122,7 @@ fn native_payload(dialect: &Hooks, hook: &Hook, tool: &str, sample: &Sample, roo
     Some(payload)
 }
 
-fn native_call(dialect: &Hooks, tool: &str, sample: &Sample, root: &str) -> Option<(String, Value)> {
+fn portable_input(tool: &str, sample: &Sample, root: &str) -> Value {
     let file = format!("{root}/README.md");
     let mut input = match rule::canonical(tool) {
         "Bash" => json!({"command": "echo hello"}),
@@ -120,10 +134,15 @@ fn native_call(dialect: &Hooks, tool: &str, sample: &Sample, root: &str) -> Opti
         _ => json!({}),
     };
     crate::template::merge(&mut input, Value::Object(sample.input.clone()));
+    input
+}
+
+fn native_call(dialect: &Hooks, tool: &str, sample: &Sample, root: &str) -> Option<(String, Value)> {
+    let input = portable_input(tool, sample, root);
     if let Some((server, name)) = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
         return Some((dialect.mcp.as_ref()?.replace("{server}", server).replace("{tool}", name), input));
     }
-    let name = match dialect.tools.get(tool).and_then(|natives| natives.first()) {
+    let name = match dialect.tools.get(rule::canonical(tool)).and_then(|natives| natives.first()) {
         Some(native) => native.clone(),
         None if dialect.portable || !rule::TOOLS.contains(&tool) => tool.to_owned(),
         None => return None,

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 use terret_apply::Ledger;
 use terret_clients::{Role, Target};
 use terret_model::{Delivery, Diagnostic, ItemId, Kind, Output, RelPath, Result, text};
-use terret_source::{Config, Source};
+use terret_source::{Config, Items, Source};
 use terret_tree::Tree;
 
 pub use ground::Ground;
@@ -53,17 +53,27 @@ pub struct Plan {
     pub own_instructions: Vec<(String, RelPath)>,
 }
 
-pub fn plan(input: Input<'_>) -> Result<Plan> {
+/// Further kinds, planned at the end of each pass so that the personal one knows every tracked file.
+pub trait Extension {
+    fn has_personal(&self) -> bool;
+    /// Adds to a pass's plan. In the personal pass that is every delivery, but only the outputs that are new.
+    fn extend(&mut self, ground: &Ground<'_>, targets: &[Target], items: &Items, plan: &mut Plan) -> Result<()>;
+}
+
+pub fn plan_with(input: Input<'_>, extension: &mut dyn Extension) -> Result<Plan> {
     let ground = Ground::new(input.tree, input.ledger);
     let folders = instructions::folders(&ground, input.targets)?;
-    let shared = Pass::run(input, &ground, input.targets, &input.source.shared, &folders, None)?;
+    let mut shared = Pass::run(input, &ground, input.targets, &input.source.shared, &folders, None)?;
+    extension.extend(&ground, input.targets, &input.source.shared, &mut shared.plan)?;
     let has_personal = !input.personal_targets.is_empty() || input.source.personal.metas().next().is_some();
-    if !has_personal && !ground.passed_over_ignored() {
+    if !has_personal && !extension.has_personal() && !ground.passed_over_ignored() {
         return Ok(shared.plan);
     }
     let targets = [input.targets, input.personal_targets].concat();
     let ground = ground.after(&shared.plan.outputs);
-    let mut plan = Pass::run(input, &ground, &targets, &input.source.all(), &folders, Some(&shared))?.plan;
+    let items = input.source.all();
+    let mut plan = Pass::run(input, &ground, &targets, &items, &folders, Some(&shared))?.plan;
+    extension.extend(&ground, &targets, &items, &mut plan)?;
     plan.outputs.iter_mut().for_each(|output| output.personal = true);
     plan.outputs.splice(0..0, shared.plan.outputs);
     Ok(plan)
@@ -96,7 +106,14 @@ impl Plan {
             places.extend(folders.chain(files).filter(|(role, _)| *role != Role::Borrowed).map(|(_, at)| at.clone()));
             places
                 .extend(target.client.files.values().flat_map(|file| file.instead.iter().chain([&file.path])).cloned());
+            let client = &target.client;
+            let hooks = client.hooks.iter().flat_map(|hooks| hooks.path.iter().chain(&hooks.local_path));
+            let rules = client.permissions.iter().flat_map(|rules| rules.path.iter().chain(&rules.local_path));
+            places.extend(hooks.chain(rules).chain(client.ignore.iter().map(|file| &file.path)).cloned());
         }
+        // What terret keeps for itself in the source serves every client.
+        let own = self.outputs.iter().map(|output| &output.path);
+        places.extend(own.filter(|path| path.is_within(terret_model::SOURCE_DIR)).cloned());
         Places(places)
     }
 }

@@ -7,6 +7,7 @@ use terret_clients::{Registry, Target};
 use terret_model::{Diagnostic, Failure, RelPath, Result};
 use terret_packs::Packs;
 use terret_plan::Plan;
+use terret_policy::Policy;
 use terret_source::{Config, GitMode, Source};
 use terret_tree::Tree;
 
@@ -28,6 +29,7 @@ pub struct Sources {
     pub config: Config,
     pub packs: Packs,
     pub source: Source,
+    pub policy: Policy,
 }
 
 /// A project with its plan.
@@ -37,6 +39,7 @@ pub struct Project {
     pub config: Config,
     pub packs: Packs,
     pub source: Source,
+    pub policy: Policy,
     pub ledger: Ledger,
     /// The surfaces that this run is about: the team's, then this checkout's own.
     pub targets: Vec<Target>,
@@ -55,8 +58,9 @@ impl Sources {
         let config = Config::read(&tree, &registry, context.home().as_deref())?;
         let mut packs = crate::packs::resolve(context, &mut tree)?;
         let source = terret_source::load(&tree, &config, &registry, &crate::packs::layers(&packs))?;
-        crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas());
-        Ok(Self { tree, registry, config, packs, source })
+        let policy = Policy::load(&tree, &config, &registry, &crate::packs::layers(&packs))?;
+        crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas().chain(policy.metas()));
+        Ok(Self { tree, registry, config, packs, source, policy })
     }
 }
 
@@ -67,7 +71,11 @@ impl Project {
     }
 
     pub fn plan(context: &Context, tree: Tree, selection: &Selection) -> Result<Self> {
-        let Sources { tree, registry, config, packs, source } = Sources::read(context, tree)?;
+        Self::of(context, Sources::read(context, tree)?, selection)
+    }
+
+    pub fn of(context: &Context, sources: Sources, selection: &Selection) -> Result<Self> {
+        let Sources { tree, registry, config, packs, source, policy } = sources;
         let ledger = Ledger::read(&tree)?;
         let team = registry.targets(&config.clients)?;
         let mut personal = registry.targets(&config.personal_clients)?;
@@ -80,7 +88,7 @@ impl Project {
             targets: &team,
             personal_targets: &personal,
         };
-        let mut plan = terret_plan::plan(input)?;
+        let mut plan = policy.plan(input)?;
         plan.accept(&config.accept);
         crate::machine::Homes::new(&registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
         let targets = selection.narrow(&registry, [team, personal].concat())?;
@@ -92,6 +100,7 @@ impl Project {
             config,
             packs,
             source,
+            policy,
             ledger,
             targets,
             plan,

@@ -61,6 +61,17 @@ impl Ledger {
 }
 
 impl Entry {
+    /// Whether this is the file, block or key that terret wrote.
+    pub fn records(&self, content: &terret_model::Content) -> bool {
+        use terret_model::Content;
+        match content {
+            Content::File(file) => self.is_intact_in(file),
+            Content::Block { text, .. } => self.matches(&fingerprint::of_block(text)),
+            Content::Key { value, .. } => self.matches(&fingerprint::of_value(value)),
+            _ => false,
+        }
+    }
+
     /// Whether a file with this content holds the entry's file, block or key as terret wrote it.
     pub fn is_intact_in(&self, file: &terret_model::File) -> bool {
         let text = str::from_utf8(&file.bytes).unwrap_or_default();

@@ -26,6 +26,9 @@ enum Scaffold {
     #[value(alias = "subagent")]
     Agent,
     Command,
+    Hook,
+    /// Guidance for review bots
+    Review,
 }
 
 impl Scaffold {
@@ -49,6 +52,11 @@ impl Scaffold {
                 format!("commands/{name}.md"),
                 "---\ndescription: What this command does\n---\n\nWrite the prompt here. The user adds: $ARGUMENTS\n".into(),
             ),
+            Self::Hook => (
+                format!("hooks/{name}/{}", terret_hook::HOOK_FILE),
+                "event = \"PreToolUse\"\ntools = [\"Bash\"]\ncommand = \"./run.sh\"\n# timeout = 30\n# on_error = \"allow\"\n".into(),
+            ),
+            Self::Review => (format!("reviews/{name}.md"), "Write what a reviewer should look for here.\n".into()),
         }
     }
 }
@@ -70,6 +78,17 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             .into());
     }
     tree.stage_text(&path, &text)?;
+    if matches!(args.kind, Scaffold::Hook) {
+        if !name.folder().is_root() {
+            return Err(invalid("a hook's name has no folders".into()).into());
+        }
+        let script = path.folder().join("run.sh");
+        if tree.kind(&script)?.is_none() {
+            let file =
+                terret_model::File { executable: true, ..terret_model::File::text(include_str!("hook/example.sh")) };
+            tree.stage(&tree.resolve_for_writing(&script)?, terret_tree::Node::File(file))?;
+        }
+    }
     let guard = RelPath::of(LOCAL_DIR).join(".gitignore");
     if args.local && tree.kind(&guard)?.is_none() {
         tree.stage_text(&guard, "*\n")?;

@@ -86,7 +86,8 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
                 Diagnostic::warning(kind.as_str(), format!("{}: {}: {message}", who.join(", "), affected.what()))
                     .hint(hint);
             let only = affected.items.first().filter(|_| affected.items.len() == 1);
-            let mut metas = project.source.personal.metas().chain(project.source.shared.metas());
+            let mut metas =
+                project.source.personal.metas().chain(project.source.shared.metas()).chain(project.policy.metas());
             if let Some(meta) =
                 only.and_then(|(kind, name)| metas.find(|meta| meta.id.kind == *kind && meta.id.name == *name))
             {
@@ -101,5 +102,6 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
         let code = if *state == "inactive" { "inactive" } else { "withheld" };
         outcome.diagnostics.push(Diagnostic::note(code, format!("{who}: {what}: {how} {reason}")));
     }
+    outcome.diagnostics.extend(super::guarantees::conditions(project));
     !causes.is_empty()
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 mod github;
+mod guarantees;
 mod imported;
 
 use terret_apply::{Action, Change};
@@ -26,7 +27,11 @@ pub fn clients(project: &Project, outcome: &mut Outcome) {
             delivery.surface == target.id && delivery.form != Form::None && delivery.state != State::Withheld
         };
         let deliveries: Vec<&Delivery> = project.plan.deliveries.iter().filter(got).collect();
-        lines.push((&target.client.id, &target.id, summary(&deliveries)));
+        lines.push((
+            &target.client.id,
+            &target.id,
+            summary(&deliveries) + &guarantees::summary(&project.plan.deliveries, &target.id),
+        ));
     }
     // The surfaces of one client share a line when they get the same.
     let mut shown: Vec<(&str, &str)> = Vec::new();

@@ -3,6 +3,7 @@
 mod guards;
 mod hook_run;
 mod kb;
+mod policy;
 mod sync;
 mod usage;
 mod verify;

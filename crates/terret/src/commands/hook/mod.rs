@@ -1,5 +1,7 @@
 //! `terret hook`: the runner, and a hook's trial against every client.
 
+mod test;
+
 use terret_hook::Request;
 use terret_model::Result;
 
@@ -33,6 +35,8 @@ enum Action {
         #[arg(long, value_name = "DIR")]
         plugin: Option<String>,
     },
+    /// Run a hook on a made-up call in each client's form, and show what that client would do
+    Test(test::Args),
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
@@ -42,5 +46,6 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             let code = crate::runner::run(&Request { event, name, client, user, local, plugin }, &context.folder);
             std::process::exit(code.into())
         }
+        Action::Test(args) => test::run(args, context),
     }
 }

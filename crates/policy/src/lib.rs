@@ -1,0 +1,10 @@
+//! The kinds that govern an agent instead of instructing it: hooks, `settings.toml`, `ignore`, `reviews/` and
+//! `environment.toml`. [`Policy::load`] reads them, and [`Policy::plan`] plans them together with the other kinds.
+
+mod adopt;
+mod import;
+mod plan;
+mod source;
+
+pub use import::{Imported, Taken, import, import_portable};
+pub use source::{ENVIRONMENT_FILE, HookItem, Policy};

@@ -1,0 +1,189 @@
+//! The hooks of the source.
+
+use serde_json::{Map, Value};
+use terret_clients::{Hooks, Reply, Target};
+use terret_dialects::tools::canonical;
+use terret_hook::entry::{self, Entry};
+use terret_hook::shell::quote;
+use terret_hook::{ListedHook, Request, direct, event, rule};
+use terret_model::{Delivery, Form, Layer, Output, Problem, ProblemKind, RelPath, Result, SOURCE_DIR};
+
+use super::entries::{dialect_for, has_lists, list_key};
+use super::{ACCEPT, EXCEPT, Obstacle, Pass};
+use crate::HookItem;
+
+type Arrived = std::result::Result<(), Obstacle>;
+
+impl<'a> Pass<'a> {
+    pub(super) fn hooks(&mut self) -> Result<()> {
+        for item in &self.policy.hooks {
+            if matches!(item.meta.layer, Layer::Pack(_)) {
+                let folder = RelPath::of(item.meta.path.folder().below(SOURCE_DIR).unwrap_or_default());
+                self.manifest.hooks.push(ListedHook {
+                    name: item.meta.id.name.clone(),
+                    folder,
+                    hook: item.hook.clone(),
+                });
+            }
+            let mut deliveries = Vec::new();
+            for target in self.audience(&item.meta) {
+                let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
+                let arrived = match item.hook.command {
+                    Some(_) => self.portable_hook(item, target, &mut delivery)?,
+                    None => self.native_hook(item, target, &mut delivery)?,
+                };
+                arrived.unwrap_or_else(|obstacle| obstacle.report(&mut delivery, ProblemKind::Unsupported, EXCEPT));
+                deliveries.push(delivery);
+            }
+            self.add_onlookers(item, &mut deliveries);
+            self.plan.deliveries.append(&mut deliveries);
+        }
+        Ok(())
+    }
+
+    fn portable_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrived> {
+        let hook = &item.hook;
+        let dialect = match dialect_for(target, &hook.event) {
+            Ok(dialect) => dialect,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        if let Some(scripts) = &self.policy.standalone {
+            return self.standalone_hook(item, scripts, target, dialect, delivery);
+        }
+        let native = hook.native(&target.client.id);
+        let own_entry = has_lists(dialect) && (dialect.portable || native.is_some());
+        let entry = Entry {
+            request: Request {
+                event: hook.event.clone(),
+                name: own_entry.then(|| item.meta.id.name.clone()),
+                ..Request::default()
+            },
+            filter: [&hook.tools[..], &hook.subjects].concat(),
+            seconds: hook.seconds(),
+            on_error: hook.on_error,
+            direct: dialect.portable.then(|| item.direct(dialect, &self.folder_of(item), self.user)),
+            native: native.filter(|_| own_entry).cloned().unwrap_or_default(),
+        };
+        let sheet =
+            match self.enter(target, dialect, entry, own_entry.then_some(&item.meta.id), item.meta.is_personal())? {
+                Ok(sheet) => sheet,
+                Err(obstacle) => return Ok(Err(obstacle)),
+            };
+        let unknown: Vec<&String> = hook.tools.iter().filter(|tool| !has_tool(dialect, tool)).collect();
+        if let Some(tool) = unknown.first().filter(|_| unknown.len() == hook.tools.len()) {
+            return Ok(Err(Obstacle::lacks(format!("no tool that hooks see answers to `{tool}`"))));
+        }
+        self.through_hooks(delivery, Form::Native, target, dialect, &sheet);
+        delivery.reason = "its entry calls the runner, which translates the payload and the answer";
+        unknown.into_iter().for_each(|tool| delivery.note(format!("no tool that hooks see answers to `{tool}`")));
+        if native.is_some() && !own_entry {
+            delivery.report(
+                Problem::new(ProblemKind::Lost, "its hooks have no entries that could take `x-ID` keys")
+                    .hint("remove them"),
+            );
+        }
+        report_answers(item, dialect, target, delivery);
+        Ok(Ok(()))
+    }
+
+    /// A hook with no command is its `x-ID` keys.
+    fn native_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrived> {
+        let hook = &item.hook;
+        let dialect = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id) && has_lists(dialect));
+        let keys: Option<&Map<String, Value>> = hook.native(&target.client.id);
+        let Some((dialect, keys)) = dialect.zip(keys) else {
+            return Ok(Err(Obstacle::lacks("it has no `command`, only other clients' native forms")));
+        };
+        let (sheet, _) = self.hook_sheet(target, dialect, &hook.event, item.meta.is_personal())?;
+        let element = entry::native_element(dialect, hook, keys);
+        let output = Output::element(sheet.path.clone(), sheet.format, list_key(dialect, &hook.event), element);
+        if !self.put(sheet.file, vec![Output { item: Some(item.meta.id.clone()), ..output }])? {
+            return Ok(Err(Obstacle::Tracked));
+        }
+        self.through_hooks(delivery, Form::Native, target, dialect, &sheet);
+        delivery.reason = "its `x-ID` keys are passed on as they are";
+        Ok(Ok(()))
+    }
+
+    /// Finds the surfaces that run an entry which was written for another, where the runner cannot keep it from them.
+    fn add_onlookers(&self, item: &HookItem, deliveries: &mut Vec<Delivery>) {
+        let written: Vec<Delivery> =
+            deliveries.iter().filter(|delivery| delivery.form != Form::None).cloned().collect();
+        for target in self.targets {
+            let Some(dialect) = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id)) else {
+                continue;
+            };
+            let wanted = item.meta.audience.includes(&target.id);
+            let hosts = dialect.guest.iter().flat_map(|guest| &guest.of);
+            let hosts: Vec<&String> = hosts.filter(|_| item.hook.command.is_none()).collect();
+            // A plugin tells the runner its surface; a list's entry cannot.
+            let sibling = |from: &Delivery| from.client == target.client.id && !wanted && has_lists(dialect);
+            let Some(from) = written.iter().find(|from| hosts.contains(&&from.client) || sibling(from)) else {
+                continue;
+            };
+            let own = deliveries.iter().position(|delivery| delivery.surface == target.id);
+            let mut delivery =
+                own.map(|at| deliveries.remove(at)).filter(|own| own.form != Form::None).unwrap_or_else(|| Delivery {
+                    reason: "it runs the entries of that file too",
+                    ..Delivery::new(&item.meta.id, &target.id, Form::Shared)
+                });
+            let file = from.paths.first().cloned().unwrap_or_default();
+            if !wanted {
+                let message = format!("it is not for this client, which runs the entries of `{file}` all the same");
+                delivery.report(Problem::new(ProblemKind::Leak, message).hint(ACCEPT));
+            } else if delivery.form == Form::Native {
+                let message = format!("it runs twice, since this client also runs the entries of `{file}`");
+                delivery.report(
+                    Problem::new(ProblemKind::Duplicate, message)
+                        .hint("give it a `command`, or remove this client's `x-ID`"),
+                );
+            }
+            delivery.paths.push(file);
+            deliveries.push(delivery);
+        }
+    }
+
+    /// Shell text for the hook's folder, as seen from the project's root.
+    fn folder_of(&self, item: &HookItem) -> String {
+        let folder = item.meta.path.folder();
+        match folder.below(SOURCE_DIR).filter(|_| self.user) {
+            Some(below) => format!("\"${{XDG_CONFIG_HOME:-$HOME/.config}}\"/terret/{}", quote(below)),
+            None => format!("\"$(pwd)\"/{}", quote(folder.as_str())),
+        }
+    }
+}
+
+impl HookItem {
+    /// Shell text that runs the script as the runner would. A user's hook never falls back to a file of the project.
+    pub(super) fn direct(&self, dialect: &Hooks, folder: &str, user: bool) -> String {
+        let is_own = |word: &str| user || self.own_files.iter().any(|own| own == word);
+        self.hook.command.as_ref().map(|command| direct::command(dialect, command, folder, &is_own)).unwrap_or_default()
+    }
+}
+
+/// False only for a common tool that the client is not known to have.
+pub(super) fn has_tool(dialect: &Hooks, tool: &str) -> bool {
+    dialect.portable || !rule::TOOLS.contains(&canonical(tool)) || dialect.tools.contains_key(canonical(tool))
+}
+
+fn report_answers(item: &HookItem, dialect: &Hooks, target: &Target, delivery: &mut Delivery) {
+    let event = item.hook.event.as_str();
+    let obeys = |reply| dialect.events.get(event).is_some_and(|known| known.obeyed_on(reply, &target.id));
+    let considered =
+        item.answers.iter().chain(event::usual_answers(event).iter().filter(|_| item.hook.answers.is_none()));
+    for &reply in considered.filter(|reply| !obeys(**reply)) {
+        let (kind, what) = match reply {
+            Reply::Deny if obeys(Reply::Context) && !event::is_gate(event) => (None, "becomes context"),
+            Reply::Ask if obeys(Reply::Deny) => (Some(ProblemKind::Lost), "becomes a refusal"),
+            Reply::Deny | Reply::Ask => (Some(ProblemKind::Widened), "is ignored"),
+            _ => (Some(ProblemKind::Lost), "is ignored"),
+        };
+        let message = format!("the answer `{}` to `{event}` {what}", reply.as_str());
+        match kind.filter(|_| item.answers.contains(&reply)) {
+            Some(kind) => delivery.report(
+                Problem::new(kind, message).hint("list in `answers` only those that the hook needs, or use `except`"),
+            ),
+            None => delivery.note(message),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Guidance for review bots.
+
+use std::collections::BTreeMap;
+
+use terret_clients::{ReviewFile, Target};
+use terret_model::{
+    BlockStyle, Content, Delivery, File, Form, INSTRUCTIONS_FILE, Output, Problem, ProblemKind, RelPath, Result,
+};
+
+use super::{ACCEPT, EXCEPT, Obstacle, Pass, arrives};
+use crate::source::Item;
+
+type Review = Item<String>;
+
+/// The folder of the project that the guidance is for.
+fn scope(review: &Review) -> RelPath {
+    RelPath::of(&review.meta.id.name).folder()
+}
+
+fn place(review: &Review, file: &ReviewFile) -> RelPath {
+    if file.nested { scope(review).join(&file.path) } else { file.path.clone() }
+}
+
+/// The comment that starts each piece of guidance in a bot's file.
+pub(crate) fn mark(source: &RelPath) -> String {
+    format!("<!-- terret:review {source} -->\n")
+}
+
+/// What stands before guidance for one folder in a file that applies to all.
+pub(crate) fn heading(scope: &RelPath) -> String {
+    format!("## Only for changes in `{scope}/`\n\n")
+}
+
+impl Pass<'_> {
+    pub(super) fn reviews(&mut self) -> Result<()> {
+        let mut reviews: Vec<&Review> =
+            self.policy.reviews.iter().filter(|review| !review.meta.is_personal()).collect();
+        reviews.sort_by_key(|review| (scope(review), &review.meta.id.name));
+        let bots = || self.targets.iter().filter_map(|target| Some((target, target.client.reviews.as_ref()?)));
+        let mut files: BTreeMap<RelPath, (&ReviewFile, Vec<&Review>)> = BTreeMap::new();
+        for review in &reviews {
+            for (_, file) in bots().filter(|(target, _)| review.meta.audience.includes(&target.id)) {
+                let (_, held) = files.entry(place(review, file)).or_insert((file, Vec::new()));
+                if held.last().is_none_or(|last| last.meta.id != review.meta.id) {
+                    held.push(review);
+                }
+            }
+        }
+        // A bot reads the pushed branch, so nothing personal can reach it.
+        let served = |target: &Target| self.input.targets.iter().any(|team| team.client.id == target.client.id);
+        let mut sizes = BTreeMap::new();
+        for (path, (file, held)) in &files {
+            let piece = |review: &&Review| {
+                let scope = Some(scope(review)).filter(|scope| !file.nested && !scope.is_root());
+                format!(
+                    "{}{}{}",
+                    mark(&review.meta.path),
+                    scope.as_ref().map(heading).unwrap_or_default(),
+                    review.value
+                )
+            };
+            let text = held.iter().map(piece).collect::<Vec<_>>().join("\n");
+            sizes.insert(path, text.chars().count() + self.ground.users_text(path)?.chars().count());
+            let content = match &file.preamble {
+                Some(preamble) => Content::File(File::text(format!("{preamble}{text}"))),
+                None => Content::Block { style: BlockStyle::Markdown, text },
+            };
+            let item = if let [one] = held[..] { Some(one.meta.id.clone()) } else { None };
+            self.outputs.extend(self.tracked.is_none().then(|| Output { item, ..Output::new(path.clone(), content) }));
+        }
+        let mut pointers = Vec::new();
+        for review in self.policy.reviews.iter().filter(|review| self.sees(&review.meta)).collect::<Vec<_>>() {
+            for target in self.targets {
+                let mut delivery = Delivery::new(&review.meta.id, &target.id, Form::None);
+                let wanted = review.meta.audience.includes(&target.id);
+                let holds = |path: &RelPath| {
+                    files.get(path).is_some_and(|(_, held)| held.iter().any(|it| std::ptr::eq(*it, review)))
+                };
+                match target.client.reviews.as_ref().map(|file| (file, place(review, file))) {
+                    Some((file, path)) if holds(&path) && served(target) && (wanted || file.pointer.is_none()) => {
+                        let shared =
+                            bots().any(|(other, its)| other.client.id != target.client.id && its.path == file.path);
+                        let form = if file.pointer.is_some() {
+                            Form::Fallback
+                        } else if shared {
+                            Form::Shared
+                        } else {
+                            Form::Native
+                        };
+                        arrives(&mut delivery, form, &path, target, None);
+                        delivery.reason = "its vendor's review bot reads this file";
+                        if let Some(pointer) = &file.pointer {
+                            delivery.note("its review bot reads only AGENTS.md, where a line sends it to this file");
+                            pointers.push(pointer);
+                        }
+                        report(&mut delivery, wanted, &path, file.limit.filter(|limit| sizes[&path] > *limit));
+                    }
+                    _ if !wanted => continue,
+                    Some(_) => Obstacle::Tracked.report(&mut delivery, ProblemKind::Unsupported, EXCEPT),
+                    None => Obstacle::lacks("no review bot reads guidance at this scope").report(
+                        &mut delivery,
+                        ProblemKind::Unsupported,
+                        EXCEPT,
+                    ),
+                }
+                self.plan.deliveries.push(delivery);
+            }
+        }
+        pointers.sort();
+        pointers.dedup();
+        pointers.into_iter().try_for_each(|pointer| self.point(pointer))
+    }
+
+    /// Puts a line at the top of terret's block in AGENTS.md.
+    fn point(&mut self, pointer: &str) -> Result<()> {
+        if self.tracked.is_some() {
+            return Ok(());
+        }
+        let path = RelPath::of(INSTRUCTIONS_FILE);
+        let real = self.ground.real(&path)?.unwrap_or(path.clone());
+        let blocks = self.plan.outputs.iter_mut().filter(|output| output.path == path || output.path == real);
+        let mut found = false;
+        for output in blocks {
+            if let Content::Block { text, .. } = &mut output.content {
+                text.insert_str(0, &format!("{pointer}\n"));
+                (output.item, found) = (None, true);
+            }
+        }
+        if !found {
+            self.plan
+                .outputs
+                .push(Output::new(path, Content::Block { style: BlockStyle::Markdown, text: pointer.into() }));
+        }
+        Ok(())
+    }
+}
+
+fn report(delivery: &mut Delivery, wanted: bool, path: &RelPath, passed: Option<usize>) {
+    if !wanted {
+        let message = format!("it is not for this client, whose review bot reads `{path}` all the same");
+        delivery.report(Problem::new(ProblemKind::Leak, message).hint(ACCEPT));
+    } else if let Some(limit) = passed {
+        let message = format!("its review bot cuts `{path}` after {limit} characters");
+        delivery
+            .report(Problem::new(ProblemKind::OverCap, message).hint("shorten it, or scope parts of it to folders"));
+    }
+}
