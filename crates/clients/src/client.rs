@@ -15,6 +15,9 @@ pub struct Client {
     /// The data file's name.
     #[serde(skip)]
     pub id: String,
+    /// This is the client as it reads the home folder.
+    #[serde(skip)]
+    pub is_at_home: bool,
     /// A built-in client whose facts hold for this one, except where this file says otherwise.
     pub like: Option<String>,
     pub name: String,

@@ -77,7 +77,7 @@ pub fn parse(id: &str, layers: &[Layer<'_>], home: Option<&Home>) -> Result<Clie
         .map_err(|error: toml::de::Error| error.to_string())
         .and_then(check_references)
         .and_then(crate::hooks::complete);
-    checked.map(|client| Client { id: id.to_owned(), ..client }).map_err(|message| {
+    checked.map(|client| Client { id: id.to_owned(), is_at_home: home.is_some(), ..client }).map_err(|message| {
         // Merging loses positions, so the line is that of the first word which the message quotes.
         let layer = layers.last().cloned().unwrap_or_default();
         layer.invalid(message.split('`').nth(1).and_then(|word| layer.find(word)), &message).into()

@@ -75,7 +75,7 @@ pub fn from_command(text: &str, native: &Arguments) -> String {
 }
 
 fn is_numbered(text: &str) -> bool {
-    text.starts_with('$') && !text.starts_with(ALL) && token_at("", text).is_some()
+    text.starts_with('$') && !text.starts_with(ALL) && token_at("", text, false).is_some()
 }
 
 fn renumber(line: &str, first: usize) -> String {
@@ -96,7 +96,10 @@ fn with_backticks(line: &str, open: &str, close: &str) -> String {
         let balanced = |end: &usize| tail[..*end].matches('{').count() == tail[..*end].matches('}').count();
         let end = tail.match_indices(close).map(|(end, _)| end).find(balanced);
         let spelt = end.map(|end| (end, format!("!`{}`", &tail[..end])));
-        match spelt.filter(|(end, spelt)| token_at(&done, spelt) == Some((Token::Shell(&tail[..*end]), spelt.len()))) {
+        match spelt.filter(|(end, spelt)| {
+            token_at(&done, spelt, body::InlineCode::of(&done).holds(done.len()))
+                == Some((Token::Shell(&tail[..*end]), spelt.len()))
+        }) {
             Some((end, spelt)) => (done, rest) = (done + &spelt, &tail[end + close.len()..]),
             None => (done, rest) = (done + open, tail),
         }
@@ -135,10 +138,10 @@ fn note(remarks: &mut Remarks, text: &str) {
 fn replace(text: &str, mut with: impl FnMut(Token<'_>, bool) -> Option<String>) -> String {
     let mut result = String::with_capacity(text.len());
     for (line, fenced) in body::lines(text) {
-        let mut done = 0;
+        let (mut done, mut code) = (0, body::InlineCode::of(line));
         for (start, _) in line.match_indices(['$', '!', '\\']) {
             if start >= done
-                && let Some((token, length)) = token_at(&line[..start], &line[start..])
+                && let Some((token, length)) = token_at(&line[..start], &line[start..], code.holds(start))
                 && let Some(replacement) = with(token, fenced)
             {
                 result.extend([&line[done..start], &replacement]);
@@ -150,12 +153,11 @@ fn replace(text: &str, mut with: impl FnMut(Token<'_>, bool) -> Option<String>) 
     result
 }
 
-fn token_at<'a>(before: &str, text: &'a str) -> Option<(Token<'a>, usize)> {
+fn token_at<'a>(before: &str, text: &'a str, in_code: bool) -> Option<(Token<'a>, usize)> {
     if let Some(rest) = text.strip_prefix("!`") {
         let (command, _) = rest.split_once('`')?;
         let starts_a_word = before.is_empty() || before.ends_with(char::is_whitespace);
-        return (starts_a_word && before.matches('`').count().is_multiple_of(2))
-            .then_some((Token::Shell(command), command.len() + 3));
+        return (starts_a_word && !in_code).then_some((Token::Shell(command), command.len() + 3));
     }
     if let Some(rest) = text.strip_prefix('\\') {
         return is_numbered(rest).then_some((Token::Escape, 1));
@@ -164,7 +166,7 @@ fn token_at<'a>(before: &str, text: &'a str) -> Option<(Token<'a>, usize)> {
         return None;
     }
     if let Some(rest) = text.strip_prefix(ALL) {
-        let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(digits, _)| digits);
+        let index = body::split_nearby(rest, "[", "]").map(|(digits, _)| &digits[1..]);
         let nth = index
             .and_then(|digits| Some((Token::Nth(digits.parse::<u8>().ok()?.into()), ALL.len() + digits.len() + 2)));
         return nth.or(Some((Token::All, ALL.len())));

@@ -5,6 +5,9 @@ use terret_model::{Audience, text};
 pub const PLACEHOLDERS: [&str; 7] =
     ["client", "model", "instructions_file", "skills_dir", "command_prefix", "commands", "ask_tool"];
 
+/// In bytes: room for the id of every surface.
+const LONGEST_MARKER: usize = 1024;
+
 /// The lines of Markdown, each with whether it belongs to a code fence.
 pub fn lines(text: &str) -> impl Iterator<Item = (&str, bool)> {
     let mut open: Option<(char, usize)> = None;
@@ -72,12 +75,38 @@ pub fn sections(body: &str) -> Result<Vec<Section>, (usize, &'static str)> {
 
 /// The first marker outside inline code, with the text before and after it.
 fn marker(line: &str) -> Option<(&str, &str, &str)> {
+    let mut code = InlineCode::of(line);
     line.match_indices("<!--").find_map(|(start, _)| {
-        let (inner, after) = line[start + 4..].split_once("-->")?;
+        let (inner, after) = split_nearby(line[start + 4..].trim_start(), "terret:", "-->")?;
         let is_marker = matches!(inner.split_whitespace().next(), Some("terret:only" | "terret:end"));
-        (is_marker && line[..start].matches('`').count().is_multiple_of(2))
-            .then(|| (&line[..start], inner.trim(), after))
+        (is_marker && !code.holds(start)).then(|| (&line[..start], inner.trim(), after))
     })
+}
+
+/// Splits text that begins with `start` at a `close` that follows soon. A search to the end of the line, from each of
+/// many openings, would take quadratic time.
+pub(crate) fn split_nearby<'a>(text: &'a str, start: &str, close: &str) -> Option<(&'a str, &'a str)> {
+    let near = text.starts_with(start).then(|| &text[..text.floor_char_boundary(LONGEST_MARKER)])?;
+    near.find(close).map(|at| (&text[..at], &text[at + close.len()..]))
+}
+
+/// Tells which places of a line lie between backticks, when asked from left to right.
+pub(crate) struct InlineCode<'a> {
+    line: &'a str,
+    seen: usize,
+    is_open: bool,
+}
+
+impl<'a> InlineCode<'a> {
+    pub fn of(line: &'a str) -> Self {
+        Self { line, seen: 0, is_open: false }
+    }
+
+    pub fn holds(&mut self, at: usize) -> bool {
+        self.is_open ^= !self.line[self.seen..at].matches('`').count().is_multiple_of(2);
+        self.seen = at;
+        self.is_open
+    }
 }
 
 /// Whether the body can differ between clients.
@@ -91,8 +120,7 @@ pub fn fill(body: &str, mut value: impl FnMut(&str, usize) -> Option<String>) ->
     let mut filled = String::with_capacity(body.len());
     for (number, (mut rest, fenced)) in lines(body).enumerate() {
         while let Some((before, tail)) = rest.split_once("{{").filter(|_| !fenced) {
-            let found = tail
-                .split_once("}}")
+            let found = split_nearby(tail.trim_start(), "terret.", "}}")
                 .and_then(|(inner, after)| Some((value(inner.trim().strip_prefix("terret.")?, number)?, after)));
             let (text, after) = found.unwrap_or_else(|| ("{{".to_owned(), tail));
             filled.extend([before, &text]);

@@ -32,7 +32,7 @@ pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry,
             }
             entry.remarks.notes.push("it starts through `terret mcp exec`, which fills in its variables".into());
         }
-        entry.value.extend(direct.unwrap_or_else(|| launcher(server, slot, shape)));
+        entry.value.extend(direct.unwrap_or_else(|| launcher(server, slot, shape, target.client.is_at_home)));
     } else {
         remote(server, slot, shape, &mut entry)?;
     }
@@ -82,8 +82,10 @@ fn stdio(server: &Server, slot: &McpSlot, shape: &McpShape) -> Option<Map<String
     Some(entry)
 }
 
-fn launcher(server: &Server, slot: &McpSlot, shape: &McpShape) -> Map<String, Value> {
-    let mut entry = program("terret".into(), ["mcp", "exec", &server.meta.id.name].map(str::to_owned).to_vec(), shape);
+fn launcher(server: &Server, slot: &McpSlot, shape: &McpShape, user: bool) -> Map<String, Value> {
+    // Without the flag, the entry would start a project's server of that name.
+    let words = ["mcp", "exec", &server.meta.id.name].into_iter().chain(user.then_some("--user"));
+    let mut entry = program("terret".into(), words.map(str::to_owned).collect(), shape);
     // Some clients pass a server only the variables that its entry names.
     let names: Vec<&str> =
         server.variables().into_iter().filter(|name| !slot.own_variables.iter().any(|own| own == name)).collect();
@@ -91,7 +93,10 @@ fn launcher(server: &Server, slot: &McpSlot, shape: &McpShape) -> Map<String, Va
         |name: &&str| Some(((*name).to_owned(), spell(&format!("${{{name}}}"), McpPart::Env, slot, false)?.into()));
     let values: Map<String, Value> = names.iter().filter_map(passed).collect();
     match (&shape.named, &shape.values) {
-        (Some(key), _) => drop(entry.insert(key.clone(), names.into())),
+        (Some(key), _) => {
+            let source = user.then_some("XDG_CONFIG_HOME").filter(|name| !names.contains(name));
+            entry.insert(key.clone(), names.iter().copied().chain(source).collect());
+        }
         (None, Some(key)) if !values.is_empty() => drop(entry.insert(key.clone(), values.into())),
         _ => {}
     }

@@ -15,7 +15,7 @@ mod toml;
 mod yaml;
 
 use serde_json::Value;
-use terret_model::{Format, RelPath, Result, text};
+use terret_model::{Format, RelPath, Result};
 
 pub use comments::comments;
 pub use document::Document;
@@ -34,12 +34,7 @@ pub fn parse(file: &RelPath, format: Format, text: &str) -> Result<Value> {
 
 /// The line of a key, counted from 1. In a list, a part of the key is an index.
 pub fn line_of(format: Format, text: &str, key: &[&str]) -> Option<usize> {
-    let text = lines::split_bom(text).1;
-    let offset = match syntax::read(format, text).ok()?.1 {
-        syntax::Syntax::Json(root) | syntax::Syntax::Yaml(root) => root?.offset_of(key),
-        syntax::Syntax::Toml(statements) => toml::read::offset_of(&statements, key),
-    };
-    Some(text::line_at(text, offset?))
+    Document::open(&RelPath::root(), format, text).ok()?.line_of(key)
 }
 
 /// The value at a key path.

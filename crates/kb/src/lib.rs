@@ -29,7 +29,7 @@ use std::path::Path;
 
 pub use base::{Base, Writer};
 pub use findings::reminder;
-pub use git::{clone, is_checkout_of};
+pub use git::{clone, is_checkout_of, origin};
 pub use graph::Picture;
 pub use hub::{Answer, Hub, Mount};
 pub use init::init;

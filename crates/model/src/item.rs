@@ -113,6 +113,14 @@ pub enum Layer {
     Project,
     /// Personal: never reaches a tracked file.
     Local,
+    /// A pack of the user scope that is bound to this folder. It is personal too.
+    Bound(String),
+}
+
+impl Layer {
+    pub fn is_personal(&self) -> bool {
+        matches!(self, Self::Local | Self::Bound(_))
+    }
 }
 
 /// The clients that an item is for, from its `clients` and `except` keys. Entries are client or surface ids.
@@ -158,7 +166,7 @@ impl Meta {
     }
 
     pub fn is_personal(&self) -> bool {
-        self.layer == Layer::Local
+        self.layer.is_personal()
     }
 }
 

@@ -127,7 +127,7 @@ impl Loader<'_> {
             return Err(error.hint("move the bulk into a file beside a skill").into());
         }
         let location = match (&root.layer, id.kind) {
-            (Layer::Pack(_), _) => None,
+            (Layer::Pack(_) | Layer::Bound(_), _) => None,
             (_, Kind::Skill) => root.tree.resolve(&path.folder())?.map(|home| home.join(SKILL_FILE)),
             _ => root.tree.resolve(path)?,
         };

@@ -99,7 +99,7 @@ pub fn load(tree: &Tree, config: &Config, registry: &Registry, packs: &[LayerRoo
     for root in packs.iter().chain(&own) {
         let skill_dirs = if root.layer == Layer::Project { &config.skill_dirs[..] } else { &[] };
         let items = loader.layer(root, skill_dirs);
-        if root.layer == Layer::Local { &mut source.personal } else { &mut source.shared }.overlay(items);
+        if root.layer.is_personal() { &mut source.personal } else { &mut source.shared }.overlay(items);
     }
     places::fill(&mut source, config, &mut loader.findings);
     source.shared.retain(|meta| !config.disables(&meta.id));

@@ -23,6 +23,11 @@ impl Loader<'_> {
         let table =
             parsed.root().and_then(|top| top.allow(&["mcpServers", "$schema"]).and_then(|()| top.table("mcpServers")));
         let Some(table) = self.keep(table).flatten() else { return Vec::new() };
+        if table.map.len() > terret_model::limits::ITEMS {
+            let error = Diagnostic::error("limit", "a source may have 100,000 items at most").at(table.file(), 1);
+            self.findings.push(error.hint("remove the servers that you do not use"));
+            return Vec::new();
+        }
         let mut servers = Vec::new();
         for name in table.map.keys() {
             let read = self.server(&root.layer, &table, name);

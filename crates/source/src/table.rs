@@ -9,18 +9,20 @@ pub struct Parsed {
     format: Format,
     text: String,
     value: Value,
+    /// Where each key lies, once a line has been asked for.
+    places: std::cell::OnceCell<Option<terret_edit::Document>>,
 }
 
 impl Parsed {
     pub fn read(tree: &terret_tree::Tree, file: RelPath, format: Format) -> Result<Option<Self>> {
         let Some(text) = tree.read_text(&file)? else { return Ok(None) };
         let value = terret_edit::parse(&file, format, &text)?;
-        Ok(Some(Self { file, format, text, value }))
+        Ok(Some(Self { file, format, text, value, places: Default::default() }))
     }
 
     /// A value that is in no file yet.
     pub(crate) fn of(file: RelPath, value: Value) -> Self {
-        Self { file, format: Format::Json, text: String::new(), value }
+        Self { file, format: Format::Json, text: String::new(), value, places: Default::default() }
     }
 
     pub fn root(&self) -> Result<Table<'_>> {
@@ -47,7 +49,9 @@ impl<'a> Table<'a> {
 
     /// The line of a key, or of this table if the key is absent.
     pub fn line(&self, key: &str) -> usize {
-        let line_of = |path: &[&str]| terret_edit::line_of(self.parsed.format, &self.parsed.text, path);
+        let Parsed { file, format, text, places, .. } = self.parsed;
+        let places = places.get_or_init(|| terret_edit::Document::open(file, *format, text).ok());
+        let line_of = |path: &[&str]| places.as_ref()?.line_of(path);
         line_of(&[&self.path[..], &[key]].concat()).or_else(|| line_of(&self.path)).unwrap_or(1)
     }
 

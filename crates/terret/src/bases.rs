@@ -21,9 +21,14 @@ pub struct Named {
 pub fn of(context: &Context, user: bool) -> Result<Vec<Named>> {
     let project = context.find_project().filter(|_| !user);
     let mut found = project.map_or(Ok(Vec::new()), |root| read(&root.join(CONFIG_FILE), root, context))?;
-    let home = context.home().unwrap_or_default();
+    let (home, tree) = (context.home().unwrap_or_default(), context.home_tree()?);
+    let bindings = crate::scope::bindings::Bindings::read(&tree)?;
     for base in read(&context.config_dir()?.join("terret.toml"), &home, context)? {
-        if !found.iter().any(|known| known.name() == base.name()) && base.is_for(&context.folder) {
+        let is_new = !found.iter().any(|known| known.name() == base.name());
+        if is_new
+            && bindings.reach(&tree, base.name(), &context.folder)?
+            && (bindings.names(base.name()) || base.is_for(&context.folder))
+        {
             found.push(base);
         }
     }

@@ -4,12 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, ColorChoice, CommandFactory, FromArgMatches, Parser};
-use terret_model::Diagnostic;
+use terret_apply::CHANGED_MEANWHILE;
+use terret_model::{Diagnostic, Result};
 
 use crate::commands::Command;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::replay::Replay;
+use crate::scope::USER_COMMANDS;
+
+const TRIES: usize = 5;
 
 /// Write agent configuration once; every AI coding client gets it exactly once.
 #[derive(Parser)]
@@ -27,6 +31,9 @@ pub struct Global {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub directory: Option<PathBuf>,
+    /// Act on your user scope, ~/.config/terret, and on the clients' files in the home folder
+    #[arg(long, global = true)]
+    pub user: bool,
     /// Print one JSON object on stdout
     #[arg(long, global = true)]
     pub json: bool,
@@ -46,7 +53,7 @@ pub struct Global {
 
 pub fn run() -> ExitCode {
     let parsed = Cli::command().try_get_matches().and_then(|found| Ok((Cli::from_arg_matches(&found)?, found)));
-    let (Cli { global, command }, matches) = match parsed {
+    let (Cli { global, .. }, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return refuse(&error),
     };
@@ -60,17 +67,36 @@ pub fn run() -> ExitCode {
     if let Some(printed) = replay.as_ref().and_then(Replay::recall) {
         return printed.print();
     }
-    let is_watched = |context: &Context| context.interactive && !global.quiet && crate::dashboard::can_open();
-    let outcome = context.and_then(|context| match command {
-        Some(command) => command.run(&context),
-        None if is_watched(&context) => crate::dashboard::run(&context),
-        None => Command::Status(Default::default()).run(&context),
-    });
-    let outcome = outcome.unwrap_or_else(Outcome::from);
+    let outcome = context.and_then(|context| run_command(&matches, &context)).unwrap_or_else(Outcome::from);
     let replay = replay.filter(|_| outcome.is_repeatable);
     let printed = if global.json { outcome.as_json(&name) } else { outcome.for_people(global.quiet) };
     replay.and_then(|replay| replay.keep(&printed));
     printed.print()
+}
+
+fn run_command(matches: &ArgMatches, context: &Context) -> Result<Outcome> {
+    let name = matches.subcommand_name().unwrap_or("status");
+    if context.user && !USER_COMMANDS.contains(&name) {
+        let error = Diagnostic::error("usage", format!("`terret {name}` has no user scope"));
+        return Err(error.hint("leave out `--user`").into());
+    }
+    let usage = |error: clap::Error| Diagnostic::error("usage", error.to_string());
+    let outcome = patiently(|| match Cli::from_arg_matches(matches).map_err(usage)?.command {
+        Some(command) => command.run(context),
+        None if context.interactive && !context.quiet && !context.user && crate::dashboard::can_open() => {
+            crate::dashboard::run(context)
+        }
+        None => Command::Status(Default::default()).run(context),
+    });
+    Ok(if context.user { outcome.at_user_scope(&context.home_tree()?, name) } else { outcome })
+}
+
+/// Runs a command, and again if a running client rewrote one of its files meanwhile: it has then changed nothing.
+pub fn patiently(command: impl Fn() -> Result<Outcome>) -> Outcome {
+    let was_overtaken =
+        |result: &Result<Outcome>| result.as_ref().is_err_and(|it| it.0.iter().any(|it| it.code == CHANGED_MEANWHILE));
+    let settled = (1..TRIES).map(|_| command()).find(|result| !was_overtaken(result));
+    settled.unwrap_or_else(command).unwrap_or_else(Outcome::from)
 }
 
 /// `sync`, or `kb lint`.

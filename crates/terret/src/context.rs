@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use terret_model::{CONFIG_FILE, Diagnostic, Result};
+use terret_tree::{Tree, real_path};
 
 use crate::cli::Global;
 use crate::outcome::Outcome;
@@ -24,15 +25,47 @@ pub struct Context {
     pub pins: terret_packs::Options,
     pub json: bool,
     pub quiet: bool,
+    /// Whether the run is about the user scope, whose root is the home folder.
+    pub user: bool,
+    /// Which account of each client is planned for, at user scope.
+    pub account: usize,
+    pub home: Option<PathBuf>,
 }
 
 impl Context {
     pub fn new(global: &Global) -> Result<Self> {
         let folder = global.directory.as_deref().unwrap_or(Path::new("."));
         let folder = folder.canonicalize().map_err(|error| Diagnostic::io("enter", folder.display(), &error))?;
+        let (folder, home) = (real_path(&folder), etcetera::home_dir().ok());
         let interactive = !global.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        let Global { yes, offline, json, quiet, .. } = *global;
-        Ok(Self { folder, interactive, yes, offline, pins: Default::default(), json, quiet })
+        let Global { yes, offline, json, quiet, user, .. } = *global;
+        Ok(Self { folder, interactive, yes, offline, pins: Default::default(), json, quiet, user, account: 0, home })
+    }
+
+    pub fn at_user_scope(&self) -> Self {
+        Self { user: true, ..self.clone() }
+    }
+
+    pub fn at_account(&self, account: usize) -> Self {
+        Self { account, ..self.clone() }
+    }
+
+    /// For one of several folders that a command works on, where no question can be asked.
+    pub fn unattended_in(&self, folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), interactive: false, user: false, ..self.clone() }
+    }
+
+    /// The project at `root`, or with `--user` the home folder.
+    pub fn tree_at(&self, root: &Path) -> Result<Tree> {
+        if self.user { self.home_tree() } else { Ok(Tree::new(root)) }
+    }
+
+    pub fn home_tree(&self) -> Result<Tree> {
+        Ok(Tree::home(base()?.home_dir(), &self.config_dir()?))
+    }
+
+    fn user_root(&self) -> Option<&Path> {
+        self.home.as_deref().filter(|_| self.user)
     }
 
     /// Prints an outcome now, for a command that goes on.
@@ -61,21 +94,22 @@ impl Context {
         boundary.join(CONFIG_FILE).is_file().then_some(boundary)
     }
 
-    /// Like [`Context::find_project`], for commands that need one.
+    /// Like [`Context::find_project`], for commands that need one. The user scope and a bound folder count too.
     pub fn project_root(&self) -> Result<&Path> {
         let missing = || Diagnostic::error("no-project", "there is no terret project here").hint("run `terret init`");
-        Ok(self.find_project().ok_or_else(missing)?)
+        let bound = || crate::scope::bound::root_without_project(self);
+        Ok(self.user_root().or_else(|| self.find_project()).or_else(bound).ok_or_else(missing)?)
     }
 
     /// The project's root, where the source may be missing or broken: the nearest folder with a source folder or a
     /// repository of its own, or else the working folder.
     pub fn likely_root(&self) -> &Path {
         let is_root = |at: &&Path| at.join(terret_model::SOURCE_DIR).is_dir() || at.join(".git").exists();
-        self.folder.ancestors().find(is_root).unwrap_or(&self.folder)
+        self.user_root().or_else(|| self.folder.ancestors().find(is_root)).unwrap_or(&self.folder)
     }
 
     pub fn home(&self) -> Option<PathBuf> {
-        etcetera::home_dir().ok()
+        self.home.clone()
     }
 
     /// The user's own source.

@@ -15,6 +15,7 @@ mod project;
 mod replay;
 mod report;
 mod runner;
+mod scope;
 mod sight;
 mod style;
 mod views;

@@ -32,8 +32,8 @@ pub struct Outcome {
     told: Vec<Diagnostic>,
     /// The command found nothing to change, and says the same again until something that it read changes.
     pub is_repeatable: bool,
-    text: String,
-    data: Map<String, Value>,
+    pub text: String,
+    pub data: Map<String, Value>,
 }
 
 impl Outcome {

@@ -13,6 +13,7 @@ use terret_tree::Tree;
 
 use crate::context::Context;
 use crate::outcome::Outcome;
+use crate::scope::{self, Scope};
 
 /// The flags that narrow a run.
 #[derive(clap::Args, Clone, Default)]
@@ -54,11 +55,11 @@ pub struct Project {
 
 impl Sources {
     pub fn read(context: &Context, mut tree: Tree) -> Result<Self> {
-        let registry = terret_source::registry(&tree)?;
-        let config = Config::read(&tree, &registry, context.home().as_deref())?;
-        let mut packs = crate::packs::resolve(context, &mut tree)?;
-        let source = terret_source::load(&tree, &config, &registry, &crate::packs::layers(&packs))?;
-        let policy = Policy::load(&tree, &config, &registry, &crate::packs::layers(&packs))?;
+        let Scope { registry, config, mut packs, bound } = Scope::read(context, &mut tree)?;
+        let layers = bound.layers(&packs);
+        let mut source = terret_source::load(&tree, &config, &registry, &layers)?;
+        let policy = Policy::load(&tree, &config, &registry, &layers)?;
+        bound.apply_to(&mut source);
         crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas().chain(policy.metas()));
         Ok(Self { tree, registry, config, packs, source, policy })
     }
@@ -67,7 +68,7 @@ impl Sources {
 impl Project {
     /// The project around the working folder, for a command that writes nothing.
     pub fn find(context: &Context, selection: &Selection) -> Result<Self> {
-        Self::plan(context, Tree::new(context.project_root()?), selection)
+        Self::plan(context, context.tree_at(context.project_root()?)?, selection)
     }
 
     pub fn plan(context: &Context, tree: Tree, selection: &Selection) -> Result<Self> {
@@ -75,6 +76,18 @@ impl Project {
     }
 
     pub fn of(context: &Context, sources: Sources, selection: &Selection) -> Result<Self> {
+        let mut project = Self::plan_once(context, sources, selection)?;
+        if project.tree.is_home() {
+            scope::home::add_accounts(&mut project, context, selection)?;
+        } else {
+            scope::home::compare(&mut project, context);
+        }
+        project.plan.accept(&project.config.accept);
+        Ok(project)
+    }
+
+    /// The plan for one account of each client, without a look at any other scope.
+    pub fn plan_once(context: &Context, sources: Sources, selection: &Selection) -> Result<Self> {
         let Sources { tree, registry, config, packs, source, policy } = sources;
         let ledger = Ledger::read(&tree)?;
         let team = registry.targets(&config.clients)?;
@@ -89,7 +102,6 @@ impl Project {
             personal_targets: &personal,
         };
         let mut plan = policy.plan(input)?;
-        plan.accept(&config.accept);
         crate::machine::Homes::new(&registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
         let targets = selection.narrow(&registry, [team, personal].concat())?;
         crate::packs::add_to_plan(&packs, &targets, &mut plan);
@@ -171,8 +183,9 @@ pub struct Transaction {
 impl Transaction {
     /// Also gives the tree to stage the changes in. `command` is the name that `undo` will report.
     pub fn begin(context: &Context, root: &Path, command: &'static str, dry_run: bool) -> Result<(Self, Tree)> {
-        let store = (!dry_run).then(|| Store::open(&context.state_dir()?, root)).transpose()?;
-        Ok((Self { command, store }, Tree::new(root)))
+        let tree = context.tree_at(root)?;
+        let store = (!dry_run).then(|| Store::of(&context.state_dir()?, &tree)).transpose()?;
+        Ok((Self { command, store }, tree))
     }
 
     /// Writes what is staged, unless this is a dry run, and reports the changes.

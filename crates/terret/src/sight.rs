@@ -37,7 +37,7 @@ pub struct Managed {
 
 impl Sight {
     pub fn look(context: &Context, selection: &Selection) -> Result<Self> {
-        if context.find_project().is_some() {
+        if context.project_root().is_ok() {
             return Self::planned(Project::find(context, selection)?);
         }
         let tree = Tree::new(repository(context)?);
@@ -91,7 +91,8 @@ impl Sight {
     pub fn source_of(&self, item: &ItemId) -> Option<(RelPath, usize)> {
         let managed = self.managed.as_ref()?;
         let meta = managed.items.metas().find(|meta| meta.id == *item);
-        let own = (item.kind == Kind::Instructions).then(|| (RelPath::of(&item.name), 1));
+        let folder = RelPath::of(if self.tree.is_home() { terret_model::SOURCE_DIR } else { "" });
+        let own = (item.kind == Kind::Instructions).then(|| (folder.join(&item.name), 1));
         meta.map(|meta| (meta.path.clone(), meta.line)).or(own)
     }
 

@@ -10,6 +10,7 @@ mod home;
 mod links;
 mod parallel;
 pub mod seen;
+mod roots;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -21,6 +22,7 @@ use terret_model::{File, RelPath, Result, limits, text};
 pub use disk::read_node;
 pub use home::real_path;
 pub use parallel::in_parallel;
+pub use roots::find_roots;
 
 /// What lies at a path, without following a link there.
 #[derive(Debug, Clone, PartialEq, Eq)]

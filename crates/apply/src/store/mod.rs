@@ -25,6 +25,7 @@ use crate::{LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};
 pub(crate) const HISTORY: usize = 50;
 /// The journal of the run under way. Renaming it into the history is what commits the run.
 const PENDING: &str = "pending";
+const UNDO: &str = "undo";
 
 /// Holds the project's lock until it is dropped.
 pub struct Store {
@@ -35,7 +36,8 @@ pub struct Store {
     folder: PathBuf,
     temporary: String,
     effects: Box<dyn Effects>,
-    recovered: Option<Diagnostic>,
+    /// The command that was interrupted, and what was done about it.
+    recovered: Option<(String, Diagnostic)>,
     _lock: fs::File,
 }
 
@@ -66,7 +68,12 @@ impl Store {
 
     /// What [`Store::open`] did about an interrupted run, if there was one.
     pub fn recovered(&self) -> Option<Diagnostic> {
-        self.recovered.clone()
+        self.recovered.as_ref().map(|(_, report)| report.clone())
+    }
+
+    /// Whether opening took back a run, as an undo would have. Rolling back half an undo takes back none.
+    pub fn has_undone(&self) -> bool {
+        self.recovered.as_ref().is_some_and(|(command, _)| command != UNDO)
     }
 
     /// Writes what is staged in `tree`, all of it or nothing. `command` is the name that `undo` will report.
@@ -154,16 +161,17 @@ impl Store {
         })
     }
 
-    fn recover(&self) -> Result<Diagnostic> {
+    fn recover(&self) -> Result<(String, Diagnostic)> {
         let (command, kept) = self.roll_back()?;
         let message = format!("an interrupted `terret {command}` was rolled back");
-        Ok(match kept {
+        let report = match kept {
             None => Diagnostic::note("recovered", message),
             Some((changed, backup)) => {
                 Diagnostic::warning("recovered", format!("{message}, except what has changed since: {changed}"))
                     .hint(format!("the earlier content is in `{}`", backup.display()))
             }
-        })
+        };
+        Ok((command, report))
     }
 
     /// Reverses the pending run and gives its command. Paths that someone else has changed are left as they are;

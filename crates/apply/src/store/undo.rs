@@ -46,7 +46,7 @@ impl Store {
             }
             let _exclude_lock = self.hide_personal_files(&restored, &mut steps)?;
             // One rename both commits the undo and takes the run out of the history.
-            self.transact("undo", false, &steps, &file)?;
+            self.transact(super::UNDO, false, &steps, &file)?;
         }
         Ok(Some(Undone { command: header.command, changes, backup }))
     }

@@ -18,7 +18,7 @@ fn any_output() -> impl Strategy<Value = Output> {
     let value = || select(vec![json!(1), json!("two\nlines"), json!({"x": [1, 2], "y": {"z": true}})]);
     let text = || select(&["one\n", "two\n"][..]);
     #[cfg(not(unix))]
-    let link = file;
+    use super::file as link;
     let content = prop_oneof![
         3 => (place(), text()).prop_map(|(path, text)| file(path, text)),
         1 => (place(), select(&["nowhere", "."][..])).prop_map(|(path, target)| link(path, target)),

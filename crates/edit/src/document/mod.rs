@@ -37,6 +37,15 @@ impl Document {
         &self.text
     }
 
+    /// The line of a key, counted from 1. In a list, a part of the key is an index.
+    pub fn line_of(&self, key: &[&str]) -> Option<usize> {
+        let offset = match &self.syntax {
+            Syntax::Json(root) | Syntax::Yaml(root) => root.as_ref()?.offset_of(key),
+            Syntax::Toml(statements) => toml::read::offset_of(statements, key),
+        };
+        Some(terret_model::text::line_at(lines::split_bom(&self.text).1, offset?))
+    }
+
     /// Replaces a value in place, or adds the key and its missing parents. A parent of another type is an error.
     pub fn set(&mut self, key: &[String], value: &Value, place: Place) -> Result<()> {
         self.edit(Edit::Set { key, value, place })

@@ -44,6 +44,12 @@ pub fn is_checkout_of(folder: &Path, repos: &[String]) -> bool {
     remotes.any(|remote| repos.iter().any(|repo| terret_model::text::wildcard(&identity(repo), &remote)))
 }
 
+/// The repository that `folder` is a checkout of, as `HOST/PATH` and without credentials.
+pub fn origin(folder: &Path) -> Option<String> {
+    let url = text(git(folder).args(["config", "--get", "remote.origin.url"])).ok()?;
+    Some(identity(url.trim()))
+}
+
 /// `HOST/PATH`, the same for every way to reach one repository.
 fn identity(url: &str) -> String {
     let url = url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();

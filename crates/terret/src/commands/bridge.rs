@@ -11,19 +11,12 @@ use crate::bases;
 use crate::context::Context;
 use crate::outcome::Outcome;
 
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Args {
-    /// Serve your own bases only, and none that a project names
-    #[arg(long)]
-    user: bool,
-}
-
-pub fn run(args: &Args, context: &Context) -> Result<Outcome> {
+/// With `--user` it serves the user's own bases only, and none that a project names.
+pub fn run(context: &Context) -> Result<Outcome> {
     if context.interactive {
         anstream::eprintln!("Waiting for an MCP client on stdin. `terret sync` sets this up for your clients.");
     }
-    let (user, start) = (args.user, context.clone());
+    let (user, start) = (context.user, context.clone());
     let from_folders: FromRoots = Arc::new(move |folders| hub(folders, user, &start));
     let here = from_folders(std::slice::from_ref(&context.folder));
     // Editors start servers in the home folder or their own; then only the client knows the workspace.

@@ -26,6 +26,11 @@ enum Format {
     Github,
 }
 
+/// A check of every client, as one step of another command.
+pub fn once(context: &Context, strict: bool) -> Result<Outcome> {
+    run(Args { strict, format: Format::Text, selection: Selection::default() }, context)
+}
+
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let mut project = Project::find(context, &args.selection)?;
     let conflicts = project.stage(false)?;

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::Command;
 
 use terret_model::{Diagnostic, Piece, Result, Server, Severity, Transport, pieces, text};
-use terret_tree::Tree;
 
 use crate::context::Context;
 use crate::outcome::Outcome;
@@ -14,8 +13,6 @@ use crate::project::Sources;
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
-    #[command(flatten)]
-    bridge: super::bridge::Args,
 }
 
 #[derive(clap::Subcommand)]
@@ -27,13 +24,15 @@ enum Action {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
         Some(Action::Exec { name }) => exec(&name, context),
-        None => super::bridge::run(&args.bridge, context),
+        None => super::bridge::run(context),
     }
 }
 
 fn exec(name: &str, context: &Context) -> Result<Outcome> {
     let root = context.project_root()?;
-    let servers = Sources::read(context, Tree::new(root))?.source.all().servers;
+    let servers = Sources::read(context, context.tree_at(root)?)?.source.all().servers;
+    // A server of the user's runs where the client does.
+    let root = if context.user { &context.folder } else { root };
     let stdio = servers.iter().filter(|server| server.transport == Transport::Stdio);
     let server = stdio.clone().find(|server| server.meta.id.name == name).ok_or_else(|| {
         let hint = text::nearest(name, stdio.map(|server| server.meta.id.name.as_str()));

@@ -2,6 +2,7 @@
 
 mod add;
 mod bridge;
+mod bind;
 mod check;
 mod clean;
 mod clients;
@@ -29,6 +30,7 @@ mod undo;
 mod update;
 pub mod usage;
 mod verify;
+mod workspace;
 
 use terret_model::Result;
 
@@ -75,6 +77,12 @@ pub enum Command {
     Cost(cost::Args),
     /// Show which skills and subagents were used, from local transcripts
     Usage(usage::Args),
+    /// Give packs to one folder or client, without changing a tracked file
+    Bind(bind::Args),
+    /// Take bound packs away again
+    Unbind(bind::UnbindArgs),
+    /// Show, sync or check many projects at once
+    Workspace(workspace::Args),
     /// Show what each client reads, with the evidence
     Clients(clients::Args),
     /// Run hooks, or try one against every client
@@ -111,6 +119,9 @@ impl Command {
             Self::Remove(args) => remove::run(args, context),
             Self::Trust(args) => trust::run(args, context),
             Self::Sign(args) => sign::run(args, context),
+            Self::Bind(args) => bind::run(args, context),
+            Self::Unbind(args) => bind::run_unbind(args, context),
+            Self::Workspace(args) => workspace::run(args, context),
             Self::Mcp(args) => mcp::run(args, context),
             Self::Status(args) => status::run(args, context),
             Self::Doctor(args) => doctor::run(args, context),

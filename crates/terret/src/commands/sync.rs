@@ -33,3 +33,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, tree) = Transaction::begin(context, context.project_root()?, "sync", args.dry_run)?;
     Project::plan(context, tree, &args.selection)?.sync(&transaction, args.force)
 }
+
+/// A sync for every client, as one step of another command.
+pub fn once(context: &Context, force: bool, dry_run: bool) -> Result<Outcome> {
+    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "sync", dry_run)?;
+    Project::plan(context, tree, &Selection::default())?.sync(&transaction, force)
+}

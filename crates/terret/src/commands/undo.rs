@@ -18,15 +18,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let store = Store::open(&context.state_dir()?, context.likely_root())?;
+    let store = Store::of(&context.state_dir()?, &context.tree_at(context.likely_root())?)?;
     let mut outcome = Outcome::default();
     outcome.diagnostics.extend(store.recovered());
     // Rolling back an interrupted run is the undo that was asked for.
-    let undone = if outcome.diagnostics.is_empty() { store.undo(args.force, args.dry_run)? } else { None };
+    let undone = if store.has_undone() { None } else { store.undo(args.force, args.dry_run)? };
     outcome.set("undone", undone.as_ref().map(|undone| &undone.command));
     let Some(undone) = undone else {
         outcome.set("changes", [(); 0]);
-        outcome.say(if outcome.diagnostics.is_empty() { "Nothing to undo." } else { "Took back the interrupted run." });
+        outcome.say(if store.has_undone() { "Took back the interrupted run." } else { "Nothing to undo." });
         return Ok(outcome);
     };
     outcome.say(format!("{} `terret {}`.", if args.dry_run { "Would take back" } else { "Took back" }, undone.command));

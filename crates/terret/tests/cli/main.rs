@@ -4,6 +4,7 @@ mod guards;
 mod hook_run;
 mod kb;
 mod policy;
+mod scopes;
 mod sync;
 mod usage;
 mod verify;

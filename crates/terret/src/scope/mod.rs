@@ -1,0 +1,42 @@
+//! Where a run applies beyond one project: the home folder, folders that packs are bound to, and many projects.
+
+pub mod bindings;
+pub mod bound;
+pub mod home;
+pub mod many;
+pub mod trust;
+mod wording;
+
+use terret_clients::Registry;
+use terret_model::{CONFIG_FILE, RelPath, Result};
+use terret_packs::Packs;
+use terret_source::Config;
+use terret_tree::Tree;
+
+use self::bound::Bound;
+pub use self::wording::{USER_COMMANDS, for_user};
+use crate::context::Context;
+
+/// What a source is read with: the clients as they are at this scope, the settings and the packs.
+pub struct Scope {
+    pub registry: Registry,
+    pub config: Config,
+    pub packs: Packs,
+    pub bound: Bound,
+}
+
+impl Scope {
+    pub fn read(context: &Context, tree: &mut Tree) -> Result<Self> {
+        let registry = terret_source::registry(tree)?;
+        let config = Config::read(tree, &registry, context.home().as_deref());
+        if tree.is_home() {
+            let (mut config, packs) = (config?, crate::packs::resolve(context, tree)?);
+            let registry = home::clients(tree, &registry, &config, context.account);
+            let bound = Bound::at_home(tree, &registry, &mut config, &packs)?;
+            return Ok(Self { registry, config, packs, bound });
+        }
+        let mut config = if tree.is_file(&RelPath::of(CONFIG_FILE))? { Some(config?) } else { None };
+        let bound = Bound::in_folder(context, tree.root(), &registry, &mut config)?;
+        Ok(Self { config: config.unwrap_or_default(), packs: crate::packs::resolve(context, tree)?, registry, bound })
+    }
+}

@@ -1,0 +1,46 @@
+//! `workspace`, and packages with a source of their own.
+
+use super::{config, skill};
+
+fn project(folder: &str, name: &str) -> String {
+    let source = format!("{folder}/.terret");
+    format!("{}{}-- {folder}/AGENTS.md --\nAbout {name}.\n", config(&source, "claude codex"), skill(&source, name))
+}
+
+#[test]
+fn one_failure_does_not_stop_the_others() {
+    let broken = config("b/.terret", "cluade");
+    let sandbox = crate::sandbox(&format!(
+        "{}{broken}{}{}",
+        project("a", "a"),
+        project("c/d", "d"),
+        project("node_modules/e", "e")
+    ));
+    sandbox.run("workspace status a c").ok().says("to change");
+    sandbox.run("workspace check a").exits(1);
+    sandbox.run("workspace sync --dry-run a").ok();
+    assert!(!sandbox.exists("a/.claude"));
+    sandbox.run("workspace sync").exits(1).says("b/.terret/terret.toml:2").says("3 folders: 2 changed, 1 failed.");
+    assert!(
+        sandbox.exists("a/.claude/skills/a")
+            && sandbox.exists("c/d/.claude/skills/d")
+            && !sandbox.exists("node_modules/e/.claude")
+    );
+    let report = sandbox.run("workspace check --json").exits(1).json();
+    assert_eq!(report["projects"].as_array().unwrap().iter().map(|it| &it["exit"]).collect::<Vec<_>>(), [0, 2, 0]);
+    sandbox.run("workspace check a c").ok();
+    sandbox.run("workspace sync b").exits(2);
+    sandbox.run("workspace sync missing").exits(2).says("missing");
+}
+
+#[test]
+fn a_package_and_its_repository_each_keep_to_their_own_files() {
+    let sandbox = crate::sandbox(&format!("{}{}", project(".", "root"), project("packages/api", "api")));
+    sandbox.git("init -q").ok();
+    sandbox.run("sync").ok();
+    assert!(!sandbox.exists("packages/api/.claude") && !sandbox.read(".terret/ledger").contains("packages"));
+    sandbox.run("workspace sync").ok().says("packages/api");
+    assert!(sandbox.exists("packages/api/.claude/skills/api") && !sandbox.exists("packages/api/.claude/skills/root"));
+    sandbox.run("clean").ok();
+    sandbox.run("-C packages/api/.claude check").ok();
+}

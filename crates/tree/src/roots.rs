@@ -1,0 +1,35 @@
+//! The repositories and projects below a folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use ignore::{WalkBuilder, WalkState};
+use terret_model::{CONFIG_FILE, LOCAL_DIR};
+
+/// Every folder at or below `start` that is a repository or has a source, sorted. Without `nested`, only the
+/// outermost. Hidden folders, installed dependencies and what a repository ignores are skipped.
+pub fn find_roots(start: &Path, nested: bool) -> Vec<PathBuf> {
+    let found = Mutex::new(Vec::new());
+    let mut walk = WalkBuilder::new(start);
+    walk.standard_filters(false).hidden(true).git_ignore(true);
+    walk.build_parallel().run(|| {
+        Box::new(|entry| {
+            let Some(folder) = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir())) else {
+                return WalkState::Continue;
+            };
+            let has = |name: &str| folder.path().join(name).exists();
+            let is_root = has(".git") || has(CONFIG_FILE) || (nested && has(LOCAL_DIR));
+            if is_root && let Ok(mut found) = found.lock() {
+                found.push(folder.path().to_owned());
+            }
+            if (is_root && !nested) || folder.file_name() == "node_modules" {
+                WalkState::Skip
+            } else {
+                WalkState::Continue
+            }
+        })
+    });
+    let mut found = found.into_inner().unwrap_or_default();
+    found.sort();
+    found
+}
