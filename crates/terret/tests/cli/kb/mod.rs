@@ -4,6 +4,7 @@ mod bridge;
 mod commands;
 mod durability;
 mod http;
+mod pack;
 mod reads;
 mod remotes;
 mod writes;
