@@ -15,7 +15,7 @@ impl Reader<'_> {
         let own =
             |name| Some(Meta { id: ItemId::new(Kind::Ignore, name), path: path.clone(), line: 1, layer, audience });
         let meta = match &self.root.layer {
-            Layer::Pack(name) => self.meta(Kind::Ignore, name, &path, 1),
+            Layer::Pack(name) | Layer::Bound(name) => self.meta(Kind::Ignore, name, &path, 1),
             Layer::Project => own("project"),
             Layer::Local => own("local"),
         };
