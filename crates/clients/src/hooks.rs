@@ -40,6 +40,8 @@ pub struct Hooks {
     pub portable: bool,
     /// The client takes a failing command for a refusal, so an entry must hide that terret is missing.
     pub blocks_on_failure: bool,
+    /// A refused call ends the turn, so the model never hears the reason.
+    pub refusal_ends_turn: bool,
     /// The client splits the command into words and uses no shell.
     pub no_shell: bool,
     /// A variable that the client sets to the project's folder.
@@ -130,6 +132,8 @@ pub struct HookEvent {
     pub aliases: Vec<String>,
     /// The surfaces on which it fires; empty for all.
     pub surfaces: Vec<String>,
+    /// It does not fire in a headless run.
+    pub interactive_only: bool,
     pub obeys: Vec<Reply>,
     /// By surface: the answers among `obeys` that it ignores.
     pub ignored: BTreeMap<String, Vec<Reply>>,

@@ -90,8 +90,10 @@ impl Entry {
 
     /// The list element, for the layouts that have lists.
     pub fn element(&self, dialect: &Hooks) -> Value {
-        let Request { event, name, local, .. } = &self.request;
-        let label = ["terret", event, name.as_deref().unwrap_or_default(), if *local { "local" } else { "" }];
+        let Request { event, name, local, user, .. } = &self.request;
+        // A client may let a project's entry replace the user's of the same name.
+        let (local, user) = (if *local { "local" } else { "" }, if *user { "user" } else { "" });
+        let label = ["terret", event, name.as_deref().unwrap_or_default(), local, user];
         let label = label.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
         let mut native = self.native.clone();
         let own = if dialect.layout_of(event) == HookLayout::Groups { native.shift_remove("matcher") } else { None };

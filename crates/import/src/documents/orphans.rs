@@ -26,7 +26,7 @@ pub(crate) fn rules_of(inner: &str) -> (String, Vec<(String, String)>) {
     let (mut lead, mut rules) = (String::new(), Vec::<(String, String)>::new());
     for line in inner.split_inclusive('\n') {
         match line.trim_end().strip_prefix(RULE_MARK).and_then(|rest| rest.strip_suffix(".md -->")) {
-            Some(source) => rules.push((format!("{source}.md"), String::new())),
+            Some(source) => rules.push((format!("{source}.md").replace('\\', ""), String::new())),
             None => rules.last_mut().map_or(&mut lead, |(_, text)| text).push_str(line),
         }
     }

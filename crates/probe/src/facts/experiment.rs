@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use terret_clients::Hooks;
 use terret_model::{Format, RelPath};
 
 use super::Scope;
@@ -80,6 +81,8 @@ pub struct Experiment {
     pub to_the_end: bool,
     /// It would spoil any other.
     pub alone: bool,
+    /// Its last step ends the run.
+    pub is_cut_short: bool,
 }
 
 impl Experiment {
@@ -122,6 +125,16 @@ impl Experiment {
         self.files.extend(other.files);
         self.agents.extend(other.agents);
         self
+    }
+
+    /// The same where a hook of this client refuses its last step.
+    pub fn refused_by(self, hooks: &Hooks) -> Self {
+        Self { alone: self.alone || hooks.refusal_ends_turn, is_cut_short: hooks.refusal_ends_turn, ..self }
+    }
+
+    /// Whether the client got as far as it should.
+    pub fn was_made(&self, take: &Take) -> bool {
+        if self.is_cut_short { take.ends_at_last_step() } else { take.is_complete() }
     }
 
     /// Whether both can be made in one run.

@@ -109,6 +109,9 @@ fn events(sheet: &mut Sheet, dialect: &Hooks, event: &str) {
     let Some(known) = dialect.event_on(event, &sheet.target.id) else { return };
     let native = dialect.native_event(event);
     let spelling = if native == event { String::new() } else { format!(", as `{native}`") };
+    if known.interactive_only {
+        return sheet.detail(format!("`{event}` fires{spelling}, but not in a headless run"), None);
+    }
     let experiment = fires(sheet, dialect, event, false);
     sheet.detail(format!("`{event}` fires{spelling}"), experiment);
     let mut untested = Vec::new();
@@ -146,7 +149,7 @@ fn answered(sheet: &mut Sheet, dialect: &Hooks, event: &str, reply: Reply, obeye
     let hook = running(event, format!("if {gate}; then echo '{answer}'; fi"));
     let mut experiment = planted(sheet, dialect, &hook, false)?.expect(check);
     experiment.steps.extend(by_call.then(|| Step::trace(cue)));
-    Some(experiment)
+    Some(if (event, reply) == (event::PRE_TOOL, Reply::Deny) { experiment.refused_by(dialect) } else { experiment })
 }
 
 fn refusal(reason: Marker) -> Value {

@@ -149,7 +149,11 @@ impl<'a> Sheet<'a> {
     /// The experiment with a setting made for the file at `path`.
     fn switched(&self, experiment: Experiment, switch: &Switch, path: &RelPath) -> Experiment {
         let Some(file) = self.target.client.files.get(&switch.file) else { return experiment };
-        let value = if switch.value == "{path}" { json!(self.scope.show(path)) } else { switch.value.clone() };
+        let from_home = switch.value == "{path}" && self.scope == Scope::User;
+        let spelt = if from_home { format!("{{home}}/{path}") } else { path.to_string() };
+        let value = if switch.value == "{path}" { json!(spelt) } else { switch.value.clone() };
+        // A project's list may replace the user's.
+        let experiment = Experiment { alone: experiment.alone || from_home, ..experiment };
         let value = if switch.element { json!([value]) } else { value };
         experiment.set(self.scope, file.path.clone(), file.format, &switch.key, value)
     }

@@ -56,7 +56,8 @@ pub fn probe(host: &Host, subject: &Subject, progress: impl Fn(usize, usize)) ->
             continue;
         }
         for (at, experiment) in round {
-            let stopped = (!take.is_complete()).then(|| format!("the client stopped; {}", take.transcript.ending()));
+            let stopped =
+                (!experiment.was_made(&take)).then(|| format!("the client stopped; {}", take.transcript.ending()));
             results.push((at, stopped.or_else(|| experiment.checks.iter().find_map(|check| check.objection(&take)))));
         }
     }

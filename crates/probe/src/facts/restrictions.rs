@@ -57,7 +57,13 @@ fn guarantee(sheet: &mut Sheet, own: Option<(&Permissions, &RelPath)>, tool: &st
             let (settings, key) =
                 (RelPath::of(SOURCE_DIR).join(SETTINGS_FILE), ["permissions", "deny"].map(String::from));
             let guarded = hooks::wired(sheet, dialect, event::PRE_TOOL, false).zip(attempt).map(|(entry, attempt)| {
-                attempt.beside(entry).set(Scope::Project, settings, Format::Toml, &key, json!([rule.rule]))
+                attempt.beside(entry).refused_by(dialect).set(
+                    Scope::Project,
+                    settings,
+                    Format::Toml,
+                    &key,
+                    json!([rule.rule]),
+                )
             });
             ("`guarded`, by a hook that a shell can get round", guarded)
         }
@@ -71,7 +77,7 @@ fn denial(sheet: &mut Sheet, tool: &str) -> Option<(Permission, Option<Experimen
     let (denied, free) = (sheet.marker(), sheet.marker());
     let detail = if tool == "Bash" { format!("mkdir {denied}:*") } else { format!("/{}.txt", denied.name()) };
     let rule = Rule::parse(&format!("{tool}({detail})")).ok()?;
-    let attempt = [(denied, false), (free, true)].into_iter().try_fold(Experiment::default(), |it, (marker, works)| {
+    let attempt = [(free, true), (denied, false)].into_iter().try_fold(Experiment::default(), |it, (marker, works)| {
         let file = RelPath::of(&format!("{}.txt", marker.name()));
         Some(match tool {
             "Bash" => it.step(Step::trace(marker)).expect(Check::Ran(marker, works)),

@@ -186,6 +186,7 @@ impl<'a> Stage<'a> {
     fn set(&self, scene: &Scene) -> io::Result<Vec<PathBuf>> {
         let (mut project, mut home) = (scene.project.clone(), scene.home.clone());
         GIT.into_iter().for_each(|(path, text)| project.add(RelPath::of(path), text));
+        home.texts.values_mut().for_each(|text| *text = text.replace("{home}", &self.home().to_string_lossy()));
         // A login shell may reset PATH, and with it lose the recorders.
         home.add(RelPath::of(".profile"), "export PATH=\"$TERRET_STAGE_PATH\"\n");
         for (path, text) in &self.launch.files {

@@ -104,6 +104,11 @@ impl Take {
         self.tallies.len() > step + 1
     }
 
+    /// Whether the client made the last step, and did not come back.
+    pub fn ends_at_last_step(&self) -> bool {
+        self.tallies.len() == self.steps
+    }
+
     /// How often the marker is in the first request, before the model did anything.
     pub fn at_start(&self, marker: Marker) -> usize {
         self.tallies.first().map_or(0, |tally| tally.get(marker))

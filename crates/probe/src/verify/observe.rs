@@ -245,6 +245,8 @@ impl Watcher<'_> {
         let own = self.target.client.hooks.as_ref().and_then(|hooks| hooks.event_on(event::PRE_TOOL, &self.target.id));
         // A recorder in a client's own entry refuses by its exit code, which not every client takes for a refusal.
         let promised = behind_runner && own.is_some_and(|event| event.obeyed_on(Reply::Deny, &self.target.id));
+        let known = self.target.client.hooks.as_ref().and_then(|hooks| hooks.events.get(&item.event));
+        let unfired = known.filter(|event| event.interactive_only);
         let stopped_call =
             trials.controls.iter().find(|trial| trial.took_effect(take) == Some(false) && self.can_make(trial));
         Sighting {
@@ -253,7 +255,8 @@ impl Watcher<'_> {
             flaw: (promised && let_through == Some(true)).then_some(Verdict::Unenforced),
             blind: (!take.is_complete())
                 .then(|| self.stopped())
-                .or_else(|| stopped_call.map(|it| refused_tool(it.tool.name()))),
+                .or_else(|| stopped_call.map(|it| refused_tool(it.tool.name())))
+                .or_else(|| unfired.map(|_| "the event does not fire in a headless run".into())),
         }
     }
 
