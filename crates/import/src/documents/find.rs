@@ -330,7 +330,8 @@ fn name_of<'a>(
         _ => {}
     }
     let fitting: Vec<Seat> = seats.iter().filter(|seat| seat.slot.stem(below).is_some()).copied().collect();
-    let sees = |seat: &&Seat<'_>| seat.slot.nested || seat.slot.role == Role::Legacy || !below.contains('/');
+    let is_deep = |seat: &Seat<'_>| seat.slot.stem(below).is_some_and(|name| name.contains('/'));
+    let sees = |seat: &&Seat<'_>| seat.slot.nested || seat.slot.role == Role::Legacy || !is_deep(seat);
     let readers: Vec<Seat> = fitting.iter().filter(sees).copied().collect();
     let shortest = readers.iter().filter_map(|seat| seat.slot.stem(below)).min_by_key(|stem| stem.len());
     match shortest.filter(|_| !path.name().starts_with('.')) {

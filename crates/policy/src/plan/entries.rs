@@ -64,6 +64,12 @@ impl<'a> Pass<'a> {
         dialect.conditions.iter().for_each(|condition| delivery.note(condition));
     }
 
+    /// The surface that the entries name. Editions of a client that read one file would each run all of its entries,
+    /// so the first stands for the others.
+    pub(super) fn speaker(&self, target: &'a Target) -> &'a Target {
+        self.targets.iter().find(|first| first.client.hooks == target.client.hooks).unwrap_or(target)
+    }
+
     /// Asks for an entry that does at least what `wanted` does, and gives its file.
     pub(super) fn enter(
         &mut self,
@@ -74,7 +80,8 @@ impl<'a> Pass<'a> {
         personal: bool,
     ) -> Result<std::result::Result<Sheet<'a>, Obstacle>> {
         let (sheet, local) = self.hook_sheet(target, dialect, &wanted.request.event, personal)?;
-        wanted.request = Request { client: target.client.id.clone(), user: self.user, local, ..wanted.request };
+        wanted.request =
+            Request { client: self.speaker(target).client.id.clone(), user: self.user, local, ..wanted.request };
         let Request { client, event, name, .. } = wanted.request.clone();
         let key = (client, local, event, name);
         if !self.may_write(&sheet.path)? {

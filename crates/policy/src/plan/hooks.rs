@@ -50,6 +50,13 @@ impl<'a> Pass<'a> {
         if let Some(scripts) = &self.policy.standalone {
             return self.standalone_hook(item, scripts, target, dialect, delivery);
         }
+        let speaker = self.speaker(target);
+        if speaker.client.id != target.client.id && !item.meta.audience.includes(&speaker.id) {
+            return Ok(Err(Obstacle::lacks(format!(
+                "it shares its hooks with {}, which this one is not for",
+                speaker.id
+            ))));
+        }
         let native = hook.native(&target.client.id);
         let own_entry = has_lists(dialect) && (dialect.portable || native.is_some());
         let entry = Entry {
@@ -75,6 +82,9 @@ impl<'a> Pass<'a> {
         }
         self.through_hooks(delivery, Form::Native, target, dialect, &sheet);
         delivery.reason = "its entry calls the runner, which translates the payload and the answer";
+        if dialect.events.get(&hook.event).is_some_and(|event| event.interactive_only) {
+            delivery.note(format!("`{}` does not fire in a headless run", hook.event));
+        }
         unknown.into_iter().for_each(|tool| delivery.note(format!("no tool that hooks see answers to `{tool}`")));
         if native.is_some() && !own_entry {
             delivery.report(

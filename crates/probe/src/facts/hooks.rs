@@ -1,7 +1,7 @@
 //! The facts about hooks. Each is tested through terret's runner, with the entry that a sync would write.
 
 use serde_json::{Value, json};
-use terret_clients::{ConfigFile, HookLayout, Hooks, Reply};
+use terret_clients::{ConfigFile, HookLayout, Hooks, Reply, Winner};
 use terret_hook::entry::{self, Entry};
 use terret_hook::{Command, HOOK_FILE, Hook, Request, event};
 use terret_model::{CONFIG_FILE, Format, Kind, LOCAL_DIR, RelPath, SOURCE_DIR};
@@ -21,6 +21,8 @@ pub fn list(sheet: &mut Sheet) {
     let Some(path) = &dialect.path else { return };
     sheet.about(Kind::Hook, path, &dialect.evidence);
     let experiment = fires(sheet, dialect, event::PRE_TOOL, false);
+    let is_hidden = sheet.scope == Scope::User && target.client.user.wins.get(&Kind::Hook) == Some(&Winner::Project);
+    let experiment = experiment.map(|experiment| Experiment { alone: is_hidden, ..experiment });
     sheet.slot(format!("holds hooks as {}", layout(dialect)), experiment);
     if sheet.scope == Scope::User {
         return;

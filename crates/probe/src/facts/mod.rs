@@ -71,21 +71,28 @@ impl Fact {
 #[derive(Debug, Clone)]
 pub struct Subject {
     pub target: Target,
-    user: Target,
+    user: Option<Target>,
 }
 
 impl Subject {
     /// The surfaces that these ids stand for.
     pub fn all(registry: &Registry, ids: &[impl AsRef<str>]) -> Result<Vec<Self>> {
-        let at_home = registry.for_user(Home::default()).targets(ids)?;
-        Ok(registry.targets(ids)?.into_iter().zip(at_home).map(|(target, user)| Self { target, user }).collect())
+        let at_home = registry.for_user(Home::default());
+        let subject = |target: Target| {
+            // A client or surface that only a project describes has nothing in the home folder.
+            let user = at_home.targets(&[&target.id]).ok().and_then(|mut found| found.pop());
+            Self { user, target }
+        };
+        Ok(registry.targets(ids)?.into_iter().map(subject).collect())
     }
 
     /// Every fact about it, by kind and scope.
     pub fn facts(&self) -> Vec<Fact> {
         let (project, mint) = (&self.target, Mint::default());
         let mut sheet = Sheet { project, target: project, scope: Scope::Project, mint, about: None, facts: Vec::new() };
-        for (scope, target) in [(Scope::Project, project), (Scope::User, &self.user)] {
+        for (scope, target) in
+            [(Scope::Project, project)].into_iter().chain(self.user.iter().map(|user| (Scope::User, user)))
+        {
             (sheet.scope, sheet.target) = (scope, target);
             for list in
                 [instructions::list, documents::list, servers::list, hooks::list, restrictions::list, workplace::list]

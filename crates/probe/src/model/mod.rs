@@ -37,7 +37,8 @@ pub struct Script {
     pub calls: Vec<ToolCall>,
     /// Texts that may come late, as the tools of a server that is still starting do.
     pub awaited: Vec<String>,
-    /// The call that buys another request while one of those texts is missing.
+    /// The call that buys another request while one of those texts is missing. `{turn}` makes each differ, since a
+    /// client may take equal calls for a loop.
     pub idle: Option<ToolCall>,
     /// The client offers no tools, so every request belongs to the conversation.
     pub without_tools: bool,
@@ -115,7 +116,7 @@ impl Session {
         };
         let seen = |text: &String| self.requests.iter().rev().any(|request| request.contains(text));
         match PAUSES.get(extra) {
-            Some(pause) if !self.script.awaited.iter().all(seen) => (number, self.script.idle.clone(), *pause),
+            Some(pause) if !self.script.awaited.iter().all(seen) => (number, self.script.idle.as_ref().map(|idle| idle.with("{turn}", &number.to_string())), *pause),
             _ => {
                 self.done = true;
                 (number, None, Duration::ZERO)

@@ -167,7 +167,7 @@ impl<'a> Stage<'a> {
         Script {
             calls: scene.steps.iter().map(call).collect(),
             awaited: scene.tools.iter().map(Marker::to_string).collect(),
-            idle: Some(self.launch.list_tools.clone().unwrap_or_else(|| shell("echo"))),
+            idle: Some(self.launch.list_tools.clone().unwrap_or_else(|| shell("echo {turn}"))),
             without_tools: false,
         }
     }

@@ -152,3 +152,74 @@ fn a_file_where_a_client_wants_a_folder_is_refused_before_any_write() {
     project.run("sync").exits(2).says("`.clinerules` is a file").says("terret import");
     assert_eq!(project.snapshot(), before);
 }
+
+#[test]
+fn two_editions_that_read_one_file_get_one_hook_entry() {
+    let project = project("trae trae-cn", &everything());
+    assert_eq!(synced(&project).of("hook/guard", "trae-cn"), "native .trae/hooks.json");
+    assert_eq!(project.read(".trae/hooks.json").matches("terret hook run").count(), 1);
+}
+
+#[test]
+fn each_clients_own_files_are_imported() {
+    for (id, _) in BUILT_IN {
+        let project = project(id, &[SCOPED, SKILL, AGENT, COMMAND, SERVER].concat());
+        let report = synced(&project);
+        project.remove(".terret");
+        project.run(&format!("init --clients {id}")).ok();
+        let native = report.0["deliveries"].as_array().unwrap().iter().filter(|found| found["form"] == "native");
+        for (kind, name) in native.map(|found| (found["kind"].as_str().unwrap(), found["name"].as_str().unwrap())) {
+            let (file, text) = match kind {
+                "mcp" => ("mcp.json".to_owned(), "-v"),
+                "skill" => (format!("skills/{name}/SKILL.md"), "Ship."),
+                "rule" => (format!("rules/{name}.md"), "db/**"),
+                "agent" => (format!("agents/{name}.md"), "Finds faults"),
+                _ => (format!("commands/{name}.md"), "Fix "),
+            };
+            assert!(project.exists(&format!(".terret/{file}")), "{id}: {file}");
+            assert!(project.read(&format!(".terret/{file}")).contains(text), "{id}: {file}");
+        }
+    }
+}
+
+#[test]
+fn a_guard_understands_each_clients_payload_and_refuses_in_its_form() {
+    let rules = "[permissions]\ndeny = ['Bash(git push:*)', 'Read(./secret.txt)']\n[protect]\npaths = ['gen/**']\n";
+    let project = project("cline", &format!("-- .terret/settings.toml --\n{rules}"));
+    let cline = |tool: &str, input| json!({"preToolUse": {"toolName": tool}, "tool_call": {"input": input}});
+    let editor = |action: &str| json!({"tool_name": "file_editor", "tool_input": {"command": action, "path": "gen/a"}});
+    let antigravity = |line: &str| json!({"toolCall": {"name": "run_command", "args": {"CommandLine": line}}});
+    let cases = [
+        ("cline", cline("run_commands", json!({"commands": ["ls", "git push"]})), "cancel", json!(true)),
+        (
+            "cline",
+            cline("read_files", json!({"files": [{"path": "a"}, {"path": "secret.txt"}]})),
+            "cancel",
+            json!(true),
+        ),
+        ("cline", cline("run_commands", json!({"commands": ["ls"]})), "cancel", json!(null)),
+        ("openhands", editor("str_replace"), "decision", json!("deny")),
+        ("openhands", editor("view"), "decision", json!(null)),
+        ("antigravity", antigravity("git push"), "decision", json!("deny")),
+        ("antigravity", antigravity("ls"), "decision", json!("allow")),
+        (
+            "grok",
+            json!({"toolName": "run_terminal_command", "toolInput": {"command": "git push"}}),
+            "decision",
+            json!("deny"),
+        ),
+        (
+            "goose",
+            json!({"tool_name": "developer__write", "tool_input": {"path": "gen/a"}}),
+            "decision",
+            json!("block"),
+        ),
+        ("hermes", json!({"tool_name": "terminal", "tool_input": {"command": "git push"}}), "decision", json!("block")),
+    ];
+    for (client, payload, key, wanted) in cases {
+        let call = ["hook", "run", "PreToolUse", "--client", client];
+        let run = terret_testkit::Run::of(project.command().args(call), payload.to_string()).ok();
+        let answer: serde_json::Value = serde_json::from_str(&run.stdout).unwrap_or_default();
+        assert_eq!(answer[key], wanted, "{client}: {payload}");
+    }
+}
