@@ -18,6 +18,9 @@ pub fn utf8(file: impl std::fmt::Display, bytes: &[u8]) -> Result<&str> {
 /// The text without a byte-order mark and with LF line endings.
 pub fn normalise(text: &str) -> Cow<'_, str> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    if text.contains('\r') && !text.contains('\n') {
+        return Cow::Owned(text.replace('\r', "\n"));
+    }
     if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n")) } else { Cow::Borrowed(text) }
 }
 

@@ -9,8 +9,8 @@ mod find;
 mod home;
 mod links;
 mod parallel;
-pub mod seen;
 mod roots;
+pub mod seen;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -104,6 +104,13 @@ impl Tree {
         match self.staged.get(path) {
             Some(node) => Ok(node.clone()),
             None => self.node_on_disk(path),
+        }
+    }
+
+    /// Lets go of the bytes that were read at `path` if they equal those of `node`, which are kept instead.
+    pub fn share(&self, path: &RelPath, node: &Node) {
+        if let Some(Some(read)) = self.nodes.borrow_mut().get_mut(path).filter(|read| read.as_ref() == Some(node)) {
+            *read = node.clone();
         }
     }
 

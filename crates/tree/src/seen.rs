@@ -76,8 +76,13 @@ fn note(path: &Path, look: Look) {
 pub fn finish() -> Option<Vec<u8>> {
     let (started, looks) = LOG.lock().ok()?.take()?;
     let mut stamps = Vec::new();
-    for (path, look) in looks {
-        let found = fs::symlink_metadata(&path).ok();
+    // A folder's own stamp shows any name that comes or goes in it.
+    let is_covered = |path: &Path| path.parent().and_then(|folder| looks.get(folder)) == Some(&Look::Content);
+    for (path, look) in looks.iter().map(|(path, look)| (path, *look)) {
+        if look != Look::Content && is_covered(path) {
+            continue;
+        }
+        let found = fs::symlink_metadata(path).ok();
         let is_settled = match look {
             Look::Entry(entry) => entry == found.as_ref().map(|found| disk::classify(found.file_type())),
             Look::Content => {

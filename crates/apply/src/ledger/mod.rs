@@ -112,7 +112,7 @@ impl Ledger {
 
     /// Where the thing is recorded already, both contents count as terret's.
     pub(crate) fn add(&mut self, mut entry: Entry) {
-        let entries = self.paths.entry(entry.path.clone()).or_default();
+        let entries = self.entries_mut(&entry.path);
         match position(entries, &entry.thing) {
             Ok(at) => {
                 entry.hashes.retain(|hash| !entries[at].hashes.contains(hash));
@@ -120,6 +120,11 @@ impl Ledger {
             }
             Err(at) => entries.insert(at, entry),
         }
+    }
+
+    /// Nearly every path has one entry, so there is room for no more at first.
+    fn entries_mut(&mut self, path: &RelPath) -> &mut Vec<Entry> {
+        self.paths.entry(path.clone()).or_insert_with(|| Vec::with_capacity(1))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -150,7 +155,7 @@ impl Ledger {
     }
 
     pub(crate) fn insert(&mut self, entry: Entry) {
-        let entries = self.paths.entry(entry.path.clone()).or_default();
+        let entries = self.entries_mut(&entry.path);
         match position(entries, &entry.thing) {
             Ok(at) => entries[at] = entry,
             Err(at) => entries.insert(at, entry),

@@ -87,6 +87,7 @@ impl Run<'_> {
         let (found, hash) = (self.tree.node(path)?, fingerprint::of_node(node));
         let recorded = self.new.owns_file(path);
         let equal = found.as_ref().is_some_and(|found| found == node || is_equivalent(found, node, hash.as_deref()));
+        self.tree.share(path, node);
         if equal && !recorded {
             return Ok(());
         }

@@ -1,16 +1,20 @@
 //! Carrying out a list of steps so that every file is whole at every moment.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use terret_model::{Diagnostic, Failure, RelPath, Result};
-use terret_tree::{Node, read_node};
+use terret_tree::{Node, in_parallel, read_node, seen};
 
 use super::effects::{Effect, Effects, Mode, mode_of};
 
 /// The code of a failure that another try may cure.
 pub const CHANGED_MEANWHILE: &str = "changed-meanwhile";
+
+/// Fewer files than this are written sooner than a thread starts.
+const PER_THREAD: usize = 24;
 
 /// One path going from one state to another.
 pub(super) struct Step {
@@ -77,6 +81,7 @@ impl Writer<'_> {
     /// `steps` are sorted with each folder before its content. Removals come last where they can, so that text
     /// which moves is in the project throughout.
     pub fn run(&self, steps: &[Step]) -> Result<()> {
+        seen::lose_track();
         let rooms: HashSet<&Path> = steps.iter().filter(|step| step.needs_room()).map(|step| &*step.at).collect();
         let removals = steps.iter().rev().filter(|step| step.after.is_none() || step.needs_room());
         let (early, late): (Vec<_>, Vec<_>) =
@@ -84,8 +89,32 @@ impl Writer<'_> {
         let (links, others): (Vec<_>, Vec<_>) =
             steps.iter().partition(|step| matches!(step.after, Some(Node::Link(_))));
         early.into_iter().try_for_each(|step| self.remove(step))?;
+        let others = if rooms.is_empty() { self.create_in_bulk(others)? } else { others };
         others.into_iter().chain(links).try_for_each(|step| self.put(step))?;
         late.into_iter().try_for_each(|step| self.remove(step))
+    }
+
+    /// Makes new folders and generated files side by side, if they are many. Gives back the other steps.
+    fn create_in_bulk<'s>(&self, steps: Vec<&'s Step>) -> Result<Vec<&'s Step>> {
+        let is_new = |step: &&Step| step.before.is_none() && (step.after == Some(Node::Folder) || !step.flush);
+        if steps.iter().copied().filter(is_new).count() < 2 * PER_THREAD {
+            return Ok(steps);
+        }
+        let (new, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(is_new);
+        // A folder takes one writer at a time, and has one temporary name, so each folder is one piece of work.
+        let mut folders: BTreeMap<(usize, Option<&Path>), Vec<&Step>> = BTreeMap::new();
+        new.iter()
+            .for_each(|step| folders.entry((step.at.components().count(), step.at.parent())).or_default().push(step));
+        let folders: Vec<_> = folders.into_iter().collect();
+        for level in folders.chunk_by(|a, b| a.0.0 == b.0.0) {
+            let (next, size) = (AtomicUsize::new(0), level.iter().map(|(_, steps)| steps.len()).sum());
+            let work = |_: &[()]| {
+                let taken = std::iter::from_fn(|| level.get(next.fetch_add(1, Ordering::Relaxed)));
+                taken.flat_map(|(_, steps)| steps).try_for_each(|step| self.put(step))
+            };
+            in_parallel(&vec![(); size], PER_THREAD, work).into_iter().collect::<Result<()>>()?;
+        }
+        Ok(others)
     }
 
     fn remove(&self, step: &Step) -> Result<()> {

@@ -39,10 +39,13 @@ impl Desk<'_> {
             return Ok(vec![output(link, Content::Link(to))]);
         }
         let source = (document.kind() != Kind::Skill).then(|| self.pass.ground.credit(&document.meta.path));
-        let mut outputs = vec![output(
-            draft.path.clone(),
-            Content::File(File::text(file::render(seat.slot, &native.front, &native.body, source.as_ref()))),
-        )];
+        let text = file::render(seat.slot, &native.front, &native.body, source);
+        // Most skills come out as they went in, and can share the source's bytes.
+        let same = document.location.as_ref().filter(|_| *text == *document.text);
+        let same =
+            same.and_then(|path| self.pass.ground.tree.read(path).ok()?).filter(|file| *file.bytes == *text.as_bytes());
+        let content = same.map_or_else(|| File::text(&text), |file| File { executable: false, ..file });
+        let mut outputs = vec![output(draft.path.clone(), Content::File(content))];
         let home = draft.path.folder();
         let is_sidecar =
             |path: &terret_model::RelPath| native.sidecar.as_ref().is_some_and(|sidecar| sidecar.path == *path);

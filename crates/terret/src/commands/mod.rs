@@ -1,8 +1,8 @@
 //! One file per command.
 
 mod add;
-mod bridge;
 mod bind;
+mod bridge;
 mod check;
 mod clean;
 mod clients;

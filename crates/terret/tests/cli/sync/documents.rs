@@ -71,7 +71,11 @@ fn ordinary_variants_of_a_file_give_the_same_output() {
     };
     let expected = output(clean);
     assert!(expected.iter().any(|(_, path)| path == ".claude/rules/my rules/a b.md"));
-    for variant in [format!("\u{feff}{}", clean.trim_end().replace('\n', "\r\n")), clean.replace('"', "")] {
+    for variant in [
+        format!("\u{feff}{}", clean.trim_end().replace('\n', "\r\n")),
+        clean.replace('"', ""),
+        clean.replace('\n', "\r"),
+    ] {
         assert_eq!(output(&variant), expected);
     }
 }
