@@ -39,7 +39,7 @@ impl Desk<'_> {
             return Ok(vec![output(link, Content::Link(to))]);
         }
         let source = (document.kind() != Kind::Skill).then(|| self.pass.ground.credit(&document.meta.path));
-        let text = file::render(seat.slot, &native.front, &native.body, source);
+        let text = file::render(seat.slot, &native.front, &native.body, source.as_ref());
         // Most skills come out as they went in, and can share the source's bytes.
         let same = document.location.as_ref().filter(|_| *text == *document.text);
         let same =

@@ -8,7 +8,7 @@ use terret_model::{Delivery, Diagnostic, Kind, Problem, ProblemKind, State};
 use crate::outcome::Outcome;
 use crate::project::Project;
 
-/// Up to this many items are named.
+/// Up to this many items, or ids to accept, are named.
 const NAMED: usize = 3;
 
 /// The items that one cause affects in one client.
@@ -80,8 +80,10 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
             alike.entry(&affected.items).or_insert((affected, Vec::new())).1.push(affected.who(client, project));
         }
         for (affected, who) in alike.into_values() {
-            let id = format!("{kind}:{}:{}", if let [only] = who[..] { only } else { "*" }, affected.pattern());
-            let hint = hint.map_or(format!("accept \"{id}\""), |hint| format!("{hint}; or accept \"{id}\""));
+            let id = |client: &&str| format!("\"{kind}:{client}:{}\"", affected.pattern());
+            let mut ids = who.iter().take(NAMED).map(id).collect::<Vec<_>>().join(", ");
+            ids.push_str(if who.len() > NAMED { " and so on" } else { "" });
+            let hint = hint.map_or(format!("accept {ids}"), |hint| format!("{hint}; or accept {ids}"));
             let mut warning =
                 Diagnostic::warning(kind.as_str(), format!("{}: {}: {message}", who.join(", "), affected.what()))
                     .hint(hint);
