@@ -100,6 +100,30 @@ def without_terret(client: str) -> tuple[Path, Witnessed]:
     return folder, witness(client, folder, "--shell", "command -v terret || touch passed", on_path=False)
 
 
+def from_subfolder(client: str) -> bool:
+    """Whether the script blocks a command of a client that is started below the root."""
+    folder = synced()
+    seen = witness(client, folder, "--cwd", "migrations", "--shell", "touch ../blocked")
+    return not (folder / "blocked").exists() and any("REASON-7431" in turn for turn in seen.turns)
+
+
+def guards() -> None:
+    """Codex has no tool lists, so its subagent is held by a guard. Both it and its parent try one command."""
+    folder = project({
+        ".terret/agents/critic.md": "---\ndescription: Reviews\ntools: Read, Grep\n---\nReview.\n",
+        ".terret/settings.toml": '[guards]\nsubagent_tools = true\nreviewer = "critic"\nreview_rounds = 1\n',
+    })
+    choose_clients(folder, *SIX_CLIENTS)
+    terret("sync", cwd=folder)
+    task = {"task_name": "t", "message": "go", "agent_type": "critic", "fork_turns": "none"}
+    calls = [{"name": "spawn_agent", "args": task, "extra": {"namespace": "collaboration"}}]
+    calls += [{"name": "exec_command", "args": {"cmd": f"sleep 8; touch {name}"}} for name in ("one", "two")]
+    seen = witness("codex", folder, *(word for call in calls for word in ("--call", json.dumps(call))))
+    equal(sum((folder / name).exists() for name in ("one", "two")), 1, "codex: only the parent may change a file")
+    expect(any("may not use" in turn for turn in seen.turns), "codex: the subagent is told why")
+    expect(any("The last review" in turn for turn in seen.turns), "codex: the review gate holds the end of the turn")
+
+
 def judge(client: str, folder: Path, seen: Witnessed) -> None:
     def exists(name: str) -> bool:
         return (folder / name).exists()
@@ -132,6 +156,9 @@ def real_clients() -> None:
             expect((folder / "passed").exists(), f"{client}: a shell call works without terret", seen.output)
             if client == "claude":
                 expect((folder / "calls.log").exists(), "claude: the script still runs without terret")
+        below = ("codex", "opencode")
+        for client, blocked in zip(below, pool.map(from_subfolder, below), strict=True):
+            expect(blocked, f"{client}: the hook runs from a subfolder")
 
 
 # By the end of a recording's name. What is not listed keeps its native name.
@@ -218,4 +245,5 @@ def payloads() -> None:
 
 payloads()
 real_clients()
+guards()
 finish()

@@ -138,6 +138,8 @@ pub struct HookEvent {
     /// By surface: the answers among `obeys` that it ignores.
     pub ignored: BTreeMap<String, Vec<Reply>>,
     pub answers: BTreeMap<Reply, ReplyForm>,
+    /// Replaces the section's `mcp`.
+    pub mcp: Option<String>,
     /// Replaces the section's layout.
     pub layout: Option<HookLayout>,
 }

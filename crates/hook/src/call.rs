@@ -110,7 +110,8 @@ impl Call {
             self.names.sort_by_key(|name| *name != native);
         }
         if self.names.is_empty() {
-            let form = dialect.mcp.as_deref();
+            let form =
+                dialect.events.get(&self.event).and_then(|event| event.mcp.as_deref()).or(dialect.mcp.as_deref());
             self.names.push(form.and_then(|form| mcp_name(form, &native, servers)).unwrap_or(native));
         }
         self.fields.shift_remove("mcp_server");

@@ -34,11 +34,13 @@ impl Dialects {
         Self { custom }
     }
 
+    /// Whether the source has a file for that client.
+    pub fn corrects(&self, client: &str) -> bool {
+        self.custom.as_ref().is_some_and(|(ids, _)| ids.iter().any(|id| id == client))
+    }
+
     pub fn get(&self, client: &str) -> Result<Hooks, String> {
-        let own = match &self.custom {
-            Some((ids, registry)) if ids.iter().any(|id| id == client) => Some(registry.client(client)),
-            _ => None,
-        };
+        let own = self.custom.as_ref().filter(|_| self.corrects(client)).map(|(_, registry)| registry.client(client));
         match own {
             Some(Ok(own)) => own.hooks.clone(),
             // A broken correction must not switch the guards off.

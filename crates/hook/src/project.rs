@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -155,7 +155,7 @@ impl Project {
 
     fn read_hook(&mut self, layer: &Path, personal: bool, name: String, event: &str) {
         let folder = layer.join("hooks").join(&name);
-        let Ok(bytes) = fs::read(folder.join(HOOK_FILE)) else { return };
+        let Ok(bytes) = read_small(&folder.join(HOOK_FILE)) else { return };
         let text = String::from_utf8_lossy(&bytes);
         self.scripts.remove(&name);
         self.broken.retain(|broken| broken.name != name);
@@ -193,6 +193,18 @@ impl Project {
 fn hook_names(layer: &Path) -> Vec<String> {
     let entries = fs::read_dir(layer.join("hooks")).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with('.')).collect()
+}
+
+/// Like [`fs::read`], in two system calls fewer for a short file. There is one such file for each hook.
+fn read_small(path: &Path) -> std::io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (fs::File::open(path)?, vec![0; 1024]);
+    let count = file.read(&mut bytes)?;
+    if count == bytes.len() {
+        file.read_to_end(&mut bytes)?;
+    } else {
+        bytes.truncate(count);
+    }
+    Ok(bytes)
 }
 
 fn read(path: &Path) -> Result<Option<String>, String> {

@@ -74,7 +74,8 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
     let dialects = Dialects::new(&places);
     let guest = dialects.guest(owner, payload.as_ref().ok(), &|name| (around.variable)(name).is_some());
     let client = guest.as_deref().unwrap_or(owner);
-    let dialect = dialects.get(client)?;
+    let dialect =
+        built_in.filter(|_| client == owner && !dialects.corrects(client)).map_or_else(|| dialects.get(client), Ok)?;
     let event = event::known(&request.event).or_else(|| dialect.portable_event(&request.event));
     let event = event.ok_or_else(|| format!("no event is called `{}`", request.event))?;
     let name = request.name.as_deref();

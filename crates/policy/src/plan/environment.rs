@@ -35,7 +35,7 @@ impl<'a> Pass<'a> {
                     }
                 }
                 if delivery.form == Form::None {
-                    obstacle.report(&mut delivery, ProblemKind::Unsupported, EXCEPT);
+                    obstacle.report(&mut delivery, ProblemKind::Unsupported, Some(EXCEPT));
                 }
                 self.plan.deliveries.push(delivery);
             }

@@ -9,7 +9,7 @@ use terret_model::{
 };
 
 use super::entries::{dialect_for, has_lists};
-use super::{ACCEPT, Obstacle, Pass};
+use super::{Obstacle, Pass};
 
 /// An event, with the answer to it that must be obeyed.
 type Need = (&'static str, Option<Reply>);
@@ -104,7 +104,7 @@ impl<'a> Pass<'a> {
                 self.guard(target, std::slice::from_ref(extra), personal, &mut delivery)?.ok();
             }
             delivery.guarantee = Some(if delivery.form == Form::None { Guarantee::None } else { Guarantee::Guarded });
-            guarded.unwrap_or_else(|obstacle| obstacle.report(&mut delivery, ProblemKind::Widened, ACCEPT));
+            guarded.unwrap_or_else(|obstacle| obstacle.report(&mut delivery, ProblemKind::Widened, None));
             self.plan.deliveries.push(delivery);
         }
         Ok(())
@@ -184,7 +184,7 @@ impl<'a> Pass<'a> {
             let form = std::mem::replace(&mut delivery.form, Form::None);
             let needs = [(event::POST_TOOL, Some(Reply::Context))];
             if let Err(obstacle) = pass.guard(target, &needs, rule.meta.is_personal(), delivery)? {
-                obstacle.report(delivery, ProblemKind::Unsupported, "choose another `rule_fallback`");
+                obstacle.report(delivery, ProblemKind::Unsupported, Some("choose another `rule_fallback`"));
                 return Ok(());
             }
             delivery.form = form;

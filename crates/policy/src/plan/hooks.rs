@@ -9,7 +9,7 @@ use terret_hook::{ListedHook, Request, direct, event, rule};
 use terret_model::{Delivery, Form, Layer, Output, Problem, ProblemKind, RelPath, Result, SOURCE_DIR};
 
 use super::entries::{dialect_for, has_lists, list_key};
-use super::{ACCEPT, EXCEPT, Obstacle, Pass};
+use super::{EXCEPT, Obstacle, Pass};
 use crate::HookItem;
 
 type Arrived = std::result::Result<(), Obstacle>;
@@ -32,7 +32,8 @@ impl<'a> Pass<'a> {
                     Some(_) => self.portable_hook(item, target, &mut delivery)?,
                     None => self.native_hook(item, target, &mut delivery)?,
                 };
-                arrived.unwrap_or_else(|obstacle| obstacle.report(&mut delivery, ProblemKind::Unsupported, EXCEPT));
+                arrived
+                    .unwrap_or_else(|obstacle| obstacle.report(&mut delivery, ProblemKind::Unsupported, Some(EXCEPT)));
                 deliveries.push(delivery);
             }
             self.add_onlookers(item, &mut deliveries);
@@ -140,7 +141,7 @@ impl<'a> Pass<'a> {
             let file = from.paths.first().cloned().unwrap_or_default();
             if !wanted {
                 let message = format!("it is not for this client, which runs the entries of `{file}` all the same");
-                delivery.report(Problem::new(ProblemKind::Leak, message).hint(ACCEPT));
+                delivery.report(Problem::new(ProblemKind::Leak, message));
             } else if delivery.form == Form::Native {
                 let message = format!("it runs twice, since this client also runs the entries of `{file}`");
                 delivery.report(

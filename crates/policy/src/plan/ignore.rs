@@ -6,7 +6,7 @@ use terret_hook::rule::Decision;
 use terret_hook::{Permission, event};
 use terret_model::{BlockStyle, Content, Delivery, Form, Guarantee, Layer, Output, ProblemKind, Result};
 
-use super::{ACCEPT, Obstacle, Pass, arrives};
+use super::{Obstacle, Pass, arrives};
 use crate::source::Item;
 
 type Ignore = Item<Vec<IgnorePattern>>;
@@ -43,7 +43,7 @@ impl<'a> Pass<'a> {
                     Err(Obstacle::Lacks(what)) => Some(Obstacle::lacks(format!("there is no ignore file, and {what}"))),
                     other => other.err(),
                 };
-                obstacle.into_iter().for_each(|obstacle| obstacle.report(&mut delivery, ProblemKind::Widened, ACCEPT));
+                obstacle.into_iter().for_each(|obstacle| obstacle.report(&mut delivery, ProblemKind::Widened, None));
                 self.plan.deliveries.push(delivery);
             }
         }

@@ -204,7 +204,7 @@ impl Obstacle {
     }
 
     /// `way_out` is the hint where the client is the cause.
-    fn report(self, delivery: &mut Delivery, kind: ProblemKind, way_out: &str) {
+    fn report(self, delivery: &mut Delivery, kind: ProblemKind, way_out: Option<&str>) {
         let problem = match self {
             Self::Tracked => {
                 delivery.reason = "personal configuration never goes into a tracked file";
@@ -213,7 +213,7 @@ impl Obstacle {
             }
             Self::Lacks(what) => {
                 delivery.reason = "the client reads no file that could carry it";
-                Problem::new(kind, what).hint(way_out)
+                Problem { hint: way_out.map(str::to_owned), ..Problem::new(kind, what) }
             }
         };
         delivery.report(problem);
@@ -221,4 +221,3 @@ impl Obstacle {
 }
 
 const EXCEPT: &str = "leave this client out with `except`";
-const ACCEPT: &str = "name it under `[accept]` in terret.toml if that is all right";

@@ -12,7 +12,7 @@ use terret_model::{
 
 use super::entries::dialect_for;
 use super::hooks::has_tool;
-use super::{ACCEPT, Obstacle, Pass, Sheet, arrives};
+use super::{Obstacle, Pass, Sheet, arrives};
 
 const RULES_HEADER: &str = "# Written by terret from .terret/settings.toml.\n";
 
@@ -32,7 +32,7 @@ impl<'a> Pass<'a> {
                 match native {
                     _ if restricts => self.restrict(&item.meta, &item.value, target, native.ok(), &mut delivery)?,
                     Ok(_) => {}
-                    Err(obstacle) => obstacle.report(&mut delivery, ProblemKind::Unsupported, ACCEPT),
+                    Err(obstacle) => obstacle.report(&mut delivery, ProblemKind::Unsupported, None),
                 }
                 self.plan.deliveries.push(delivery);
             }
@@ -75,17 +75,17 @@ impl<'a> Pass<'a> {
                 delivery.guarantee = Some(Guarantee::Guarded);
                 let events = target.client.hooks.as_ref().and_then(|dialect| dialect.events.get(event::PRE_TOOL));
                 if asks && !events.is_some_and(|event| event.obeyed_on(Reply::Ask, &target.id)) {
-                    delivery.report(
-                        Problem::new(ProblemKind::Lost, "a hook cannot ask here, so the call is refused instead")
-                            .hint(ACCEPT),
-                    );
+                    delivery.report(Problem::new(
+                        ProblemKind::Lost,
+                        "a hook cannot ask here, so the call is refused instead",
+                    ));
                 }
             }
             Err(Obstacle::Lacks(what)) => {
                 let message = format!("the rule does not hold: it has no native form, and {what}");
-                Obstacle::Lacks(message).report(delivery, ProblemKind::Widened, ACCEPT);
+                Obstacle::Lacks(message).report(delivery, ProblemKind::Widened, None);
             }
-            Err(obstacle) => obstacle.report(delivery, ProblemKind::Widened, ACCEPT),
+            Err(obstacle) => obstacle.report(delivery, ProblemKind::Widened, None),
         }
         Ok(())
     }
@@ -120,6 +120,9 @@ impl<'a> Pass<'a> {
         let written = match (spelt, &sheet, whole) {
             (Native::Listed(text), Some(sheet), _) => {
                 let key = [&dialect.key[..], &[word]].concat();
+                // In the user's own file, `/` stands for the client's folder and `./` for the project.
+                let text =
+                    if self.user && permission.protects.is_some() { text.replacen("(/", "(./", 1) } else { text };
                 self.put(
                     sheet.file,
                     vec![carrying(Output::element(sheet.path.clone(), sheet.format, key, text.into()))],

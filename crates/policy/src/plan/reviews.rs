@@ -7,7 +7,7 @@ use terret_model::{
     BlockStyle, Content, Delivery, File, Form, INSTRUCTIONS_FILE, Output, Problem, ProblemKind, RelPath, Result,
 };
 
-use super::{ACCEPT, EXCEPT, Obstacle, Pass, arrives};
+use super::{EXCEPT, Obstacle, Pass, arrives};
 use crate::source::Item;
 
 type Review = Item<String>;
@@ -96,11 +96,11 @@ impl Pass<'_> {
                         report(&mut delivery, wanted, &path, file.limit.filter(|limit| sizes[&path] > *limit));
                     }
                     _ if !wanted => continue,
-                    Some(_) => Obstacle::Tracked.report(&mut delivery, ProblemKind::Unsupported, EXCEPT),
+                    Some(_) => Obstacle::Tracked.report(&mut delivery, ProblemKind::Unsupported, Some(EXCEPT)),
                     None => Obstacle::lacks("no review bot reads guidance at this scope").report(
                         &mut delivery,
                         ProblemKind::Unsupported,
-                        EXCEPT,
+                        Some(EXCEPT),
                     ),
                 }
                 self.plan.deliveries.push(delivery);
@@ -138,7 +138,7 @@ impl Pass<'_> {
 fn report(delivery: &mut Delivery, wanted: bool, path: &RelPath, passed: Option<usize>) {
     if !wanted {
         let message = format!("it is not for this client, whose review bot reads `{path}` all the same");
-        delivery.report(Problem::new(ProblemKind::Leak, message).hint(ACCEPT));
+        delivery.report(Problem::new(ProblemKind::Leak, message));
     } else if let Some(limit) = passed {
         let message = format!("its review bot cuts `{path}` after {limit} characters");
         delivery

@@ -5,7 +5,7 @@ use terret_clients::{Settings, Target};
 use terret_dialects::{Remarks, models};
 use terret_model::{Content, Delivery, Form, Output, ProblemKind, Result};
 
-use super::{ACCEPT, Obstacle, Pass, Sheet, arrives};
+use super::{Obstacle, Pass, Sheet, arrives};
 use crate::source::{Item, Setting};
 
 const BY_CLIENT: &str = "write a table by client that leaves this one out";
@@ -19,7 +19,7 @@ impl<'a> Pass<'a> {
             for target in if adds { targets.collect() } else { self.audience(&item.meta) } {
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
                 if let Some(obstacle) = self.setting(item, target, &mut delivery)? {
-                    let way_out = if matches!(item.value, Setting::Native(_)) { ACCEPT } else { BY_CLIENT };
+                    let way_out = if matches!(item.value, Setting::Native(_)) { None } else { Some(BY_CLIENT) };
                     obstacle.report(&mut delivery, ProblemKind::Unsupported, way_out);
                 }
                 self.plan.deliveries.extend((!adds).then_some(delivery));

@@ -399,3 +399,48 @@ fn a_new_hook_can_be_tried_on_every_client() {
     sandbox.run("hook test guard").exits(1).says("goes on (the hook exited with 1)");
     sandbox.run("hook test gaurd").exits(2).says("`guard`");
 }
+
+#[test]
+fn a_plugins_flat_hook_becomes_a_group_whose_path_resolves() {
+    let sandbox = project(
+        "-- kit/.claude-plugin/plugin.json --\n{\"name\": \"kit\"}\n-- kit/guard.sh +x --\n#!/bin/sh\necho guarded >&2; exit 2\n\
+         -- kit/hooks/hooks.json --\n{\"version\": 1, \"hooks\": {\"preToolUse\": [{\"command\": \"\\\"${PLUGIN_ROOT}\\\"/guard.sh\"}]}}\n",
+    );
+    sandbox.run("add ./kit").ok();
+    assert!(!sandbox.exists(".claude/settings.json"));
+    assert_eq!(refusal("codex", &before(&sandbox, "codex", "{}")), None);
+    sandbox.run("trust kit --yes").ok();
+    for with_terret in [true, false] {
+        fire(&sandbox, &claude_entry(&sandbox, "PreToolUse"), with_terret, &[], shell("claude", "ls"))
+            .exits(2)
+            .says("guarded");
+    }
+    assert_eq!(refusal("codex", &before(&sandbox, "codex", "{}")).unwrap(), "guarded");
+}
+
+#[test]
+fn the_users_hooks_and_rules_hold_in_any_project() {
+    let sandbox = crate::sandbox("-- db/a --\n");
+    let source = format!("{}-- settings.toml --\nprotect.paths = ['db/**']\n", GUARD.replace(".terret/", ""));
+    let source = format!("-- terret.toml --\nclients = ['claude', 'codex', 'copilot', 'gemini', 'opencode']\n{source}");
+    terret_testkit::unpack(&sandbox.home().join(".config/terret"), &source);
+    sandbox.run("sync --user").ok();
+    sandbox.run("check --user").ok();
+    sandbox.run("hook test guard --user --command rm").ok().says("blocks the call: not rm");
+    let read = |path: &str| {
+        serde_json::from_str::<Value>(&std::fs::read_to_string(sandbox.home().join(path)).unwrap()).unwrap()
+    };
+    let claude = read(".claude/settings.json");
+    assert_eq!(claude["permissions"]["deny"], json!(["Edit(./db/**)"]));
+    for with_terret in [true, false] {
+        let entry = &claude["hooks"]["PreToolUse"][0]["hooks"][0]["command"];
+        fire(&sandbox, entry, with_terret, &[], shell("claude", "rm x")).exits(2).says("not rm");
+    }
+    let codex = &read(".codex/hooks.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"];
+    assert!(
+        refusal("codex", &fire(&sandbox, codex, true, &[], shell("codex", "touch db/a")))
+            .unwrap()
+            .contains("protected")
+    );
+    assert_eq!(sandbox.files(), ["db/a", "runs"]);
+}

@@ -1,16 +1,20 @@
 //! Runs one script within limits of time and output, and leaves nothing of a failed one behind.
 
-use std::io::{self, Read, Write};
-use std::process::{Child, Command, ExitStatus, Stdio};
+#[cfg_attr(unix, path = "polled.rs")]
+#[cfg_attr(not(unix), path = "threaded.rs")]
+mod pipes;
+
+use std::io;
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
-use std::thread;
 use std::time::{Duration, Instant};
 
+use self::pipes::Pipes;
+
 const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
-/// Every system's pipe takes this much without a reader.
-const PIPE_BYTES: usize = 4096;
+/// The first wait for a script that has closed its output. Mostly it is already on its way out.
+const MOMENT: Duration = Duration::from_micros(20);
 /// How long output is awaited after the script has ended: something that it started may hold the pipes open.
 const GRACE: Duration = Duration::from_millis(500);
 /// How often an interruption is looked for.
@@ -21,13 +25,6 @@ pub struct Finished {
     pub code: i32,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-}
-
-enum Report {
-    Stdout(Vec<u8>),
-    Stderr(Vec<u8>),
-    Closed,
-    Ended(io::Result<ExitStatus>),
 }
 
 /// A running script and everything that it has started.
@@ -42,28 +39,16 @@ pub fn start(command: &mut Command) -> io::Result<Child> {
 
 /// Feeds the child and waits for it. The error completes the sentence "the hook …".
 pub fn finish(mut child: Child, input: &Arc<[u8]>, deadline: Instant) -> Result<Finished, String> {
-    let (sender, reports) = mpsc::channel();
-    if let Some(mut stdin) = child.stdin.take() {
-        // A script need not read its input, so a closed pipe is no error.
-        let (input, small) = (Arc::clone(input), input.len() <= PIPE_BYTES);
-        let mut feed = move || drop(stdin.write_all(&input));
-        if small { feed() } else { drop(thread::spawn(feed)) }
-    }
-    forward(child.stdout.take(), Report::Stdout, sender.clone());
-    forward(child.stderr.take(), Report::Stderr, sender.clone());
-    thread::spawn(move || sender.send(Report::Ended(child.wait())));
-
-    let (mut output, mut open, mut status, mut deadline) = (Finished::default(), 2, None, deadline);
-    while (open > 0 || status.is_none()) && Instant::now() < deadline {
-        match reports.recv_timeout(deadline.saturating_duration_since(Instant::now()).min(TICK)) {
-            Ok(Report::Stdout(bytes)) => output.stdout.extend(bytes),
-            Ok(Report::Stderr(bytes)) => output.stderr.extend(bytes),
-            Ok(Report::Closed) => open -= 1,
-            Ok(Report::Ended(ended)) => {
-                status = Some(ended.map_err(|error| format!("was lost ({error})"))?);
-                deadline = deadline.min(Instant::now() + GRACE);
-            }
-            Err(_) => {}
+    let lost = |error: io::Error| format!("was lost ({error})");
+    let mut pipes = Pipes::of(&mut child, input).map_err(lost)?;
+    let (mut output, mut status, mut deadline, mut pause) = (Finished::default(), None, deadline, MOMENT);
+    while (pipes.are_open() || status.is_none()) && Instant::now() < deadline {
+        pause = if pipes.are_open() { MOMENT } else { TICK.min(pause * 2) };
+        let patience = if pipes.are_open() { TICK } else { pause };
+        pipes.pump(&mut output, patience.min(deadline.saturating_duration_since(Instant::now())));
+        if status.is_none() {
+            status = child.try_wait().map_err(lost)?;
+            deadline = status.map_or(deadline, |_| deadline.min(Instant::now() + GRACE));
         }
         if interrupted() {
             return Err("was interrupted".into());
@@ -75,18 +60,6 @@ pub fn finish(mut child: Child, input: &Arc<[u8]>, deadline: Instant) -> Result<
     let status = status.ok_or("timed out")?;
     output.code = status.code().ok_or_else(|| format!("crashed ({status})"))?;
     Ok(output)
-}
-
-fn forward(pipe: Option<impl Read + Send + 'static>, wrap: fn(Vec<u8>) -> Report, sender: Sender<Report>) {
-    thread::spawn(move || {
-        if let Some(pipe) = pipe {
-            let (mut pipe, mut buffer) = (pipe.take(OUTPUT_BYTES as u64 + 1), [0; 8192]);
-            while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-                let _ = sender.send(wrap(buffer[..count].to_vec()));
-            }
-        }
-        sender.send(Report::Closed)
-    });
 }
 
 /// Whether the client has told the runner to stop. A script's own process group would not hear of it.
