@@ -40,8 +40,9 @@ def environment(root: Path) -> dict[str, str]:
 
 def milliseconds(argv: list[str | Path], root: Path, tool: str, runs_script: bool) -> float:
     payload = json.dumps({"session_id": "s", "cwd": str(root), "tool_name": tool, "tool_input": {"command": "ls"}})
+    env = environment(root)
     start = time.perf_counter()
-    done = subprocess.run(argv, cwd=root, env=environment(root), input=payload.encode(), capture_output=True, check=True)
+    done = subprocess.run(argv, cwd=root, env=env, input=payload.encode(), capture_output=True, check=True)
     elapsed = (time.perf_counter() - start) * 1000
     if (b"ran" in done.stdout) != runs_script:
         sys.exit(f"{argv} printed {done.stdout!r} and {done.stderr!r}")
