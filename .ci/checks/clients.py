@@ -16,6 +16,8 @@ SURFACES = {name: name for name in (*REAL_CLIENTS, "qwen", "pi", "vibe", "hermes
 }
 # What terret's report tells a user of Hermes to do for a project's skills.
 HERMES_CURE = {".hermes/config.yaml": 'skills:\n  external_dirs: ["${PWD}/.agents/skills"]\n'}
+# That release of Crush reads no instruction file in the home folder.
+NO_FILE = ("crush", "user")
 GUARD = {
     ".terret/hooks/guard/hook.toml": 'event = "PreToolUse"\ntools = ["Bash"]\ncommand = "./guard.sh"\n',
     ".terret/hooks/guard/guard.sh": "#!/bin/sh\ngrep -q forbidden || exit 0\necho once >> fired\necho REASON >&2\nexit 2\n",
@@ -44,32 +46,28 @@ def all_at_once() -> None:
     expect(("skill", "warp") in doubled, "a client that lists every copy of a skill is reported")
     for (kind, surface), found in doubled.items():
         said = terret("explain", f"{kind}/{found['name']}", "--clients", surface, cwd=folder).stdout
-        expect("no layout avoids this" in said, f"explain says why {surface} gets a {kind} twice", said)
+        expect("no layout avoids this" in said, f"explain says why {surface} gets one {kind} twice", said)
     terret("clean", cwd=folder)
     expect(snapshot(folder) == before, "clean restores every byte")
 
 
-def compare(label: str, seen: Witnessed, deliveries: list[Any], always: set[str]) -> None:
-    """The first request holds the root text, each always-on rule and each skill once, or as terret reported."""
+def compare(label: str, seen: Witnessed, deliveries: list[Any], always: set[str], *, has_file: bool) -> None:
+    """The first request holds the root text, each always-on rule and each skill once, and no other rule."""
     if not expect(seen.turns, f"{label} runs", seen.output[-2000:]):
         return
-    wrong, excused = {}, 0
+    wrong = {}
     items = [found for found in deliveries if found["kind"] in ("instructions", "rule", "skill")]
     for found in items:
         name = "root" if found["kind"] == "instructions" else found["name"]
-        is_due = found["kind"] != "rule" or name in always
-        wanted = int(is_due)
-        if is_due and found["form"] == "none":
-            wanted = 0
-        elif is_due and "duplicate" in problems(found):
-            wanted = len(found["paths"])
-        elif any("loads it always" in problem["message"] for problem in found["problems"]):
-            wanted = 1
-        excused += wanted != int(is_due)
+        is_due = found["kind"] == "skill" or name == "root" or name in always
+        can_arrive = has_file or found["kind"] == "skill"
         count = seen.turns[0].count(f"ABOUT-{name}" if found["kind"] == "skill" else f"MARK-{name}")
-        if count != wanted:
-            wrong[name] = f"{count} times, not {wanted}"
-    equal((len(items), wrong), (51, {}), f"{label}: 51 items arrive as planned, {excused} of them with a reported problem")
+        if count != int(is_due and can_arrive):
+            wrong[name] = f"sent {count} times"
+        elif is_due and problems(found) != (set() if can_arrive else {"unsupported"}):
+            wrong[name] = f"reported as {problems(found)}"
+    what = "the root text, 10 rules and 20 skills once" if has_file else "20 skills once, and the rest is reported"
+    equal((len(items), wrong), (51, {}), f"{label} gets {what}")
 
 
 def compare_hook(label: str, seen: Witnessed, deliveries: list[Any], folder: Path) -> None:
@@ -106,8 +104,9 @@ def real_clients(scope: str) -> None:
 
     with ThreadPoolExecutor(2) as pool:
         for client, (seen, deliveries, folder) in zip(SURFACES, pool.map(run, SURFACES), strict=True):
-            compare(f"{client} at {scope} scope", seen, deliveries, always)
-            compare_hook(f"{client} at {scope} scope", seen, deliveries, folder)
+            label = f"{client} at {scope} scope"
+            compare(label, seen, deliveries, always, has_file=(client, scope) != NO_FILE)
+            compare_hook(label, seen, deliveries, folder)
 
 
 all_at_once()

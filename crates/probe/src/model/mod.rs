@@ -116,7 +116,9 @@ impl Session {
         };
         let seen = |text: &String| self.requests.iter().rev().any(|request| request.contains(text));
         match PAUSES.get(extra) {
-            Some(pause) if !self.script.awaited.iter().all(seen) => (number, self.script.idle.as_ref().map(|idle| idle.with("{turn}", &number.to_string())), *pause),
+            Some(pause) if !self.script.awaited.iter().all(seen) => {
+                (number, self.script.idle.as_ref().map(|idle| idle.with("{turn}", &number.to_string())), *pause)
+            }
             _ => {
                 self.done = true;
                 (number, None, Duration::ZERO)
