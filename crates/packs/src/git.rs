@@ -67,6 +67,7 @@ impl<'a> Repository<'a> {
         if is_commit(name) {
             return Ok(Tip { commit: name.to_owned(), is_tag: false });
         }
+        terret_tree::seen::lose_track();
         let _lock = self.lock()?;
         let memo = self.folder.join(format!("tip-{}", &text::sha256(name.as_bytes())[..32]));
         let listing = if self.cache.offline {

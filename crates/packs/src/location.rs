@@ -33,6 +33,7 @@ impl Location {
             return url(&spec.source).map(Self::Git);
         }
         let folder = base.join(&spec.source);
+        terret_tree::seen::content(&folder);
         let folder = folder.canonicalize().unwrap_or(folder);
         Ok(if is_bare(&folder) || spec.reference.is_some() {
             Self::Git(folder.display().to_string())

@@ -7,4 +7,5 @@ mod plan;
 mod source;
 
 pub use import::{Imported, Taken, import, import_portable};
-pub use source::{ENVIRONMENT_FILE, HookItem, Policy};
+pub use plan::hooks::report_answers;
+pub use source::{ENVIRONMENT_FILE, HookItem, Policy, in_project};

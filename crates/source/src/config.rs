@@ -24,6 +24,7 @@ const KEYS: &[&str] = &[
     "models",
     "paths",
     "packs",
+    "plugin",
     "kb",
 ];
 const USER_KEYS: &[&str] = &["accounts"];

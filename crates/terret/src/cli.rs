@@ -81,13 +81,14 @@ fn run_command(matches: &ArgMatches, context: &Context) -> Result<Outcome> {
         return Err(error.hint("leave out `--user`").into());
     }
     let usage = |error: clap::Error| Diagnostic::error("usage", error.to_string());
-    let outcome = patiently(|| match Cli::from_arg_matches(matches).map_err(usage)?.command {
+    let mut outcome = patiently(|| match Cli::from_arg_matches(matches).map_err(usage)?.command {
         Some(command) => command.run(context),
         None if context.interactive && !context.quiet && !context.user && crate::dashboard::can_open() => {
             crate::dashboard::run(context)
         }
         None => Command::Status(Default::default()).run(context),
     });
+    outcome.diagnostics.iter_mut().for_each(crate::packs::blame);
     Ok(if context.user { outcome.at_user_scope(&context.home_tree()?, name) } else { outcome })
 }
 

@@ -27,6 +27,10 @@ pub fn run(context: &Context, selection: &Selection) -> Result<Outcome> {
     loop {
         let known = folders.clone();
         let mut outcome = sync(context, root, selection, &mut folders).unwrap_or_else(Outcome::from);
+        outcome.diagnostics.iter_mut().for_each(crate::packs::blame);
+        if context.user {
+            outcome = outcome.at_user_scope(&context.home_tree()?, "sync");
+        }
         let findings = Some(outcome.diagnostics.clone());
         if reported.is_none() {
             outcome.say("Watching for changes. Ctrl-C stops.");

@@ -45,7 +45,8 @@ impl Reader<'_> {
                 let problem = Diagnostic::error("pack-plugin", message).file(path);
                 return Err(problem.hint("have the marketplace corrected, or choose other plugins").into());
             }
-            self.warn(path, message);
+            let warning = Diagnostic::warning("pack-left-out", message).file(path);
+            self.content.notes.push(warning.hint("name the plugins that you want, with `--plugin` or `plugins`"));
         }
         if !remote.is_empty() {
             let note = Diagnostic::note("pack-left-out", format!("left out {} kept elsewhere", listed(&remote)));

@@ -177,7 +177,8 @@ pub(super) fn has_tool(dialect: &Hooks, tool: &str) -> bool {
     dialect.portable || !rule::TOOLS.contains(&canonical(tool)) || dialect.tools.contains_key(canonical(tool))
 }
 
-fn report_answers(item: &HookItem, dialect: &Hooks, target: &Target, delivery: &mut Delivery) {
+/// Reports the hook's answers that this surface does not obey.
+pub fn report_answers(item: &HookItem, dialect: &Hooks, target: &Target, delivery: &mut Delivery) {
     let event = item.hook.event.as_str();
     let obeys = |reply| dialect.events.get(event).is_some_and(|known| known.obeyed_on(reply, &target.id));
     let considered =

@@ -3,7 +3,7 @@
 mod entries;
 mod environment;
 mod guards;
-mod hooks;
+pub(crate) mod hooks;
 mod ignore;
 mod pasted;
 mod permissions;

@@ -21,7 +21,7 @@ pub struct HookItem {
     pub meta: Meta,
     pub hook: Hook,
     /// The words of its command that name a file in its folder.
-    pub(crate) own_files: Vec<String>,
+    pub own_files: Vec<String>,
     /// What it answers: as it says, or else as its script's text shows.
     pub(crate) answers: Vec<Reply>,
 }
@@ -95,7 +95,7 @@ impl Reader<'_> {
 }
 
 /// The file of the project that a word of a command may name.
-pub(crate) fn in_project(word: &str) -> Option<RelPath> {
+pub fn in_project(word: &str) -> Option<RelPath> {
     let rooted =
         word.strip_prefix('$').and_then(|rest| rest.split_once('/')).filter(|(name, _)| name.contains("_PROJECT_DIR"));
     let path = rooted.map_or(word, |(_, path)| path);

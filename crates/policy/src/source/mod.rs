@@ -18,8 +18,7 @@ use terret_tree::Tree;
 
 pub use environment::ENVIRONMENT_FILE;
 pub(crate) use environment::{Dev, Step, script};
-pub use hooks::HookItem;
-pub(crate) use hooks::in_project;
+pub use hooks::{HookItem, in_project};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Item<T> {

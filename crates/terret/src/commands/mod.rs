@@ -1,6 +1,7 @@
 //! One file per command.
 
 mod add;
+mod auto;
 mod bind;
 mod bridge;
 mod check;
@@ -19,6 +20,7 @@ mod kb;
 mod manual;
 mod mcp;
 mod new;
+mod plugin;
 mod probe;
 mod remove;
 mod sign;
@@ -65,6 +67,10 @@ pub enum Command {
     Trust(trust::Args),
     /// Sign a pack that you publish
     Sign(sign::Args),
+    /// Publish the source as plugins, for people who do not use terret
+    Plugin(plugin::Args),
+    /// Sync by itself: at a conversation's start, after a checkout, or on a timer
+    Auto(auto::Args),
     /// Show what each client has, and what needs attention
     Status(status::Args),
     /// Find what keeps a client from getting its configuration
@@ -119,6 +125,8 @@ impl Command {
             Self::Remove(args) => remove::run(args, context),
             Self::Trust(args) => trust::run(args, context),
             Self::Sign(args) => sign::run(args, context),
+            Self::Plugin(args) => plugin::run(args, context),
+            Self::Auto(args) => auto::run(args, context),
             Self::Bind(args) => bind::run(args, context),
             Self::Unbind(args) => bind::run_unbind(args, context),
             Self::Workspace(args) => workspace::run(args, context),

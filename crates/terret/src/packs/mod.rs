@@ -5,7 +5,7 @@ pub mod report;
 use std::collections::HashSet;
 
 use terret_clients::Target;
-use terret_model::{Delivery, Form, Layer, Meta, Result, State};
+use terret_model::{Delivery, Diagnostic, Form, Layer, Meta, Result, State};
 use terret_packs::{Cache, Options, Packs, Site};
 use terret_plan::Plan;
 use terret_source::{Config, LayerRoot};
@@ -15,6 +15,8 @@ use crate::context::Context;
 
 /// The reason of a delivery that is withheld. The pack's own warning covers all of them.
 pub const AWAITS_CONSENT: &str = "its pack awaits `terret trust`";
+/// The codes of findings that are about the copy of a trusted file.
+const ABOUT_THE_COPY: [&str; 4] = ["pack-edited", "io", "path-escapes", terret_apply::CHANGED_MEANWHILE];
 
 pub fn site(tree: &Tree) -> Site {
     Site { absolute: tree.user_source().map(ToOwned::to_owned), ..Site::project() }
@@ -54,6 +56,19 @@ pub fn add_to_plan(packs: &Packs, targets: &[Target], plan: &mut Plan) {
         let withheld = |target| Delivery { state: State::Withheld, reason: AWAITS_CONSENT, ..delivery(target) };
         plan.deliveries.extend(targets.iter().map(withheld));
     }
+}
+
+/// A finding about an item of a pack names it as `PACK:PATH`: no such file need lie in the project, or be the user's.
+pub fn blame(found: &mut Diagnostic) {
+    let inside = found.file.as_deref().and_then(|file| file.strip_prefix(".terret/packs/")?.split_once('/'));
+    let Some((pack, path)) = inside.filter(|_| !ABOUT_THE_COPY.contains(&found.code)) else { return };
+    let skip = format!("in the pack `{pack}` (`skip` leaves an item out)");
+    found.hint = Some(found.hint.as_ref().map_or(format!("correct it {skip}"), |hint| format!("{skip}: {hint}")));
+    found.file = Some(format!("{pack}:{path}"));
+}
+
+pub fn is_blamed(file: &str) -> bool {
+    file.split_once(':').is_some_and(|(pack, _)| terret_packs::check_name(pack).is_ok())
 }
 
 impl Context {

@@ -51,7 +51,7 @@ pub fn clients(project: &Project, outcome: &mut Outcome) {
     }
 }
 
-fn summary(deliveries: &[&Delivery]) -> String {
+pub fn summary(deliveries: &[&Delivery]) -> String {
     let part = |kind: Kind| {
         let number = deliveries.iter().filter(|delivery| delivery.kind == kind).count();
         (number > 0).then(|| match (kind, number) {

@@ -23,6 +23,7 @@ pub const USER_COMMANDS: &[&str] = &[
     "update",
     "remove",
     "trust",
+    "auto",
     "bind",
     "unbind",
     "workspace",
@@ -46,7 +47,7 @@ impl Outcome {
         let mut known = HashSet::new();
         self.data.iter_mut().for_each(|(field, value)| respell_data(home, field, value, &mut known));
         // A patch quotes the user's text.
-        if command != "diff" {
+        if !matches!(command, "diff" | "trust") {
             self.text = respell(home, &self.text, &known);
         }
         self.diagnostics = for_user(home, Failure(self.diagnostics)).0;
@@ -66,7 +67,7 @@ fn reworded(home: &Tree, found: Diagnostic) -> Diagnostic {
 }
 
 fn shown(home: &Tree, path: &str) -> String {
-    let inside = RelPath::new(path).ok().filter(|_| !path.starts_with('~'));
+    let inside = RelPath::new(path).ok().filter(|_| !path.starts_with('~') && !crate::packs::is_blamed(path));
     let end = if path.ends_with('/') { "/" } else { "" };
     inside.map_or_else(|| path.to_owned(), |inside| home.shown(&inside) + end)
 }

@@ -1,7 +1,11 @@
 //! Tests of the real binary, linked as one program. Each has its own project and home.
 
+mod auto;
 mod guards;
 mod hook_run;
+mod pack_faults;
+mod packs;
+mod plugin;
 mod kb;
 mod policy;
 mod scopes;

@@ -1,0 +1,137 @@
+//! One line in each git hook that runs after the working tree has changed.
+
+use std::path::{Path, PathBuf};
+
+use terret_model::{Diagnostic, Result};
+use terret_tree::real_path;
+
+use crate::file;
+
+/// Each hook, with the test of its arguments under which there is nothing to do.
+const HOOKS: [(&str, &str); 3] =
+    [("post-checkout", "[ \"$3\" = 0 ] || "), ("post-merge", ""), ("post-rewrite", "[ \"$1\" != rebase ] || ")];
+/// It reads nothing from stdin and cannot fail, so the rest of a hook is not disturbed.
+const CALL: &str = "! command -v terret >/dev/null || terret auto run git </dev/null || true";
+const MARK: &str = " # terret:auto";
+/// The start of a hook that terret made, and removes again unless something was added.
+const OWN_START: &str = "#!/bin/sh\n# Made by `terret auto on git`.\n";
+const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
+/// While one of these exists, git has not finished with the working tree.
+const UNFINISHED: [&str; 5] = ["rebase-merge", "rebase-apply", "BISECT_LOG", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+
+/// The hooks of one repository, each as it is and as it should be. Nothing is written before [`Edits::apply`].
+pub struct Edits {
+    pub folder: PathBuf,
+    files: Vec<(PathBuf, Option<String>)>,
+}
+
+impl Edits {
+    /// Adds terret's line to the hooks of the repository that holds `root`.
+    pub fn adding(root: &Path) -> Result<Self> {
+        let [top, common, folder] = places(root)?;
+        let mut files = Vec::new();
+        for (name, test) in HOOKS {
+            let (path, line) = (real_path(&folder.join(name)), format!("{test}{CALL}{MARK}\n"));
+            let refuse = |reason: &str| {
+                let problem = Diagnostic::error("auto-git", format!("terret leaves this hook alone: {reason}"));
+                problem.file(path.display()).hint("have it run `terret auto run git`, then run this command again")
+            };
+            let found = file::read(&path).map_err(|_| refuse("it cannot be read as text"))?;
+            let wanted = match found.as_deref() {
+                Some(content) if calls_terret(content) => continue,
+                _ if !path.starts_with(&top) && !path.starts_with(&common) => Err("it lies outside this repository"),
+                None => Ok(format!("{OWN_START}{line}")),
+                Some(_) if !file::is_executable(&path) => Err("it is not executable, so git does not run it"),
+                Some(content) => with_line(content, &line).ok_or("it is not a shell script"),
+            };
+            files.push((path.clone(), Some(wanted.map_err(refuse)?)));
+        }
+        Ok(Self { folder, files })
+    }
+
+    /// Takes that line out of the hooks in `folder`.
+    pub fn removing(folder: &Path) -> Self {
+        let edit = |(name, _): (&str, &str)| {
+            let path = real_path(&folder.join(name));
+            let content = file::read(&path).ok()??;
+            let rest = without_line(&content);
+            (rest != content).then(|| (path, Some(rest).filter(|rest| rest != OWN_START)))
+        };
+        Self { folder: folder.to_owned(), files: HOOKS.into_iter().filter_map(edit).collect() }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|(path, _)| path.as_path())
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        self.files.iter().try_for_each(|(path, content)| match content {
+            Some(content) => file::write(path, content, 0o755),
+            None => file::remove(path),
+        })
+    }
+}
+
+/// Whether every hook in `folder` still calls terret: a hook manager may have written them anew.
+pub fn is_installed(folder: &Path) -> bool {
+    HOOKS.iter().all(|(name, _)| file::read(&folder.join(name)).ok().flatten().is_some_and(|it| calls_terret(&it)))
+}
+
+/// The top of the working tree that holds `folder`.
+pub fn worktree(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// Whether git is in the middle of something in the repository that holds `root`. A merge's own hook runs before
+/// the merge is tidied up, so `merged` says that a merge counts as finished.
+pub fn is_busy(root: &Path, merged: bool) -> bool {
+    let Some(top) = worktree(root) else { return false };
+    let pointer = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
+    let own = top.join(pointer.strip_prefix("gitdir: ").map_or(".git", str::trim_end));
+    UNFINISHED.into_iter().chain((!merged).then_some("MERGE_HEAD")).any(|name| own.join(name).exists())
+}
+
+/// The working tree, the repository and its folder of hooks.
+fn places(root: &Path) -> Result<[PathBuf; 3]> {
+    let mut git = terret_packs::git_command();
+    git.current_dir(root).args(["rev-parse", "--show-toplevel", "--git-common-dir", "--git-path", "hooks"]);
+    let output = git.output().map_err(|error| Diagnostic::io("run", "git", &error).hint("install git"))?;
+    let found: Vec<_> =
+        String::from_utf8_lossy(&output.stdout).lines().map(|line| real_path(&root.join(line))).collect();
+    found.try_into().ok().filter(|_| output.status.success()).ok_or_else(|| {
+        let problem = Diagnostic::error("auto-git", "this is not in a git repository");
+        problem.hint("run `git init`, or choose another trigger").into()
+    })
+}
+
+fn calls_terret(content: &str) -> bool {
+    content.contains("terret auto run git")
+}
+
+/// The line goes first, since the script may end in `exit` or `exec`.
+fn with_line(content: &str, line: &str) -> Option<String> {
+    let Some(rest) = content.strip_prefix("#!") else { return Some(format!("{line}{content}")) };
+    let (first, rest) = rest.split_once('\n')?;
+    let is_shell = first.split_whitespace().any(|word| SHELLS.contains(&word.rsplit('/').next().unwrap_or(word)));
+    is_shell.then(|| format!("#!{first}\n{line}{rest}"))
+}
+
+fn without_line(content: &str) -> String {
+    content.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(MARK)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn taking_the_line_out_gives_the_script_back() {
+        let line = format!("{CALL}{MARK}\n");
+        for script in ["#!/usr/bin/env bash\nexec other \"$@\"", "#!/bin/sh -e\r\nexit 0\r\n", "echo plain\n", ""] {
+            let edited = with_line(script, &line).unwrap();
+            assert!(calls_terret(edited.lines().find(|line| !line.starts_with("#!")).unwrap()), "{edited}");
+            assert_eq!(without_line(&edited), script);
+        }
+        assert_eq!(with_line("#!/usr/bin/env python3\nprint()\n", &line), None);
+    }
+}

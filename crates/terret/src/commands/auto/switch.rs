@@ -1,0 +1,178 @@
+//! `terret auto on` and `terret auto off`
+
+use std::path::PathBuf;
+
+use terret_auto::{Switch, Switches, Trigger, git};
+use terret_hook::HOOK_FILE;
+use terret_model::{Diagnostic, Result};
+
+use super::{hook_folder, scope, timer, trigger};
+use crate::context::Context;
+use crate::outcome::Outcome;
+use crate::project::{Project, Selection, Transaction};
+
+const DEFAULT_MINUTES: u32 = 30;
+/// A timer's runs must find git, and terret's own folders, where this process does.
+const PASSED_ON: [&str; 4] = ["PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+
+#[derive(clap::Args)]
+pub struct On {
+    #[arg(required = true, value_name = "TRIGGER", value_parser = trigger())]
+    triggers: Vec<Trigger>,
+    /// Also move packs to the tips of their refs; what can run still awaits your consent
+    #[arg(long)]
+    update: bool,
+    /// Stop doing that
+    #[arg(long, conflicts_with = "update")]
+    no_update: bool,
+    /// The timer's interval, for all scopes [default: 30]
+    #[arg(long, value_name = "MINUTES", value_parser = clap::value_parser!(u32).range(1..=525_600))]
+    every: Option<u32>,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Off {
+    /// [default: all]
+    #[arg(value_name = "TRIGGER", value_parser = trigger())]
+    triggers: Vec<Trigger>,
+    /// Leave the session hook in the source, for teammates who use it
+    #[arg(long)]
+    keep_hook: bool,
+    /// Every scope on this machine, those that are gone too; session hooks stay in their sources
+    #[arg(long)]
+    all: bool,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn on(args: On, switches: &Switches, context: &Context) -> Result<Outcome> {
+    let (mut switch, wanted) = (switches.of(&scope(context)?)?, |trigger| args.triggers.contains(&trigger));
+    if context.user && wanted(Trigger::Git) {
+        let problem = Diagnostic::error("auto-git", "git hooks belong to a project, not to the user scope");
+        return Err(problem.hint("use `session` or `timer` here").into());
+    }
+    // Whatever can refuse comes before the first write.
+    let hooks = wanted(Trigger::Git).then(|| git::Edits::adding(&switch.scope.root)).transpose()?;
+    let (transaction, mut tree) = Transaction::begin(context, &switch.scope.root, "auto on", args.dry_run)?;
+    let mut outcome = Outcome::default();
+    let mut project = None;
+    if wanted(Trigger::Session) {
+        let file = hook_folder().join(HOOK_FILE);
+        if !tree.is_file(&file)? {
+            let except =
+                without_session_hook(&Project::plan(context, tree.clone(), &Selection::default())?, &mut outcome);
+            tree.stage_text(&file, &terret_auto::session_hook(context.user, &except))?;
+        }
+        let planned = project.insert(Project::plan(context, tree, &Selection::default())?);
+        let unstaged = planned.tree.clone();
+        crate::project::refuse(&planned.stage(false)?)?;
+        planned.tree = unstaged;
+    }
+    let mut written = Vec::new();
+    if wanted(Trigger::Timer) {
+        written.extend(set_timer(&args, context)?);
+    }
+    if let Some(hooks) = hooks {
+        written.extend(hooks.paths().map(PathBuf::from));
+        (!args.dry_run).then(|| hooks.apply()).transpose()?;
+        switch.git_hooks = Some(hooks.folder);
+    }
+    let synced = project.map(|mut project| project.sync(&transaction, false)).transpose()?;
+    switch.triggers.extend(&args.triggers);
+    switch.update = (switch.update || args.update) && !args.no_update;
+    (!args.dry_run).then(|| switches.save(&switch)).transpose()?;
+    Ok(outcome.and(synced.unwrap_or_default()).and(summary(&args.triggers, "on", &written, args.dry_run)))
+}
+
+/// The surfaces that run nothing at the start of a conversation.
+fn without_session_hook(project: &Project, outcome: &mut Outcome) -> Vec<String> {
+    let lacks = |target: &&terret_clients::Target| {
+        let hooks = target.client.hooks.as_ref().filter(|hooks| hooks.path.is_some());
+        hooks.and_then(|hooks| hooks.event_on(terret_auto::SESSION_EVENT, &target.id)).is_none()
+    };
+    let ids: Vec<String> = project.targets.iter().filter(lacks).map(|target| target.id.clone()).collect();
+    let note = Diagnostic::note("auto-session", format!("{}: no hook runs when a conversation starts", ids.join(", ")));
+    outcome.diagnostics.extend((!ids.is_empty()).then(|| note.hint("`terret auto on timer` covers every client")));
+    ids
+}
+
+fn set_timer(args: &On, context: &Context) -> Result<Vec<PathBuf>> {
+    let timer = timer(context)?;
+    let minutes = args.every.or_else(|| timer.minutes()).unwrap_or(DEFAULT_MINUTES);
+    let program = std::env::current_exe().map_err(|error| Diagnostic::io("find", "terret", &error))?;
+    // The clients' home variables decide where the user scope is written.
+    let registry = terret_clients::Registry::default();
+    let clients = registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
+    let moves = clients.iter().flat_map(|client| &client.user.moves).map(|moved| moved.variable.as_str());
+    let names: std::collections::BTreeSet<&str> = PASSED_ON.into_iter().chain(moves).collect();
+    let set = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
+    let variables: Vec<_> = names.into_iter().filter_map(set).collect();
+    (!args.dry_run).then(|| timer.install(&program, &variables, minutes)).transpose()?;
+    Ok(timer.paths())
+}
+
+pub fn off(args: Off, switches: &Switches, context: &Context) -> Result<Outcome> {
+    let triggers = if args.triggers.is_empty() { &Trigger::ALL[..] } else { &args.triggers[..] };
+    let own = if args.all { switches.all() } else { vec![switches.of(&scope(context)?)?] };
+    let others: Vec<Switch> =
+        switches.all().into_iter().filter(|other| own.iter().all(|it| it.scope != other.scope)).collect();
+    let removes_hook = triggers.contains(&Trigger::Session) && !args.keep_hook && !args.all;
+    let outcome = if removes_hook { remove_hook(context, args.dry_run)? } else { Outcome::default() };
+    let mut touched = Vec::new();
+    for mut switch in own {
+        let folder = switch.git_hooks.take_if(|_| triggers.contains(&Trigger::Git));
+        // Projects of one repository, and its worktrees, share the hooks.
+        if let Some(folder) =
+            folder.filter(|folder| others.iter().all(|other| other.git_hooks.as_ref() != Some(folder)))
+        {
+            let hooks = git::Edits::removing(&folder);
+            touched.extend(hooks.paths().map(PathBuf::from));
+            (!args.dry_run).then(|| hooks.apply()).transpose()?;
+        }
+        switch.triggers.retain(|trigger| !triggers.contains(trigger));
+        (!args.dry_run).then(|| switches.save(&switch)).transpose()?;
+    }
+    let unused =
+        triggers.contains(&Trigger::Timer) && others.iter().all(|other| !other.triggers.contains(&Trigger::Timer));
+    if let Some(timer) = timer(context).ok().filter(|timer| unused && timer.installed().is_some()) {
+        touched.extend(timer.paths());
+        (!args.dry_run).then(|| timer.uninstall()).transpose()?;
+    }
+    Ok(outcome.and(summary(triggers, "off", &touched, args.dry_run)))
+}
+
+fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
+    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, "auto off", dry_run)?;
+    if !tree.is_folder(&hook_folder())? {
+        return Ok(Outcome::default());
+    }
+    let hooks = tree.resolve_for_writing(&hook_folder().folder())?;
+    let own = hooks.join(terret_auto::HOOK_NAME);
+    tree.stage_removal(&own.join(HOOK_FILE))?;
+    for folder in [own, hooks] {
+        if tree.list(&folder)?.is_empty() {
+            tree.stage_removal(&folder)?;
+        }
+    }
+    Project::plan(context, tree, &Selection::default())?.sync(&transaction, false).map_err(|mut failure| {
+        let note = Diagnostic::note("auto-session", "removing the session hook needs a sync");
+        failure.0.push(note.hint("`--keep-hook` switches it off without one"));
+        failure
+    })
+}
+
+/// `files` are those outside the source and the clients' folders.
+fn summary(triggers: &[Trigger], state: &str, files: &[PathBuf], dry_run: bool) -> Outcome {
+    let mut outcome = Outcome::default();
+    let (change, switch) = if dry_run { ("change", "Would switch") } else { ("changed", "Switched") };
+    files.iter().for_each(|file| outcome.say(format!("  {change} {}", file.display())));
+    let names: Vec<_> = triggers.iter().map(|trigger| trigger.as_str()).collect();
+    outcome.say(format!("{switch} {state}: {}.", names.join(", ")));
+    outcome.set("triggers", triggers);
+    outcome.set("files", files);
+    outcome
+}
