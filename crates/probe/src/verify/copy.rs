@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 use terret_clients::{Client, Target};
 use terret_hook::{entry, event};
+use terret_model::text::count;
 use terret_model::{Delivery, Diagnostic, Document, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, Trigger};
 use terret_tree::{Entry, Tree};
 
@@ -18,8 +19,7 @@ use super::{Intent, listings, settings};
 use crate::stage::{Files, Scene};
 
 pub struct Scratch<'a> {
-    /// What the copy lacks of the project.
-    pub omissions: Vec<Diagnostic>,
+    omissions: Vec<Diagnostic>,
     pub(super) intent: Intent<'a>,
     /// By surface and item.
     pub(super) deliveries: HashMap<(&'a str, ItemId), &'a Delivery>,
@@ -76,6 +76,15 @@ impl<'a> Scratch<'a> {
         let deliveries = intent.deliveries.iter().map(|it| ((it.surface.as_str(), it.item()), it)).collect();
         let found = survey.files;
         Ok(Self { omissions, intent, deliveries, planned, items, found, settings, mentioned, runner, trials, scene })
+    }
+
+    /// What the copy lacks of the project, apart from the settings of other clients than these.
+    pub fn omissions(&self, targets: &[Target]) -> Vec<Diagnostic> {
+        let files = || targets.iter().flat_map(|target| target.client.files.values());
+        let is_read = |path: &RelPath| files().any(|file| file.path == *path || file.instead.contains(path));
+        let others: Vec<&str> = self.settings.iter().filter(|path| !is_read(path)).map(RelPath::as_str).collect();
+        let matters = |note: &&Diagnostic| note.file.as_deref().is_none_or(|file| !others.contains(&file));
+        self.omissions.iter().filter(matters).cloned().collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -147,11 +156,15 @@ impl Copier<'_> {
             }
         }
         for folder in plugins {
+            let mut foreign = 0;
             for (path, _) in self.tree.walk(&folder)? {
                 match self.tree.read_text(&path).ok().flatten().filter(|text| hooks::is_own_plugin(&path, text)) {
                     Some(text) => self.put(&path, text)?,
-                    None => self.omit(&path, "this plugin, since it is not one that this terret writes"),
+                    None => foreign += 1,
                 }
+            }
+            if foreign > 0 {
+                self.omit(&folder, &format!("{} here: no code is run but terret's", count(foreign, "file")));
             }
         }
         Ok(())

@@ -130,6 +130,9 @@ impl Scratch<'_> {
                     target.slots(Kind::Command).any(|slot| item.files.iter().any(|file| file.is_within(&slot.path)));
                 return if own { Expected::hidden(FOR_THE_USER) } else { Expected::Open };
             }
+            Kind::Agent if item.files.iter().any(|path| self.is_declared_elsewhere(target, path)) => {
+                return Expected::hidden("only the client's settings can declare it, and their text is left out");
+            }
             _ => item.files.iter().filter_map(|path| self.found.get_key_value(path)).any(|(path, file)| {
                 match file.kind {
                     Kind::Instructions => target.instruction_slots().any(|slot| loads(slot, path, file, &exists)),
@@ -141,6 +144,13 @@ impl Scratch<'_> {
             true => nested_note(target, item).unwrap_or(Expected::Once),
             false => Expected::Open,
         }
+    }
+
+    /// A table without the keys that name it may be the half of a subagent that the settings point to.
+    fn is_declared_elsewhere(&self, target: &Target, path: &RelPath) -> bool {
+        let Some(file) = self.found.get(path).filter(|file| file.table.is_some()) else { return false };
+        let lacks = |slot: &Slot| slot.requires.iter().any(|key| file.front.get(key).is_none());
+        !file.front.0.is_empty() && target.slots(file.kind).any(|slot| path.is_within(&slot.path) && lacks(slot))
     }
 
     /// Whether the slot shows that file to the model.

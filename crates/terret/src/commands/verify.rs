@@ -69,7 +69,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     table::show(&mut outcome, &checked, args.all);
     summarise(&mut outcome, &host, &checked);
-    outcome.diagnostics = [findings::of(&checked), scratch.omissions].concat();
+    outcome.diagnostics = [findings::of(&checked), scratch.omissions(&targets)].concat();
     Ok(outcome)
 }
 
