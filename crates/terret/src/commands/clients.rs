@@ -1,6 +1,6 @@
 //! `terret clients`: what each client reads, and on what evidence.
 
-use terret_clients::{Level, Registry};
+use terret_clients::Level;
 use terret_model::{Kind, Result};
 use terret_probe::facts::Scope;
 use terret_probe::pages::{self, Profile, SurfaceProfile};
