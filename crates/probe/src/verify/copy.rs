@@ -66,7 +66,7 @@ impl<'a> Scratch<'a> {
         let Copier { files, mut items, omissions, .. } = copier;
         let planned: BTreeSet<ItemId> = intent.deliveries.iter().map(Delivery::item).collect();
         let mut scene = Scene { project: files, agents: approvals, ..Scene::default() };
-        let trials = Trials::add(tree, clients, &roles.into_keys().collect(), &runner, &mut items, &mut scene)?;
+        let trials = Trials::add(tree, clients, &roles.into_keys().collect(), &runner, &mut items, &mut scene);
         // What the plan delivers and no file holds must show as missing.
         for id in planned.iter().filter(|id| id.kind <= Kind::Hook) {
             items.place(id);

@@ -124,7 +124,9 @@ impl Scratch<'_> {
                 let own = places.any(|place| item.files.iter().any(|file| file.is_within(place)));
                 return if own { Expected::hidden(NOT_SET_OFF) } else { Expected::Open };
             }
-            Kind::Permission => target.client.permissions.as_ref().is_some_and(|dialect| dialect.portable),
+            Kind::Permission => {
+                holds(&mut target.client.permissions.iter().flat_map(|it| it.file.iter().chain(&it.local_file)))
+            }
             Kind::Command => {
                 let own =
                     target.slots(Kind::Command).any(|slot| item.files.iter().any(|file| file.is_within(&slot.path)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use terret_clients::Client;
 use terret_hook::rule::{Base, CommandPattern, Decision, Rule, Target};
 use terret_hook::{Permission, event};
-use terret_model::{ItemId, Kind, RelPath, Result, SOURCE_DIR};
+use terret_model::{ItemId, Kind, RelPath, SOURCE_DIR};
 use terret_tree::Tree;
 
 use super::hooks::Runner;
@@ -72,13 +72,12 @@ impl Trials {
         runner: &Runner,
         items: &mut Items,
         scene: &mut Scene,
-    ) -> Result<Self> {
+    ) -> Self {
         let instructions =
             clients.iter().flat_map(|client| &client.instructions).map(|slot| slot.path.name()).collect();
         let mut writer = Writer { reserved, instructions, items, scene, made: Vec::new() };
-        let mut denials: Vec<Permission> =
-            runner.permissions.iter().cloned().chain(written_by_hand(tree, clients)?).collect();
-        denials.retain(|permission| permission.decision == Decision::Deny);
+        let own = runner.permissions.iter().filter(|permission| permission.decision == Decision::Deny);
+        let denials: Vec<Denial> = own.map(|it| (it.clone(), None)).chain(in_settings(tree, clients)).collect();
         let mut trials = Self::default();
         writer.touches();
         if !denials.is_empty() || writer.items.list.iter().any(|item| event::has_tool(&item.event)) {
@@ -91,12 +90,15 @@ impl Trials {
             }
         }
         writer.denials(&denials);
-        Ok(trials)
+        trials
     }
 }
 
+/// A deny rule, and the client's file that holds it, unless it is the source's.
+type Denial = (Permission, Option<RelPath>);
+
 /// The deny rules in the settings of a client that spells them the portable way.
-fn written_by_hand(tree: &Tree, clients: &[Arc<Client>]) -> Result<Vec<Permission>> {
+fn in_settings(tree: &Tree, clients: &[Arc<Client>]) -> Vec<Denial> {
     let mut found = Vec::new();
     for client in clients {
         let Some(dialect) = client.permissions.as_ref().filter(|dialect| dialect.portable) else { continue };
@@ -106,10 +108,11 @@ fn written_by_hand(tree: &Tree, clients: &[Arc<Client>]) -> Result<Vec<Permissio
             let list =
                 terret_edit::get(&settings, &dialect.key).and_then(|lists| lists[Decision::Deny.as_str()].as_array());
             let rules = list.into_iter().flatten().filter_map(|rule| Rule::parse(rule.as_str()?).ok());
-            found.extend(rules.map(|rule| Permission { decision: Decision::Deny, rule, protects: None, reason: None }));
+            let denial = |rule| Permission { decision: Decision::Deny, rule, protects: None, reason: None };
+            found.extend(rules.map(|rule| (denial(rule), Some(file.path.clone()))));
         }
     }
-    Ok(found)
+    found
 }
 
 struct Writer<'a> {
@@ -186,14 +189,18 @@ impl Writer<'_> {
         }
     }
 
-    fn denials(&mut self, denials: &[Permission]) {
-        let mut tried: Vec<&Rule> = Vec::new();
-        for permission in denials {
-            if !tried.contains(&&permission.rule) {
-                let trial = (tried.len() < MOST_DENIALS).then(|| self.attempt(&permission.rule)).flatten();
-                self.items.get(&ItemId::new(Kind::Permission, permission.name())).trial = trial;
-                tried.push(&permission.rule);
-            }
+    fn denials(&mut self, denials: &[Denial]) {
+        let mut tried: Vec<(&Rule, ItemId)> = Vec::new();
+        for (permission, file) in denials {
+            let known = tried.iter().find(|(rule, _)| **rule == permission.rule).map(|(_, id)| id.clone());
+            let id = known.unwrap_or_else(|| {
+                let id = ItemId::new(Kind::Permission, permission.name());
+                self.items.get(&id).trial =
+                    (tried.len() < MOST_DENIALS).then(|| self.attempt(&permission.rule)).flatten();
+                tried.push((&permission.rule, id.clone()));
+                id
+            });
+            self.items.get(&id).files.extend(file.clone());
         }
     }
 
