@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use terret_apply::{Ledger, Options};
-use terret_clients::{Registry, Syntax, Target};
+use terret_clients::{GlobStyle, Registry, Syntax, Target};
 use terret_dialects::{Reader, Vocabulary, file as native_file, frontmatter, mcp};
 use terret_edit::parse;
 use terret_model::{Format, Kind, Layer, RelPath, SOURCE_DIR, text};
@@ -75,11 +75,12 @@ pub fn documents_render(input: &str) {
             let Some(native) = terret_dialects::render(&document, &document.trigger(), &reader) else { continue };
             let written = native_file::render(slot, &native.front, &native.body, Some(&document.meta.path));
             let table = |format, text| parse(&file(), format, text).unwrap_or_else(|error| panic!("{error}\n{text:?}"));
+            let has_bare_globs = slot.globs.as_ref().is_some_and(|globs| globs.style == GlobStyle::Bare);
             let keys = match slot.syntax {
                 Syntax::Toml => table(Format::Toml, &written),
                 Syntax::Json => table(Format::Json, &written),
                 Syntax::Yaml => table(Format::Yaml, &written),
-                Syntax::Markdown if !native.front.0.is_empty() => {
+                Syntax::Markdown if !native.front.0.is_empty() && !has_bare_globs => {
                     let (front, body) = written.split_once("\n---\n").expect("closed frontmatter");
                     assert_eq!(body, &*native.body);
                     table(Format::Yaml, &written[4..=front.len()])

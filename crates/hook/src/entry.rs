@@ -40,7 +40,8 @@ pub fn invocation(request: &Request) -> String {
     let flags = [(request.user, " --user"), (request.local, " --local")];
     let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
     let plugin = request.plugin.as_ref().map(|folder| format!(" --plugin \"{folder}\"")).unwrap_or_default();
-    format!("{CALL}{}{name} --client {}{flags}{plugin}", request.event, quote(&request.client))
+    let package = request.package.as_ref().map(|folder| format!(" --package={}", quote(folder))).unwrap_or_default();
+    format!("{CALL}{}{name} --client {}{flags}{plugin}{package}", request.event, quote(&request.client))
 }
 
 /// Whether a handler's command is one of terret's.
@@ -204,7 +205,9 @@ pub fn module(dialect: &Hooks, entries: &[Entry], depth: usize) -> Option<String
     };
     let events: BTreeMap<String, Value> = entries.iter().map(describe).collect();
     let flags = [(request.user, "user"), (request.local, "local")];
-    let scope: Vec<&str> = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
+    let package = request.package.as_ref().map(|folder| format!("package={folder}"));
+    let scope: Vec<&str> =
+        flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).chain(package.as_deref()).collect();
     let root = (!request.user).then(|| "../".repeat(depth));
     let settings =
         json!({"client": request.client, "scope": scope, "root": root, "events": events, "missing": MISSING});

@@ -39,7 +39,7 @@ impl Manifest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ListedHook {
     pub name: String,
-    /// Relative to the source folder.
+    /// Relative to the source folder; in the personal manifest, to the user's.
     pub folder: terret_model::RelPath,
     pub hook: Hook,
 }

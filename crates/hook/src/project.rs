@@ -25,10 +25,16 @@ pub struct Places {
 }
 
 impl Places {
-    /// The nearest project at or above `start`.
-    pub fn project(start: &Path) -> Option<Self> {
-        let root = start.ancestors().find(|at| at.join(CONFIG_FILE).is_file())?;
-        Some(Self { root: root.to_owned(), source: root.join(SOURCE_DIR), user: false })
+    /// The project whose entry is run in `start`. A client that starts in a package may run the repository's entries
+    /// as well as the package's, so the latter name their folder. A bound folder has personal files only.
+    pub fn project(start: &Path, package: Option<&str>) -> Option<Self> {
+        let is_project = |at: &Path| at.join(CONFIG_FILE).is_file();
+        let top = start.ancestors().find(|at| at.join(".git").exists());
+        let named = top.map(|top| top.join(RelPath::of(package.unwrap_or_default()).as_str()).components().collect());
+        let is_served = |at: &&Path| is_project(at) || at.join(terret_model::LOCAL_DIR).join(MANIFEST_FILE).is_file();
+        let nearest = || start.ancestors().find(is_served).map(Path::to_owned);
+        let root: PathBuf = named.filter(|root: &PathBuf| is_project(root)).or_else(nearest)?;
+        Some(Self { source: root.join(SOURCE_DIR), root, user: false })
     }
 
     /// The user's source, applied to the repository that holds `start`.
@@ -68,14 +74,14 @@ pub struct Project {
 }
 
 impl Project {
-    /// `only` names the one hook that is wanted.
-    pub fn load(places: &Places, event: &str, only: Option<&str>) -> Self {
+    /// `only` names the one hook that is wanted. The scripts of bound packs lie in `user_source`.
+    pub fn load(places: &Places, user_source: Option<&Path>, event: &str, only: Option<&str>) -> Self {
         let mut project = Self::default();
         for (layer, personal) in places.layers() {
             if personal && !layer.is_dir() {
                 continue;
             }
-            project.read_manifest(&layer, personal, &places.source);
+            project.read_manifest(&layer, personal, user_source.filter(|_| personal).unwrap_or(&places.source));
             project.read_settings(&layer, personal);
             if event == crate::event::PRE_TOOL {
                 project.read_ignore(&layer);
@@ -108,6 +114,7 @@ impl Project {
         }
         self.permissions.extend(manifest.permissions.into_iter().map(|permission| (permission, personal)));
         self.ignore.extend(IgnorePattern::all(&manifest.ignore.join("\n")));
+        self.personal_guards |= personal && manifest.guards.is_some();
         self.guards.overlay(&manifest.guards.unwrap_or_default());
         self.agents.retain(|agent| manifest.agents.iter().all(|higher| higher.name != agent.name));
         self.agents.extend(manifest.agents);
@@ -124,7 +131,7 @@ impl Project {
                 let restricting = settings.permissions.into_iter().filter(|(rule, _)| rule.decision != Decision::Allow);
                 self.permissions.extend(restricting.map(|(permission, _)| (permission, personal)));
                 self.guards.overlay(&settings.guards);
-                self.personal_guards = personal && settings.guards != Guards::default();
+                self.personal_guards |= personal && settings.guards != Guards::default();
             }
             Err(error) => self.unreadable.push((path, error)),
         }

@@ -36,6 +36,8 @@ pub struct Request {
     pub local: bool,
     /// The folder of a plugin whose hooks run instead. In an entry it is the client's variable for that folder.
     pub plugin: Option<String>,
+    /// The project's folder in its repository, if the repository is a project too.
+    pub package: Option<String>,
 }
 
 pub struct Surroundings<'a> {
@@ -65,7 +67,7 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
             Some(Places::user(around.cwd.join(folder), &start.join(given.unwrap_or_default())))
         }
         (None, true) => around.user_source.clone().map(|source| Places::user(source, &start)),
-        (None, false) => Places::project(&start),
+        (None, false) => Places::project(&start, request.package.as_deref()),
     };
     let Some(places) = places else {
         return Ok(Response { stderr: "terret: no `.terret/` here, so no hook ran".into(), ..Response::default() });
@@ -89,7 +91,7 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
         places: &places,
         around,
     };
-    let mut project = Project::load(&places, event, name);
+    let mut project = Project::load(&places, around.user_source.as_deref(), event, name);
     project.scripts.retain(|_, script| run.is_due(script));
     let personal_guards = project.permissions.iter().any(|(_, personal)| *personal) && run.serves(GUARDS, true);
     project.permissions.retain(|(_, personal)| if *personal { personal_guards } else { !request.local });
@@ -192,6 +194,7 @@ impl Run<'_> {
             user: self.places.user,
             local,
             plugin: None,
+            package: self.request.package.clone(),
         };
         let text = self.entry_file(local).and_then(|file| std::fs::read_to_string(file).ok());
         text.is_some_and(|text| entry::is_in(self.dialect, &request, &text))

@@ -58,7 +58,8 @@ impl Sources {
         let Scope { registry, config, mut packs, bound } = Scope::read(context, &mut tree)?;
         let layers = bound.layers(&packs);
         let mut source = terret_source::load(&tree, &config, &registry, &layers)?;
-        let policy = Policy::load(&tree, &config, &registry, &layers)?;
+        let mut policy = Policy::load(&tree, &config, &registry, &layers)?;
+        policy.narrow(|meta| bound.narrow(meta));
         bound.apply_to(&mut source);
         crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas().chain(policy.metas()));
         Ok(Self { tree, registry, config, packs, source, policy })

@@ -20,6 +20,7 @@ pub fn request() -> Option<Request> {
             "--plugin" => request.plugin = Some(words.next()?),
             "--user" => request.user = true,
             "--local" => request.local = true,
+            _ if word.starts_with("--package=") => request.package = word.split_once('=').map(|(_, it)| it.into()),
             _ if word.starts_with('-') => return None,
             _ if request.event.is_empty() => request.event = word,
             _ if request.name.is_none() => request.name = Some(word),

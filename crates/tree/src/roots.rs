@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use ignore::{WalkBuilder, WalkState};
-use terret_model::{CONFIG_FILE, LOCAL_DIR};
+use terret_model::{CONFIG_FILE, LOCAL_DIR, RelPath};
+
+use crate::{Tree, disk};
 
 /// Every folder at or below `start` that is a repository or has a source, sorted. Without `nested`, only the
 /// outermost. Hidden folders, installed dependencies and what a repository ignores are skipped.
@@ -32,4 +34,13 @@ pub fn find_roots(start: &Path, nested: bool) -> Vec<PathBuf> {
     let mut found = found.into_inner().unwrap_or_default();
     found.sort();
     found
+}
+
+impl Tree {
+    /// This project's folder in its repository, if that repository has a source of its own.
+    pub fn package(&self) -> Option<RelPath> {
+        let has = |folder: &Path, name: &str| disk::entry(&folder.join(name), &name).is_ok_and(|it| it.is_some());
+        let top = self.root.ancestors().find(|at| has(at, ".git")).filter(|top| *top != self.root && !self.is_home())?;
+        Self::new(top).name_of(&self.root).filter(|_| has(top, CONFIG_FILE))
+    }
 }

@@ -112,6 +112,10 @@ impl Store {
     /// back, so the ledger has to know of it, or it would count as the user's from then on.
     fn keep_claims(&self, tree: &Tree, wanted: &Ledger, steps: &[Step], failure: &Failure) -> Result<()> {
         let Some(cause) = failure.0.first().filter(|cause| cause.code == CHANGED_MEANWHILE) else { return Ok(()) };
+        // The client may have overtaken the rollback too. A second one leaves its file alone.
+        if self.folder.join(PENDING).exists() {
+            self.roll_back()?;
+        }
         let mut now = tree.afresh();
         let mut ledger = Ledger::read(&now)?;
         for step in steps.iter().take_while(|step| cause.file != Some(step.shown())) {
@@ -123,7 +127,7 @@ impl Store {
                     .for_each(|entry| ledger.add(entry.clone()));
             }
         }
-        if ledger == Ledger::read(&now)? || self.folder.join(PENDING).exists() {
+        if ledger == Ledger::read(&now)? {
             return Ok(());
         }
         for (file, committed) in [(LEDGER_FILE, true), (LOCAL_LEDGER_FILE, false)] {

@@ -5,7 +5,7 @@ use terret_dialects::tools::Grant;
 use terret_hook::entry::Entry;
 use terret_hook::{AgentTools, GUARDS, Guards, Hook, Request, ScopedRule, event};
 use terret_model::{
-    Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, Layer, ProblemKind, Result, Trigger,
+    Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, ProblemKind, Result, Trigger,
 };
 
 use super::entries::{dialect_for, has_lists};
@@ -66,8 +66,10 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) fn guards(&mut self) -> Result<()> {
-        for item in self.policy.guards.iter().filter(|item| matches!(item.meta.layer, Layer::Pack(_))) {
-            self.manifest.guards.get_or_insert_default().overlay(&item.value);
+        for item in &self.policy.guards {
+            if self.lists(&item.meta) {
+                self.manifest.guards.get_or_insert_default().overlay(&item.value);
+            }
         }
         let (switches, personal) = self.switches();
         if let Some(reviewer) = switches.reviewer.as_ref().filter(|name| !name.is_empty()) {

@@ -17,7 +17,7 @@ type Arrived = std::result::Result<(), Obstacle>;
 impl<'a> Pass<'a> {
     pub(super) fn hooks(&mut self) -> Result<()> {
         for item in &self.policy.hooks {
-            if matches!(item.meta.layer, Layer::Pack(_)) {
+            if self.lists(&item.meta) {
                 let folder = RelPath::of(item.meta.path.folder().below(SOURCE_DIR).unwrap_or_default());
                 self.manifest.hooks.push(ListedHook {
                     name: item.meta.id.name.clone(),
@@ -69,7 +69,7 @@ impl<'a> Pass<'a> {
             filter: [&hook.tools[..], &hook.subjects].concat(),
             seconds: hook.seconds(),
             on_error: hook.on_error,
-            direct: dialect.portable.then(|| item.direct(dialect, &self.folder_of(item), self.user)),
+            direct: dialect.portable.then(|| item.direct(dialect, &self.folder_of(item), self.is_users(item))),
             native: native.filter(|_| own_entry).cloned().unwrap_or_default(),
         };
         let sheet =
@@ -154,10 +154,15 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Whether the hook's files lie in the user's source.
+    fn is_users(&self, item: &HookItem) -> bool {
+        self.user || matches!(item.meta.layer, Layer::Bound(_))
+    }
+
     /// Shell text for the hook's folder, as seen from the project's root.
     fn folder_of(&self, item: &HookItem) -> String {
         let folder = item.meta.path.folder();
-        match folder.below(SOURCE_DIR).filter(|_| self.user) {
+        match folder.below(SOURCE_DIR).filter(|_| self.is_users(item)) {
             Some(below) => format!("\"${{XDG_CONFIG_HOME:-$HOME/.config}}\"/terret/{}", quote(below)),
             None => format!("\"$(pwd)\"/{}", quote(folder.as_str())),
         }

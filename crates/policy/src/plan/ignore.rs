@@ -4,7 +4,7 @@ use terret_clients::{Reply, Target};
 use terret_hook::ignore::IgnorePattern;
 use terret_hook::rule::Decision;
 use terret_hook::{Permission, event};
-use terret_model::{BlockStyle, Content, Delivery, Form, Guarantee, Layer, Output, ProblemKind, Result};
+use terret_model::{BlockStyle, Content, Delivery, Form, Guarantee, Output, ProblemKind, Result};
 
 use super::{Obstacle, Pass, arrives};
 use crate::source::Item;
@@ -15,7 +15,7 @@ impl<'a> Pass<'a> {
     pub(super) fn ignore(&mut self) -> Result<()> {
         let items: Vec<&Ignore> = self.policy.ignores.iter().filter(|item| self.sees(&item.meta)).collect();
         for (index, item) in items.iter().enumerate() {
-            if matches!(item.meta.layer, Layer::Pack(_)) {
+            if self.lists(&item.meta) {
                 self.manifest.ignore.extend(item.value.iter().map(|pattern| pattern.text.clone()));
             }
             for target in self.targets {

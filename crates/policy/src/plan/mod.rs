@@ -119,6 +119,15 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Whether the item goes into this pass's manifest: the runner does not read packs.
+    fn lists(&self, meta: &Meta) -> bool {
+        match meta.layer {
+            terret_model::Layer::Pack(_) => self.tracked.is_none(),
+            terret_model::Layer::Bound(_) => self.tracked.is_some(),
+            _ => false,
+        }
+    }
+
     /// The surfaces that an item is for; none if this pass does not plan it.
     fn audience(&self, meta: &Meta) -> Vec<&'a Target> {
         let sees = self.sees(meta);
@@ -166,7 +175,6 @@ impl<'a> Pass<'a> {
                 self.manifest.rules.iter().any(|rule| rule.name == *name && !shared.rules.contains(rule))
             };
             manifest.rules.retain(|rule| differs(&rule.name));
-            (manifest.hooks, manifest.permissions, manifest.ignore, manifest.guards) = Default::default();
         }
         if !manifest.is_empty() && self.policy.standalone.is_none() {
             let path = RelPath::of(if self.tracked.is_some() { LOCAL_DIR } else { SOURCE_DIR }).join(MANIFEST_FILE);

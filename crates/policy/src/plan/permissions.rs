@@ -7,7 +7,7 @@ use terret_hook::rule::{self, Decision};
 use terret_hook::{Permission, event};
 use terret_model::text::wildcard;
 use terret_model::{
-    Content, Delivery, File, Form, Guarantee, Layer, Meta, Output, Place, Problem, ProblemKind, RelPath, Result,
+    Content, Delivery, File, Form, Guarantee, Meta, Output, Place, Problem, ProblemKind, RelPath, Result,
 };
 
 use super::entries::dialect_for;
@@ -23,7 +23,7 @@ impl<'a> Pass<'a> {
         items.sort_by_key(|item| item.value.decision);
         for item in items {
             let restricts = item.value.decision != Decision::Allow;
-            if restricts && matches!(item.meta.layer, Layer::Pack(_)) {
+            if restricts && self.lists(&item.meta) {
                 self.manifest.permissions.push(item.value.clone());
             }
             for target in self.audience(&item.meta) {

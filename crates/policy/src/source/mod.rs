@@ -78,6 +78,21 @@ impl Policy {
             .chain(of(&self.guards).chain(of(&self.ignores)).chain(of(&self.reviews)).chain(of(&self.environment)))
     }
 
+    /// Lets `narrow` change whom each item is for.
+    pub fn narrow(&mut self, narrow: impl Fn(&mut Meta)) {
+        for HookItem { meta, hook, .. } in &mut self.hooks {
+            let before = meta.audience.clone();
+            narrow(meta);
+            if meta.audience != before {
+                hook.clients.clone_from(&meta.audience.only);
+            }
+        }
+        self.permissions.iter_mut().for_each(|item| narrow(&mut item.meta));
+        self.settings.iter_mut().for_each(|item| narrow(&mut item.meta));
+        self.reviews.iter_mut().for_each(|item| narrow(&mut item.meta));
+        self.environment.iter_mut().for_each(|item| narrow(&mut item.meta));
+    }
+
     /// The hook of that name that this checkout gets.
     pub fn hook(&self, name: &str) -> Option<&HookItem> {
         self.hooks.iter().rfind(|item| item.meta.id.name == name)

@@ -89,6 +89,7 @@ fn request_in(command: &str) -> Option<Request> {
         user: words.contains(&"--user"),
         local: words.contains(&"--local"),
         plugin: None,
+        package: None,
     };
     // A name that climbs out of the hooks' folder would reach a hook that is not a recorder.
     let stays_inside = request.name.as_deref().is_none_or(|name| RelPath::new(name).is_ok());

@@ -1,6 +1,6 @@
 //! `terret init`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use terret_import::Options;
 use terret_model::text::count;
@@ -28,7 +28,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let root = args.dir.as_deref().map_or(context.likely_root().to_owned(), |dir| real_path(&context.folder.join(dir)));
+    if context.user && (args.example || args.dir.is_some()) {
+        let error = Diagnostic::error("usage", "a folder and `--example` are for a project");
+        return Err(error.hint("leave them out, or leave out `--user`").into());
+    }
+    let root = args.dir.as_deref().map_or(context.likely_root().to_owned(), |dir| terret_tree::real_path(&context.folder.join(dir)));
     let (transaction, mut tree) = Transaction::begin(context, &root, "init", args.dry_run)?;
     let config = RelPath::of(CONFIG_FILE);
     if tree.is_file(&config)? {
@@ -60,16 +64,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let mut outcome = staged.commit(&transaction, outcome)?;
     if !args.dry_run {
         let folder = args.dir.map(|dir| format!(" in {}", dir.display())).unwrap_or_default();
-        outcome.say(format!("Edit AGENTS.md and .terret/{folder}, then run `terret sync`."));
+        let own = if context.user { ".terret/" } else { "" };
+        outcome.say(format!("Edit {own}AGENTS.md and .terret/{folder}, then run `terret sync`."));
     }
     Ok(outcome)
-}
-
-/// The path with the links resolved in the part of it that exists.
-fn real_path(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Ok(real), ..) => real,
-        (_, Some(parent), Some(name)) => real_path(parent).join(name),
-        _ => path.to_owned(),
-    }
 }

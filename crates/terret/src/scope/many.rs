@@ -18,18 +18,23 @@ pub fn run(
     changing: &str,
     command: impl Fn(&Context) -> Result<Outcome> + Sync,
 ) -> Outcome {
-    let (queue, done) = (Mutex::new(folders.iter().enumerate()), Mutex::new(Vec::new()));
-    let next = || queue.lock().ok()?.next();
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from).min(folders.len()) {
-            scope.spawn(|| {
-                while let Some((index, folder)) = next() {
-                    let outcome = crate::cli::patiently(|| command(&context.unattended_in(folder)));
-                    done.lock().iter_mut().zip([outcome]).for_each(|(done, outcome)| done.push((index, outcome)));
+    let done = Mutex::new(Vec::new());
+    // A package's plan depends on the instruction files above it, so outer projects go first.
+    let (inner, outer): (Vec<_>, Vec<_>) = (folders.iter().enumerate())
+        .partition(|(_, folder)| folders.iter().any(|other| other != *folder && folder.starts_with(other)));
+    for wave in [outer, inner] {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(wave.len());
+        let queue = Mutex::new(wave.into_iter());
+        let work = || {
+            while let Some((index, folder)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+                let outcome = crate::cli::patiently(|| command(&context.unattended_in(folder)));
+                if let Ok(mut done) = done.lock() {
+                    done.push((index, outcome));
                 }
-            });
-        }
-    });
+            }
+        };
+        std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    }
     let mut done = done.into_inner().unwrap_or_default();
     done.sort_by_key(|(index, _)| *index);
     let names: Vec<String> = folders.iter().map(|folder| name(context, folder)).collect();

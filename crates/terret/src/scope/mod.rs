@@ -36,7 +36,22 @@ impl Scope {
             return Ok(Self { registry, config, packs, bound });
         }
         let mut config = if tree.is_file(&RelPath::of(CONFIG_FILE))? { Some(config?) } else { None };
+        if let Some(config) = &mut config {
+            config.bridge |= is_displaced_from_above(tree, &registry, config)?;
+        }
         let bound = Bound::in_folder(context, tree.root(), &registry, &mut config)?;
         Ok(Self { config: config.unwrap_or_default(), packs: crate::packs::resolve(context, tree)?, registry, bound })
     }
+}
+
+/// Whether this is a package, and a file in a folder above it stops one of its clients from reading AGENTS.md.
+fn is_displaced_from_above(tree: &Tree, registry: &Registry, config: &Config) -> Result<bool> {
+    let Some(package) = tree.package() else { return Ok(false) };
+    let repository = Tree::new(tree.root().ancestors().nth(package.parts().count()).unwrap_or(tree.root()));
+    Ok(registry.targets(&config.clients)?.iter().any(|target| {
+        let is_shared = |file: &&RelPath| !target.instruction_slots().any(|slot| slot.local && slot.path == **file);
+        let files = target.instruction_slots().filter(|slot| slot.unless_above).flat_map(|slot| &slot.unless);
+        let exists = |file: &RelPath| package.ancestors().any(|at| repository.is_file(&at.join(file)).unwrap_or(false));
+        files.filter(is_shared).any(exists)
+    }))
 }

@@ -75,7 +75,7 @@ fn shown(home: &Tree, path: &str) -> String {
 fn respell_data(home: &Tree, field: &str, value: &mut Value, known: &mut HashSet<String>) {
     match value {
         Value::String(path) if PATH_FIELDS.contains(&field) => {
-            drop(known.insert(std::mem::replace(path, shown(home, path))))
+            known.insert(std::mem::replace(path, shown(home, path)));
         }
         Value::Array(list) => list.iter_mut().for_each(|value| respell_data(home, field, value, known)),
         Value::Object(map) => map.iter_mut().for_each(|(field, value)| respell_data(home, field, value, known)),
@@ -87,7 +87,7 @@ fn respell_data(home: &Tree, field: &str, value: &mut Value, known: &mut HashSet
 fn respell(home: &Tree, text: &str, known: &HashSet<String>) -> String {
     let is_gap = |c: char| c.is_whitespace() || c == '`';
     let word = |piece: &str| {
-        let word = piece.trim_end_matches(is_gap);
+        let word = piece.trim_end_matches(is_gap).trim_end_matches(',');
         let is_path = known.contains(word) || word.strip_prefix(SOURCE_DIR).is_some_and(|rest| rest.starts_with('/'));
         if is_path || word.starts_with("@/") { shown(home, word) + &piece[word.len()..] } else { piece.to_owned() }
     };

@@ -6,6 +6,7 @@ mod hook_run;
 mod pack_faults;
 mod packs;
 mod plugin;
+mod hostile_text;
 mod kb;
 mod policy;
 mod scopes;

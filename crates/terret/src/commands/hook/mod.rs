@@ -34,6 +34,9 @@ enum Action {
         /// Run the hooks of the plugin in DIR, as `plugin build` wrote it
         #[arg(long, value_name = "DIR")]
         plugin: Option<String>,
+        /// Run the hooks of the package in this folder of the repository
+        #[arg(long, value_name = "DIR")]
+        package: Option<String>,
     },
     /// Run a hook on a made-up call in each client's form, and show what that client would do
     Test(test::Args),
@@ -42,8 +45,8 @@ enum Action {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
         // Only unusual arguments get this far. The streams and the exit code belong to the client's protocol.
-        Action::Run { event, name, client, user, local, plugin } => {
-            let code = crate::runner::run(&Request { event, name, client, user, local, plugin }, &context.folder);
+        Action::Run { event, name, client, user, local, plugin, package } => {
+            let code = crate::runner::run(&Request { event, name, client, user, local, plugin, package }, &context.folder);
             std::process::exit(code.into())
         }
         Action::Test(args) => test::run(args, context),

@@ -124,3 +124,26 @@ fn mistakes_are_refused_and_store_nothing() {
         assert_eq!(home_files(&sandbox), before, "{arguments}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_bound_hook_runs_once_it_has_consent() {
+    let sandbox = prepared("", &["."]);
+    unpack(&sandbox.home(), &super::refusing_hook("a", "gate"));
+    sandbox.run("bind ../home/a --clients codex").ok().says("`terret trust a --user`");
+    assert!(!sandbox.exists(".codex/hooks.json"));
+    sandbox.run("trust a --user --yes").ok();
+    sandbox.run("sync").ok();
+    super::answer_of(&sandbox, ".codex/hooks.json", ".").says("refused by gate");
+    assert_eq!(sandbox.git("status --porcelain").ok().stdout, "");
+}
+
+#[test]
+fn a_bound_restriction_is_guarded() {
+    let sandbox = prepared("", &["."]);
+    unpack(&sandbox.home(), "-- a/settings.toml --\n[permissions]\ndeny = [\"Bash(git push:*)\"]\n");
+    sandbox.run("bind ../home/a --clients codex").ok();
+    sandbox.run("trust a --user --yes").ok();
+    sandbox.run("sync").ok();
+    super::answer_of(&sandbox, ".codex/hooks.json", ".").says("git push");
+}

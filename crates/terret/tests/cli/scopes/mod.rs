@@ -48,3 +48,18 @@ fn run_with(sandbox: &Sandbox, variables: &[(&str, &str)], arguments: &str) -> R
     let variables = variables.iter().map(|(name, folder)| (name, sandbox.base().join(folder)));
     Run::of(sandbox.command().envs(variables).args(arguments.split_whitespace()), "")
 }
+
+/// The archive of a hook that refuses every shell command with its own name.
+fn refusing_hook(source: &str, name: &str) -> String {
+    let hook = format!("event = \"PreToolUse\"\ncommand = \"echo refused by {name} >&2; exit 2\"");
+    format!("-- {source}/hooks/{name}/hook.toml --\n{hook}\n")
+}
+
+/// What the runner answers to a shell command in `folder`, given the arguments of the first entry in a hooks file.
+fn answer_of(sandbox: &Sandbox, file: &str, folder: &str) -> Run {
+    let entry = sandbox.read_json(file)["hooks"]["PreToolUse"][0]["hooks"][0]["command"].take();
+    let call = entry.as_str().unwrap().rsplit("terret hook run ").next().unwrap().split(';').next().unwrap();
+    let mut command = sandbox.command();
+    command.current_dir(sandbox.path(folder)).args(["hook", "run"]).args(call.split(' '));
+    Run::of(&mut command, r#"{"tool_name": "Bash", "tool_input": {"command": "git push"}}"#)
+}
