@@ -40,7 +40,8 @@ impl Tree {
     /// This project's folder in its repository, if that repository has a source of its own.
     pub fn package(&self) -> Option<RelPath> {
         let has = |folder: &Path, name: &str| disk::entry(&folder.join(name), &name).is_ok_and(|it| it.is_some());
-        let top = self.root.ancestors().find(|at| has(at, ".git")).filter(|top| *top != self.root && !self.is_home())?;
+        let top =
+            self.root.ancestors().find(|at| has(at, ".git")).filter(|top| *top != self.root && !self.is_home())?;
         Self::new(top).name_of(&self.root).filter(|_| has(top, CONFIG_FILE))
     }
 }

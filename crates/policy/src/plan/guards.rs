@@ -4,9 +4,7 @@ use terret_clients::{Reply, Target};
 use terret_dialects::tools::Grant;
 use terret_hook::entry::Entry;
 use terret_hook::{AgentTools, GUARDS, Guards, Hook, Request, ScopedRule, event};
-use terret_model::{
-    Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, ProblemKind, Result, Trigger,
-};
+use terret_model::{Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, ProblemKind, Result, Trigger};
 
 use super::entries::{dialect_for, has_lists};
 use super::{Obstacle, Pass};

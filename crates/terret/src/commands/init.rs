@@ -32,7 +32,10 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let error = Diagnostic::error("usage", "a folder and `--example` are for a project");
         return Err(error.hint("leave them out, or leave out `--user`").into());
     }
-    let root = args.dir.as_deref().map_or(context.likely_root().to_owned(), |dir| terret_tree::real_path(&context.folder.join(dir)));
+    let root = args
+        .dir
+        .as_deref()
+        .map_or(context.likely_root().to_owned(), |dir| terret_tree::real_path(&context.folder.join(dir)));
     let (transaction, mut tree) = Transaction::begin(context, &root, "init", args.dry_run)?;
     let config = RelPath::of(CONFIG_FILE);
     if tree.is_file(&config)? {

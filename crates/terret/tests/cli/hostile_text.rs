@@ -24,7 +24,9 @@ fn no_text_breaks_out_of_its_place_for_any_client() {
     let clients: Vec<_> = terret_clients::BUILT_IN.iter().map(|(id, _)| id).collect();
     let project = crate::sandbox(&format!("-- .terret/terret.toml --\nversion = 1\nclients = {clients:?}\n"));
     let quoted = terret_edit::yaml_inline(&json!(HOSTILE));
-    for (file, more) in [("skills/a/SKILL.md", ""), ("agents/b.md", ""), ("commands/c.md", ""), ("rules/d.md", "globs: '*.c'\n")] {
+    for (file, more) in
+        [("skills/a/SKILL.md", ""), ("agents/b.md", ""), ("commands/c.md", ""), ("rules/d.md", "globs: '*.c'\n")]
+    {
         project.write(&format!(".terret/{file}"), format!("---\ndescription: {quoted}\n{more}---\n{HOSTILE}\n"));
     }
     project.write(".terret/rules/e--f.md", HOSTILE);
@@ -47,7 +49,8 @@ fn no_text_breaks_out_of_its_place_for_any_client() {
             (_, Some((front, _))) => (Format::Yaml, front),
             _ => continue,
         };
-        let value = terret_edit::parse(&RelPath::of(path), format, text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let value =
+            terret_edit::parse(&RelPath::of(path), format, text).unwrap_or_else(|error| panic!("{error}\n{text}"));
         let mut found = Vec::new();
         strings(&value, &mut found);
         for text in found.into_iter().filter(|text| text.contains("START")) {

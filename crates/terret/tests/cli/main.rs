@@ -10,6 +10,7 @@ mod hostile_text;
 mod kb;
 mod policy;
 mod scopes;
+mod stored_formats;
 mod sync;
 mod usage;
 mod verify;

@@ -46,7 +46,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
         // Only unusual arguments get this far. The streams and the exit code belong to the client's protocol.
         Action::Run { event, name, client, user, local, plugin, package } => {
-            let code = crate::runner::run(&Request { event, name, client, user, local, plugin, package }, &context.folder);
+            let code =
+                crate::runner::run(&Request { event, name, client, user, local, plugin, package }, &context.folder);
             std::process::exit(code.into())
         }
         Action::Test(args) => test::run(args, context),

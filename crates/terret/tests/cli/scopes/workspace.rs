@@ -49,7 +49,8 @@ fn a_package_and_its_repository_each_keep_to_their_own_files() {
 #[test]
 fn in_a_package_each_entry_runs_the_hooks_of_its_own_source() {
     let hooks = super::refusing_hook(".terret", "root") + &super::refusing_hook("api/.terret", "api");
-    let sandbox = crate::sandbox(&format!("{}{}{hooks}-- CLAUDE.md --\nOurs.\n", project(".", "root"), project("api", "api")));
+    let sandbox =
+        crate::sandbox(&format!("{}{}{hooks}-- CLAUDE.md --\nOurs.\n", project(".", "root"), project("api", "api")));
     sandbox.git("init -q").ok();
     sandbox.run("workspace sync").ok();
     super::answer_of(&sandbox, ".codex/hooks.json", "api").says("refused by root").never_says("by api");

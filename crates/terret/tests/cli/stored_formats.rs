@@ -1,0 +1,67 @@
+//! What earlier releases stored still opens. The samples are kept as they were written; a new format adds its own.
+
+use terret_testkit::{Run, Sandbox};
+
+const PROJECT: &str = include_str!("../samples/project-1.txt");
+const OTHERS: &str = include_str!("../samples/others-1.txt");
+
+fn generated(project: &Sandbox) -> Vec<String> {
+    project.files().into_iter().filter(|path| path.starts_with('.')).collect()
+}
+
+#[test]
+fn the_source_and_the_lock_are_read_and_consent_holds() {
+    crate::sandbox(PROJECT).run("sync --locked").ok().says("2 hooks").never_says("consent");
+}
+
+#[test]
+fn the_ledger_still_tells_terrets_text_from_the_users() {
+    let project = crate::sandbox(PROJECT);
+    project.run("clean").ok();
+    assert_eq!((generated(&project), project.read("AGENTS.md")), (vec![], "Ours.\n".into()));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_entries_and_the_manifest_still_run_a_hook() {
+    let project = crate::sandbox(PROJECT);
+    for entry in ["PreToolUse --client codex", "PreToolUse gate --client claude"] {
+        let payload = r#"{"tool_name": "Bash", "tool_input": {"command": "ls"}}"#;
+        Run::of(project.command().args(["hook", "run"]).args(entry.split(' ')), payload).says("refused by the gate");
+    }
+}
+
+#[test]
+fn the_journal_is_undone() {
+    let (project, others) = (crate::sandbox(PROJECT), crate::sandbox(OTHERS));
+    project.run("undo").ok().says("Nothing to undo");
+    let state = std::fs::read_dir(project.home().join(".local/state/terret/projects")).unwrap().next().unwrap();
+    std::fs::copy(others.path("journal"), state.unwrap().path().join("000001.run")).unwrap();
+    project.run("undo").ok();
+    assert_eq!((generated(&project), project.read("AGENTS.md")), (vec![], "Ours.\n".into()));
+}
+
+#[test]
+fn a_signature_still_verifies() {
+    let project = crate::sandbox(OTHERS);
+    project.write(".terret/terret.toml", "version = 1\nclients = [\"codex\"]\n");
+    project.run("add ./signed --key signed.pub").ok();
+    assert!(project.read("AGENTS.md").contains("Signed text."));
+}
+
+#[test]
+fn bindings_probe_records_and_a_bases_files_are_read() {
+    let others = crate::sandbox(OTHERS);
+    terret_testkit::unpack(
+        &others.home(),
+        &format!("-- .config/terret/bindings.toml --\n{}", others.read("bindings.toml")),
+    );
+    others.run("bind").exits(1).says("team at user scope for codex").says("`~/work/api` is gone");
+    others.run("clients claude --data data --json").ok().says("0.0.7");
+    others.run("kb lint base").exits(1).says("Decision");
+    let token = |_: &str| Some("0123456789abcdef".to_owned());
+    assert!(
+        terret_kb::server::Tokens::parse("tokens.toml", &others.read("tokens.toml"), &Default::default(), token)
+            .is_ok()
+    );
+}
