@@ -70,7 +70,7 @@ impl<'a> Adopter<'a> {
             .metas()
             .filter(|meta| Some(&meta.id) == output.item.as_ref() && (output.personal || !meta.is_personal()))
             .last();
-        meta.filter(|meta| !matches!(meta.layer, Layer::Pack(_)))
+        meta.filter(|meta| !matches!(meta.layer, Layer::Pack(_) | Layer::Bound(_)))
     }
 
     /// The surface whose file that is.

@@ -188,7 +188,10 @@ impl Routes {
             slot.switch.is_none() || layout.switched.contains(&(target.client.id.clone(), slot.path.clone()));
         let displaced =
             |other: &InstructionSlot| other.role == Role::Own && other.imports && slot.unless.contains(&other.path);
+        // In the home folder another client's file cannot carry this one's rules, so it gets a file of its own.
+        let own = |other: &InstructionSlot| other.role == Role::Own && slot.unless.contains(&other.path);
         if !switched
+            || (pass.ground.tree.is_home() && slot.role == Role::Borrowed && target.instruction_slots().any(own))
             || !(slot.nested || folder.is_root())
             || (pass.config.bridge && target.instruction_slots().any(displaced))
         {

@@ -67,6 +67,14 @@ fn a_shared_settings_file_keeps_what_is_not_terrets() {
 }
 
 #[test]
+fn a_client_that_could_borrow_anothers_file_still_gets_the_rules() {
+    let sandbox = with_home(&format!("{}{EVERY_KIND}", config(SOURCE, "claude opencode.v1")));
+    sandbox.run("sync --user").ok();
+    let text = home_text(&sandbox, ".config/opencode/AGENTS.md");
+    assert!(text.contains("Answer briefly.") && text.contains("Use tabs"), "{text}");
+}
+
+#[test]
 fn a_project_run_never_writes_to_the_home_folder() {
     let sandbox = with_home(&format!("{}{SERVER}{EVERY_KIND}", config(SOURCE, "claude gemini")));
     let before = home_files(&sandbox);
