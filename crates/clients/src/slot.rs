@@ -164,7 +164,7 @@ pub struct Slot {
     pub tool_style: ToolStyle,
     /// The names in that list, where they are not the client's `tools`.
     pub tool_names: BTreeMap<String, Vec<String>>,
-    /// Older or narrower names in that list, which `import` reads and nothing writes.
+    /// Older or narrower names in that list, which `import` reads and nothing writes. `*` is every tool.
     pub tool_aliases: BTreeMap<String, Vec<String>>,
     /// The keys that make a subagent read-only, where there is no tool list.
     pub readonly: Keys,

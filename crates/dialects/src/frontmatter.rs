@@ -100,7 +100,11 @@ fn fields(file: &RelPath, block: &str, first_line: usize) -> Result<Front> {
             let error = Diagnostic::error("duplicate-key", format!("`{key}` is already set on line {}", earlier.line));
             return Err(error.at(file, line).hint("remove one of the two").into());
         }
-        let next = (at + 1..lines.len()).find(|index| key_of(lines[*index]).is_some()).unwrap_or(lines.len());
+        // A subagent's description often quotes a dialogue, whose `user:` lines are not keys.
+        let quotes = |index: &usize| PROSE_KEYS.contains(&key) && is_in_example(&lines[at..*index], &lines[*index..]);
+        let next = (at + 1..lines.len())
+            .find(|index| key_of(lines[*index]).is_some() && !quotes(index))
+            .unwrap_or(lines.len());
         let end = (at + 1..next).rfind(|index| !is_filler(lines[*index])).unwrap_or(at) + 1;
         let (value, valid) = value_of(file, line, key, rest, &lines[at..end])?;
         let spelling = valid.then(|| lines[from..if next == lines.len() { next } else { end }].concat());
@@ -118,6 +122,12 @@ fn is_unsafe(c: char) -> bool {
 
 fn is_one_word(key: &str) -> bool {
     key.chars().all(|c| c.is_alphanumeric() || "_-.$/".contains(c))
+}
+
+/// Whether an `<example>` that `before` opens is closed only in `after`.
+fn is_in_example(before: &[&str], after: &[&str]) -> bool {
+    let count = |tag: &str| before.iter().map(|line| line.matches(tag).count()).sum::<usize>();
+    count("<example>") > count("</example>") && after.iter().any(|line| line.contains("</example>"))
 }
 
 /// The key that a line starts, and the rest of that line.
@@ -235,6 +245,10 @@ mod tests {
             ("description: `x` first", json!("`x` first")),
             ("description: \"Quoted\" word", json!("\"Quoted\" word")),
             ("description: one\n  two: three", json!("one two: three")),
+            (
+                "description: As in <example>\nuser: a\nuser: b\n</example>",
+                json!("As in <example> user: a user: b </example>"),
+            ),
             ("description: 2024", json!("2024")),
             ("description:tight", json!("tight")),
             ("argument-hint: [file]", json!("[file]")),

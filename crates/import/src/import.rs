@@ -69,7 +69,7 @@ impl<'a> Import<'a> {
         Ok(Self {
             served: registry.targets(&config.clients)?.into_iter().map(|target| target.id).collect(),
             ledger: Ledger::read(tree)?,
-            named: if names.is_empty() { Vec::new() } else { tree.find_named(&names) },
+            named: if names.is_empty() || tree.is_home() { Vec::new() } else { tree.find_named(&names) },
             vocabulary: Vocabulary { tiers: config.models.clone(), ..Vocabulary::default() },
             skill_dirs: Vec::new(),
             output_was_ignored: false,
@@ -178,6 +178,12 @@ impl<'a> Import<'a> {
     pub fn parse(&mut self, path: &RelPath, format: Format) -> Option<(String, Value)> {
         let read = self.tree.read_text(path).and_then(|text| {
             let text = text.unwrap_or_default();
+            if text.contains('\r') && !text.contains('\n') {
+                let error =
+                    terret_model::Diagnostic::error("syntax", "its lines end with CR alone, so it cannot be edited")
+                        .at(path, 1);
+                return Err(error.hint("save it with LF or CRLF line endings").into());
+            }
             Ok((terret_edit::parse(path, format, &text)?, text))
         });
         self.report.attempt(path, read).map(|(value, text)| (text, value))

@@ -1,14 +1,17 @@
-//! Takes what a project already has into the source.
+//! Takes what a project already has into the source, takes edits of generated files back, and lets a project go.
 //!
 //! [`stage`] works on a [`Tree`] and commits nothing: it writes the source and takes away the native files that the
 //! source now stands for. An ordinary sync on the same tree then writes each client's files anew.
 
 mod account;
+mod adopt;
 mod config;
 mod documents;
+mod eject;
 mod import;
 mod instructions;
 mod mentions;
+mod policy;
 mod prose;
 mod report;
 mod servers;
@@ -20,6 +23,8 @@ use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result, text};
 use terret_source::Config;
 use terret_tree::Tree;
 
+pub use adopt::{Adoption, adopt};
+pub use eject::{Ejection, eject};
 pub use mentions::stale_mentions;
 pub use report::{Fate, Item, Report, Seen};
 
@@ -79,6 +84,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     let mut import = Import::new(tree, registry, options, &config, &targets, detected, report)?;
     import.instructions(&migrations)?;
     import.servers(&migrations)?;
+    import.policy(&migrations)?;
     import.documents(&migrations)?;
     import.account(&migrations)?;
     import.finish(is_new)

@@ -29,6 +29,17 @@ pub struct Item {
     pub copies: Vec<RelPath>,
 }
 
+impl Item {
+    /// Adds to a list that `from` went into `source`.
+    pub fn add(items: &mut Vec<Self>, id: &ItemId, source: &RelPath, from: &RelPath) {
+        match items.iter_mut().find(|item| item.id == *id && item.source == *source) {
+            Some(item) if item.copies.contains(from) => {}
+            Some(item) => item.copies.push(from.clone()),
+            None => items.push(Self { id: id.clone(), source: source.clone(), copies: vec![from.clone()] }),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {
@@ -81,6 +92,7 @@ impl Report {
         if self.unreadable.contains(path) {
             return;
         }
+        self.files.remove(path);
         self.left(path, "it cannot be read");
         self.unreadable.push(path.clone());
         self.diagnostics.extend(failure.0.into_iter().map(|cause| Diagnostic {

@@ -57,7 +57,7 @@ impl<'a> Import<'a> {
         let mut names: Vec<String> =
             migrations.iter().flat_map(|tool| &tool.servers).map(|(name, ..)| name.clone()).collect();
         names.extend(found.iter().map(|found| found.name.clone()));
-        let mut comments = Vec::new();
+        let (mut comments, mut differing) = (Vec::new(), BTreeMap::new());
         for name in names {
             if self.vocabulary.servers.iter().any(|done| done.eq_ignore_ascii_case(&name)) {
                 continue;
@@ -67,8 +67,13 @@ impl<'a> Import<'a> {
             let key = [SERVERS_KEY.to_owned(), name.clone()];
             let existing = terret_edit::get(document.value(), &key).and_then(Value::as_object).cloned();
             let foreign = migrations.iter().flat_map(|tool| &tool.servers).find(|(own, ..)| *own == name);
-            let Some((entry, notes)) =
-                self.merge_server(&name, existing.clone(), foreign.map(|(_, path, entry)| (path, entry)), copies)?
+            let Some((entry, notes)) = self.merge_server(
+                &name,
+                existing.clone(),
+                foreign.map(|(_, path, entry)| (path, entry)),
+                copies,
+                &mut differing,
+            )?
             else {
                 continue;
             };
@@ -77,6 +82,11 @@ impl<'a> Import<'a> {
                 None => document.set(&key, &entry.into(), Place::Last)?,
             }
             comments.push((name, notes));
+        }
+        for (path, names) in differing {
+            let message = format!("{path} had its own version of {}, which its client keeps", prose::and(&names));
+            let hint = "to give every client the same, delete the entry's `x-` keys";
+            self.report.diagnostics.push(Diagnostic::note("differing-copies", message).file(&file).hint(hint));
         }
         for other in found {
             self.report.left(&other.path, "a server's name differs from another's only in case");
@@ -121,7 +131,7 @@ impl<'a> Import<'a> {
                 let is_ours = self.ledger.owns_key(&path, &key) || self.ledger.owns_element(&path, &key, entry);
                 let Some(entry) = entry.as_object().filter(|_| !is_ours) else { continue };
                 let Some(mut read) = native::read(entry, seats[0].1, &seats[0].0.client) else {
-                    self.leave_server(&path, format, &text, &key, "it names neither a program nor a URL");
+                    self.leave_server(&path, format, &text, &key, "it is not a stdio, HTTP or SSE server");
                     continue;
                 };
                 let secrets = redact(name, &mut read.portable);
@@ -157,6 +167,7 @@ impl<'a> Import<'a> {
         existing: Option<Map<String, Value>>,
         foreign: Option<(&RelPath, &Map<String, Value>)>,
         mut copies: Vec<Found<'a>>,
+        differing: &mut BTreeMap<RelPath, Vec<String>>,
     ) -> Result<Option<(Map<String, Value>, Vec<String>)>> {
         let from_tool = foreign.map(|(path, entry)| {
             let mut entry = entry.clone();
@@ -186,8 +197,7 @@ impl<'a> Import<'a> {
             let owners: Vec<&Target> = copies.iter().flat_map(Found::owners).map(|(target, _)| *target).collect();
             entry.insert("clients".into(), self.ids_of(&owners).into());
         }
-        let (mut paths, mut comments, mut differing) =
-            (Vec::from_iter(foreign.map(|(path, _)| path.clone())), Vec::new(), Vec::new());
+        let (mut paths, mut comments) = (Vec::from_iter(foreign.map(|(path, _)| path.clone())), Vec::new());
         for copy in &mut copies {
             let readers: Vec<&Target> =
                 copy.seats.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
@@ -209,7 +219,9 @@ impl<'a> Import<'a> {
             }
             set_audience(&mut entry, &self.ids_of(&readers), true);
             self.keep_differences(name, &mut entry, copy, same)?;
-            differing.extend((!same).then(|| copy.path.to_string()));
+            if !same {
+                differing.entry(copy.path.clone()).or_default().push(format!("`{name}`"));
+            }
             paths.push(copy.path.clone());
             self.report.taken(&copy.path, &source_file());
             if is_served {
@@ -218,14 +230,6 @@ impl<'a> Import<'a> {
                 let claim = if copy.seats[0].1.listed { Ledger::claim_element } else { Ledger::claim_key };
                 claim(&mut self.ledger, &copy.path, copy.format, &copy.key, &copy.entry.clone().into(), item);
             }
-        }
-        if !differing.is_empty() {
-            let message = format!(
-                "the server `{name}` is set up differently in {}; each client keeps its version",
-                prose::and(&differing)
-            );
-            let hint = "to give every client the same, delete the entry's `x-` keys";
-            self.report.diagnostics.push(Diagnostic::note("differing-copies", message).file(source_file()).hint(hint));
         }
         if paths.is_empty() && existing.as_ref() == Some(&entry) {
             return Ok(None);
@@ -297,7 +301,7 @@ fn same_server(entry: &Map<String, Value>, copy: &Read) -> bool {
 }
 
 /// Whether the entry is terret's own way to start a server.
-fn is_launcher(read: &Read) -> bool {
+pub(crate) fn is_launcher(read: &Read) -> bool {
     let args = read.portable.get("args").unwrap_or(&Value::Null);
     read.portable.get("command").is_some_and(|program| program == "terret") && args[0] == "mcp" && args[1] == "exec"
 }

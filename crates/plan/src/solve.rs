@@ -9,6 +9,8 @@ use terret_model::{Awaits, Form, Load, Problem, ProblemKind, RelPath};
 pub(crate) type Cost = u128;
 pub(crate) const UNREACHED: Cost = 1 << 112;
 pub(crate) const WIDENED: Cost = 1 << 96;
+/// Only a skill that stands in for a kind which the surface has itself. No number of duplicates is as bad.
+pub(crate) const DEMOTED: Cost = 1 << 88;
 /// A duplicate or a leak.
 pub(crate) const EXTRA: Cost = 1 << 80;
 pub(crate) const FALLBACK: Cost = 1 << 64;

@@ -6,6 +6,7 @@ mod journal;
 mod reverse;
 mod transaction;
 mod undo;
+mod written;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -97,10 +98,12 @@ impl Store {
         if steps.is_empty() {
             return Ok(());
         }
-        self.transact(command, undoable, &steps, &self.next_in_history()?).inspect_err(|failure| {
+        let journal = self.next_in_history()?;
+        self.transact(command, undoable, &steps, &journal).inspect_err(|failure| {
             // Should this fail too, the worst outcome is a conflict that `--force` settles.
             let _ = self.keep_claims(tree, &ledger, &steps, failure);
         })?;
+        self.remember(&steps, &ledger, &journal);
         // The run is committed, and the next one trims whatever is left over here.
         for (_, old) in self.history().unwrap_or_default().iter().rev().skip(HISTORY) {
             let _ = self.effects.perform(Effect::RemoveFile(old));

@@ -16,7 +16,7 @@ pub struct Read {
     pub approximate: bool,
 }
 
-/// `None` if the entry names neither a program nor a URL.
+/// `None` if the entry names neither a program nor a URL, or a transport that terret does not know.
 pub fn read(entry: &Map<String, Value>, slot: &McpSlot, client: &Client) -> Option<Read> {
     let (transport, shape, target_key, transport_guessed) = recognise(entry, slot)?;
     let mut read = Read { rest: entry.clone(), transport_guessed, ..Read::default() };
@@ -89,7 +89,13 @@ fn says_nothing(key: &str, value: &Value) -> bool {
         Value::Null => true,
         Value::Bool(on) => (key == "enabled" && *on) || (key == "disabled" && !on),
         Value::Object(map) => map.is_empty(),
-        Value::Array(list) => list.is_empty() && key != "tools",
+        Value::Array(list) => {
+            if key == "tools" {
+                list[..] == ["*"]
+            } else {
+                list.is_empty()
+            }
+        }
         Value::String(word) => {
             word.is_empty() || (matches!(key, "type" | "transport") && named_transport(word).is_some())
         }
@@ -112,6 +118,12 @@ fn recognise<'a>(entry: &Map<String, Value>, slot: &'a McpSlot) -> Option<(Trans
         entry.get(key).is_some_and(|value| value.is_array() || value.as_str().is_some_and(|text| !text.is_empty()))
     };
     let said = ["type", "transport"].into_iter().find_map(|key| named_transport(entry.get(key)?.as_str()?));
+    let shapes = [&slot.stdio, &slot.http, &slot.sse];
+    if entry.get("type").is_some_and(|word| {
+        said.is_none() && shapes.into_iter().flatten().all(|shape| shape.set.get("type") != Some(word))
+    }) {
+        return None;
+    }
     if let Some(shape) =
         slot.stdio.as_ref().filter(|shape| has(&shape.target) && said.is_none_or(|said| said == Transport::Stdio))
     {

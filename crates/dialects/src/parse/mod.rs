@@ -82,7 +82,7 @@ pub fn keep_comments(front: &mut Front, comments: &[String]) {
         return;
     }
     if front.0.is_empty() {
-        front.put(Field::new("description", Value::Null));
+        front.put(Field { spelling: Some("description:\n".into()), ..Field::new("description", Value::Null) });
     }
     let above: String = comments.iter().map(|comment| format!("# {comment}\n")).collect();
     front.0[0].spelling = Some(above + &frontmatter::render(&Front(front.0[..1].to_vec())));
@@ -105,6 +105,7 @@ pub fn portable(native: &Page, reader: &Reader<'_>) -> Page {
             // The client ignores these keys, and terret would act on them.
             _ if matches!(key, "clients" | "except") || (kind == Kind::Rule && steers_rule(key, slot)) => {}
             _ if as_is && !slot.set.contains_key(key) => front.put(field.clone()),
+            _ if key != MANUAL && slot.manual.contains_key(key) && native.front.holds(&slot.manual) => {}
             Some("tools") => {}
             Some("model") if kind != Kind::Skill => model(field, reader, &mut front),
             Some(portable) => front.put(field.renamed(portable)),

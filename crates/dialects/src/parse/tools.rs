@@ -24,7 +24,13 @@ pub(super) fn read(native: &Front, reader: &Reader<'_>, front: &mut Front) {
         front.take("tools");
         return from_maps(&maps, reader, front);
     }
-    let Some(listed) = native.list(key).filter(|listed| !listed.iter().any(|name| name == "*")) else { return };
+    let Some(listed) = native.list(key).filter(|listed| {
+        !listed
+            .iter()
+            .any(|name| name == "*" || reader.slot.tool_aliases.get("*").is_some_and(|all| all.contains(name)))
+    }) else {
+        return;
+    };
     match slot.tool_style {
         _ if native.get(key) == slot.defaults.get(key) => {}
         ToolStyle::Portable => native.field(key).into_iter().for_each(|field| front.put(field.renamed("tools"))),

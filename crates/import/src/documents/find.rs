@@ -186,7 +186,7 @@ impl<'a> Import<'a> {
         }
         copy.made_from =
             self.tree.read_text(&copy.path).ok().flatten().and_then(|text| parse::without_provenance(&text).1);
-        copy.native.body = migrations.iter().fold(copy.native.body, |body, tool| tool.without_banner(&body));
+        copy.unwrapped = migrations.iter().find_map(|tool| tool.unwrapped(&copy.native.body));
         copy.portable = parse::portable(&copy.native, &seat.reader(kind, &self.vocabulary));
         name_subagent(&mut copy);
         let is_served = |seat: &Seat<'_>| self.serves(seat.target);

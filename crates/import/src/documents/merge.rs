@@ -29,6 +29,8 @@ impl<'a> Import<'a> {
                 // One rule often has another name in each client's folder.
                 let text = prose::lines(&copy.portable.body).collect::<Vec<_>>().join("\n");
                 homes.push((Kind::Rule, rule_of_text.entry(text).or_insert_with(|| copy.key()).clone()));
+            } else if let Some(title) = copy.native.front.text("name").filter(|_| copy.kind == Kind::Agent) {
+                homes.push((Kind::Agent, super::key(Kind::Agent, title)));
             } else if let Some(id) = copy.made_from.as_deref().and_then(super::orphans::item_at) {
                 homes.push((id.kind, super::key(id.kind, &id.name)));
             } else if copy.kind == Kind::Skill && !items.contains_key(&homes[0]) {
@@ -44,24 +46,19 @@ impl<'a> Import<'a> {
             }
         }
         let mut settled = Vec::new();
-        let mut names: Vec<(Kind, String)> = items.keys().cloned().collect();
         for versions in items.into_values() {
             let mut versions = self.worth_taking(versions)?;
             self.share_out(&mut versions);
-            // A client loads every rule, so one that is left without a client is another rule with a like name.
+            let Some(main) = versions.first().map(|version| version.copies[0].name.clone()) else { continue };
+            // A client loads every rule, and tells `a/b` from `a-b`. Such a copy is another item with a like name.
             let is_apart = |version: &mut Version<'_>| {
-                version.copies[0].kind == Kind::Rule && version.clients.as_ref().is_some_and(Vec::is_empty)
+                let Copy { kind, name, .. } = &version.copies[0];
+                version.clients.as_ref().is_some_and(Vec::is_empty)
+                    && (*kind == Kind::Rule || (*kind == Kind::Command && *name != main))
             };
-            for mut apart in versions.extract_if(.., is_apart).collect::<Vec<_>>() {
-                let base = &mut apart.copies[0];
-                let free = (2..)
-                    .map(|number| format!("{}-{number}", base.name))
-                    .find(|name| !names.contains(&(Kind::Rule, super::key(Kind::Rule, name))));
-                base.name = free.unwrap_or_default();
-                names.push((Kind::Rule, base.key()));
-                settled.push(vec![Version { clients: None, ..apart }]);
-            }
+            let apart: Vec<_> = versions.extract_if(.., is_apart).collect();
             settled.push(versions);
+            settled.extend(apart.into_iter().map(|version| vec![Version { clients: None, ..version }]));
         }
         Ok(settled)
     }
@@ -141,9 +138,12 @@ impl<'a> Import<'a> {
             .map(String::as_str)
             .into_iter()
             .chain(rendered.as_ref().map(|native| &*native.body));
-        let same_text = bodies
-            .into_iter()
-            .any(|body| prose::same(body, &copy.portable.body) || prose::same(body, &copy.native.body));
+        let same_text = bodies.into_iter().any(|body| {
+            [&copy.portable.body, &copy.native.body]
+                .into_iter()
+                .chain(&copy.unwrapped)
+                .any(|own| prose::same(body, own))
+        });
         if copy.kind != base.kind {
             let made_for_it = copy.files.iter().all(|(path, _)| {
                 copy.seats

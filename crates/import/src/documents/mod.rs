@@ -4,6 +4,7 @@
 mod declared;
 mod find;
 mod merge;
+mod names;
 mod orphans;
 mod write;
 
@@ -12,6 +13,7 @@ use terret_dialects::parse::Page;
 use terret_dialects::{Reader, Vocabulary, frontmatter};
 use terret_model::{File, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 
+pub(crate) use orphans::{rules_of, stood_in_for};
 pub(crate) use write::{add_native_keys, source_path};
 
 use crate::import::Import;
@@ -78,6 +80,8 @@ struct Copy<'a> {
     ignored: bool,
     /// The source file that terret's own comment in it names.
     made_from: Option<String>,
+    /// Its body without the lines that another tool wraps its output in, if it has any.
+    unwrapped: Option<String>,
 }
 
 impl Copy<'_> {
@@ -96,6 +100,7 @@ impl Copy<'_> {
             stays: None,
             ignored: false,
             made_from: None,
+            unwrapped: None,
         }
     }
 
@@ -173,9 +178,13 @@ impl Import<'_> {
         self.recover_orphans(&mut finds)?;
         self.sift(&mut finds);
         self.keep_named_skills(&mut finds)?;
-        for versions in self.merge_copies(std::mem::take(&mut finds.copies), migrations)? {
-            self.write_item(versions, &finds.reserved)?;
+        let mut variants = write::Variants::new();
+        let mut items = self.merge_copies(std::mem::take(&mut finds.copies), migrations)?;
+        self.keep_names_apart(&mut items, &mut finds);
+        for versions in items {
+            self.write_item(versions, &finds.reserved, &mut variants)?;
         }
+        self.report_variants(variants);
         Ok(())
     }
 }

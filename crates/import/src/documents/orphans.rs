@@ -1,5 +1,6 @@
 //! terret's own output whose source and ledger are gone. Its comments say what it was made from.
 
+use terret_clients::Slot;
 use terret_dialects::arguments;
 use terret_dialects::parse::Page;
 use terret_edit::block;
@@ -10,7 +11,7 @@ use super::{Copy, Finds, KINDS, Origin, key};
 use crate::import::Import;
 use crate::prose;
 
-pub(crate) const TERRET: &str = "terret";
+const TERRET: &str = "terret";
 const WHEN: &str = "Read before working on files matching ";
 
 /// The item whose source file has this path. A variant's label is left out.
@@ -86,8 +87,13 @@ impl<'a> Import<'a> {
             if copy.kind == id.kind && id.kind != Kind::Agent {
                 copy.name = id.name;
             } else if copy.kind == Kind::Skill && !is_known {
-                let original =
-                    Copy::new(id.kind, &id.name, Origin::Block, copy.path.clone(), stood_in_for(id.kind, copy));
+                let original = Copy::new(
+                    id.kind,
+                    &id.name,
+                    Origin::Block,
+                    copy.path.clone(),
+                    stood_in_for(id.kind, copy.portable.clone(), copy.seats[0].slot),
+                );
                 finds.copies.push(original);
             }
         }
@@ -95,19 +101,17 @@ impl<'a> Import<'a> {
     }
 }
 
-/// The rule, command or subagent that a skill stood in for.
-pub(super) fn stood_in_for(kind: Kind, skill: &Copy<'_>) -> Page {
-    let arguments = skill.seats.first().map(|seat| seat.slot.arguments.clone()).unwrap_or_default();
-    let mut page = skill.portable.clone();
+/// The rule, command or subagent that a skill of this slot stood in for.
+pub(crate) fn stood_in_for(kind: Kind, mut page: Page, slot: &Slot) -> Page {
     if kind == Kind::Command {
-        page.body = arguments::from_command(&page.body, &arguments);
+        page.body = arguments::from_command(&page.body, &slot.arguments);
     }
     unskill(kind, &mut page.front);
     page
 }
 
 /// Takes out the keys that an item of another kind got only because it became a skill.
-pub(crate) fn unskill(kind: Kind, front: &mut Front) {
+fn unskill(kind: Kind, front: &mut Front) {
     front.0.retain(|field| (field.key != "name" || kind == Kind::Agent) && field.key != "disable-model-invocation");
     let description = front.text("description").unwrap_or_default().to_owned();
     match description.rsplit_once(WHEN).filter(|_| kind == Kind::Rule) {

@@ -12,6 +12,9 @@ use crate::import::Import;
 use crate::walk::first_link;
 use crate::{Item, prose};
 
+/// By their clients: each variant's source, with that of the main version.
+pub(super) type Variants = std::collections::BTreeMap<Vec<String>, Vec<(RelPath, RelPath)>>;
+
 const MANUAL: &str = "disable-model-invocation";
 
 pub(crate) fn source_path(kind: Kind, name: &str) -> RelPath {
@@ -35,7 +38,12 @@ pub(crate) fn add_native_keys(front: &mut Front, id: &str, keys: &Front) {
 }
 
 impl<'a> Import<'a> {
-    pub(super) fn write_item(&mut self, versions: Vec<Version<'a>>, reserved: &[(Kind, String, String)]) -> Result<()> {
+    pub(super) fn write_item(
+        &mut self,
+        versions: Vec<Version<'a>>,
+        reserved: &[(Kind, String, String)],
+        variants: &mut Variants,
+    ) -> Result<()> {
         let mut written = Vec::new();
         for version in &versions {
             let base = &version.copies[0];
@@ -79,19 +87,43 @@ impl<'a> Import<'a> {
         }
         let shown = |path: &RelPath| if path.name() == SKILL_FILE { path.folder() } else { path.clone() };
         for (path, clients) in written.iter().filter_map(|(path, clients)| Some((path, (*clients)?))) {
-            let whose = if clients.is_empty() {
-                "no client used this one".to_owned()
-            } else {
-                format!("this one stays with {}", prose::and(clients))
-            };
-            let note =
-                Diagnostic::note("differing-copies", format!("it differs from {}; {whose}", shown(&written[0].0)));
-            self.report.diagnostics.push(
-                note.file(shown(path))
-                    .hint("to unify them, move what you want to keep into the other and delete this one"),
-            );
+            variants.entry(clients.clone()).or_default().push((shown(path), shown(&written[0].0)));
         }
         Ok(())
+    }
+
+    /// One note for each set of clients that keeps versions of its own.
+    pub(super) fn report_variants(&mut self, variants: Variants) {
+        for (clients, pairs) in variants {
+            let whose = if clients.is_empty() {
+                "no client used".to_owned()
+            } else {
+                format!("stay with {}", prose::and(&clients))
+            };
+            let note = match &pairs[..] {
+                [(path, main)] if clients.is_empty() => {
+                    Diagnostic::note("differing-copies", format!("this differs from {main}, and no client used it"))
+                        .file(path)
+                }
+                [(path, main)] => Diagnostic::note(
+                    "differing-copies",
+                    format!("this differs from {main}, and stays with {}", prose::and(&clients)),
+                )
+                .file(path),
+                _ => {
+                    let names: Vec<&str> =
+                        pairs.iter().map(|(path, _)| path.below(SOURCE_DIR).unwrap_or_default()).collect();
+                    let message = format!(
+                        "these copies, which {whose}, differ from what the other clients get: {}",
+                        names.join(", ")
+                    );
+                    Diagnostic::note("differing-copies", message).file(SOURCE_DIR)
+                }
+            };
+            self.report
+                .diagnostics
+                .push(note.hint("to unify NAME@ID with NAME, move what you want to keep into NAME and delete NAME@ID"));
+        }
     }
 
     fn free_name(&self, base: &Copy<'a>, label: Option<&str>) -> Result<String> {
@@ -127,6 +159,8 @@ impl<'a> Import<'a> {
             // A folder that many clients share holds nobody's spelling, unless it departs from the source.
             let speaks = |seat: &&super::Seat<'a>| match seat.slot.role {
                 Role::Common => self.serves(seat.target) && copy.path != base.path,
+                // What a tool wrote in a form that terret does not write is of no use.
+                Role::Legacy if matches!(base.origin, Origin::Tool(_)) => false,
                 _ => !seat.is_borrowed(),
             };
             let seats: Vec<_> =

@@ -15,6 +15,7 @@ use terret_dialects::parse::Page;
 use terret_model::{Diagnostic, File, Format, ItemId, Kind, RelPath, Result};
 use terret_tree::Tree;
 
+pub(crate) use self::reader::PORTABLE;
 use self::reader::Reader;
 use crate::import::Import;
 use crate::walk::walk;
@@ -24,7 +25,7 @@ struct Tool {
     name: &'static str,
     /// Its files and folders. Any one shows that it is in use.
     homes: &'static [&'static str],
-    /// Text that it puts into every file that it generates.
+    /// Text that marks a file as its output: inside a comment, or at the start of a line that wraps an item.
     banners: &'static [&'static str],
     /// Whether a line of a generated instruction file is its own addition.
     adds: fn(&str) -> bool,
@@ -153,12 +154,14 @@ impl Migration {
         Some(if says_something { rest } else { String::new() })
     }
 
-    /// The body of one of its generated items, without its banner.
-    pub fn without_banner(&self, body: &str) -> String {
-        let banners = self.tool.map_or(&[][..], |tool| tool.banners);
-        body.split_inclusive('\n')
-            .filter(|line| !(line.starts_with("<!--") && banners.iter().any(|banner| line.contains(banner))))
-            .collect()
+    /// The body of one of its generated items without its additions, if there are any.
+    pub fn unwrapped(&self, body: &str) -> Option<String> {
+        let banners = self.tool?.banners;
+        let is_added = |line: &&str| {
+            banners.iter().any(|banner| line.starts_with(banner) || (line.starts_with("<!--") && line.contains(banner)))
+        };
+        Some(body.split_inclusive('\n').filter(|line| !is_added(line)).collect::<String>())
+            .filter(|plain| plain != body)
     }
 }
 
@@ -198,7 +201,7 @@ impl Import<'_> {
             false => format!("keep {} for what it installs, and take the rest out of {shown}", tool.name),
         };
         self.report.diagnostics.push(
-            Diagnostic::note("migrated", format!("{}'s source was copied, and is no longer read", tool.name))
+            Diagnostic::note("migrated", format!("the source of {} was copied, and is no longer read", tool.name))
                 .hint(hint),
         );
         Ok(())

@@ -1,6 +1,5 @@
 //! ruler: `.ruler/`, at the root and, if it is set to, in any folder.
 
-use serde_json::Value;
 use terret_dialects::parse::Page;
 use terret_model::{Diagnostic, Format, ItemId, Kind, RelPath};
 
@@ -45,8 +44,7 @@ fn read(reader: &mut Reader<'_>) {
             .for_each(|nested| texts(reader, nested));
     }
     for (kind, folder) in [(Kind::Skill, "skills"), (Kind::Agent, "agents")] {
-        for mut item in reader.items(kind, &home.join(folder), &[".md"]) {
-            item.page.front.0.retain(|field| field.key != "is_background" || field.value != Value::Bool(false));
+        for item in reader.items(kind, &home.join(folder), &[".md"]) {
             reader.add(item);
         }
     }

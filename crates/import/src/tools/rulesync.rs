@@ -11,7 +11,7 @@ use crate::documents::add_native_keys;
 pub(super) const TOOL: Tool = Tool {
     name: "rulesync",
     homes: &[".rulesync", "rulesync.jsonc", "rulesync.json", ".rulesyncignore"],
-    banners: &[],
+    banners: &["# Workflow: ", "// turbo"],
     adds: is_index,
     leftovers: &[
         ".codex/memories",

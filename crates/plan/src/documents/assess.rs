@@ -8,7 +8,7 @@ use terret_model::{Form, Kind, Load, Problem, ProblemKind, Trigger};
 
 use super::board::{Found, Seat};
 use super::job::{Desk, Draft, Shape};
-use crate::solve::{BORROWED, FILE, LOST, Offer, Origin, PRIVATE, Reading, UNREACHED, WIDENED};
+use crate::solve::{BORROWED, DEMOTED, FILE, LOST, Offer, Origin, PRIVATE, Reading, UNREACHED, WIDENED};
 use crate::switches::awaits;
 
 const SHARED_HINT: &str = "it reads a file that another client needs; no layout avoids this";
@@ -135,11 +135,35 @@ impl Desk<'_> {
             rank: index,
             same_name: seat.slot.same_name,
             // A skill is the same in every folder.
-            shortfall: if seat.slot.role > Role::Own && seat.kind != Kind::Skill { BORROWED } else { 0 },
+            shortfall: match seat.kind {
+                Kind::Skill if self.is_demoted(seat) => DEMOTED,
+                Kind::Skill => 0,
+                _ if seat.slot.role > Role::Own => BORROWED,
+                _ => 0,
+            },
             awaits: awaits(&self.pass.targets[seat.target], seat.slot.awaits.as_ref()),
             seat: Some(index),
             ..Reading::new(seat.target, listing, form, reason)
         }
+    }
+
+    /// Whether a skill in this seat does less than the surface's own form of the item would.
+    fn is_demoted(self, seat: &Seat<'_>) -> bool {
+        let (document, target) = (&self.job.document, &self.pass.targets[seat.target]);
+        let does_as_well = match document.kind() {
+            Kind::Skill => return false,
+            Kind::Command => !seat.slot.manual.is_empty(),
+            Kind::Rule => self.job.trigger == Trigger::OnDemand,
+            _ => false,
+        };
+        let is_own = |(index, own): (usize, &Seat<'_>)| {
+            own.target == seat.target
+                && own.kind == document.kind()
+                && own.slot.role <= Role::Own
+                && self.want(index).is_some()
+        };
+        (!does_as_well || addressed_to(&document.native, target).next().is_some())
+            && self.board.seats_for(document.kind()).any(is_own)
     }
 
     fn load(self, seat: &Seat<'_>, native: &Native, about: &Arc<str>, inlined: bool) -> Load {

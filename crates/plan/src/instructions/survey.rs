@@ -13,6 +13,9 @@ use crate::Ground;
 /// How many imports deep a client is trusted to go.
 const IMPORT_DEPTH: usize = 4;
 
+/// The sources of other tools, whose AGENTS.md is not about the folder that it lies in.
+const OTHER_SOURCES: [&str; 5] = [".ruler", ".rulesync", ".agnostic-ai", ".apm", "apm_modules"];
+
 /// The folders whose AGENTS.md is the user's instructions, outermost first. The root is always among them.
 pub(crate) fn folders(ground: &Ground<'_>, targets: &[Target]) -> Result<Vec<RelPath>> {
     let is_a_clients = |path: &RelPath| {
@@ -28,7 +31,12 @@ pub(crate) fn folders(ground: &Ground<'_>, targets: &[Target]) -> Result<Vec<Rel
     let mut folders = vec![RelPath::root()];
     'files: for path in ground.tree.find_named(&[INSTRUCTIONS_FILE]) {
         let real = ground.real(&path)?;
-        if real.is_none() || real == root || is_a_clients(&path) || !ground.has(&path, false)? {
+        if real.is_none()
+            || real == root
+            || is_a_clients(&path)
+            || path.parts().any(|part| OTHER_SOURCES.contains(&part))
+            || !ground.has(&path, false)?
+        {
             continue;
         }
         for folder in path.ancestors().filter(|folder| !folder.is_root()) {

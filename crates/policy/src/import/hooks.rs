@@ -108,7 +108,7 @@ impl Importer<'_> {
         self.tree.stage_text(&path, &hook.to_toml())?;
         for script in command.iter().flat_map(Command::words).filter_map(|word| in_project(&word)) {
             if self.tree.is_file(&script)? {
-                self.leave(&script, format!("the hook `{name}` runs it from there"));
+                self.leave(&script, "a hook runs it from there");
             }
         }
         if let Some(because) = native_because {

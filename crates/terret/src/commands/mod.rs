@@ -1,6 +1,7 @@
 //! One file per command.
 
 mod add;
+mod adopt;
 mod auto;
 mod bind;
 mod bridge;
@@ -12,6 +13,7 @@ mod completions;
 mod cost;
 pub mod diff;
 pub mod doctor;
+mod eject;
 mod explain;
 mod hook;
 mod import;
@@ -45,6 +47,8 @@ pub enum Command {
     Init(init::Args),
     /// Take clients' own files, or another tool's source, into the source
     Import(import::Args),
+    /// Take edits of generated files back into the source
+    Adopt(adopt::Args),
     /// Make the clients' files match the source
     Sync(sync::Args),
     /// Exit 1 if a sync would change anything
@@ -57,6 +61,8 @@ pub enum Command {
     Undo(undo::Args),
     /// Remove everything that terret generated
     Clean(clean::Args),
+    /// Stop using terret, and keep the clients' files as plain files
+    Eject(eject::Args),
     /// Use a pack: a folder or git repository of rules, skills and more
     Add(add::Args),
     /// Move packs to the tips of their refs
@@ -114,6 +120,8 @@ impl Command {
         match self {
             Self::Init(args) => init::run(args, context),
             Self::Import(args) => import::run(args, context),
+            Self::Adopt(args) => adopt::run(args, context),
+            Self::Eject(args) => eject::run(args, context),
             Self::Sync(args) => sync::run(args, context),
             Self::Check(args) => check::run(args, context),
             Self::Diff(args) => diff::run(args, context),

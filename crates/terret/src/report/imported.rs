@@ -53,13 +53,18 @@ pub fn imported(report: &Report, outcome: &mut Outcome) {
 fn places(paths: &[&RelPath]) -> String {
     let mut groups = BTreeMap::<String, Vec<&RelPath>>::new();
     for path in paths {
-        let is_in_folder = path.as_str().starts_with('.') && path.parts().count() > 2;
-        let group =
-            if is_in_folder { path.parts().take(2).map(|part| format!("{part}/")).collect() } else { path.to_string() };
+        let siblings = paths.iter().filter(|other| other.folder() == path.folder()).take(NAMED).count();
+        let depth =
+            if path.parts().count() > 2 { 2 } else { usize::from(siblings == NAMED && !path.folder().is_root()) };
+        let group = if depth > 0 {
+            path.parts().take(depth).map(|part| format!("{part}/")).collect()
+        } else {
+            path.to_string()
+        };
         groups.entry(group).or_default().push(path);
     }
     let shown = |(group, members): (&String, &Vec<&RelPath>)| {
-        if let [only] = members[..] { only.to_string() } else { group.clone() }
+        if members.iter().all(|member| *member == members[0]) { members[0].to_string() } else { group.clone() }
     };
     let mut names: Vec<String> = groups.iter().map(shown).collect();
     names.sort_by_key(|name| name.matches('/').count());

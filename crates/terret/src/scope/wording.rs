@@ -13,6 +13,7 @@ use crate::outcome::Outcome;
 pub const USER_COMMANDS: &[&str] = &[
     "init",
     "import",
+    "adopt",
     "sync",
     "check",
     "diff",

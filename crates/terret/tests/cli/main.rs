@@ -7,6 +7,7 @@ mod pack_faults;
 mod packs;
 mod plugin;
 mod hostile_text;
+mod import;
 mod kb;
 mod policy;
 mod scopes;

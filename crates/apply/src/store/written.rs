@@ -1,0 +1,71 @@
+//! What recent runs generated: the common ancestor when both a generated file and its source have been edited.
+//!
+//! It is a cache. It is not flushed, and whatever is missing or damaged is passed over.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use terret_model::{File, RelPath};
+use terret_tree::Node;
+
+use super::transaction::Step;
+use super::{HISTORY, Store, key_of};
+use crate::Ledger;
+
+const FOLDER: &str = "written";
+/// Larger files are not merged line by line.
+const LARGEST: usize = 1024 * 1024;
+
+impl Store {
+    /// Each record is a line with a size and the paths that got that content, then the content.
+    pub(super) fn remember(&self, steps: &[Step], ledger: &Ledger, journal: &Path) {
+        let mut paths = HashMap::<&[u8], Vec<&RelPath>>::new();
+        for step in steps {
+            if let (Some(path), Some(Node::File(file))) = (&step.path, &step.after)
+                && file.bytes.len() <= LARGEST
+                && !ledger.at(path).is_empty()
+            {
+                paths.entry(&file.bytes).or_default().push(path);
+            }
+        }
+        let mut records = Vec::new();
+        for (bytes, paths) in paths {
+            records.extend(serde_json::to_vec(&(bytes.len(), paths)).unwrap_or_default());
+            records.push(b'\n');
+            records.extend_from_slice(bytes);
+        }
+        let folder = self.folder.join(FOLDER);
+        if let Some(name) = journal.file_stem().filter(|_| !records.is_empty()) {
+            let _ = fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(name), records));
+            remembered(&self.folder).skip(HISTORY).for_each(|old| drop(fs::remove_file(old)));
+        }
+    }
+
+    /// The contents that recent runs wrote at a path, newest first, each with and without the executable bit.
+    /// It takes no lock, so that a dry run can ask too.
+    pub fn written(state_dir: &Path, root: &Path, path: &RelPath) -> Vec<File> {
+        let find = |mut rest: &[u8]| -> Option<std::sync::Arc<[u8]>> {
+            loop {
+                let end = rest.iter().position(|byte| *byte == b'\n')?;
+                let (size, paths): (usize, Vec<RelPath>) = serde_json::from_slice(&rest[..end]).ok()?;
+                let (content, tail) = rest[end + 1..].split_at_checked(size)?;
+                if paths.contains(path) {
+                    return Some(content.into());
+                }
+                rest = tail;
+            }
+        };
+        let contents =
+            remembered(&state_dir.join("projects").join(key_of(root))).filter_map(|file| find(&fs::read(file).ok()?));
+        contents.flat_map(|bytes| [false, true].map(|executable| File { bytes: bytes.clone(), executable })).collect()
+    }
+}
+
+/// Newest first.
+fn remembered(project: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut files: Vec<_> =
+        fs::read_dir(project.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    files.sort();
+    files.into_iter().rev()
+}

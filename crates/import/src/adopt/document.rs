@@ -1,0 +1,232 @@
+//! Edits of a generated rule, skill, subagent or command.
+
+use serde_json::Value;
+use terret_apply::Entry;
+use terret_clients::{Role, Slot, Target};
+use terret_dialects::parse::{self, Page};
+use terret_dialects::{Reader, frontmatter, render};
+use terret_model::{Document, Field, File, Front, Kind, Ownership, RelPath, Result, SKILL_FILE, text};
+use terret_plan::Ignored;
+use terret_tree::Node;
+
+use super::{Adopter, clash, merge, refusal};
+use crate::documents::{KINDS, add_native_keys, stood_in_for};
+use crate::walk::walk;
+
+/// Keys that say one thing together.
+const TOGETHER: [&[&str]; 2] =
+    [&["globs", "paths", "alwaysApply", "on_demand"], &["tools", "disallowedTools", "readonly"]];
+
+/// The slot that a generated file lies in.
+#[derive(Clone)]
+struct Seat<'a> {
+    target: &'a Target,
+    slot: &'a Slot,
+    kind: Kind,
+    folder: RelPath,
+}
+
+impl<'a> Adopter<'a> {
+    fn seat(&self, path: &RelPath) -> Option<Seat<'a>> {
+        let slots = self.project.targets.iter().flat_map(|target| {
+            KINDS.into_iter().flat_map(move |kind| target.slots(kind).map(move |slot| (target, slot, kind)))
+        });
+        let seats = slots.filter_map(|(target, slot, kind)| {
+            Some(Seat { target, slot, kind, folder: self.tree.resolve(&slot.path).ok()?? })
+        });
+        let holding = seats.filter(|seat| {
+            path.is_within(&seat.folder) && (seat.kind == Kind::Skill || seat.slot.stem(path.as_str()).is_some())
+        });
+        holding.min_by_key(|seat| {
+            (usize::MAX - seat.folder.as_str().len(), seat.slot.role > Role::Own, seat.slot.globs.is_none())
+        })
+    }
+
+    pub(super) fn file(&mut self, entry: &Entry) -> Result<()> {
+        let path = &entry.path;
+        let (Some(seat), Some(id), Some(found)) = (self.seat(path), &entry.item, self.tree.read(path)?) else {
+            return Ok(());
+        };
+        let document = self.project.items.documents.iter().find(|document| document.meta.id == *id);
+        let inside = path
+            .below(&seat.folder)
+            .and_then(|below| Some(below.split_once('/')?.1))
+            .filter(|inside| seat.kind == Kind::Skill && *inside != SKILL_FILE);
+        let source = match (document, inside) {
+            (None, None) if id.kind == Kind::Instructions => {
+                let [before, after] =
+                    [self.base(entry)?, found.clone()].map(|file| parse::file(seat.slot, path, &file.bytes));
+                let source = RelPath::of(&id.name);
+                self.merge_body(path, &source, &before?.body, &after?.body).map(|()| source)?
+            }
+            (Some(document), Some(inside)) if id.kind == Kind::Skill => {
+                self.check_editable(entry, &document.meta)?;
+                let source = document.meta.path.folder().join(inside);
+                self.resource(entry, &source, &found).map(|()| source)?
+            }
+            (Some(document), None) => {
+                self.check_editable(entry, &document.meta)?;
+                self.page(entry, document, &seat, &found).map(|()| document.meta.path.clone())?
+            }
+            _ => return Err(refusal(path, format!("the source has no file for this part of {id}"))),
+        };
+        self.ledger.claim_node(path, &Node::File(found));
+        self.took(id, &source, path);
+        Ok(())
+    }
+
+    /// One of a skill's other files.
+    fn resource(&mut self, entry: &Entry, source: &RelPath, found: &File) -> Result<()> {
+        let base = self.base(entry)?;
+        let own = self.tree.read(source)?.unwrap_or_else(|| base.clone());
+        let executable = if found.executable == base.executable { own.executable } else { found.executable };
+        let texts = [&base, &own, found].map(|file| str::from_utf8(&file.bytes).ok().map(text::normalise));
+        let bytes = match &texts {
+            _ if own.bytes == base.bytes || own.bytes == found.bytes => found.bytes.clone(),
+            [Some(base), Some(own), Some(found)] => merge::lines(base, own, found)
+                .map_err(|line| clash(&entry.path, source, &format!("`{line}`")))?
+                .into_bytes()
+                .into(),
+            _ => return Err(clash(&entry.path, source, "this file")),
+        };
+        let real = self.tree.resolve_for_writing(source)?;
+        self.tree.stage(&real, Node::File(File { bytes, executable }))
+    }
+
+    /// Files that were added to a generated skill.
+    pub(super) fn new_skill_files(&mut self) -> Result<()> {
+        let is_skill = |entry: &&Entry| {
+            entry.path.name() == SKILL_FILE && entry.item.as_ref().is_some_and(|item| item.kind == Kind::Skill)
+        };
+        let ignored = Ignored::default();
+        for entry in self.ledger.entries().filter(is_skill).cloned().collect::<Vec<_>>() {
+            let skill = self.project.items.documents.iter().find(|skill| Some(&skill.meta.id) == entry.item.as_ref());
+            let Some(skill) = skill.filter(|skill| self.check_editable(&entry, &skill.meta).is_ok()) else { continue };
+            let home = entry.path.folder();
+            for path in walk(self.tree, &home).files {
+                let source = skill.meta.path.folder().join(path.below(&home).unwrap_or_default());
+                let is_new = !self.ledger.owns_file(&path)
+                    && !terret_source::is_litter(&path)
+                    && !ignored.holds(self.tree, &path);
+                if is_new
+                    && (self.project.chosen)(&path)
+                    && self.tree.entry(&source)?.is_none()
+                    && let Some(node @ Node::File(_)) = self.tree.node(&path)?
+                {
+                    let real = self.tree.resolve_for_writing(&source)?;
+                    self.tree.stage(&real, node.clone())?;
+                    self.ledger.claim_node(&path, &node);
+                    self.took(&skill.meta.id, &source, &path);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn page(&mut self, entry: &Entry, document: &Document, seat: &Seat<'a>, found: &File) -> Result<()> {
+        let (path, source) = (&entry.path, &document.meta.path);
+        let vocabulary = self.vocabulary.clone();
+        let reader = Reader { target: seat.target, slot: seat.slot, kind: seat.kind, vocabulary: &vocabulary };
+        let portable = |native: &Page| {
+            let page = parse::portable(native, &reader);
+            if seat.kind == document.kind() { page } else { stood_in_for(document.kind(), page, seat.slot) }
+        };
+        let (base, edited) =
+            (parse::file(seat.slot, path, &self.base(entry)?.bytes)?, parse::file(seat.slot, path, &found.bytes)?);
+        let text = text::normalise(&self.tree.read_text(source)?.unwrap_or_default()).into_owned();
+        let rendered = |text: &str| {
+            let document = terret_source::parse_document(
+                self.project.registry,
+                terret_model::ItemId::new(
+                    document.kind(),
+                    document.folder.join(document.meta.id.name.rsplit('/').next().unwrap_or_default()).as_str(),
+                ),
+                source,
+                text,
+            )?;
+            Ok::<_, terret_model::Failure>(
+                render(&document, &document.trigger(), &reader).map(|native| native.front).unwrap_or_default(),
+            )
+        };
+        let changed = |key: &str| base.front.get(key) != edited.front.get(key);
+        let keys =
+            || base.front.0.iter().chain(&edited.front.0).map(|field| field.key.as_str()).filter(|key| changed(key));
+        // The source as it was planned, and as the edits taken so far have left it.
+        let planned = self
+            .wanted(entry)
+            .map(|file| parse::file(seat.slot, path, &file.bytes))
+            .transpose()?
+            .unwrap_or_else(|| base.clone());
+        let (first, now) = (rendered(&document.text)?, rendered(&text)?);
+        let moved = |key: &str| {
+            (planned.front.get(key) != base.front.get(key) || now.get(key) != first.get(key))
+                && now.get(key) != edited.front.get(key)
+        };
+        if let Some(key) = keys().find(|key| moved(key)) {
+            return Err(clash(path, source, &format!("`{key}`")));
+        }
+        let (before, after) = (portable(&base), portable(&edited));
+        let (mut front, body) = frontmatter::parse(source, &text)?;
+        let old_front = front.clone();
+        let is_overridden = |key: &str| {
+            terret_dialects::addressed_to(&document.native, seat.target).any(|keys| keys.field(key).is_some())
+        };
+        carry_keys(&before.front, &after.front, &mut front, is_overridden);
+        let mut lost = comments(&old_front);
+        let was_deleted =
+            |comment: &String| comments(&base.front).contains(comment) && !comments(&edited.front).contains(comment);
+        lost.retain(|comment| !comments(&front).contains(comment) && !was_deleted(comment));
+        parse::keep_comments(&mut front, &lost);
+        let merged =
+            merge::body(&before.body, body, &after.body).map_err(|line| clash(path, source, &format!("`{line}`")))?;
+        if seat.kind == document.kind() {
+            let mut rest =
+                parse::remainder(&edited.front, &rendered(&frontmatter::join(&front, &merged))?, &reader, true);
+            rest.0.retain(|field| changed(&field.key));
+            add_native_keys(&mut front, &seat.target.client.id, &rest);
+        }
+        let new = if front == old_front {
+            format!("{}{merged}", &text[..text.len() - body.len()])
+        } else {
+            frontmatter::join(&front, &merged)
+        };
+        self.write_source(source, &new)
+    }
+}
+
+/// The comments between the keys, which go with a key that is replaced.
+fn comments(front: &Front) -> Vec<String> {
+    frontmatter::render(front)
+        .lines()
+        .filter_map(|line| line.strip_prefix('#'))
+        .map(|text| text.trim().to_owned())
+        .collect()
+}
+
+/// Makes in `source` the changes from `before` to `after`, but for keys that the client has its own value of.
+fn carry_keys(before: &Front, after: &Front, source: &mut Front, is_overridden: impl Fn(&str) -> bool) {
+    let spelt = |front: &Front, key: &str| front.field(key).map(|field| (field.value.clone(), field.spelling.clone()));
+    let keys = before.0.iter().chain(&after.0).map(|field| field.key.as_str());
+    for key in keys.filter(|key| spelt(before, key) != spelt(after, key) && !is_overridden(key)) {
+        match (after.field(key), source.get(key).cloned()) {
+            // One client's model joins a map, and otherwise becomes that client's own key.
+            (Some(Field { value: Value::Object(own), .. }), Some(Value::Object(mut all))) if key == "model" => {
+                all.extend(own.clone());
+                source.set(key, all);
+            }
+            (new, Some(old)) if key == "model" && (old.is_object() || new.is_some_and(|new| new.value.is_object())) => {
+            }
+            (new, _) => {
+                let group = TOGETHER.into_iter().find(|group| group.contains(&key)).unwrap_or_default();
+                source.0.retain(|field| {
+                    (field.key == key && new.is_some()) || (field.key != key && !group.contains(&field.key.as_str()))
+                });
+                after
+                    .0
+                    .iter()
+                    .filter(|field| field.key == key || group.contains(&field.key.as_str()))
+                    .for_each(|field| source.put(field.clone()));
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A three-way merge of lines. Unlike git's, it lets edits of neighbouring lines pass: in prose each line stands alone.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+/// Lines of the base, and what takes their place.
+type Hunk<'a> = (Range<usize>, &'a [&'a str]);
+
+fn hunks<'a>(base: &[&'a str], other: &'a [&'a str]) -> Vec<Hunk<'a>> {
+    let changes = capture_diff_slices(Algorithm::Patience, base, other)
+        .into_iter()
+        .filter(|change| change.tag() != DiffTag::Equal);
+    changes.map(|change| (change.old_range(), &other[change.new_range()])).collect()
+}
+
+/// Both sets of changes, or the first line of `base` that they change differently.
+pub(super) fn lines(base: &str, ours: &str, theirs: &str) -> Result<String, String> {
+    let [base, ours, theirs] = [base, ours, theirs].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let mut all = [hunks(&base, &ours), hunks(&base, &theirs)].concat();
+    all.sort_by_key(|(range, _)| (range.start, range.end));
+    all.dedup();
+    let (mut merged, mut previous) = (String::new(), None::<Range<usize>>);
+    for (range, new) in all {
+        let done = previous.as_ref().map_or(0, |previous| previous.end);
+        if range.start < done || previous.as_ref() == Some(&range) {
+            return Err(base.get(range.start).or(new.first()).map_or("", |line| line.trim()).to_owned());
+        }
+        merged.extend(base[done..range.start].iter().chain(new).copied());
+        previous = Some(range);
+    }
+    Ok(merged + &base[previous.map_or(0, |previous| previous.end)..].concat())
+}
+
+/// The same for a body, whose blank lines at either end depend on the format and stay as the source has them.
+pub(super) fn body(base: &str, source: &str, edited: &str) -> Result<String, String> {
+    let core = |text: &str| crate::prose::join([text]);
+    if core(base) == core(edited) {
+        return Ok(source.to_owned());
+    }
+    let lead = &source[..source.len() - source.trim_start_matches('\n').len()];
+    lines(&core(base), &core(source), &core(edited)).map(|merged| format!("{lead}{merged}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neighbouring_edits_merge_and_overlapping_ones_do_not() {
+        assert_eq!(lines("a\nb\nc\n", "A\nb\nc\n", "a\nB\nc\nd\n").unwrap(), "A\nB\nc\nd\n");
+        assert_eq!(lines("a\nb\n", "a\nB\n", "a\nB\n").unwrap(), "a\nB\n");
+        assert_eq!(lines("a\nb\n", "a\nB\n", "a\nb\nc\n").unwrap(), "a\nB\nc\n");
+        assert_eq!(lines("a\nb\n", "a\nx\n", "a\ny\n").unwrap_err(), "b");
+        assert_eq!(lines("a\nb\nc\n", "a\n", "a\nb\nC\n").unwrap_err(), "c");
+        assert!(lines("a\n", "a\nx\n", "a\ny\n").is_err());
+    }
+}

@@ -1,0 +1,95 @@
+//! `terret eject`
+
+use terret_import::Ejection;
+use terret_model::{Delivery, Diagnostic, Form, ProblemKind, RelPath, Result};
+use terret_source::RuleFallback;
+use terret_tree::Node;
+
+use crate::context::Context;
+use crate::outcome::Outcome;
+use crate::project::{Project, Selection, Sources, Transaction};
+
+/// Where hooks' scripts go when the source does.
+const SCRIPTS: &str = ".agents/hooks";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "eject", args.dry_run)?;
+    let before = Project::plan(context, tree.clone(), &Selection::default())?.plan.deliveries;
+    let mut sources = Sources::read(context, tree)?;
+    sources.policy.standalone = Some(RelPath::of(SCRIPTS));
+    if sources.config.rule_fallback == RuleFallback::Hook {
+        sources.config.rule_fallback = RuleFallback::Skill;
+    }
+    let mut project = Project::of(context, sources, &Selection::default())?;
+    // An edited file is about to be the user's anyway, so it stays as it is.
+    project.stage(false)?;
+    let Project { mut tree, source, policy, plan, targets, .. } = project;
+    for hook in &policy.hooks {
+        let (from, to) = (hook.meta.path.folder(), hook.folder_in(&RelPath::of(SCRIPTS)));
+        for (path, _) in tree.walk(&from)?.into_iter().filter(|(path, _)| *path != hook.meta.path) {
+            let copy = tree.resolve_for_writing(&to.join(path.below(&from).unwrap_or_default()))?;
+            match (tree.read(&path)?, tree.read(&copy)?) {
+                (Some(file), None) => tree.stage(&copy, Node::File(file))?,
+                (file, there) if file.is_none() || file == there => {}
+                _ => {
+                    let error =
+                        Diagnostic::error("conflict", format!("this is in the way of the files of {}", hook.meta.id));
+                    return Err(error.file(&copy).hint("move it away").into());
+                }
+            }
+        }
+    }
+    let all = source.all();
+    let ejection = Ejection {
+        targets: &targets,
+        items: all.metas().chain(policy.metas()).collect(),
+        servers: &all.servers,
+        deliveries: &plan.deliveries,
+    };
+    let mut outcome = Outcome::default();
+    outcome.diagnostics = terret_import::eject(&mut tree, &ejection)?;
+    outcome.diagnostics.extend(losses(&before, &plan.deliveries));
+    if !args.dry_run
+        && !context.confirm(&mut outcome, "Remove .terret/ and keep the clients' files as plain files?", true)
+    {
+        outcome.say("Nothing was changed.");
+        return Ok(outcome);
+    }
+    transaction.commit(&tree, &mut outcome)?;
+    if !args.dry_run {
+        outcome.say(
+            "The clients' files are yours now. `terret undo` takes this back, and `terret init` imports them again.",
+        );
+    }
+    Ok(outcome)
+}
+
+/// What a client had through terret, and has less of without it.
+fn losses(before: &[Delivery], after: &[Delivery]) -> Vec<Diagnostic> {
+    let mut causes = std::collections::BTreeMap::<(&str, String), Vec<&str>>::new();
+    for old in before.iter().filter(|old| old.form != Form::None) {
+        let new = after.iter().find(|new| new.surface == old.surface && new.kind == old.kind && new.name == old.name);
+        let problems = new.into_iter().flat_map(|new| &new.problems);
+        let mut fresh = problems.filter(|problem| {
+            problem.kind != ProblemKind::OverCap && old.problems.iter().all(|known| known.message != problem.message)
+        });
+        let is_gone = new.is_none_or(|new| new.form == Form::None);
+        if let Some(cause) =
+            fresh.next().map(|problem| problem.message.as_str()).or(is_gone.then_some("it needs terret"))
+        {
+            let clients = causes.entry((cause, old.item().to_string())).or_default();
+            clients.extend((!clients.contains(&old.client.as_str())).then_some(old.client.as_str()));
+        }
+    }
+    let warning = |((cause, item), clients): ((&str, String), Vec<&str>)| {
+        Diagnostic::warning("needs-terret", format!("{}: {item}: {cause}", clients.join(", ")))
+    };
+    causes.into_iter().map(warning).collect()
+}

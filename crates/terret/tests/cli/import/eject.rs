@@ -1,0 +1,65 @@
+use super::*;
+
+#[test]
+fn what_is_left_has_no_trace_of_terret_and_undo_brings_it_back() {
+    for output in ["", "[output]\nlinks = true\ngit = \"ignore\"\n"] {
+        let project = sandbox(&format!(
+            r#"
+-- .terret/terret.toml --
+clients = ["claude", "codex", "copilot", "cursor", "gemini", "opencode"]
+{output}
+-- AGENTS.md --
+Mine.
+-- .terret/rules/always.md --
+Always.
+-- .terret/rules/rust.md --
+---
+globs: "*.rs"
+---
+Rust.
+-- .terret/skills/ship/SKILL.md --
+---
+name: ship
+description: Ship it
+---
+Ship.
+-- .terret/hooks/guard/hook.toml --
+event = "PreToolUse"
+command = "./guard.sh"
+-- .terret/hooks/guard/guard.sh +x --
+#!/bin/sh
+-- .terret/mcp.json --
+{{"mcpServers": {{"a": {{"command": "echo", "args": ["say \"$it\"", "${{WORD:-none}}"]}}}}}}
+"#
+        ));
+        project.run("sync").ok();
+        let before = project.snapshot();
+        project.run("eject").ok();
+        assert!(!project.exists(".terret"), "{:?}", project.snapshot().keys());
+        for trace in ["terret:", "by terret", ".terret", "terret hook", "\\\"exec\\\""] {
+            assert_eq!(holding(&project, trace), [""; 0], "{trace}");
+        }
+        assert_eq!(project.read("AGENTS.md"), "Mine.\n\nAlways.\n");
+        assert!(project.read(".claude/skills/ship/SKILL.md").contains("Ship."));
+        assert!(project.snapshot()[".agents/hooks/guard/guard.sh"].starts_with("755"));
+        let entry = project.read_json(".cursor/mcp.json")["mcpServers"]["a"].take();
+        let mut server = project.program(entry["command"].as_str().unwrap());
+        server.args(entry["args"].as_array().unwrap().iter().filter_map(Value::as_str)).env("WORD", "two words");
+        assert_eq!(Run::of(&mut server, "").ok().stdout, "say \"$it\" two words\n");
+        project.run("undo").ok();
+        assert_eq!(project.snapshot(), before);
+    }
+}
+
+#[test]
+fn what_no_client_has_is_kept() {
+    let project = sandbox(
+        "-- .terret/terret.toml --\nclients = [\"claude\"]\n-- .terret/rules/a.md --\n---\nclients: [codex]\n---\nFor Codex.\n-- .terret/notes.txt --\nMine.\n",
+    );
+    project.run("eject").ok().says(".terret/rules/a.md: this stays");
+    assert!(
+        project.exists(".terret/rules/a.md")
+            && project.exists(".terret/notes.txt")
+            && !project.exists(".terret/terret.toml")
+    );
+}
