@@ -25,7 +25,7 @@ use serde_json::{Map, Value, json};
 use terret_model::{Diagnostic, File, ItemId, RelPath, Result, SOURCE_DIR, text};
 use terret_tree::{Node, Tree};
 
-pub use base::{Base, Pages, bases};
+pub use base::{Base, Entry, Pages, bases};
 pub use consent::Pending;
 pub use files::{Files, as_text};
 pub use git::{Cache, command as git_command, short};

@@ -1,13 +1,14 @@
 //! Which knowledge bases belong to a folder, and how each is reached.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use terret_kb::{Base, Mount, Remote, Token, Writer};
-use terret_model::{CONFIG_FILE, Diagnostic, Result};
-use terret_packs::{Declared, Pages, Spec};
+use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result};
+use terret_packs::{Declared, Entry, Pages, Spec};
+use terret_tree::Tree;
 
 use crate::context::Context;
+use crate::scope::bindings::Bindings;
 
 /// A base that a `[kb.NAME]` table names.
 #[derive(Clone)]
@@ -15,24 +16,38 @@ pub struct Named {
     declared: Declared,
     pages: Pages,
     context: Context,
+    /// It is for some clients only, so the entry that all of them have leaves it out.
+    pub has_own_entry: bool,
 }
 
-/// The bases of the working folder: the project's unless `user`, then those of the user's that are for this folder.
-pub fn of(context: &Context, user: bool) -> Result<Vec<Named>> {
-    let project = context.find_project().filter(|_| !user);
-    let mut found = project.map_or(Ok(Vec::new()), |root| read(&root.join(CONFIG_FILE), root, context))?;
-    let (home, tree) = (context.home().unwrap_or_default(), context.home_tree()?);
-    let bindings = crate::scope::bindings::Bindings::read(&tree)?;
-    for base in read(&context.config_dir()?.join("terret.toml"), &home, context)? {
-        let is_new = !found.iter().any(|known| known.name() == base.name());
-        if is_new
-            && bindings.reach(&tree, base.name(), &context.folder)?
-            && (bindings.names(base.name()) || base.is_for(&context.folder))
-        {
+/// The bases of the working folder: the project's, except with `--user`, then the user's that are for this folder.
+pub fn of(context: &Context) -> Result<Vec<Named>> {
+    let project = context.find_project().filter(|_| !context.user);
+    let mut found = project.map_or(Ok(Vec::new()), |root| read(&Tree::new(root), context))?;
+    let home = context.home_tree()?;
+    let bindings = Bindings::read(&home)?;
+    for mut base in read(&home, context)? {
+        let is_here = bindings.reach(&home, base.name(), &context.folder)?
+            && (bindings.names(base.name()) || base.is_for(&context.folder));
+        if is_here && found.iter().all(|known| known.name() != base.name()) {
+            base.has_own_entry = bindings.singles_out(base.name());
             found.push(base);
         }
     }
     Ok(found)
+}
+
+/// Whether the project at `root` names a base.
+pub fn has_any(root: &Path) -> Result<bool> {
+    Ok(!declared(&Tree::new(root))?.is_empty())
+}
+
+/// Settles how clients reach each of the user's bases. `is_given` says that a project has the shared entry.
+pub fn choose_entries(asked: &mut [Declared], bindings: &Bindings, is_given: bool) {
+    for Declared { name, spec, .. } in asked {
+        let shared = if is_given { Entry::Given } else { Entry::Shared };
+        spec.base.iter_mut().for_each(|base| base.entry = if bindings.singles_out(name) { Entry::Own } else { shared });
+    }
 }
 
 /// `spec` as a base if it is said to be one, or is a folder that shows itself to be one.
@@ -42,14 +57,16 @@ pub fn recognise(spec: Spec, root: &Path, is_said: bool) -> Result<Spec> {
     if is_said || shows { spec.into_base() } else { Ok(spec) }
 }
 
-fn read(file: &Path, root: &Path, context: &Context) -> Result<Vec<Named>> {
-    let content = match std::fs::read_to_string(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        read => read.map_err(|error| Diagnostic::io("read", file.display(), &error))?,
+fn declared(tree: &Tree) -> Result<Vec<Declared>> {
+    let file = RelPath::of(CONFIG_FILE);
+    terret_packs::bases(&tree.shown(&file).to_string(), &tree.read_text(&file)?.unwrap_or_default())
+}
+
+fn read(tree: &Tree, context: &Context) -> Result<Vec<Named>> {
+    let named = |declared: Declared| {
+        Ok(Named { pages: declared.spec.pages(tree.root())?, declared, context: context.clone(), has_own_entry: false })
     };
-    let named =
-        |declared: Declared| Ok(Named { pages: declared.spec.pages(root)?, declared, context: context.clone() });
-    terret_packs::bases(&file.to_string_lossy(), &content)?.into_iter().map(named).collect()
+    declared(tree)?.into_iter().map(named).collect()
 }
 
 impl Named {

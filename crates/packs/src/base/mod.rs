@@ -22,8 +22,19 @@ pub struct Base {
     pub read_only: bool,
     /// Said of it in the instructions, in place of what it says of itself.
     pub description: Option<String>,
-    /// Gets a server of its own instead of the shared one, so that it can go to some clients only.
-    pub alone: bool,
+    pub entry: Entry,
+}
+
+/// The MCP entry by which clients reach a base. A skill and a hook go with each entry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Entry {
+    /// The one that serves all of a folder's bases.
+    #[default]
+    Shared,
+    /// The shared one, which another source gives already.
+    Given,
+    /// One that serves this base alone, so that it can go to some clients only.
+    Own,
 }
 
 /// Where a base's pages are read and written.
@@ -69,7 +80,7 @@ pub fn bases(file: &str, content: &str) -> Result<Vec<Declared>> {
         let line = text::line_at(&content, name.span().start);
         check_name(name.get_ref()).and_then(|()| table.check()).map_err(|problem| problem.at(file, line))?;
         let Table { source, reference, url, token_env, read_only, description, only, skip, keys } = table;
-        let base = Some(Base { url, token_env, read_only, description, alone: false });
+        let base = Some(Base { url, token_env, read_only, description, entry: Entry::Shared });
         let spec = Spec { source, reference, only, skip, keys, base, ..Spec::default() };
         Ok(Declared { name: name.into_inner(), spec, file: file.to_owned(), line })
     });

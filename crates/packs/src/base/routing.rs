@@ -3,13 +3,13 @@
 use serde_json::{Map, Value, json};
 use terret_model::{File, Format, Kind, RelPath, SKILL_FILE};
 
-use super::Base;
+use super::{Base, Entry};
 use crate::files::{Files, within};
 use crate::layout::Content;
 use crate::spec::Declared;
 
 /// The name of the server, the skill and the hook, which all bases share.
-pub const BRIDGE: &str = "terret-kb";
+const BRIDGE: &str = "terret-kb";
 const WRITING_TOOLS: [&str; 6] =
     ["concept_write", "concept_patch", "concept_move", "concept_delete", "concept_batch", "artifact_write"];
 /// What the bridge and its git need if it is set.
@@ -58,12 +58,16 @@ fn plain(text: &str) -> String {
     words.join(" ").chars().take(DESCRIPTION_CHARACTERS).collect()
 }
 
-/// The server, the skill and the hook for the base `name`. They are the same for all bases among `asked` that are not
-/// alone, so that any choice of those gives each once. `user` keeps the server from a project's bases.
+/// The server, the skill and the hook for the base `name`. They are the same for all bases among `asked` that share
+/// an entry, so that any choice of those gives each once. `user` keeps the server from a project's bases.
 pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = &'a Declared>, user: bool) -> Files {
-    let others = asked.filter_map(|it| it.spec.base.as_ref()).filter(|other| !other.alone);
-    let (id, bases) = (server_name(name, base), if base.alone { vec![base] } else { others.collect() });
-    let only = ["--kb", name].into_iter().filter(|_| base.alone);
+    let sharing = asked.filter_map(|it| it.spec.base.as_ref()).filter(|other| other.entry == Entry::Shared);
+    let (bases, only) = match base.entry {
+        Entry::Shared => (sharing.collect(), Vec::new()),
+        Entry::Own => (vec![base], vec!["--kb", name]),
+        Entry::Given => return Files::new(),
+    };
+    let id = server_name(name, base);
     let arguments: Vec<_> = ["mcp"].into_iter().chain(user.then_some("--user")).chain(only).collect();
     let mut server = json!({"command": "terret", "args": arguments, "inherit": INHERITED});
     let tokens = bases.iter().filter_map(|base| base.token_env.as_ref());
@@ -76,6 +80,7 @@ pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = 
         "event": "PostToolUse",
         "tools": WRITING_TOOLS.map(|tool| format!("mcp__{id}__{tool}")),
         "command": ["terret", "kb", "findings"],
+        "answers": ["context"],
     });
     let writes = bases.iter().any(|base| !base.read_only);
     let hook = (format!("hooks/{id}/{}", terret_hook::HOOK_FILE), terret_edit::render(Format::Toml, &hook));
@@ -87,5 +92,5 @@ pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = 
 }
 
 fn server_name(name: &str, base: &Base) -> String {
-    if base.alone { format!("{BRIDGE}-{name}") } else { BRIDGE.to_owned() }
+    if base.entry == Entry::Own { format!("{BRIDGE}-{name}") } else { BRIDGE.to_owned() }
 }

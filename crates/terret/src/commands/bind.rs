@@ -22,6 +22,9 @@ pub struct Args {
     packs: Vec<String>,
     #[command(flatten)]
     receiver: Receiver,
+    /// Take the sources as knowledge bases; a folder that is one needs no flag
+    #[arg(long)]
+    kb: bool,
     /// Also record in each client's own settings that you trust the folder
     #[arg(long)]
     trust_folder: bool,
@@ -104,6 +107,7 @@ fn bind(args: Args, context: &Context) -> Result<Outcome> {
                 site.check_known(&home, given).map(|()| given.clone())?
             } else {
                 let spec = Spec::from_argument(given, &context.folder, home.root())?;
+                let spec = crate::bases::recognise(spec, home.root(), args.kb)?;
                 site.declare(&mut home, &spec.default_name(), &spec)?;
                 bindings.added.extend(Some(spec.default_name()).filter(|name| !known.contains(name)));
                 spec.default_name()

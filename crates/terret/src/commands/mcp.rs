@@ -13,6 +13,9 @@ use crate::project::Sources;
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
+    /// Serve this one of the folder's knowledge bases
+    #[arg(long, value_name = "NAME")]
+    kb: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
@@ -24,7 +27,7 @@ enum Action {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
         Some(Action::Exec { name }) => exec(&name, context),
-        None => super::bridge::run(context),
+        None => super::bridge::run(args.kb, context),
     }
 }
 

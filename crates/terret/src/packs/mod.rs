@@ -12,6 +12,7 @@ use terret_source::{Config, LayerRoot};
 use terret_tree::Tree;
 
 use crate::context::Context;
+use crate::scope::bindings::Bindings;
 
 /// The reason of a delivery that is withheld. The pack's own warning covers all of them.
 pub const AWAITS_CONSENT: &str = "its pack awaits `terret trust`";
@@ -24,8 +25,16 @@ pub fn site(tree: &Tree) -> Site {
 
 /// Reads the packs that the source asks for, as far as `context.pins` allows, and stages the lock.
 pub fn resolve(context: &Context, tree: &mut Tree) -> Result<Packs> {
+    resolve_beside(context, tree, false)
+}
+
+/// The same for the user's packs in a folder, whose project may have the entry for knowledge bases already.
+pub fn resolve_beside(context: &Context, tree: &mut Tree, has_entry: bool) -> Result<Packs> {
     let site = site(tree);
-    let Some(asked) = site.asked(tree)? else { return Ok(Packs::default()) };
+    let Some(mut asked) = site.asked(tree)? else { return Ok(Packs::default()) };
+    if tree.is_home() {
+        crate::bases::choose_entries(&mut asked, &Bindings::read(tree)?, has_entry);
+    }
     let cache = Cache { folder: context.cache_dir()?, offline: context.offline, prompt: context.interactive };
     terret_packs::resolve(tree, &site, &asked, &cache, &context.pins)
 }

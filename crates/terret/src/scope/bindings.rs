@@ -136,6 +136,11 @@ impl Bindings {
         Ok(named.chain([""]).any(|surface| packs_for(&around, surface).iter().any(|name| *name == pack)))
     }
 
+    /// Whether some binding of a pack is for chosen clients only.
+    pub fn singles_out(&self, pack: &str) -> bool {
+        self.all.iter().any(|binding| !binding.clients.is_empty() && binding.packs.iter().any(|name| name == pack))
+    }
+
     pub fn names(&self, pack: &str) -> bool {
         self.all.iter().any(|binding| binding.packs.iter().any(|name| name == pack))
     }

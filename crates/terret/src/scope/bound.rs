@@ -59,7 +59,8 @@ impl Bound {
         };
         config.personal_clients.extend(around.iter().flat_map(|(_, binding)| &binding.clients).cloned());
         // Pins and consent are the user scope's to change, so what this stages is dropped.
-        let mut packs = crate::packs::resolve(&context.pinning(Default::default()), &mut home).map_err(worded)?;
+        let (pinning, has_entry) = (context.pinning(Default::default()), crate::bases::has_any(root)?);
+        let mut packs = crate::packs::resolve_beside(&pinning, &mut home, has_entry).map_err(worded)?;
         let mut bound = Self::default();
         let clients = [&config.clients[..], &config.personal_clients].concat();
         bound.share_out(&around, registry, &clients, &packs, |_| true).map_err(worded)?;

@@ -34,7 +34,7 @@ impl Choice {
         if let Some(root) = marked {
             return Ok(Chosen::Folder(root.to_owned()));
         }
-        let mut named = bases::of(context, false)?;
+        let mut named = bases::of(context)?;
         named.retain(|base| self.base.as_ref().is_none_or(|name| name.as_os_str() == base.name()));
         Ok(if named.is_empty() { Chosen::Folder(given.unwrap_or_else(|| here.clone())) } else { Chosen::Named(named) })
     }

@@ -139,3 +139,56 @@ fn the_hook_repeats_a_writes_findings_in_each_clients_way() {
         after(id, tool, &sound).never_says("attention");
     }
 }
+
+fn served(sandbox: &Sandbox, entry: &serde_json::Value) -> Vec<String> {
+    let arguments = entry["args"].as_array().expect("an entry").iter().filter_map(|word| word.as_str());
+    Client::start(sandbox.command().args(arguments), json!({})).search("needle")
+}
+
+#[test]
+fn a_bound_base_is_served_in_its_folder_only() {
+    let sandbox = project("");
+    sandbox.run("bind ../team").ok();
+    assert_eq!(served(&sandbox, &sandbox.read_json(".mcp.json")["mcpServers"]["terret-kb"]), ["team-page"]);
+    assert!(sandbox.exists(".claude/skills/terret-kb/SKILL.md"));
+    sandbox.git("status --porcelain").never_says(".mcp.json").never_says(".claude");
+    let mut elsewhere = Client::start(sandbox.command().arg("mcp").current_dir(sandbox.home()), json!({}));
+    assert_eq!(elsewhere.refusal("overview", json!({})), "no-base");
+    sandbox.run("unbind team").ok();
+    assert!(!sandbox.exists(".mcp.json"));
+}
+
+#[test]
+fn a_bound_base_uses_the_entry_that_the_project_has() {
+    let sandbox = project("[kb.team]\nsource = '../team'");
+    sandbox.run("sync").ok();
+    sandbox.git("add --all").ok();
+    sandbox.git("commit --quiet --message start").ok();
+    sandbox.run("bind ../ops").ok();
+    super::assert_clean(&sandbox);
+    assert_eq!(served(&sandbox, &sandbox.read_json(".mcp.json")["mcpServers"]["terret-kb"]), ["team-page", "ops-page"]);
+    let report = sandbox.run("check --json").ok().json();
+    let shared = report["deliveries"].as_array().unwrap().iter().filter(|it| it["name"] == "terret-kb");
+    assert_eq!(shared.map(|it| it["problems"].clone()).collect::<Vec<_>>(), vec![json!([]); 6]);
+}
+
+#[test]
+fn a_base_that_is_bound_for_one_client_reaches_no_other() {
+    let sandbox = project("");
+    sandbox.run("bind ../team").ok();
+    sandbox.run("bind ../ops --clients claude").ok();
+    let servers = sandbox.read_json(".mcp.json")["mcpServers"].take();
+    assert_eq!(served(&sandbox, &servers["terret-kb"]), ["team-page"]);
+    assert_eq!(served(&sandbox, &servers["terret-kb-ops"]), ["ops-page"]);
+    let codex = sandbox.read(".codex/config.toml");
+    assert!(codex.contains("terret-kb") && !codex.contains("ops"), "{codex}");
+}
+
+#[test]
+fn a_base_of_the_user_scope_gets_an_entry_that_says_so() {
+    let sandbox = project("[kb.ops]\nsource = '../ops'");
+    unpack(&sandbox.home(), "-- .config/terret/terret.toml --\nclients = ['claude']\n");
+    sandbox.run("add --user ../team").ok();
+    let entry = sandbox.read_json("../home/.claude.json")["mcpServers"]["terret-kb"].take();
+    assert_eq!(served(&sandbox, &entry), ["team-page"]);
+}
