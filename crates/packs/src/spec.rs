@@ -62,6 +62,7 @@ pub struct Declared {
 
 /// The knowledge bases of a `terret.toml`, then its packs.
 pub fn declared(file: &str, content: &str) -> Result<Vec<Declared>> {
+    parse_toml::<toml::Table>(file, &text::normalise(content), "syntax", "correct the TOML at this line")?;
     let (bases, packs) = (crate::bases(file, content)?, packs(file, content)?);
     if let Some(twin) = packs.iter().find(|pack| bases.iter().any(|base| base.name == pack.name)) {
         let problem = Diagnostic::error("pack-clash", format!("`{}` names both a pack and a base", twin.name));

@@ -74,10 +74,14 @@ impl Container {
         path.is_within(&self.id) || self.marketplace.iter().any(|marketplace| marketplace.path.is_within(path))
     }
 
+    pub(crate) fn is_neutral(&self) -> bool {
+        self.surface == NEUTRAL.0
+    }
+
     pub(crate) fn target(&self, registry: &Registry) -> Result<Target> {
         let mut neutral = Registry::default();
         neutral.add(NEUTRAL.0, RelPath::of(NEUTRAL.0), NEUTRAL.1.to_owned());
-        let registry = if self.surface == NEUTRAL.0 { &neutral } else { registry };
+        let registry = if self.is_neutral() { &neutral } else { registry };
         let missing = || Diagnostic::error("unknown-client", format!("no client is called `{}`", self.surface)).into();
         registry.targets(&[&self.surface])?.pop().ok_or_else(missing)
     }

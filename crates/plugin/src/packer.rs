@@ -93,6 +93,11 @@ impl<'a> Packer<'a> {
         let tables = self.tables.iter().map(|(path, value)| (path.clone(), json_file(value)));
         let files = self.files.into_iter().chain(tables).map(|(path, file)| (self.folder.join(path), file));
         let outputs = files.chain(marketplace).map(|(path, file)| Output::new(path, Content::File(file))).collect();
+        // Advice on `except` and `x-ID` needs a client's id, and the neutral format has none.
+        let problems = self.deliveries.iter_mut().flat_map(|delivery| &mut delivery.problems);
+        for problem in problems.filter(|_| container.is_neutral()) {
+            problem.hint.take_if(|hint| hint.contains("`except`") || hint.contains("`x-ID`"));
+        }
         self.deliveries.sort_by_key(Delivery::item);
         Built { container: container.clone(), folder: self.folder, outputs, deliveries: self.deliveries }
     }

@@ -65,3 +65,10 @@ fn bindings_probe_records_and_a_bases_files_are_read() {
             .is_ok()
     );
 }
+
+#[test]
+fn a_switch_of_auto_is_read() {
+    let project = crate::sandbox("");
+    terret_testkit::unpack(&project.home(), include_str!("../samples/auto-1.txt"));
+    project.run("auto").ok().says("the user scope (session, timer)");
+}

@@ -78,7 +78,7 @@ fn show(switches: &Switches, context: &Context) -> Result<Outcome> {
         outcome.say(format!("Elsewhere: {} ({})", name(&switch.scope), triggers.join(", ")));
     }
     if all.is_empty() {
-        outcome.say("Nothing is switched on. `terret auto on session git` starts.");
+        outcome.say("Nothing is switched on. Try `terret auto on session git`.");
     }
     outcome.set("scopes", all.iter().map(|switch| entry(switch, switches)).collect::<Vec<_>>());
     Ok(outcome)
