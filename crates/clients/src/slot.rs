@@ -147,6 +147,8 @@ pub struct Slot {
 
     /// The keys of a rule that is always on. Absent: the slot has no such rules.
     pub always: Option<Keys>,
+    /// A rule without those keys is always on too.
+    pub always_by_default: bool,
     /// How a rule is tied to files. Absent: it cannot be.
     pub globs: Option<Globs>,
     /// The keys of a rule that the model picks by its description. Absent: the slot has no such rules.

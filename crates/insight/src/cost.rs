@@ -30,7 +30,7 @@ pub struct SurfaceCost {
     pub surface: String,
     #[serde(flatten)]
     pub tokens: Tokens,
-    /// The part of `always` that lists skills, subagents and commands.
+    /// The part of `always` that lists skills, subagents and commands, each once.
     pub listed: usize,
     /// The part of `always` that repeats another part.
     pub duplicated: usize,
@@ -105,6 +105,7 @@ impl Cost {
             }
             for repeat in repeats(&own).into_iter().filter(|repeat| !repeat.reading.always.is_empty()) {
                 duplicated += repeat.tokens;
+ listed -= if repeat.reading.when == When::Picked { repeat.tokens } else { 0 };
             }
             cost.save(target, duplicated, "load each text once; `terret doctor` names the copies".into());
             cost.save(target, wordy.iter().sum(), format!("cut descriptions to {AMPLE_LISTING} tokens each"));

@@ -61,7 +61,8 @@ impl Picture {
         for server in survey.servers.iter().filter(|server| !server.is_off()) {
             deliver(&ItemId::new(Kind::Mcp, &server.name), &server.target.id, &server.file.path, &|delivery| {
                 delivery.form = form(server.slot.role);
-                wait(delivery, server.target, server.target.client.files[&server.slot.file].awaits.as_ref());
+                let file = server.target.client.files.get(&server.slot.file);
+                wait(delivery, server.target, server.slot.awaits.as_ref().or(file.and_then(|it| it.awaits.as_ref())));
             });
         }
         for target in targets {

@@ -36,6 +36,11 @@ impl DataFolder {
         Ok(Self(folder))
     }
 
+    /// The user's usual folder.
+    pub fn own(context: &Context) -> Result<Self> {
+        Self::open(&DataArgs { data: None }, context)
+    }
+
     pub fn add_to(&self, registry: &mut Registry) -> Result<()> {
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();

@@ -19,8 +19,8 @@ impl Homes {
         Self(registry.for_user(Home::default()))
     }
 
-    pub fn clients(&self) -> impl Iterator<Item = std::sync::Arc<Client>> {
-        self.0.ids().filter_map(|id| self.0.client(id).ok())
+    pub fn clients(&self) -> Result<Vec<std::sync::Arc<Client>>> {
+        self.0.ids().map(|id| self.0.client(id)).collect()
     }
 
     /// Where a client's path below the home folder lies, given the variables that move it.
@@ -33,7 +33,9 @@ impl Homes {
     }
 
     fn read(client: &Client, path: &RelPath, format: Format) -> Value {
-        let text = std::fs::read_to_string(Self::locate(client, path)).unwrap_or_default();
+        let file = Self::locate(client, path);
+        terret_tree::seen::content(&file);
+        let text = std::fs::read_to_string(file).unwrap_or_default();
         terret_edit::parse(path, format, &text).unwrap_or_default()
     }
 

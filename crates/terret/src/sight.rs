@@ -90,7 +90,7 @@ impl Sight {
     /// The file and line where an item of the source is written.
     pub fn source_of(&self, item: &ItemId) -> Option<(RelPath, usize)> {
         let managed = self.managed.as_ref()?;
-        let meta = managed.items.metas().find(|meta| meta.id == *item);
+        let meta = managed.items.metas().chain(managed.project.policy.metas()).find(|meta| meta.id == *item);
         let folder = RelPath::of(if self.tree.is_home() { terret_model::SOURCE_DIR } else { "" });
         let own = (item.kind == Kind::Instructions).then(|| (folder.join(&item.name), 1));
         meta.map(|meta| (meta.path.clone(), meta.line)).or(own)
@@ -124,16 +124,11 @@ pub fn repository(context: &Context) -> Result<&Path> {
 
 /// Without a source: the clients that the repository has files for or that are on this machine, or else the usual ones.
 pub fn in_use(tree: &Tree, registry: &Registry, host: &Host) -> Result<Vec<Target>> {
-    let mut ids = Vec::new();
+    let mut ids = terret_import::detect(tree, registry)?;
     for id in registry.ids() {
-        let client = registry.client(id)?;
-        ids.extend((has_files(tree, &client) || machine::is_installed(host, &client)).then_some(id));
+        ids.extend(machine::is_installed(host, &*registry.client(id)?).then(|| id.to_owned()));
     }
-    registry.targets(if ids.is_empty() { &example::CLIENTS[..] } else { &ids })
-}
-
-pub fn has_files(tree: &Tree, client: &Client) -> bool {
-    client.detect.iter().any(|path| tree.kind(path).is_ok_and(|kind| kind.is_some()))
+    if ids.is_empty() { registry.targets(&example::CLIENTS) } else { registry.targets(&ids) }
 }
 
 /// `project` has its sync staged.

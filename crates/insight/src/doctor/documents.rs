@@ -82,6 +82,10 @@ impl Examination<'_> {
 
     /// A note only: the files may be yet to come.
     fn check_globs(&mut self) {
+        // The user's own rules are for every project.
+        if self.patient.tree.is_home() {
+            return;
+        }
         let mut rules = BTreeMap::new();
         for reading in self.survey.readings.iter().filter(|reading| !self.is_generated(&reading.path)) {
             if let When::Globs(globs) = &reading.when {

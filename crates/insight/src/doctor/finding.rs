@@ -12,7 +12,7 @@ use super::{documents, texts};
 pub struct Finding {
     #[serde(flatten)]
     pub diagnostic: Diagnostic,
-    /// The clients that it hurts; empty if it is not about particular ones.
+    /// The clients or surfaces that it hurts; empty if it is not about particular ones.
     pub clients: BTreeSet<String>,
     #[serde(rename = "fixable", serialize_with = "is_some")]
     pub fix: Option<Fix>,

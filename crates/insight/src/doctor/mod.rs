@@ -8,10 +8,10 @@ mod programs;
 mod reach;
 mod texts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use terret_clients::Target;
-use terret_model::{Diagnostic, Ownership, RelPath};
+use terret_model::{Diagnostic, Ownership, RelPath, Severity};
 use terret_source::Items;
 use terret_tree::Tree;
 
@@ -58,17 +58,35 @@ pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
     for fault in survey.faults.iter().cloned().chain(files.take_faults()) {
         examination.add(fault, None);
     }
-    let in_use = |client: &String| patient.targets.iter().any(|target| target.client.id == *client);
-    let mut findings: Vec<Finding> = examination.findings.into_values().collect();
-    for finding in &mut findings {
+    let in_use = |surface: &String| patient.targets.iter().any(|target| target.id == *surface);
+    let (mut findings, mut missed) = (Vec::new(), BTreeMap::<_, Vec<Diagnostic>>::new());
+    for mut finding in examination.findings.into_values() {
         if finding.clients.iter().any(in_use) {
             finding.clients.retain(in_use);
         } else if !finding.clients.is_empty() {
-            finding.diagnostic.severity = terret_model::Severity::Note;
+            finding.diagnostic.severity = Severity::Note;
         }
+        finding.clients = by_client(&finding.clients, &targets);
+        match (finding.diagnostic.severity, finding.diagnostic.code) {
+            (Severity::Note, "not-delivered") => missed.entry(finding.clients).or_default().push(finding.diagnostic),
+            _ => findings.push(finding),
+        }
+    }
+    // That a client which nobody uses here would miss things takes one line to say.
+    for (clients, mut all) in missed {
+        let more = if all.len() > 1 { format!("and {} more ", all.len() - 1) } else { String::new() };
+        let diagnostic = Diagnostic { message: format!("{more}would not be loaded"), ..all.swap_remove(0) };
+        findings.push(Finding { clients, ..diagnostic.into() });
     }
     findings.sort_by_key(|finding| finding.diagnostic.severity);
     findings
+}
+
+/// The surfaces, with a client's id in place of all of its own.
+fn by_client(surfaces: &BTreeSet<String>, targets: &[Target]) -> BTreeSet<String> {
+    let is_spared = |client: &str| targets.iter().any(|it| it.client.id == client && !surfaces.contains(&it.id));
+    let hurt = targets.iter().filter(|target| surfaces.contains(&target.id));
+    hurt.map(|target| if is_spared(&target.client.id) { &target.id } else { &target.client.id }).cloned().collect()
 }
 
 impl Examination<'_> {
@@ -76,7 +94,7 @@ impl Examination<'_> {
     fn add(&mut self, diagnostic: Diagnostic, hurts: Option<&Target>) -> &mut Finding {
         let key = (diagnostic.code, diagnostic.file.clone(), diagnostic.line, diagnostic.message.clone());
         let finding = self.findings.entry(key).or_insert_with(|| diagnostic.into());
-        finding.clients.extend(hurts.map(|target| target.client.id.clone()));
+        finding.clients.extend(hurts.map(|target| target.id.clone()));
         finding
     }
 

@@ -124,7 +124,9 @@ impl Examination<'_> {
     fn check_native_hooks(&mut self, target: &Target, hooks: &Hooks) {
         for file in self.files.hook_files(target) {
             if entry::calls_runner(&file.text) && !(self.patient.machine.has_program)("terret") {
-                let found = Diagnostic::warning("missing-program", "hooks need `terret`, which is not on PATH");
+                let is_here = self.patient.machine.clients.iter().any(|it| it.id == target.client.id && it.installed);
+                let severity = if is_here { Diagnostic::warning } else { Diagnostic::note };
+                let found = severity("missing-program", "hooks need `terret`, which is not on PATH");
                 self.add(found.hint("install it, or put it on PATH"), Some(target));
             }
             if let Some(key) = file.value.get("env").and_then(|variables| secrets::find("env", variables)) {

@@ -31,7 +31,10 @@ impl Examination<'_> {
 
     fn check_repeats(&mut self, target: &Target, readings: &[&Reading]) {
         for repeat in repeats(readings) {
-            if self.is_generated(&repeat.reading.path) && self.is_generated(&repeat.of.path) {
+            // Two forms of one item in one folder are reported as copies.
+            let (path, of) = (&repeat.reading.path, &repeat.of.path);
+            let is_twin = repeat.reading.when == When::Picked && path.folder() == of.folder();
+            if is_twin || (self.is_generated(path) && self.is_generated(of)) {
                 continue;
             }
             let message = match repeat.reading.when {
@@ -53,8 +56,7 @@ impl Examination<'_> {
             let scope = if let When::Below(folder) = &reading.when { folder.clone() } else { RelPath::root() };
             scopes.entry(scope).or_insert(reading);
         }
-        let is_config = |folder: &RelPath| self.targets.iter().any(|target| target.client.detect.contains(folder));
-        scopes.retain(|folder, _| !is_config(folder));
+
         for (folder, other) in scopes {
             let could = target.instruction_slots().any(|slot| slot.nested || folder.is_root());
             let covers = |reading: &&Reading| {
@@ -86,7 +88,11 @@ impl Examination<'_> {
         for seen in self.survey.documents.iter().filter(|seen| seen.item.kind != Kind::Rule) {
             named.entry(&seen.item).or_default().push(seen);
         }
-        let differ = |a: &Seen<'_>, b: &Seen<'_>| a.page.body.trim() != b.page.body.trim();
+        let differ = |a: &Seen<'_>, b: &Seen<'_>| {
+            let words =
+                |seen: &Seen<'_>| seen.text("description").unwrap_or_default().split_whitespace().collect::<String>();
+            a.page.body.trim() != b.page.body.trim() || (a.item.kind == Kind::Skill && words(a) != words(b))
+        };
         for (item, copies) in named {
             for (at, copy) in copies.iter().enumerate() {
                 let together = |first: &&&Seen<'_>| first.target.id == copy.target.id;

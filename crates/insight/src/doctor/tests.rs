@@ -67,6 +67,16 @@ fn a_sound_layout_has_no_finding() {
 }
 
 #[test]
+fn what_only_looks_wrong_is_let_be() {
+    let project = Project::new(
+        "-- AGENTS.md --\nSend `Bearer eyJhbGciOiJIUzI1NiIs...` with every call.\n-- .tool/AGENTS.md --\nSend `Bearer \
+         eyJhbGciOiJIUzI1NiIs...` with every call.\n-- opencode.json --\n{\"instructions\": [\"AGENTS.md\"]}\n\
+         -- .codex/config.toml --\n[agents.a]\nconfig_file = 'agents/a.toml'\n-- .codex/agents/a.toml --\nmodel = 'x'\n",
+    );
+    assert_eq!(project.found(&["claude", "codex", "opencode"]), [""; 0]);
+}
+
+#[test]
 fn an_import_doubles_the_text_only_where_both_files_are_read() {
     let project =
         Project::new("-- AGENTS.md --\nRun the whole test suite before every commit.\n-- CLAUDE.md --\n@AGENTS.md\n");
@@ -126,7 +136,7 @@ fn fixes_keep_every_other_byte() {
     let (skill, text) = (".github/skills/a/SKILL.md", "\u{feff}---\r\nname: a\r\ndescription: Use when: x\r\n---\r\n");
     std::fs::create_dir_all(project.0.path().join(".github/skills/a")).unwrap();
     std::fs::write(project.0.path().join(skill), format!("{text}Be\u{200b}\u{200b} kind.\u{e0041}\u{202e}")).unwrap();
-    let expected = [format!("invisible-text {skill}:5"), format!("skipped-file {skill}:3 copilot")];
+    let expected = [format!("invisible-text {skill}:5"), format!("skipped-file {skill}:3 copilot.cli")];
     assert_eq!(project.found(&["copilot"]), expected);
     let after = project.fixed(&["copilot"]).read_text(&RelPath::of(skill)).unwrap().unwrap();
     assert_eq!(after, text.replace("Use when: x", "\"Use when: x\"") + "Be kind.");

@@ -46,7 +46,11 @@ impl Examination<'_> {
             self.add(found.hint("remove them: they can carry orders that a reviewer does not see"), None).fix =
                 Some(Fix::RemoveInvisible(path.clone()));
         }
-        for (index, _) in text.lines().enumerate().filter(|(_, line)| secrets::has_token(line)) {
+        // A token that trails off is an illustration.
+        let is_cut = |word: &&str| word.contains("...") || word.contains('…');
+        let has_token =
+            |line: &str| secrets::has_token(line) && !line.split(' ').filter(is_cut).any(secrets::has_token);
+        for (index, _) in text.lines().enumerate().filter(|(_, line)| has_token(line)) {
             let found = Diagnostic::error("secret", "this line looks like it holds a token").at(path, index + 1);
             self.add(found.hint("revoke it, and refer to a variable instead"), None);
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use terret_clients::{SameName, Slot, Syntax, Target};
+use terret_clients::{Keys, Listing, SameName, Slot, Syntax, Target};
 use terret_dialects::frontmatter;
 use terret_model::{Field, Format, Front, ItemId, Kind, RelPath, SKILL_FILE};
 use terret_tree::Entry;
@@ -31,6 +31,8 @@ pub struct Seen<'a> {
     pub page: Arc<Page>,
     /// The copy that the client takes instead.
     pub behind: Option<RelPath>,
+    /// One of the client's settings points at the file, and so stands in for the keys that it lacks.
+    declared: bool,
 }
 
 impl Seen<'_> {
@@ -41,11 +43,18 @@ impl Seen<'_> {
 
     /// A key without which the client skips the file.
     pub fn lacks(&self) -> Option<&str> {
-        self.slot.requires.iter().map(String::as_str).find(|key| self.text(key).is_none())
+        // Only a rule that the model picks needs a name or a description.
+        let is_picked = self.slot.on_demand.as_ref().is_some_and(|keys| self.page.front.holds(keys));
+        let is_needed = !self.declared && (self.item.kind != Kind::Rule || is_picked);
+        self.slot.requires.iter().map(String::as_str).find(|key| is_needed && self.text(key).is_none())
     }
 
     pub fn is_skipped(&self) -> bool {
-        self.lacks().is_some() || (self.page.lax && self.slot.strict_yaml) || self.page.front.holds(&self.slot.hide)
+        let is_scoped = self.slot.always.as_ref().is_some_and(|keys| !keys.is_empty() && !self.page.front.holds(keys));
+        self.lacks().is_some()
+            || (is_scoped && self.slot.skips_scoped)
+            || (self.page.lax && self.slot.strict_yaml)
+            || self.page.front.holds(&self.slot.hide)
     }
 
     fn when(&self, files: &Files<'_>) -> When {
@@ -60,8 +69,11 @@ impl Seen<'_> {
         }
         let globs = slot.globs.as_ref().and_then(|globs| front.list(&globs.key)).unwrap_or_default();
         let everything = globs.iter().any(|glob| glob == "**" || glob == "**/*");
+        let is_default = |keys: &Keys| {
+            keys.is_empty() || (slot.always_by_default && keys.keys().all(|key| front.get(key).is_none()))
+        };
         match &slot.always {
-            Some(keys) if front.holds(keys) || everything || (keys.is_empty() && globs.is_empty()) => When::Always,
+            Some(keys) if front.holds(keys) || everything || (is_default(keys) && globs.is_empty()) => When::Always,
             _ if !globs.is_empty() => When::Globs(globs),
             _ if slot.on_demand.is_some() && self.text("description").is_some() => When::Picked,
             _ => When::Asked,
@@ -70,7 +82,13 @@ impl Seen<'_> {
 
     fn reading(&self, files: &Files<'_>) -> Reading {
         let first_line = || self.page.body.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-        let listing = format!("- {}: {}\n", self.item.name, self.text("description").unwrap_or_else(first_line));
+        let listing = match self.slot.listing {
+            Listing::Descriptions => {
+                format!("- {}: {}\n", self.item.name, self.text("description").unwrap_or_else(first_line))
+            }
+            Listing::Names => format!("- {}\n", self.item.name),
+            Listing::None => String::new(),
+        };
         let (path, body) = (self.path.clone(), self.page.body.clone());
         Reading::new(self.item.clone(), &self.target.id, path, self.when(files), &listing, body)
     }
@@ -104,6 +122,12 @@ impl Files<'_> {
             Some(Arc::new(Page { body: body.unwrap_or_default().into(), front, lax: false }))
         };
         self.pages.borrow_mut().entry(real).or_insert_with_key(parse).clone()
+    }
+
+    /// Whether one of the client's settings files refers to the path.
+    fn mention(&self, target: &Target, path: &RelPath) -> bool {
+        let mut files = target.client.files.keys().filter_map(|name| self.settings(&target.client, name));
+        files.any(|file| file.text.contains(&path.relative_to(&file.path.folder())))
     }
 
     /// The name and path of each file that a slot takes.
@@ -143,12 +167,20 @@ impl Files<'_> {
 
 impl<'a> Survey<'a> {
     pub(super) fn read_documents(&mut self, files: &Files<'_>, target: &'a Target) {
+        let loaded = self.readings.iter().filter(|reading| reading.surface == target.id);
+        let instructions: Vec<RelPath> = loaded.map(|reading| reading.path.clone()).collect();
         let mut first = HashMap::<(Kind, String), Vec<RelPath>>::new();
         for kind in [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command] {
-            for slot in target.slots(kind) {
+            for slot in target.slots(kind).filter(|slot| !slot.unless.iter().any(|path| files.exists(path))) {
                 for (name, path) in files.members(target, kind, slot) {
                     let Some(page) = files.page(&path, Some(slot)) else { continue };
-                    let mut seen = Seen { item: ItemId::new(kind, &name), target, slot, path, page, behind: None };
+                    // A setting that names an instruction file adds nothing to it.
+                    if slot.needs_switches && instructions.contains(&path) {
+                        continue;
+                    }
+                    let item = ItemId::new(kind, &name);
+                    let mut seen = Seen { item, target, slot, path, page, behind: None, declared: false };
+                    seen.declared = kind == Kind::Agent && seen.lacks().is_some() && files.mention(target, &seen.path);
                     if !seen.is_skipped() {
                         let copies =
                             first.entry((if slot.among_skills { Kind::Skill } else { kind }, name)).or_default();

@@ -21,7 +21,9 @@ impl Survey<'_> {
             folders.min()
         };
         let folders: BTreeSet<RelPath> = self.instructions.iter().filter_map(home).chain([RelPath::root()]).collect();
-        for folder in folders {
+        // Nobody works in a tool's own folder, so what lies there is its input and not a nested file.
+        let is_tools = |folder: &RelPath| folder.parts().any(|part| part.starts_with('.') && part != ".github");
+        for folder in folders.into_iter().filter(|folder| !is_tools(folder)) {
             let when = if folder.is_root() { When::Always } else { When::Below(folder.clone()) };
             let mut loaded = Vec::new();
             for slot in target.instruction_slots().filter(|slot| is_read(files, target, slot, &folder)) {

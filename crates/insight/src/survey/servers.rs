@@ -77,9 +77,18 @@ impl<'a> Survey<'a> {
     pub(super) fn read_servers(&mut self, files: &Files<'_>, target: &'a Target) {
         for slot in target.mcp_slots().filter(|slot| !slot.unless.iter().any(|path| files.exists(path))) {
             let Some(file) = files.settings(&target.client, &slot.file) else { continue };
-            let servers = terret_edit::get(&file.value, &slot.key).and_then(Value::as_object).into_iter().flatten();
-            for (name, value) in servers.filter(|(_, value)| value.is_object()) {
-                self.servers.push(Entry { name: name.clone(), target, slot, file: file.clone(), value: value.clone() });
+            let Some(all) = terret_edit::get(&file.value, &slot.key) else { continue };
+            let mapped = all.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+            let listed = all.as_array().into_iter().flatten();
+            let listed = listed.filter_map(|value| Some((value[slot.name_key.as_ref()?].as_str()?, value)));
+            for (name, value) in mapped.chain(listed).filter(|(_, value)| value.is_object()) {
+                self.servers.push(Entry {
+                    name: name.to_owned(),
+                    target,
+                    slot,
+                    file: file.clone(),
+                    value: value.clone(),
+                });
             }
         }
     }

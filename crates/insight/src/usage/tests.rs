@@ -75,6 +75,20 @@ fn a_call_that_is_written_again_counts_once() {
 }
 
 #[test]
+fn logs_that_name_no_folder_count_for_every_project() {
+    let kiro = r#"{"kind":{"BuiltIn":{"FileRead":{"operations":[{"path":"/a/skills/old/SKILL.md"},{"path":"/a/b.md"}]}}}}
+{"payload":{"type":"tool_call","toolCallId":"1","toolName":"disclose_context","args":{"name":"new"}}}
+{"payload":{"type":"message","content":"see /a/skills/idle/SKILL.md"}}"#;
+    let history = read("kiro", &[(".kiro/sessions/cli/a.jsonl", kiro)], within("/work/app"));
+    assert_eq!((counts(&history), history.every_project), (vec!["skill/new 1".into(), "skill/old 1".into()], true));
+    let calls = r#"[{"name":"view_file","args":{"AbsolutePath":"/a/skills/deploy/SKILL.md"}},
+        {"name":"invoke_subagent","args":{"Subagents":[{"TypeName":"scout"}]}}]"#;
+    let row = format!(r#"{{"type":"PLANNER_RESPONSE","tool_calls":{}}}"#, calls.replace('\n', ""));
+    let file = ".gemini/antigravity-cli/brain/1/.system_generated/logs/transcript.jsonl";
+    assert_eq!(counts(&read("antigravity", &[(file, &row)], within("/work/app"))), ["skill/deploy 1", "agent/scout 1"]);
+}
+
+#[test]
 fn a_changed_format_is_reported_and_not_taken_for_silence() {
     let huge = CLAUDE.replacen("\"deploy\"}}]", &format!("\"deploy\",\"args\":\"{}\"}}}}]", "x".repeat(3 << 20)), 1);
     for (text, reason) in [

@@ -43,8 +43,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         if !origins.is_empty() {
             kind = "generated";
             explain::origins(&mut page, &sight, path, &origins);
-            let carried: BTreeSet<&ItemId> = origins.iter().filter_map(|origin| origin.item.as_ref()).collect();
-            items.extend(carried.first().filter(|_| carried.len() == 1 && items.is_empty()).copied().cloned());
+            let is_one_item = items.is_empty() && origins.iter().all(|origin| origin.item == origins[0].item);
+            items.extend(origins[0].item.clone().filter(|_| is_one_item));
         } else if items.is_empty() && !path.is_within(SOURCE_DIR) && (exists || looks_like_a_file(subject)) {
             (kind, applies) = ("code", explain::applications(&sight, path));
             explain::code_file(&mut page, &sight, path, &applies);

@@ -25,6 +25,7 @@ mod new;
 mod plugin;
 mod probe;
 mod remove;
+mod schema;
 mod sign;
 mod stand_in;
 mod status;
@@ -111,6 +112,8 @@ pub enum Command {
     Completions(completions::Args),
     /// Print the command reference, or write man pages
     Manual(manual::Args),
+    /// Print the JSON Schema of one of terret's files, for editors
+    Schema(schema::Args),
     #[command(name = terret_probe::HELPER, hide = true)]
     StandIn(stand_in::Args),
 }
@@ -147,6 +150,7 @@ impl Command {
             Self::Usage(args) => usage::run(args, context),
             Self::Manual(args) => manual::run(args, context),
             Self::Completions(args) => completions::run(args),
+            Self::Schema(args) => schema::run(args),
             Self::Clients(args) => clients::run(args, context),
             Self::Hook(args) => hook::run(args, context),
             Self::Verify(args) => verify::run(args, context),

@@ -5,7 +5,7 @@ use terret_insight::usage::{Window, history};
 use terret_model::{Form, Kind, Result};
 
 use crate::context::Context;
-use crate::installed::Progress;
+use crate::installed::{DataFolder, Progress};
 use crate::layout::{Page, terminal_width};
 use crate::machine::Homes;
 use crate::outcome::Outcome;
@@ -38,19 +38,20 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let in_project = sight::repository(context).is_ok();
     let sight = in_project.then(|| Sight::look(context, &Selection::only(Vec::new()))).transpose()?;
     let progress = Progress::new(context);
-    let (page, mut outcome) = report(&args, sight.as_ref(), terminal_width(), &|line| progress.show(line))?;
+    let (page, mut outcome) = report(&args, context, sight.as_ref(), terminal_width(), &|line| progress.show(line))?;
     outcome.say(page.text());
     Ok(outcome)
 }
 
 /// Outside a project, every session counts.
-pub fn report(args: &Args, sight: Option<&Sight>, columns: usize, progress: &dyn Fn(&str)) -> Result<(Page, Outcome)> {
-    let (registry, chosen) = (terret_clients::Registry::default(), &args.selection.clients);
+pub fn report(args: &Args, context: &Context, sight: Option<&Sight>, columns: usize, progress: &dyn Fn(&str)) -> Result<(Page, Outcome)> {
+    let (mut registry, chosen) = (terret_clients::Registry::default(), &args.selection.clients);
+ DataFolder::own(context)?.add_to(&mut registry)?;
     chosen.iter().try_for_each(|id| registry.check(id))?;
     let project = sight.map(|sight| &sight.tree).filter(|tree| !args.everywhere && !tree.is_home()).map(|it| it.root());
     let since = args.days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
     let (mut histories, mut outcome) = (Vec::new(), Outcome::default());
-    for client in Homes::new(&registry).clients() {
+    for client in Homes::new(&registry).clients()? {
         let is_named = chosen.iter().any(|id| id.split('.').next() == Some(&client.id));
         if client.transcripts.is_some() && (is_named || chosen.is_empty()) {
             progress(&format!("Reading the transcripts of {}…", client.name));

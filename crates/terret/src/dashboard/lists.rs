@@ -6,10 +6,10 @@ use terret_model::{Delivery, Form, ItemId, Result, SKILL_FILE, State};
 
 use super::Pane;
 use crate::commands::diff;
-use crate::layout::{Page, pad, shorten};
-use crate::sight::{Sight, has_files};
+use crate::layout::{Page, pad};
+use crate::sight::Sight;
 use crate::style::{BAD, FAINT, GOOD, WARN, paint};
-use crate::views::{arrives, explain};
+use crate::views::{arrives, explain, label};
 
 const LEGEND: &str = "  + has it   ~ as another kind   * inactive   ! problem   x lacks it";
 
@@ -24,7 +24,7 @@ pub enum Entry {
 pub fn items(sight: &Sight, columns: usize) -> Pane {
     let (items, mut page) = (sight.picture.items(), Page::new(columns));
     let clients: Vec<_> = sight.targets.chunk_by(|a, b| a.client.id == b.client.id).collect();
-    let longest = items.iter().map(|item| item.to_string().chars().count()).max().unwrap_or_default();
+    let longest = items.iter().map(|item| label(item, columns).chars().count()).max().unwrap_or_default();
     let room = longest.min(columns * 3 / 8);
     let narrow = ((columns - room - 4) / clients.len().max(1)).max(4) - 1;
     let total: usize = clients.iter().map(|surfaces| surfaces[0].client.id.len() + 1).sum();
@@ -41,7 +41,7 @@ pub fn items(sight: &Sight, columns: usize) -> Pane {
             None => paint(FAINT, "·"),
         };
         let cells = clients.iter().map(|surfaces| surfaces.iter().map(|target| mark(&target.id)).collect());
-        rows.push([pad(&shorten(&item.to_string(), room), room + 1)].into_iter().chain(cells).collect());
+        rows.push([pad(&label(item, room), room + 1)].into_iter().chain(cells).collect());
     }
     page.tight_table(&"<".repeat(clients.len() + 2), &rows);
     let head = vec![format!("  {}", page.lines.remove(0))];
@@ -62,11 +62,14 @@ fn mark(delivery: &Delivery) -> String {
 /// Every known client: first those that are served, then those that were detected.
 pub fn clients(sight: &Sight, columns: usize) -> Result<Pane> {
     let (registry, mut rows, mut page) = (terret_source::registry(&sight.tree)?, Vec::new(), Page::new(columns));
+    let detected = terret_import::detect(&sight.tree, &registry)?;
     for id in registry.ids() {
         let client = registry.client(id)?;
         let served = sight.managed.is_some() && sight.targets.iter().any(|target| target.client.id == id);
-        let signs =
-            [(sight.is_installed(&client), "on this machine"), (has_files(&sight.tree, &client), "has files here")];
+        let signs = [
+            (sight.is_installed(&client), "on this machine"),
+            (detected.iter().any(|other| other == id), "has files here"),
+        ];
         let signs: Vec<&str> = signs.into_iter().filter(|(holds, _)| *holds).map(|(_, sign)| sign).collect();
         let tick = if served { paint(GOOD, "[x]") } else { "[ ]".into() };
         let cells = vec![tick, id.to_owned(), client.name.clone(), paint(FAINT, signs.join(", ")), String::new()];

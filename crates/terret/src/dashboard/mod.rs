@@ -146,7 +146,7 @@ impl Dashboard<'_> {
                 Pane::of(doctor::Checkup::of(self.context, &tree, &Selection::default(), None)?.page(true, columns))
             }
             Tab::Usage => {
-                let (mut page, outcome) = usage::report(&usage::Args::everything(), Some(sight?), columns, &|_| {})?;
+                let (mut page, outcome) = usage::report(&usage::Args::everything(), self.context, Some(sight?), columns, &|_| {})?;
                 page.lines.extend(Pane::of_text(&outcome.transcript(), columns).lines);
                 Pane::of(page)
             }

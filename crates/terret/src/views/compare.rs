@@ -115,7 +115,8 @@ pub fn page(
         });
         for same in section.chunk_by(|a, b| a.cause == b.cause) {
             let shown = if all { same.len() } else { same.len().min(FEW) };
-            let names: Vec<String> = same[..shown].iter().map(|difference| difference.item.to_string()).collect();
+            let names: Vec<String> =
+                same[..shown].iter().map(|difference| super::label(&difference.item, columns - 4)).collect();
             let more = if shown < same.len() { format!(" and {} more", same.len() - shown) } else { String::new() };
             page.wrap("  ", &format!("{}{more}", names.join(", ")));
             page.wrap("    ", &paint(FAINT, &same[0].cause));

@@ -3,7 +3,7 @@
 use terret_insight::cost::{Cost, ItemCost};
 use terret_model::text::thousands;
 
-use super::{FEW, name_surfaces};
+use super::{FEW, label, name_surfaces};
 use crate::layout::{Page, share, shorten, width};
 use crate::sight::Sight;
 use crate::style::{ACCENT, BAD, FAINT, GOOD, STRONG, WARN, paint};
@@ -19,7 +19,7 @@ pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
         return page;
     }
     let items = &cost.items[..if all { cost.items.len() } else { cost.items.len().min(TOP_ITEMS) }];
-    let name = |item: &ItemCost| shorten(&item.item.to_string(), columns * 2 / 5);
+    let name = |item: &ItemCost| label(&item.item, columns * 2 / 5);
     let names = items.iter().map(name).chain(cost.surfaces.iter().map(|it| it.surface.clone()));
     let cells = columns - FIGURES - names.map(|name| width(&name)).max().unwrap_or_default().max(16);
     let most = cost.surfaces.iter().map(|surface| surface.tokens.always).max().unwrap_or_default();
@@ -56,8 +56,12 @@ pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
         page.heading("Largest savings in every request");
         let shown = cost.savings.iter().take(if all { usize::MAX } else { FEW });
         let row = |saving: &terret_insight::cost::Saving| {
+            let how = saving.how.split(' ').map(|word| shorten(word, columns * 3 / 4));
             let who = name_surfaces(saving.surfaces.iter().map(String::as_str), &sight.targets);
-            vec![paint(GOOD, thousands(saving.tokens)), format!("{} {}", saving.how, paint(FAINT, format!("({who})")))]
+            vec![
+                paint(GOOD, thousands(saving.tokens)),
+                format!("{} {}", how.collect::<Vec<_>>().join(" "), paint(FAINT, format!("({who})"))),
+            ]
         };
         page.table("><", &shown.map(row).collect::<Vec<_>>());
     }

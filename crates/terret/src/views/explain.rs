@@ -175,7 +175,7 @@ pub fn code_file(page: &mut Page, sight: &Sight, file: &RelPath, found: &[Applic
     page.gap();
     let mut rows = Vec::new();
     for same in found.chunk_by(|a, b| a.item == b.item) {
-        let mut name = crate::layout::shorten(&same[0].item.to_string(), page.columns * 2 / 5);
+        let mut name = super::label(&same[0].item, page.columns * 2 / 5);
         for (how, style, words) in [
             ("always", GOOD, "always"),
             ("folder", GOOD, "by its folder"),

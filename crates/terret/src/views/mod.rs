@@ -10,9 +10,9 @@ pub mod usage;
 use std::collections::BTreeSet;
 
 use terret_clients::Target;
-use terret_model::{Delivery, Form, Kind, State, text};
+use terret_model::{Delivery, Form, ItemId, Kind, State, text};
 
-use crate::layout::Page;
+use crate::layout::{Page, shorten};
 use crate::style::{FAINT, STRONG, paint};
 
 /// How many rows of a list are shown without `--all`.
@@ -35,6 +35,11 @@ pub fn name_surfaces<'a>(ids: impl IntoIterator<Item = &'a str>, targets: &[Targ
         (with, without) if without.len() + 2 < with.len() => format!("all but {}", without.join(", ")),
         (with, _) => with.join(", "),
     }
+}
+
+/// An item in little room: an instruction file is known by its path.
+pub fn label(item: &ItemId, columns: usize) -> String {
+    shorten(&if item.kind == Kind::Instructions { item.name.clone() } else { item.to_string() }, columns)
 }
 
 /// `2 skills, 1 subagent`.

@@ -93,8 +93,7 @@ pub fn page(rows: &[Row], histories: &[History], period: &str, all: bool, column
     for (title, in_project) in [("Used", true), ("Used, from outside the project", false)] {
         let used: Vec<&Row> = rows.iter().filter(|row| row.count > 0 && row.in_project == in_project).collect();
         let cells = |row: &&Row| {
-            let clients: Vec<String> =
-                row.clients.iter().map(|(client, count)| format!("{client}\u{a0}{count}")).collect();
+            let clients: Vec<&str> = row.clients.keys().map(String::as_str).collect();
             let day = row.last.map(|time| time.strftime("%F").to_string()).unwrap_or_default();
             let bar = paint(ACCENT, "█".repeat(share(row.count, most, BAR)));
             vec![name(row), thousands(row.count), bar, day, paint(FAINT, clients.join(", "))]
