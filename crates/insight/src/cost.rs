@@ -105,7 +105,7 @@ impl Cost {
             }
             for repeat in repeats(&own).into_iter().filter(|repeat| !repeat.reading.always.is_empty()) {
                 duplicated += repeat.tokens;
- listed -= if repeat.reading.when == When::Picked { repeat.tokens } else { 0 };
+                listed -= if repeat.reading.when == When::Picked { repeat.tokens } else { 0 };
             }
             cost.save(target, duplicated, "load each text once; `terret doctor` names the copies".into());
             cost.save(target, wordy.iter().sum(), format!("cut descriptions to {AMPLE_LISTING} tokens each"));

@@ -37,11 +37,11 @@ pub struct Managed {
 
 impl Sight {
     pub fn look(context: &Context, selection: &Selection) -> Result<Self> {
-        if context.project_root().is_ok() {
+        if has_source(context) {
             return Self::planned(Project::find(context, selection)?);
         }
-        let tree = Tree::new(repository(context)?);
-        let (registry, host) = (terret_source::registry(&tree)?, machine::host(tree.root())?);
+        let tree = context.tree_at(repository(context)?)?;
+        let (registry, host) = (registry(&tree)?, machine::host(tree.root())?);
         let targets = match &selection.clients[..] {
             [] => in_use(&tree, &registry, &host)?,
             chosen => registry.targets(chosen)?,
@@ -112,19 +112,31 @@ impl Sight {
     }
 }
 
+/// Whether there is a plan to look at: that of a project, a bound folder or the user scope.
+pub fn has_source(context: &Context) -> bool {
+    let has_config = |home: Tree| home.is_file(&RelPath::of(CONFIG_FILE)) == Ok(true);
+    if context.user { context.home_tree().is_ok_and(has_config) } else { context.project_root().is_ok() }
+}
+
+/// The clients as they read this tree.
+pub fn registry(tree: &Tree) -> Result<Registry> {
+    let registry = terret_source::registry(tree)?;
+    Ok(if tree.is_home() { crate::scope::home::clients(tree, &registry, &Default::default(), 0) } else { registry })
+}
+
 /// The root of the repository around the working folder, which need not use terret.
 pub fn repository(context: &Context) -> Result<&Path> {
     let root = context.likely_root();
-    if context.home().is_some_and(|home| terret_tree::real_path(&home).starts_with(root)) {
+    if !context.user && context.home().is_some_and(|home| terret_tree::real_path(&home).starts_with(root)) {
         let error = Diagnostic::error("no-project", "this folder is no project: it holds your home folder");
-        return Err(error.hint("go to a repository, or name one with `-C DIR`").into());
+        return Err(error.hint("go to a repository, or add `--user` for your own configuration").into());
     }
     Ok(root)
 }
 
 /// Without a source: the clients that the repository has files for or that are on this machine, or else the usual ones.
 pub fn in_use(tree: &Tree, registry: &Registry, host: &Host) -> Result<Vec<Target>> {
-    let mut ids = terret_import::detect(tree, registry)?;
+    let mut ids = if tree.is_home() { Vec::new() } else { terret_import::detect(tree, registry)? };
     for id in registry.ids() {
         ids.extend(machine::is_installed(host, &*registry.client(id)?).then(|| id.to_owned()));
     }

@@ -75,6 +75,7 @@ pub fn title(code: &str) -> &'static str {
         "missing-program" => "Programs that cannot be started",
         "not-delivered" => "Not every client gets these",
         "over-cap" => "Over a client's limit",
+        "problem" => "Deliveries that fall short of the source",
         "secret" => "Credentials written out",
         "skill-name" => "Skills named otherwise than their folder",
         "skipped-file" => "Files that a client skips",
@@ -83,10 +84,6 @@ pub fn title(code: &str) -> &'static str {
         "unread-file" => "Files where no client looks",
         "unset-variable" => "Variables that are not set here",
         "untrusted" => "Waiting for your trust",
-        "widened" => "Restrictions that a client cannot hold",
-        "leak" => "Items that reach a client they are not for",
-        "lost" => "Fields that a client has no place for",
-        "unsupported" => "Items that a client cannot take",
         _ => "Faults in files",
     }
 }

@@ -2,13 +2,12 @@
 
 use terret_clients::{Registry, Target};
 use terret_model::{Diagnostic, Result};
-use terret_tree::Tree;
 
 use crate::context::Context;
 use crate::layout::terminal_width;
 use crate::outcome::Outcome;
 use crate::project::{Project, Selection};
-use crate::sight::{Sight, stage_client};
+use crate::sight::{Sight, has_source, stage_client};
 use crate::views::compare;
 
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let mut tree = Tree::new(context.likely_root());
+    let mut tree = context.tree_at(context.likely_root())?;
     let registry = terret_source::registry(&tree)?;
     let (from, to) = (first_surface(&registry, &args.from)?, first_surface(&registry, &args.to)?);
     if from.id == to.id {
@@ -33,7 +32,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         return Err(error.hint("name two clients; `terret clients` lists them").into());
     }
     let (selection, mut added) = (Selection::only(vec![from.id.clone(), to.id.clone()]), Vec::new());
-    let sight = if context.find_project().is_some() {
+    let sight = if has_source(context) {
         let served = Project::find(context, &Selection::default())?.targets;
         for (id, side) in [(&args.from, &from), (&args.to, &to)] {
             if served.iter().all(|target| target.id != side.id) {

@@ -1,10 +1,11 @@
 //! `terret doctor`
 
+use std::collections::{BTreeSet, HashSet};
 use std::env;
 
 use terret_apply::{Conflict, Ledger};
 use terret_insight::doctor::{Finding, Machine, Patient, Presence, examine};
-use terret_model::{CONFIG_FILE, Diagnostic, Ownership, RelPath, Result, Severity, text};
+use terret_model::{Diagnostic, Ownership, RelPath, Result, Severity, text};
 use terret_source::Items;
 use terret_tree::Tree;
 
@@ -46,7 +47,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         transaction.commit(&tree, &mut outcome)?;
         outcome.say("");
         if !args.dry_run && !fixes.is_empty() {
-            checkup = Checkup::of(context, &Tree::new(root), &args.selection, Some(checkup.clients))?;
+            checkup = Checkup::of(context, &context.tree_at(root)?, &args.selection, Some(checkup.clients))?;
         }
     }
     outcome.say(checkup.page(args.all, terminal_width()).text());
@@ -62,13 +63,15 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 impl Checkup {
     /// A source that cannot be read is a finding like any other. `known` spares asking the clients again.
     pub fn of(context: &Context, tree: &Tree, selection: &Selection, known: Option<Vec<Presence>>) -> Result<Self> {
-        let (registry, host) = (terret_source::registry(tree)?, machine::host(tree.root())?);
-        let (mut found, mut source, mut planned) = (Vec::new(), None, None);
-        if tree.is_file(&RelPath::of(CONFIG_FILE))? {
+        let (registry, host) = (sight::registry(tree)?, machine::host(tree.root())?);
+        let (mut found, mut source, mut planned, mut doubled) = (Vec::new(), None, None, HashSet::new());
+        if sight::has_source(context) {
             let mut items = Items::default();
             match Project::plan(context, tree.clone(), selection) {
                 Ok(mut project) => {
                     found = of_project(&mut project);
+                    let twice = project.plan.deliveries.iter().filter(|it| it.has(ProblemKind::Duplicate));
+                    doubled.extend(twice.flat_map(|delivery| &delivery.paths).map(RelPath::to_string));
                     (items, planned) = (project.source.all(), Some(project.targets));
                 }
                 Err(failure) => found = failure.0,
@@ -100,7 +103,14 @@ impl Checkup {
         });
         let place = |it: &Diagnostic| (it.code, it.file.clone(), it.line);
         findings.retain(|finding| found.iter().all(|other| place(other) != place(&finding.diagnostic)));
+        // The plan has spoken of these, or the project has accepted them.
+        let is_planned =
+            |it: &Diagnostic| it.code == "duplicate" && it.file.as_ref().is_some_and(|file| doubled.contains(file));
+        findings.retain(|finding| !is_planned(&finding.diagnostic));
         findings.extend(found.into_iter().map(Finding::from));
+        for file in findings.iter_mut().filter_map(|finding| finding.diagnostic.file.as_mut()) {
+            *file = RelPath::new(file).map_or(file.clone(), |path| tree.shown(&path));
+        }
         findings.sort_by_key(|it| (it.diagnostic.severity, terret_insight::doctor::title(it.diagnostic.code)));
         Ok(Self { clients, findings })
     }
@@ -117,11 +127,20 @@ impl Checkup {
 
 /// What the source's own reading, the plan and the ledger find.
 fn of_project(project: &mut Project) -> Vec<Diagnostic> {
-    let mut attention = Outcome::default();
-    crate::report::attention(project, &mut attention);
-    let mut found = attention.diagnostics;
-    // Trust is a finding only for a client that is on this machine.
-    found.retain(|diagnostic| diagnostic.code != "inactive");
+    let mut found: Vec<Diagnostic> = project.source.warnings.iter().chain(&project.plan.warnings).cloned().collect();
+    for kind in ProblemKind::ALL {
+        let is_open = |it: &&Delivery| it.problems.iter().any(|problem| problem.kind == kind && !problem.accepted);
+        let affected = || project.plan.deliveries.iter().filter(is_open);
+        let items: BTreeSet<_> = affected().map(Delivery::item).collect();
+        let what = match items.first() {
+            Some(only) if items.len() == 1 => only.to_string(),
+            Some(_) => views::count_kinds(items.iter().map(|item| item.kind)),
+            None => continue,
+        };
+        let who = views::name_surfaces(affected().map(|delivery| &*delivery.surface), &project.targets);
+        let warning = Diagnostic::warning("problem", format!("{kind}: {what} ({who})"));
+        found.push(warning.hint("`terret check` gives each cause, with its cure and the id that accepts it"));
+    }
     match project.stage(false).and_then(|conflicts| Ok((conflicts, terret_apply::changes(&project.tree)?))) {
         Ok((conflicts, changes)) => {
             found.extend(conflicts.iter().map(Conflict::diagnostic));

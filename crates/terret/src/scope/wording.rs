@@ -33,6 +33,7 @@ pub const USER_COMMANDS: &[&str] = &[
     "explain",
     "compare",
     "cost",
+    "usage",
     "hook",
     "mcp",
 ];

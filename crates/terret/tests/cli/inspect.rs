@@ -208,6 +208,31 @@ fn doctor_finds_nothing_in_the_example_and_a_broken_source_is_a_finding() {
 }
 
 #[test]
+fn doctor_names_a_problem_of_the_plan_once_and_not_at_all_when_it_is_accepted() {
+    let project = sandbox(UNMANAGED);
+    project.remove(".github");
+    project.write(".terret/terret.toml", "clients = ['copilot.cli']\n");
+    project.run("sync").ok();
+    alone(&project, "doctor").exits(1).says("duplicate: instructions/AGENTS.md").says("1 warning\n");
+    project.write(".terret/terret.toml", "clients = ['copilot.cli']\n[accept]\n'duplicate:*' = 'it is short'\n");
+    alone(&project, "doctor").ok();
+}
+
+#[test]
+fn the_user_scope_is_shown_with_or_without_a_source() {
+    let project = sandbox("");
+    unpack(&project.home(), "-- .claude/CLAUDE.md --\nBe\u{200b} kind.\n");
+    alone(&project, "doctor --user").exits(1).says("~/.claude/CLAUDE.md:1");
+    alone(&project, "cost --user").ok().says(".claude/CLAUDE.md");
+    let source = "-- .config/terret/terret.toml --\nclients = ['claude']\n-- .config/terret/agents/a.md --\nReview.\n";
+    unpack(&project.home(), source);
+    alone(&project, "status --user").ok().says("user scope").says("out of date");
+    alone(&project, "explain --user agent/a").ok().says("~/.claude/agents/a.md");
+    alone(&project, "compare --user claude codex").ok().says("From Claude Code to Codex");
+    alone(&project, "-C ../home status").exits(2).says("--user");
+}
+
+#[test]
 fn usage_follows_the_clients_home_variable_and_names_what_was_never_used() {
     let project = synced();
     let call = json!({"type": "tool_use", "id": "1", "name": "Skill", "input": {"skill": "deploy"}});
