@@ -324,7 +324,7 @@ def pre_commit() -> None:
         run("git", "commit", "--quiet", "--message", "start", cwd=repository)
 
     def status() -> int:
-        command: list[str | Path] = [sys.executable, "-m", "pre_commit", "try-repo", hooks, "terret-check", "--all-files"]
+        command = [sys.executable, "-m", "pre_commit", "try-repo", str(hooks), "terret-check", "--all-files"]
         return run(*command, cwd=folder, code=None).returncode
 
     equal(status(), 0, "pre-commit passes a project in sync")

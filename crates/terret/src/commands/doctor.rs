@@ -5,7 +5,7 @@ use std::env;
 
 use terret_apply::{Conflict, Ledger};
 use terret_insight::doctor::{Finding, Machine, Patient, Presence, examine};
-use terret_model::{Diagnostic, Ownership, RelPath, Result, Severity, text};
+use terret_model::{Delivery, Diagnostic, Ownership, ProblemKind, RelPath, Result, Severity, text};
 use terret_source::Items;
 use terret_tree::Tree;
 
