@@ -267,7 +267,7 @@ def picture() -> None:
         it.press("", "not set up", "i init")
         terret("init", "--clients", ",".join(SIX_CLIENTS), cwd=folder)
         it.press("r", "6 clients · in sync", "q quit")
-        screen = it.screen(styled=True)
+        screen = re.sub(r"38;5;([1-6])m", r"3\1m", it.screen(styled=True))
     expect("\x1b[32m" in screen, "dashboard: it has colour on a terminal")
     if os.environ.get("UPDATE_GENERATED"):
         (REPOSITORY / "docs/dashboard.svg").write_text(svg(screen))

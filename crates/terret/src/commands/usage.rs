@@ -44,9 +44,15 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 }
 
 /// Outside a project, every session counts.
-pub fn report(args: &Args, context: &Context, sight: Option<&Sight>, columns: usize, progress: &dyn Fn(&str)) -> Result<(Page, Outcome)> {
+pub fn report(
+    args: &Args,
+    context: &Context,
+    sight: Option<&Sight>,
+    columns: usize,
+    progress: &dyn Fn(&str),
+) -> Result<(Page, Outcome)> {
     let (mut registry, chosen) = (terret_clients::Registry::default(), &args.selection.clients);
- DataFolder::own(context)?.add_to(&mut registry)?;
+    DataFolder::own(context)?.add_to(&mut registry)?;
     chosen.iter().try_for_each(|id| registry.check(id))?;
     let project = sight.map(|sight| &sight.tree).filter(|tree| !args.everywhere && !tree.is_home()).map(|it| it.root());
     let since = args.days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));

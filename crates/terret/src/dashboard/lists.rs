@@ -20,6 +20,17 @@ pub enum Entry {
     Client(String, bool),
 }
 
+impl Entry {
+    /// Whether both stand for one thing, whatever its state.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Item(a), Self::Item(b)) => a == b,
+            (Self::Client(a, _), Self::Client(b, _)) => a == b,
+            _ => false,
+        }
+    }
+}
+
 /// Items by clients, with a mark for each surface.
 pub fn items(sight: &Sight, columns: usize) -> Pane {
     let (items, mut page) = (sight.picture.items(), Page::new(columns));

@@ -119,7 +119,11 @@ impl Dashboard<'_> {
                 terminal.draw(|frame| self.draw(frame))?;
                 let (cursor, top) = (self.pane.cursor, self.pane.top);
                 let fault = |failure| Pane::of_text(&Outcome::from(failure).transcript(), self.columns);
-                self.pane = Pane { cursor, top, ..self.fill().unwrap_or_else(fault) };
+                let pane = self.fill().unwrap_or_else(fault);
+                // The cursor stays on its entry, which may have moved.
+                let chosen = self.pane.entries.get(cursor);
+                let moved = chosen.and_then(|chosen| pane.entries.iter().position(|entry| entry.is(chosen)));
+                self.pane = Pane { cursor: moved.unwrap_or(cursor), top, ..pane };
                 self.is_stale = false;
             }
             self.pane.step(0, self.rows);
@@ -146,7 +150,8 @@ impl Dashboard<'_> {
                 Pane::of(doctor::Checkup::of(self.context, &tree, &Selection::default(), None)?.page(true, columns))
             }
             Tab::Usage => {
-                let (mut page, outcome) = usage::report(&usage::Args::everything(), self.context, Some(sight?), columns, &|_| {})?;
+                let (mut page, outcome) =
+                    usage::report(&usage::Args::everything(), self.context, Some(sight?), columns, &|_| {})?;
                 page.lines.extend(Pane::of_text(&outcome.transcript(), columns).lines);
                 Pane::of(page)
             }
