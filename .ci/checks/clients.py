@@ -6,8 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from common import (
-    REAL_CLIENTS, Witnessed, choose_clients, equal, expect, finish, project, scratch, snapshot, terret, terret_json,
-    witness, workload, write,
+    REAL_CLIENTS,
+    Witnessed,
+    choose_clients,
+    equal,
+    expect,
+    finish,
+    project,
+    scratch,
+    snapshot,
+    terret,
+    terret_json,
+    witness,
+    workload,
+    write,
 )
 
 # Each program, and the surface that the installed release of it is.
@@ -20,7 +32,9 @@ HERMES_CURE = {".hermes/config.yaml": 'skills:\n  external_dirs: ["${PWD}/.agent
 NO_FILE = ("crush", "user")
 GUARD = {
     ".terret/hooks/guard/hook.toml": 'event = "PreToolUse"\ntools = ["Bash"]\ncommand = "./guard.sh"\n',
-    ".terret/hooks/guard/guard.sh": "#!/bin/sh\ngrep -q forbidden || exit 0\necho once >> fired\necho REASON >&2\nexit 2\n",
+    ".terret/hooks/guard/guard.sh": (
+        "#!/bin/sh\ngrep -q forbidden || exit 0\necho once >> fired\necho REASON >&2\nexit 2\n"
+    ),
 }
 
 
