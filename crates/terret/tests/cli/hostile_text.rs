@@ -43,10 +43,10 @@ fn no_text_breaks_out_of_its_place_for_any_client() {
         let text = project.read(path).replace(": *.c\n", ": c\n");
         let front = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"));
         let (format, text) = match (path.rsplit('.').next().unwrap(), front) {
+            (_, Some((front, _))) => (Format::Yaml, front),
             ("json" | "jsonc", _) => (Format::Jsonc, text.as_str()),
             ("toml", _) => (Format::Toml, text.as_str()),
             ("yaml" | "yml", _) => (Format::Yaml, text.as_str()),
-            (_, Some((front, _))) => (Format::Yaml, front),
             _ => continue,
         };
         let value =
