@@ -107,6 +107,15 @@ def from_subfolder(client: str) -> bool:
     return not (folder / "blocked").exists() and any("REASON-7431" in turn for turn in seen.turns)
 
 
+def ejected(client: str) -> bool:
+    """Whether the script still blocks one command, once, and lets another pass after `eject`."""
+    folder = synced()
+    terret("eject", "--yes", cwd=folder)
+    witness(client, folder, "--shell", "touch blocked", "--shell", "touch passed", on_path=False)
+    once = (folder / "calls.log").exists() and (folder / "calls.log").read_text().count("blocked") == 1
+    return once and (folder / "passed").exists() and not (folder / "blocked").exists()
+
+
 def guards() -> None:
     """Codex has no tool lists, so its subagent is held by a guard. Both it and its parent try one command."""
     folder = project({
@@ -156,6 +165,8 @@ def real_clients() -> None:
             expect((folder / "passed").exists(), f"{client}: a shell call works without terret", seen.output)
             if client == "claude":
                 expect((folder / "calls.log").exists(), "claude: the script still runs without terret")
+        for client, holds in zip(REAL_CLIENTS, pool.map(ejected, REAL_CLIENTS), strict=True):
+            expect(holds, f"{client}: the hook works after eject, without terret")
         below = ("codex", "opencode")
         for client, blocked in zip(below, pool.map(from_subfolder, below), strict=True):
             expect(blocked, f"{client}: the hook runs from a subfolder")

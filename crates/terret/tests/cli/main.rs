@@ -11,6 +11,7 @@ mod pack_faults;
 mod packs;
 mod plugin;
 mod policy;
+mod policy_import;
 mod reference;
 mod scopes;
 mod stored_formats;

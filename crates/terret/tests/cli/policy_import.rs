@@ -1,0 +1,109 @@
+//! Hooks and the other governing kinds on their way into the source, back from an edit, and out again.
+#![cfg(unix)]
+
+use serde_json::json;
+use terret_testkit::Sandbox;
+
+use crate::hook_run::{before, project, refusal, shell};
+use crate::policy::{GUARD, claude_entry, fire};
+
+const NATIVE: &str = r#"-- .claude/settings.json --
+{"model": "sonnet", "permissions": {"deny": ["Bash(git push:*)"], "ask": ["Edit"], "allow": ["Bash(ls:*)"]},
+ "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [
+   {"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/tools/g.sh ./why.txt", "timeout": 20}]}]}}
+-- tools/g.sh +x --
+#!/bin/sh
+grep -q '"command":"rm' || exit 0
+cat "$1" >&2; exit 2
+-- why.txt --
+not rm
+-- .github/hooks/x.json --
+{"version": 1, "hooks": {"preToolUse": [{"type": "command", "matcher": "bash", "bash": "./x.sh"}]}}
+-- .codex/rules/a.rules --
+prefix_rule(
+    pattern = ["dd"],
+    decision = "forbidden",
+)
+-- opencode.json --
+{"permission": {"bash": {"*": "deny", "git *": "allow"}}}
+-- .cursorignore --
+# keys
+.env
+-- api/.cursor/BUGBOT.md --
+Mind joins.
+-- .cursor/worktrees.json --
+{"setup-worktree": ["npm ci", "make"]}
+"#;
+
+fn imported() -> Sandbox {
+    let sandbox = crate::sandbox(NATIVE);
+    sandbox.run("init --yes --clients claude,codex,copilot,cursor,gemini,opencode").ok();
+    sandbox.run("check").ok();
+    sandbox
+}
+
+fn replace(sandbox: &Sandbox, path: &str, old: &str, new: &str) {
+    assert!(sandbox.read(path).contains(old), "{path}");
+    sandbox.write(path, sandbox.read(path).replace(old, new));
+}
+
+#[test]
+fn an_imported_hook_works_everywhere_and_without_terret() {
+    let sandbox = imported();
+    for client in ["codex", "copilot", "cursor", "gemini", "opencode.v1"] {
+        assert_eq!(refusal(client, &before(&sandbox, client, shell(client, "rm x"))).unwrap(), "not rm");
+    }
+    assert_eq!(sandbox.read_json(".claude/settings.json")["hooks"]["PreToolUse"].as_array().unwrap().len(), 1);
+    fire(&sandbox, &claude_entry(&sandbox, "PreToolUse"), false, &[], shell("claude", "rm x")).exits(2).says("not rm");
+    let native = json!([{"type": "command", "matcher": "bash", "bash": "./x.sh"}]);
+    assert_eq!(sandbox.read_json(".github/hooks/terret.json")["hooks"]["preToolUse"], native);
+    assert!(!sandbox.exists(".github/hooks/x.json"));
+}
+
+#[test]
+fn restrictions_are_shared_and_leave_is_not() {
+    let sandbox = imported();
+    let refused = |command| refusal("codex", &before(&sandbox, "codex", shell("codex", command))).is_some();
+    assert_eq!(["git push", "dd", "git log", "make"].map(refused), [true, true, false, false]);
+    let claude = sandbox.read_json(".claude/settings.json");
+    assert_eq!((&claude["permissions"]["allow"], &claude["model"]), (&json!(["Bash(ls:*)"]), &json!("sonnet")));
+    assert!(!sandbox.read(".codex/rules/terret.rules").contains("allow"));
+    assert_eq!(sandbox.read(".terret/ignore"), "# keys\n.env\n");
+    assert!(sandbox.read(".geminiignore").contains(".env") && sandbox.read("REVIEW.md").contains("Mind joins."));
+    assert!(sandbox.read(".codex/environments/environment.toml").contains("npm ci && make"));
+}
+
+#[test]
+fn edits_of_generated_settings_are_adopted() {
+    let sandbox = imported();
+    replace(&sandbox, ".claude/settings.json", "sonnet", "opus");
+    replace(&sandbox, ".cursorignore", ".env\n", ".env\nkeys/\n");
+    replace(&sandbox, "REVIEW.md", "joins", "locks");
+    replace(&sandbox, ".cursor/environment.json", "npm ci", "pnpm i");
+    sandbox.run("sync").exits(2);
+    replace(&sandbox, ".claude/settings.json", "20", "9");
+    sandbox.run("adopt --yes").ok();
+    sandbox.run("check").ok();
+    assert!(sandbox.read(".terret/settings.toml").contains("claude = \"opus\""));
+    assert_eq!(sandbox.read(".terret/ignore"), "# keys\n.env\nkeys/\n");
+    assert!(sandbox.read("api/.cursor/BUGBOT.md").contains("Mind locks."));
+    assert!(sandbox.read(".cursor/worktrees.json").contains("pnpm i && make"));
+    assert!(sandbox.read(".terret/hooks/g/hook.toml").contains("timeout = 9"));
+    assert_eq!(sandbox.read_json(".claude/settings.json")["hooks"]["PreToolUse"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_ejected_hook_runs_without_terret_and_lost_guards_are_named() {
+    let sandbox = project(&format!("{GUARD}-- .terret/settings.toml --\nprotect.paths = ['db/**']\n"));
+    sandbox.run("sync").ok();
+    sandbox.run("eject --yes").ok().says("permission/protect/db/**");
+    for (client, file, event) in [
+        ("claude", ".claude/settings.json", "PreToolUse"),
+        ("codex", ".codex/hooks.json", "PreToolUse"),
+        ("gemini", ".gemini/settings.json", "BeforeTool"),
+    ] {
+        let entry = &sandbox.read_json(file)["hooks"][event][0]["hooks"][0]["command"];
+        fire(&sandbox, entry, false, &[], shell(client, "rm x")).exits(2).says("not rm");
+        fire(&sandbox, entry, false, &[], shell(client, "ls")).ok();
+    }
+}
