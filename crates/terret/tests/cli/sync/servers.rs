@@ -64,7 +64,7 @@ fn a_file_that_switches_another_off_is_reckoned_with() {
     );
     let report = synced(&project("claude copilot.cli", &source));
     assert_eq!(report.of("mcp/b", "copilot.cli"), "shared .mcp.json");
-    assert_eq!(report.of("mcp/b", "claude"), "native .mcp.json leak");
+    assert_eq!(report.of("mcp/b", "claude"), "shared .mcp.json leak");
 }
 
 #[test]
