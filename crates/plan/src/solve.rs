@@ -95,7 +95,9 @@ impl Reading {
         for problem in &self.problems {
             match problem.kind {
                 ProblemKind::Widened => self.harm += WIDENED,
-                ProblemKind::Leak | ProblemKind::Duplicate => self.harm += EXTRA,
+                ProblemKind::Duplicate => self.harm += EXTRA,
+                // Only a field or a section leaks here, which is less bad than a whole second copy.
+                ProblemKind::Leak => self.harm += EXTRA / 16,
                 ProblemKind::Lost => self.shortfall += lost,
                 ProblemKind::Unsupported | ProblemKind::OverCap => {}
             }

@@ -211,3 +211,11 @@ fn caps_without_a_setting_are_reported_with_size_and_limit() {
     }
     project.run("sync").ok().says("30005 characters; beyond 30000").says("9 skills").says("beyond 8000");
 }
+
+#[test]
+fn a_field_that_another_client_sees_is_better_than_a_second_copy() {
+    let project = project("claude copilot", AGENT.replace("qa/", "").as_str());
+    let report = synced(&project);
+    assert_eq!(project.files(), [".claude/agents/checker.md"]);
+    assert!(report.of("agent/checker", "copilot.cli").ends_with("leak"));
+}
