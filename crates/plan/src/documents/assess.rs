@@ -152,18 +152,20 @@ impl Desk<'_> {
         let (document, target) = (&self.job.document, &self.pass.targets[seat.target]);
         let does_as_well = match document.kind() {
             Kind::Skill => return false,
-            Kind::Command => !seat.slot.manual.is_empty(),
+            Kind::Command => true,
             Kind::Rule => self.job.trigger == Trigger::OnDemand,
             _ => false,
         };
-        let is_own = |(index, own): (usize, &Seat<'_>)| {
-            own.target == seat.target
-                && own.kind == document.kind()
-                && own.slot.role <= Role::Own
-                && self.want(index).is_some()
+        let has_own = |surface: usize| {
+            self.board.seats_for(document.kind()).any(|(index, own)| {
+                let is_own = own.target == surface && own.kind == document.kind() && own.slot.role <= Role::Own;
+                is_own && self.want(index).is_some()
+            })
         };
-        (!does_as_well || addressed_to(&document.native, target).next().is_some())
-            && self.board.seats_for(document.kind()).any(is_own)
+        // Where a sibling needs the skill, the two share it: a client by itself never gets a duplicate.
+        let targets = self.pass.targets;
+        let mut siblings = (0..targets.len()).filter(|at| targets[*at].client.id == target.client.id);
+        (!does_as_well || addressed_to(&document.native, target).next().is_some()) && siblings.all(has_own)
     }
 
     fn load(self, seat: &Seat<'_>, native: &Native, about: &Arc<str>, inlined: bool) -> Load {

@@ -141,6 +141,21 @@ fn a_timeout_in_milliseconds_becomes_seconds() {
 }
 
 #[test]
+fn one_script_behind_two_clients_events_is_one_hook() {
+    let project = imported(
+        r#"
+-- .claude/settings.json --
+{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "./guard.sh"}]}]}}
+-- .cursor/hooks.json --
+{"version": 1, "hooks": {"beforeShellExecution": [{"command": "./guard.sh"}], "afterFileEdit": [{"command": "./fmt.sh"}]}}
+"#,
+        "",
+    );
+    assert!(!project.read(".cursor/hooks.json").contains("./guard.sh"));
+    assert_eq!(project.read_json(".cursor/hooks.json")["hooks"]["afterFileEdit"][0]["command"], "./fmt.sh");
+}
+
+#[test]
 fn a_dry_run_shows_the_summary_and_writes_nothing() {
     let project = sandbox(UNTIDY);
     let before = project.snapshot();
