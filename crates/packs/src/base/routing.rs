@@ -91,6 +91,7 @@ pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = 
     files.into_iter().chain(writes.then_some(hook)).map(|(path, text)| (RelPath::of(&path), File::text(text))).collect()
 }
 
+/// It is a skill's name too, which may have no `_`.
 fn server_name(name: &str, base: &Base) -> String {
-    if base.entry == Entry::Own { format!("{BRIDGE}-{name}") } else { BRIDGE.to_owned() }
+    if base.entry == Entry::Own { format!("{BRIDGE}-{}", name.replace('_', "-")) } else { BRIDGE.to_owned() }
 }
