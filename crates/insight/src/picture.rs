@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use terret_clients::{Role, Target};
 use terret_model::{
-    BlockStyle, Content, Delivery, Form, INSTRUCTIONS_FILE, ItemId, Kind, Output, Problem, ProblemKind, RelPath,
-    Trigger,
+    BlockStyle, Content, Delivery, Diagnostic, Form, INSTRUCTIONS_FILE, ItemId, Kind, Output, Problem, ProblemKind,
+    RelPath, Trigger,
 };
 use terret_source::Items;
 
@@ -18,6 +18,8 @@ const AS_FOUND: &str = "the file lies where this client looks";
 pub struct Picture {
     pub deliveries: Vec<Delivery>,
     pub readings: Vec<Reading>,
+    /// Files that could not be read, and so are left out.
+    pub faults: Vec<Diagnostic>,
 }
 
 impl Picture {
@@ -77,7 +79,7 @@ impl Picture {
                 });
             }
         }
-        Self { deliveries: deliveries.into_values().collect(), readings }
+        Self { deliveries: deliveries.into_values().collect(), readings, faults: survey.faults }
     }
 
     /// For a terret project. `survey` is of the files as a sync leaves them, and adds those that are the user's own.
@@ -112,7 +114,7 @@ impl Picture {
                 readings.push(reading);
             }
         }
-        Self { deliveries, readings }
+        Self { deliveries, readings, faults: survey.faults }
     }
 
     /// Every item, sorted.

@@ -65,6 +65,11 @@ impl Sight {
         Ok(Self { tree, targets, picture, managed: Some(Managed { project, items, changes, conflicts }), host })
     }
 
+    /// A warning for each file that the picture leaves out.
+    pub fn gaps(&self) -> impl Iterator<Item = Diagnostic> {
+        self.picture.faults.iter().map(|fault| fault.clone().with_severity(terret_model::Severity::Warning))
+    }
+
     pub fn name(&self) -> String {
         let folder = self.tree.root().file_name().unwrap_or_default().to_string_lossy();
         if self.tree.is_home() { "user scope".into() } else { folder.into_owned() }

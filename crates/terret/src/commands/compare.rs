@@ -51,6 +51,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         page.aside(&format!("As it would be with {} among the project's clients.", added.join(" and ")));
     }
     outcome.say(page.text());
+    outcome.diagnostics.extend(sight.gaps());
     outcome.set("from", &from.id);
     outcome.set("to", &to.id);
     outcome.set("differences", found);

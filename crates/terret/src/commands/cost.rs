@@ -28,6 +28,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         outcome.exit = Exit::Found;
         outcome.tell(sight.managed.iter().flat_map(|managed| sight::over_budget(&managed.project)));
     }
+    outcome.diagnostics.extend(sight.gaps());
     outcome.set("estimate", json!({"of": REFERENCE}));
     outcome.set("budget", sight.budget());
     outcome.set("clients", cost.surfaces);

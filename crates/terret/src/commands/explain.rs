@@ -64,6 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         fields["reason"] = delivery.reason.into();
         fields
     });
+    outcome.diagnostics.extend(sight.gaps());
     outcome.set("subject", kind);
     outcome.set("items", described.collect::<Vec<_>>());
     outcome.set("deliveries", reasoned.collect::<Vec<_>>());

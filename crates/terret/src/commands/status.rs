@@ -22,6 +22,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let conflicts = sight.managed.iter().flat_map(|managed| &managed.conflicts);
     outcome.tell(conflicts.clone().map(|it| it.diagnostic().with_severity(terret_model::Severity::Warning)));
     let conflicts = conflicts.map(|it| json!({"path": it.path, "key": it.key, "item": it.item, "edited": it.edited}));
+    outcome.diagnostics.extend(sight.gaps());
     outcome.set("initialised", sight.managed.is_some());
     outcome.set("clients", status::rows(&sight));
     outcome.set("changes", sight.managed.as_ref().map_or(&[][..], |managed| &managed.changes));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use terret_clients::Target;
-use terret_model::{Delivery, Form, Kind, State, text};
+use terret_model::{Delivery, Form, Kind, ProblemKind, State, text};
 
 use super::{FEW, arrives, count_kinds, name_surfaces};
 use crate::layout::Page;
@@ -156,7 +156,11 @@ pub fn attention(page: &mut Page, sight: &Sight) {
         problems.entry(problem.kind).or_default().insert(&problem.id);
     }
     if !problems.is_empty() {
-        let counted: Vec<String> = problems.iter().map(|(kind, ids)| format!("{} {kind}", ids.len())).collect();
+        let count = |(kind, ids): (&ProblemKind, &BTreeSet<&str>)| match kind {
+            ProblemKind::Lost => format!("{} with a lost field", ids.len()),
+            _ => format!("{} {kind}", ids.len()),
+        };
+        let counted: Vec<String> = problems.iter().map(count).collect();
         let next = if sight.managed.is_some() { "terret check" } else { "terret doctor" };
         row(paint(WARN, "problems"), counted.join(", "), next);
     }

@@ -65,7 +65,7 @@ my project · 2 clients · in sync
 ○ codex      1      1~      1       1!   1*
 ○ not on this machine   ! has a problem   * inactive   ~ as another kind
 
-problems  1 widened, 1 lost → terret check
+problems  1 widened, 1 with a lost field → terret check
 inactive  codex: start Codex in this project and trust the folder
 ";
     assert_eq!(alone(&synced(), "").ok().stdout, expected);
@@ -180,6 +180,8 @@ fn a_repository_without_a_source_is_shown_as_its_files_lie() {
     assert_eq!((twice("claude"), twice("copilot.cli")), (0, 10));
     alone(&project, "explain skill/a").ok().says("the client skips the file");
     assert!(!project.exists(".terret"));
+    project.write(".mcp.json", "{\n");
+    alone(&project, "cost").ok().says("warning: .mcp.json:");
 }
 
 #[test]
