@@ -67,8 +67,9 @@ impl Reader<'_> {
             let line = terret_edit::line_of(Format::Toml, &text, &["dev", &index.to_string()]).unwrap_or(1);
             let refuse =
                 |message: String, hint: &str| Diagnostic::error("invalid-value", message).at(&path, line).hint(hint);
-            let dev = Dev::deserialize(keys)
-                .map_err(|error| refuse(error.to_string(), "a dev command needs `name` and `command`, both strings"))?;
+            let dev = Dev::deserialize(keys).map_err(|error| {
+                refuse(error.to_string(), "a dev command needs the strings `name` and `command`; `port` is a number")
+            })?;
             for (key, value) in &dev.native {
                 match key.strip_prefix("x-").filter(|_| value.is_object()) {
                     Some(id) => self.check_clients([id], &path, line)?,

@@ -113,10 +113,12 @@ fn row(subject: &Subject<'_>, target: &Target, sample: &Sample) -> Row {
     let row =
         Row { client: target.client.id.clone(), surface: target.id.clone(), decision: "skipped", ..Row::default() };
     let event = subject.hook.event.as_str();
-    let Some(dialect) = target.client.hooks.as_ref().filter(|dialect| dialect.event_on(event, &target.id).is_some())
-    else {
-        return Row { effect: format!("has no `{event}` event"), ..row };
+    let Some(dialect) = target.client.hooks.as_ref().filter(|dialect| dialect.path.is_some()) else {
+        return Row { effect: "has no hooks at this scope".into(), ..row };
     };
+    if dialect.event_on(event, &target.id).is_none() {
+        return Row { effect: format!("has no `{event}` event"), ..row };
+    }
     let Some(Trial { payload, outcome }) = subject.try_on(dialect, &target.id, sample) else {
         return Row { effect: "has no such tool".into(), ..row };
     };
