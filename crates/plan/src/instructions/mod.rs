@@ -295,12 +295,6 @@ impl Routes {
                     .flat_map(Target::instruction_slots)
                     .any(|other| other.unless.contains(&slot.path));
                 let writable = self.writable(pass, layout, target, slot, &root)?.filter(|_| !(is_new && suppresses));
-                // At home there is no shared AGENTS.md, so another client's file may be all that this one loads.
-                let is_borrowed = pass.ground.tree.is_home()
-                    && slot.role == Role::Borrowed
-                    && self.is_open(pass, layout, target, slot, &root)?;
-                let is_bridged = |real: &RelPath| layout.bridges.get(real).is_some_and(|bridge| !bridge.fixed);
-                let writable = writable.or(spot.real.clone().filter(|real| is_borrowed && is_bridged(real)));
                 let earlier = spot
                     .real
                     .clone()

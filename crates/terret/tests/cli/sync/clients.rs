@@ -230,15 +230,3 @@ fn a_shared_folder_that_needs_a_setting_gets_it() {
     assert_eq!(synced(&project).of("skill/ship", "crush.v046"), "shared .agents/skills/ship/SKILL.md");
     assert_eq!(project.read_json(".crush.json")["options"]["skills_paths"], json!([".agents/skills"]));
 }
-
-#[test]
-fn at_home_a_client_that_loads_only_anothers_file_gets_the_rules_there() {
-    let project = crate::sandbox(ROOT);
-    let source =
-        "-- terret.toml --\nversion = 1\nclients = ['claude', 'opencode.v1']\n-- rules/style.md --\nBe brief.\n";
-    terret_testkit::unpack(&project.home().join(".config/terret"), &format!("{source}{ROOT}"));
-    let report = super::Report(project.run("sync --user --json").ok().json());
-    for surface in ["claude", "opencode.v1"] {
-        assert!(report.of("rule/style", surface).ends_with(".claude/CLAUDE.md"), "{surface}");
-    }
-}
