@@ -76,7 +76,8 @@ pub fn parse(id: &str, layers: &[Layer<'_>], home: Option<&Home>) -> Result<Clie
         .try_into()
         .map_err(|error: toml::de::Error| error.to_string())
         .and_then(check_references)
-        .and_then(crate::hooks::complete);
+        .and_then(crate::hooks::complete)
+        .map(|client| if home.is_some() { user::with_signs(client) } else { client });
     checked.map(|client| Client { id: id.to_owned(), is_at_home: home.is_some(), ..client }).map_err(|message| {
         // Merging loses positions, so the line is that of the first word which the message quotes.
         let layer = layers.last().cloned().unwrap_or_default();

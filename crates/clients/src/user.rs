@@ -138,6 +138,16 @@ pub(crate) fn relocate(client: &mut Table, id: &str, home: &Home) {
     }
 }
 
+/// Where `[user]` names no `detect`, the client's own files in the home folder show that it is in use.
+pub(crate) fn with_signs(mut client: crate::Client) -> crate::Client {
+    if client.detect.is_empty() {
+        let own = client.instructions.iter().filter(|slot| slot.role == crate::Role::Own).map(|slot| &slot.path);
+        let files = client.files.values().flat_map(|file| file.instead.iter().chain([&file.path]));
+        client.detect = own.chain(files).cloned().collect();
+    }
+    client
+}
+
 fn elements(value: &mut Value) -> Vec<&mut Value> {
     match value {
         Value::Array(list) => list.iter_mut().collect(),

@@ -75,6 +75,14 @@ fn a_client_that_could_borrow_anothers_file_still_gets_the_rules() {
 }
 
 #[test]
+fn init_serves_the_clients_that_the_home_folder_shows() {
+    let sandbox = with_home("-- .claude/CLAUDE.md --\nAnswer briefly.\n-- .codex/config.toml --\n# mine\n");
+    sandbox.run("init --user").ok();
+    assert!(home_text(&sandbox, ".config/terret/terret.toml").contains(r#"clients = ["claude", "codex"]"#));
+    assert!(home_text(&sandbox, ".codex/AGENTS.md").contains("Answer briefly."));
+}
+
+#[test]
 fn a_project_run_never_writes_to_the_home_folder() {
     let sandbox = with_home(&format!("{}{SERVER}{EVERY_KIND}", config(SOURCE, "claude gemini")));
     let before = home_files(&sandbox);
