@@ -40,7 +40,7 @@ class Item:
 
 
 class Workload:
-    """At scale 1: 30 rules (20 with a glob), 20 skills of three files, 10 subagents, 10 commands, 5 servers, 4 hooks."""
+    """At scale 1: 30 rules (20 with a glob), 20 skills, 10 subagents, 10 commands, 5 servers and 4 hooks."""
 
     def __init__(self, scale: int) -> None:
         self.scale, self.random = scale, random.Random(1)
@@ -222,9 +222,8 @@ class Bench:
         uncached = median(lambda: self.uncached(folder), RUNS)
         sync = median(lambda: self.time(folder, self.terret, "sync"), RUNS)
         check = median(lambda: self.time(folder, self.terret, "check"), RUNS)
-        print(
-            f"  terret: first {first:.1f}, no-op {sync:.1f}, no-op without its cache {uncached:.1f}, check {check:.1f}, peak {memory:.0f}"
-        )
+        print(f"  terret: first {first:.1f}, no-op {sync:.1f}, no-op without its cache {uncached:.1f}")
+        print(f"  terret: check {check:.1f}, peak {memory:.0f}")
         print(f"  cp -r {copying:.1f}, one flush {flush:.1f}")
         measured = {peer: self.peer(peer, workload) for peer in peers}
         if "rulesync" in measured:

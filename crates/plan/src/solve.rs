@@ -96,8 +96,8 @@ impl Reading {
             match problem.kind {
                 ProblemKind::Widened => self.harm += WIDENED,
                 ProblemKind::Duplicate => self.harm += EXTRA,
-                // Only a field or a section leaks here, which is less bad than a whole second copy.
-                ProblemKind::Leak => self.harm += EXTRA / 16,
+                // A field that leaks is acted on, as another vendor's model name is, so it outweighs one duplicate.
+                ProblemKind::Leak => self.harm += EXTRA + EXTRA / 16,
                 ProblemKind::Lost => self.shortfall += lost,
                 ProblemKind::Unsupported | ProblemKind::OverCap => {}
             }

@@ -213,9 +213,8 @@ fn caps_without_a_setting_are_reported_with_size_and_limit() {
 }
 
 #[test]
-fn a_field_that_another_client_sees_is_better_than_a_second_copy() {
-    let project = project("claude copilot", AGENT.replace("qa/", "").as_str());
-    let report = synced(&project);
-    assert_eq!(project.files(), [".claude/agents/checker.md"]);
-    assert!(report.of("agent/checker", "copilot.cli").ends_with("leak"));
+fn one_vendors_model_name_never_reaches_another_client() {
+    let project = project("claude copilot", &AGENT.replace("qa/", ""));
+    assert_eq!(synced(&project).find("agent/checker", "copilot.cli").unwrap()["paths"][0], ".github/agents/checker.agent.md");
+    assert!(!project.read(".github/agents/checker.agent.md").contains("sonnet"));
 }
