@@ -61,14 +61,20 @@ impl<'a> Reader<'a> {
             let text = String::from_utf8_lossy(&bytes);
             let has = |clues: &[String]| clues.iter().all(|clue| text.contains(clue.as_str()));
             let forms: Vec<_> = self.forms.iter().filter(|(_, clues)| has(clues)).map(|(form, _)| *form).collect();
-            if !whole && forms.iter().any(|form| form.pattern.is_none()) {
+            let may_hold_use = forms.iter().any(|form| form.pattern.is_none());
+            if !whole && may_hold_use {
                 unknown.get_or_insert((line, "a row that may hold a use is over 2 MiB".to_owned()));
             }
             if !whole || (spoke && wanted_folder.is_none() && forms.is_empty()) {
                 continue;
             }
-            // The last row of a running session may be half written.
-            let Ok(row) = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')) else { continue };
+            let Ok(row) = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')) else {
+                // The last row of a running session may be half written.
+                if may_hold_use && text.ends_with('\n') {
+                    unknown.get_or_insert((line, "a row that may hold a use is not JSON".to_owned()));
+                }
+                continue;
+            };
             let is_among = |shapes: &[Shape]| shapes.iter().any(|shape| rows::fits(&row, shape));
             spoke = spoke || is_among(&self.format.turns);
             opened = opened || is_among(&self.format.openings);

@@ -97,6 +97,7 @@ fn a_changed_format_is_reported_and_not_taken_for_silence() {
         (format!("{CLAUDE}\n").replace("assistant", "model").repeat(9), "no row is a turn"),
         ("\u{1}\u{2} packed".to_owned(), "no row is a turn"),
         (huge, "over 2 MiB"),
+        (format!("{CLAUDE}\n"), "is not JSON"),
     ] {
         let history = claude(&text, within("/src/app"));
         assert_eq!((history.transcripts, history.unreadable), (0, 1), "{reason}");
