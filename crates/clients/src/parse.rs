@@ -81,7 +81,9 @@ pub fn parse(id: &str, layers: &[Layer<'_>], home: Option<&Home>) -> Result<Clie
     checked.map(|client| Client { id: id.to_owned(), is_at_home: home.is_some(), ..client }).map_err(|message| {
         // Merging loses positions, so the line is that of the first word which the message quotes.
         let layer = layers.last().cloned().unwrap_or_default();
-        layer.invalid(message.split('`').nth(1).and_then(|word| layer.find(word)), &message).into()
+        // A key that is missing stands nowhere, so there it is the section's name, which follows.
+        let quoted = if message.starts_with("missing field") { 3 } else { 1 };
+        layer.invalid(message.split('`').nth(quoted).and_then(|word| layer.find(word)), &message).into()
     })
 }
 
