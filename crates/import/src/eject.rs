@@ -3,7 +3,7 @@
 use serde_json::Value;
 use terret_apply::{LEDGER_FILE, Ledger, Sharing, Thing};
 use terret_clients::Target;
-use terret_dialects::parse;
+use terret_dialects::{body, parse};
 use terret_edit::{Document, block};
 use terret_model::{
     BlockStyle, Delivery, Diagnostic, Form, Format, Kind, LOCAL_DIR, Layer, Meta, Piece, Place, RelPath, Result,
@@ -20,6 +20,7 @@ use crate::walk::walk;
 pub struct Ejection<'a> {
     pub targets: &'a [Target],
     pub items: Vec<&'a Meta>,
+    pub documents: &'a [terret_model::Document],
     pub servers: &'a [Server],
     pub deliveries: &'a [Delivery],
 }
@@ -146,6 +147,14 @@ fn shell_script(server: &Server) -> String {
     format!("{}exec env {}", folder.unwrap_or_default(), words.join(" "))
 }
 
+/// Whether the item has a `terret:only` section for none of the project's clients.
+fn has_unread_section(meta: &Meta, project: &Ejection<'_>) -> bool {
+    let document = project.documents.iter().find(|document| document.meta.path == meta.path);
+    let sections = document.and_then(|document| body::sections(&document.body).ok()).unwrap_or_default();
+    let readers: Vec<&Target> = project.targets.iter().filter(|target| meta.audience.includes(&target.id)).collect();
+    sections.iter().any(|section| !readers.iter().any(|target| section.audience.includes(&target.id)))
+}
+
 /// What no client has a copy of stays, and so does the personal layer, whose ledger keeps its output out of git.
 fn remove_source(tree: &mut Tree, ledger: &Ledger, project: &Ejection<'_>, notes: &mut Vec<Diagnostic>) -> Result<()> {
     let mut kept: Vec<(RelPath, &str)> = Vec::new();
@@ -156,7 +165,7 @@ fn remove_source(tree: &mut Tree, ledger: &Ledger, project: &Ejection<'_>, notes
                 && delivery.form != Form::None
                 && delivery.state != State::Withheld
         };
-        if !project.deliveries.iter().any(arrived) {
+        if !project.deliveries.iter().any(arrived) || has_unread_section(meta, project) {
             let is_in_folder = meta.path.name() == SKILL_FILE || meta.id.kind == Kind::Hook;
             kept.push((
                 if is_in_folder { meta.path.folder() } else { meta.path.clone() },

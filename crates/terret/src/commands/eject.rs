@@ -50,6 +50,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let ejection = Ejection {
         targets: &targets,
         items: all.metas().chain(policy.metas()).collect(),
+        documents: &all.documents,
         servers: &all.servers,
         deliveries: &plan.deliveries,
     };

@@ -63,3 +63,15 @@ fn what_no_client_has_is_kept() {
             && !project.exists(".terret/terret.toml")
     );
 }
+
+#[test]
+fn a_section_that_no_client_has_is_kept() {
+    let project = sandbox("-- .terret/terret.toml --\nclients = [\"claude\"]\n");
+    for id in ["claude", "codex"] {
+        let text = format!("For all.\n<!-- terret:only {id} -->\nFor one.\n<!-- terret:end -->\n");
+        project.write(&format!(".terret/commands/{id}.md"), text);
+    }
+    project.run("eject").ok().says(".terret/commands/codex.md: this stays");
+    assert!(project.read(".terret/commands/codex.md").contains("For one."));
+    assert!(!project.exists(".terret/commands/claude.md"));
+}
