@@ -158,3 +158,11 @@ pub struct Picture {
     pub concepts: usize,
     pub links: usize,
 }
+
+impl Picture {
+    /// Whether writing one to `file` loses nothing: it is new, empty or an earlier picture.
+    pub fn may_replace(file: &std::path::Path) -> bool {
+        let is_spare = |text: String| text.is_empty() || text.contains("<title>Knowledge base</title>");
+        !file.is_file() || std::fs::read_to_string(file).is_ok_and(is_spare)
+    }
+}

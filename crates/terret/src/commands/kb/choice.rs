@@ -36,6 +36,10 @@ impl Choice {
         }
         let mut named = bases::of(context)?;
         named.retain(|base| self.base.as_ref().is_none_or(|name| name.as_os_str() == base.name()));
+        if named.is_empty() && given.is_none() && context.find_project().is_some() {
+            let problem = Diagnostic::error("not-a-base", "this project has no knowledge base");
+            return Err(problem.hint("name a base's folder, or give the project one with `terret add`").into());
+        }
         Ok(if named.is_empty() { Chosen::Folder(given.unwrap_or_else(|| here.clone())) } else { Chosen::Named(named) })
     }
 

@@ -7,7 +7,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use terret_kb::{Base, Hub};
+use terret_kb::{Base, Hub, Picture};
 use terret_model::text::count;
 use terret_model::{Diagnostic, RelPath, Result, Severity, limits};
 use terret_packs::Spec;
@@ -149,6 +149,10 @@ fn graph(mut base: Base, out: Option<PathBuf>) -> Result<Outcome> {
     outcome.set("concepts", picture.concepts);
     outcome.set("links", picture.links);
     if let Some(file) = out {
+        if !Picture::may_replace(&file) {
+            let problem = Diagnostic::error("conflict", "this file is not a graph, and would be lost");
+            return Err(problem.file(file.display()).hint("give `--out` another name, or delete the file").into());
+        }
         std::fs::write(&file, picture.html).map_err(|error| Diagnostic::io("write", file.display(), &error))?;
         let (concepts, links) = (count(picture.concepts, "concept"), count(picture.links, "link"));
         outcome.say(format!("Drew {concepts} and {links} in {}", file.display()));

@@ -52,3 +52,21 @@ fn the_picture_loads_nothing_and_titles_stay_text() {
     assert!(html.contains("\"links\":[[0,1]]") && html.contains("alert(1)"));
     assert!(html.matches("</script>").count() == 2 && !html.contains("://"));
 }
+
+#[test]
+fn the_picture_replaces_only_an_earlier_one() {
+    let sandbox = crate::sandbox(&format!("-- a.md --\n{}", note("A", "")));
+    sandbox.run("kb graph --out a.md").exits(2).says("would be lost");
+    assert!(sandbox.read("a.md").starts_with("---"));
+    sandbox.run("kb graph --out links.html").ok();
+    sandbox.run("kb graph --out links.html").ok();
+}
+
+#[test]
+fn a_project_without_a_base_is_not_taken_for_one() {
+    let sandbox = crate::sandbox("-- .terret/terret.toml --\nclients = [\"claude\"]\n");
+    for command in ["kb lint", "kb search word", "kb graph"] {
+        sandbox.run(command).exits(2).says("no knowledge base");
+    }
+    sandbox.run("kb lint .").ok();
+}
