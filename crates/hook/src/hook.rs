@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use terret_model::text::{normalise, suggest};
+use terret_model::text::{normalise, parse_toml, suggest};
 use terret_model::{Audience, Diagnostic, Result};
 
-use crate::toml_file::{self, line_of_key, unknown_key};
+use crate::toml_file::{line_of_key, unknown_key};
 use crate::{event, rule};
 use terret_clients::Reply;
 
@@ -97,7 +97,7 @@ impl Hook {
     /// Reads a `hook.toml`. Unknown keys are left for [`Self::check`], so that the runner bears with a newer source.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let hint = "a hook needs `event = \"PreToolUse\"` and `command = \"./script.sh\"`";
-        let mut hook: Self = toml_file::parse(file, &normalise(text), "bad-hook", hint)?;
+        let mut hook: Self = parse_toml(file, &normalise(text), "bad-hook", hint)?;
         if let Some(known) = event::known(&hook.event).filter(|_| hook.command.is_some()) {
             known.clone_into(&mut hook.event);
         }

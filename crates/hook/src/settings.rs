@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use terret_model::text::{line_at, normalise};
+use terret_model::text::{line_at, normalise, parse_toml};
 use terret_model::{Diagnostic, Result};
 use toml::Spanned;
 
 use crate::hook::OnError;
 use crate::rule::{self, Decision, Rule};
-use crate::toml_file::{self, line_of_key, unknown_key};
+use crate::toml_file::{line_of_key, unknown_key};
 
 pub const SETTINGS_FILE: &str = "settings.toml";
 const DEFAULT_REVIEW_ROUNDS: u32 = 3;
@@ -118,7 +118,7 @@ impl Settings {
     pub fn parse(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
         let text = normalise(text);
         let Written { model, effort, permissions: lists, protect, guards } =
-            toml_file::parse(file, &text, "bad-settings", HINT)?;
+            parse_toml(file, &text, "bad-settings", HINT)?;
         let (mut permissions, mut invalid) = (Vec::new(), Vec::new());
         let mut add = |written: &Spanned<String>, permission: std::result::Result<Permission, Diagnostic>| {
             let line = line_at(&text, written.span().start);
@@ -150,7 +150,7 @@ impl Settings {
     pub fn parse_strictly(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
         let (mut settings, mut found) = Self::parse(file, text)?;
         let text = normalise(text);
-        let keys: BTreeMap<String, Value> = toml_file::parse(file, &text, "bad-settings", HINT)?;
+        let keys: BTreeMap<String, Value> = parse_toml(file, &text, "bad-settings", HINT)?;
         for (key, value) in keys {
             if let Some((_, known)) = TABLES.iter().find(|(table, _)| *table == key) {
                 let inner = value.as_object().into_iter().flat_map(|table| table.keys());

@@ -1,15 +1,7 @@
-//! Reading the TOML files of this crate, with errors that name the line.
+//! The lines of keys in the TOML files of this crate, for errors.
 
-use serde::de::DeserializeOwned;
-use terret_model::text::{line_at, suggest};
-use terret_model::{Diagnostic, Result};
-
-pub fn parse<T: DeserializeOwned>(file: &str, text: &str, code: &'static str, hint: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let line = error.span().map_or(1, |span| line_at(text, span.start));
-        Diagnostic::error(code, error.message().trim_end()).at(file, line).hint(hint).into()
-    })
-}
+use terret_model::Diagnostic;
+use terret_model::text::suggest;
 
 /// The first line that sets `key` or opens it as a table.
 pub fn line_of_key(text: &str, key: &str) -> usize {

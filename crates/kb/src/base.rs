@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::thread::JoinHandle;
 
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, Result};
 
 use crate::git::Repo;
 use crate::index::{self, Index};
-use crate::layout::{Layout, excerpt, one_line};
+use crate::layout::{Layout, excerpt};
 
 pub struct Base {
     pub(crate) layout: Layout,

@@ -1,8 +1,7 @@
 //! A write's findings as a reminder for the model, which tends to overlook them in a result that reports success.
 
 use serde_json::Value;
-
-use crate::layout::one_line;
+use terret_model::text::one_line;
 
 const SHOWN: usize = 10;
 /// How often a result may be text inside JSON inside text.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, RelPath, Result, SOURCE_DIR, limits};
 
 pub const INDEX: &str = "index.md";
@@ -206,15 +207,6 @@ pub fn portable(file: &RelPath) -> Result<()> {
 pub fn too_large(file: &RelPath) -> Diagnostic {
     let message = format!("this file is over the limit of {} MiB", limits::TEXT_ITEM_BYTES >> 20);
     Diagnostic::error("too-large", message).file(file).hint("split it")
-}
-
-/// `text` on one line, cut to `limit` characters.
-pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let mut line: String = characters.by_ref().take(limit).collect();
-    line.extend(characters.next().map(|_| '…'));
-    line
 }
 
 /// Untrusted text, short enough to quote in a message.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, RelPath, limits};
 
-use crate::layout::one_line;
 use crate::{markdown, yaml};
 
 pub type Fields = Map<String, Value>;

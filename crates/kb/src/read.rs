@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, RelPath, Result, text};
 
 use crate::base::Base;
 use crate::git::Repo;
-use crate::layout::{excerpt, one_line};
+use crate::layout::excerpt;
 use crate::page::Page;
 use crate::settings::{About, Settings};
 use crate::{artifacts, conflict, markdown, secrets};

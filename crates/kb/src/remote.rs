@@ -8,11 +8,11 @@ use std::process::{Command, Stdio};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, Result};
 
 use crate::base::Writer;
 use crate::hub::Answer;
-use crate::layout::one_line;
 use crate::tools::Arguments;
 
 pub const AUTHOR_HEADER: &str = "terret-author";

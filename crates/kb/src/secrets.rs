@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, RelPath, Result};
 
 use crate::layout::{Layout, View};
@@ -146,7 +147,7 @@ pub fn decrypt(layout: &Layout, id: &str) -> Result<Vec<(String, String)>> {
             .output()
             .map_err(|error| failed(format!("cannot run `sops`: {error}")).hint("install SOPS"))?;
         if !output.status.success() {
-            let why = crate::layout::one_line(&String::from_utf8_lossy(&output.stderr), 300);
+            let why = one_line(&String::from_utf8_lossy(&output.stderr), 300);
             return Err(failed(why).hint("check that SOPS finds one of the file's keys").into());
         }
         Ok((reference.variable, String::from_utf8_lossy(&output.stdout).into_owned()))

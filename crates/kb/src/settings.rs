@@ -110,9 +110,5 @@ impl About {
 
 /// TOML as a `T`, or an error that names the line and never quotes it.
 pub fn parse_toml<T: serde::de::DeserializeOwned>(file: &str, source: &str) -> Result<T> {
-    let source = text::normalise(source);
-    toml::from_str(&source).map_err(|error| {
-        let line = text::line_at(&source, error.span().map_or(0, |span| span.start));
-        Diagnostic::error("invalid-toml", error.message()).at(file, line).hint("see docs/knowledge-base.md").into()
-    })
+    text::parse_toml(file, &text::normalise(source), "invalid-toml", "see docs/knowledge-base.md")
 }

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, Failure, RelPath, Result, Severity, text};
 
 use crate::base::{Base, Writer};
 use crate::git::{Repo, Synced};
-use crate::layout::{excerpt, inside, one_line};
+use crate::layout::{excerpt, inside};
 use crate::write::Operation;
 use crate::{artifacts, check, conflict, secrets};
 

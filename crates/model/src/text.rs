@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use crate::{Diagnostic, Result};
@@ -27,6 +28,14 @@ pub fn normalise(text: &str) -> Cow<'_, str> {
 /// The line, counted from 1, that holds the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
     text.as_bytes()[..offset.min(text.len())].iter().filter(|byte| **byte == b'\n').count() + 1
+}
+
+/// Reads TOML into a type. An error names the line.
+pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: &'static str, hint: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map_or(1, |span| line_at(text, span.start));
+        Diagnostic::error(code, error.message().trim_end()).at(file, line).hint(hint).into()
+    })
 }
 
 /// SHA-256 in lowercase hex.
@@ -62,6 +71,15 @@ pub fn wildcard(pattern: &str, text: &str) -> bool {
         rest = after;
     }
     rest.ends_with(last)
+}
+
+/// `text` on one line, cut to `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    line.extend(characters.next().map(|_| '…'));
+    line
 }
 
 /// `1 rule`, `2 rules`.

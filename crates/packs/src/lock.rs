@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use terret_model::text::parse_toml;
 use terret_model::{Diagnostic, RelPath, Result, text};
 use terret_tree::Tree;
 
 use crate::files::Digests;
 use crate::location::is_commit;
-use crate::spec::{check_name, parse_toml};
+use crate::spec::check_name;
 
 const VERSION: u32 = 1;
 const HEADER: &str = "# Written by terret. Commit this file.\n";

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use terret_model::text::parse_toml;
 use terret_model::{Diagnostic, ItemId, RelPath, Result, text};
 use toml::Spanned;
 
@@ -87,13 +87,6 @@ pub(crate) fn packs(file: &str, content: &str) -> Result<Vec<Declared>> {
         Ok(Declared { name: name.into_inner(), spec, file: file.to_owned(), line })
     });
     entries.collect()
-}
-
-pub(crate) fn parse_toml<T: DeserializeOwned>(file: &str, content: &str, code: &'static str, hint: &str) -> Result<T> {
-    toml::from_str(content).map_err(|error| {
-        let line = text::line_at(content, error.span().map_or(0, |span| span.start));
-        Diagnostic::error(code, error.message()).at(file, line).hint(hint).into()
-    })
 }
 
 /// A pack's name becomes a folder and part of shell commands, so it is plain.

@@ -1,10 +1,11 @@
 //! Who changed what, and why.
 
 use serde::Serialize;
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, RelPath, Result};
 
 use super::{Repo, bytes, text};
-use crate::layout::{Layout, one_line};
+use crate::layout::Layout;
 use crate::secrets;
 
 const FILES_SHOWN: usize = 20;

@@ -9,9 +9,9 @@ mod remote;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, Failure, RelPath, Result};
 
-use crate::layout::one_line;
 pub use clone::{clone, is_checkout_of, origin};
 pub use lock::{Lock, Message};
 pub use remote::Synced;

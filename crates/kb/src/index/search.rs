@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 
 use rusqlite::params;
 use serde::Serialize;
+use terret_model::text::one_line;
 use terret_model::{RelPath, Result};
 
 use super::Index;
 use super::lookup::{SUMMARY, Summary, below};
 use super::words::{Query, Words};
-use crate::layout::{Layout, View, one_line};
+use crate::layout::{Layout, View};
 use crate::page::Page;
 use crate::{markdown, secrets};
 

@@ -13,6 +13,7 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, Failure, Result};
 use tokio::sync::Mutex;
 
@@ -59,8 +60,7 @@ fn run(serve: impl Future<Output = Result<()>>) -> Result<()> {
 }
 
 fn failed(error: impl std::fmt::Display) -> Failure {
-    Diagnostic::error("mcp", format!("the MCP server stopped: {}", crate::layout::one_line(&error.to_string(), 300)))
-        .into()
+    Diagnostic::error("mcp", format!("the MCP server stopped: {}", one_line(&error.to_string(), 300))).into()
 }
 
 impl Handler {

@@ -7,13 +7,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use terret_model::text::one_line;
 use terret_model::{Diagnostic, Failure, RelPath, Result, Severity, limits, text};
 
 use crate::base::{Base, Writer};
 use crate::check::Checker;
 use crate::git::{Message, Repo, Synced};
 use crate::index::Index;
-use crate::layout::{self, View, one_line};
+use crate::layout::{self, View};
 use crate::secrets;
 pub use concepts::Operation;
 

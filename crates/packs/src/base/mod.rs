@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use terret_model::text::parse_toml;
 use terret_model::{Diagnostic, Result, text};
 use toml::Spanned;
 
 use crate::location::{Location, is_bare, is_path};
-use crate::spec::{Declared, Spec, check_name, parse_toml};
+use crate::spec::{Declared, Spec, check_name};
 
 /// What a base is asked for with, beyond what any pack is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! A pack in terret's own source layout.
 
 use serde::Deserialize;
+use terret_model::text::parse_toml;
 use terret_model::{ItemId, Kind, RelPath, Result};
 
 use super::{Reader, SKILL_DEPTH};
@@ -23,7 +24,7 @@ impl Reader<'_> {
         let path = folder.join("terret.toml");
         if let Some(content) = self.origin.text(&path)? {
             self.content.needs = spec::packs(path.as_str(), &content)?;
-            let config: Config = spec::parse_toml(path.as_str(), &content, "pack-config", "have the pack corrected")?;
+            let config: Config = parse_toml(path.as_str(), &content, "pack-config", "have the pack corrected")?;
             config.skill_dirs.iter().try_for_each(|folder| self.skills(folder, 1))?;
         }
         for (kind, name) in DOCUMENTS {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use terret_clients::{Reply, Target};
 use terret_hook::trial::{Sample, Subject, Trial};
 use terret_hook::{Answer, Places, Response, event};
-use terret_model::text::suggest;
+use terret_model::text::{one_line, suggest};
 use terret_model::{Diagnostic, RelPath, Result, SOURCE_DIR};
 
 use crate::context::Context;
@@ -84,7 +84,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let width = rows.iter().map(|row| row.surface.len()).max().unwrap_or(0);
     for row in &rows {
         let effect = if row.decision == "skipped" { paint(FAINT, &row.effect) } else { row.effect.clone() };
-        let error = row.error.as_ref().map(|error| paint(BAD, format!(" (the hook {})", excerpt(error))));
+        let error =
+            row.error.as_ref().map(|error| paint(BAD, format!(" (the hook {})", one_line(error, EXCERPT_CHARS))));
         outcome.say(format!("  {:width$}  {effect}{}", row.surface, error.unwrap_or_default()));
     }
     if rows.iter().any(|row| row.error.is_some()) {
@@ -140,7 +141,7 @@ fn row(subject: &Subject<'_>, target: &Target, sample: &Sample) -> Row {
 
 fn effect(event: &str, decided: Option<Reply>, answer: &Answer, response: &Response, failed: bool) -> String {
     let with = |what: &str, text: &str| {
-        if failed || text.is_empty() { what.to_owned() } else { format!("{what}: {}", excerpt(text)) }
+        if failed || text.is_empty() { what.to_owned() } else { format!("{what}: {}", one_line(text, EXCERPT_CHARS)) }
     };
     let first = match (decided, event) {
         (Some(Reply::Deny), event::PROMPT) => with("refuses the prompt", &answer.reason),
@@ -162,17 +163,4 @@ fn effect(event: &str, decided: Option<Reply>, answer: &Answer, response: &Respo
     });
     let dropped = response.dropped.iter().map(|reply| format!("cannot take `{}`", reply.as_str()));
     [first].into_iter().chain(more).chain(dropped).collect::<Vec<_>>().join("; ")
-}
-
-/// The start of a script's text, on one line and with nothing that a terminal would act on.
-fn excerpt(text: &str) -> String {
-    let line = text
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ");
-    match line.char_indices().nth(EXCERPT_CHARS) {
-        Some((at, _)) => format!("{}…", &line[..at]),
-        None => line,
-    }
 }
