@@ -56,7 +56,7 @@ pub enum Command {
     Check(check::Args),
     /// Show what a sync would change
     Diff(diff::Args),
-    /// Add a rule, skill, subagent or command to the source
+    /// Add a rule, skill, subagent, command, hook or review guidance to the source
     New(new::Args),
     /// Take back the last command that changed something
     Undo(undo::Args),
