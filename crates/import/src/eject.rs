@@ -77,7 +77,7 @@ fn dissolve(tree: &mut Tree, path: &RelPath, style: BlockStyle) -> Result<()> {
         let said = line.trim_start_matches('\u{feff}').trim();
         let is_marker = said == if inside { end } else { begin };
         inside ^= is_marker;
-        !is_marker && !(inside && said.starts_with(RULE_MARK) && said.ends_with("-->"))
+        !(is_marker || (inside && said.starts_with(RULE_MARK) && said.ends_with("-->")))
     };
     let plain = if path.name() == ".gitignore" {
         block::remove(path, style, &text)?

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use terret_apply::Ledger;
-use terret_clients::{McpSlot, Role, Target};
+use terret_clients::{Keys, McpSlot, Role, Target};
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
 use terret_edit::Document;
@@ -168,7 +168,7 @@ impl<'a> Import<'a> {
         foreign: Option<(&RelPath, &Map<String, Value>)>,
         mut copies: Vec<Found<'a>>,
         differing: &mut BTreeMap<RelPath, Vec<String>>,
-    ) -> Result<Option<(Map<String, Value>, Vec<String>)>> {
+    ) -> Result<Option<(Keys, Vec<String>)>> {
         let from_tool = foreign.map(|(path, entry)| {
             let mut entry = entry.clone();
             let variables = redact(name, &mut entry);

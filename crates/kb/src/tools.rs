@@ -187,10 +187,7 @@ impl Base {
 
     fn sync_check(&self, applied: Option<&str>) -> Result<Value> {
         let repo = Repo::find(&self.layout.root).ok();
-        let synced = repo
-            .as_ref()
-            .and_then(|repo| Some(repo.lock(&self.layout).ok()?.catch_up()))
-            .unwrap_or_else(Synced::default);
+        let synced = repo.as_ref().and_then(|repo| Some(repo.lock(&self.layout).ok()?.catch_up())).unwrap_or_default();
         let (revision, files) = artifacts::revision(&self.layout)?;
         let all =
             [self.layout.files(&RelPath::root()), self.layout.files(&RelPath::of(terret_model::SOURCE_DIR))].concat();

@@ -17,10 +17,13 @@ pub(crate) const LITTER: [&str; 2] = [".DS_Store", "__pycache__"];
 const PACK_BYTES: u64 = 512 * 1024 * 1024;
 const LINK_BYTES: u64 = 4096;
 
+/// The object id and size of each file.
+type Objects = HashMap<RelPath, (String, u64)>;
+
 pub(crate) struct Origin {
     /// For a commit, the files here are empty stand-ins for those in `objects`.
     tree: Tree,
-    objects: Option<(Blobs, HashMap<RelPath, (String, u64)>)>,
+    objects: Option<(Blobs, Objects)>,
     read: Digests,
     bytes: u64,
 }

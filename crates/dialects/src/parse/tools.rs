@@ -92,8 +92,8 @@ fn from_maps(maps: &[&Map<String, Value>], reader: &Reader<'_>, front: &mut Fron
         let matches = |pattern: &str| {
             pattern.eq_ignore_ascii_case(tool) || native.iter().any(|name| text::wildcard(pattern, name))
         };
-        let verdicts = maps.iter().copied().flatten().filter(|(pattern, _)| matches(pattern));
-        verdicts.last().is_some_and(|(_, verdict)| denies(verdict))
+        let mut verdicts = maps.iter().copied().flatten().filter(|(pattern, _)| matches(pattern));
+        verdicts.next_back().is_some_and(|(_, verdict)| denies(verdict))
     };
     let servers = reader.vocabulary.servers.iter().map(|server| format!("mcp__{server}"));
     let all = built_in(reader).into_iter().map(str::to_owned).chain(servers);

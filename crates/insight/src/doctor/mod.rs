@@ -39,9 +39,11 @@ struct Examination<'a> {
     targets: &'a [Target],
     files: &'a Files<'a>,
     survey: &'a Survey<'a>,
-    /// By what makes a finding the same for several clients.
-    findings: BTreeMap<(&'static str, Option<String>, Option<usize>, String), Finding>,
+    findings: BTreeMap<Sameness, Finding>,
 }
+
+/// What makes a finding the same for several clients: its code, file, line and message.
+type Sameness = (&'static str, Option<String>, Option<usize>, String);
 
 /// The findings, gravest first.
 pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {

@@ -257,7 +257,7 @@ impl Routes {
             let is_copy = copied || (!source.text.trim().is_empty() && spot.text.contains(source.text.trim()));
             let same_bytes = |other: &Loaded<'_>| {
                 let is_plain = |real: &RelPath, is_source: bool| {
-                    !layout.bridges.contains_key(real) && !(is_source && self.expects_block && folder.is_root())
+                    !(layout.bridges.contains_key(real) || (is_source && self.expects_block && folder.is_root()))
                 };
                 other.spot.text == spot.text
                     && is_plain(&real, is_source)

@@ -8,8 +8,8 @@ use proptest::test_runner::{Config as Runner, RngSeed};
 use terret_apply::{Ledger, Options, changes, clean, reconcile};
 use terret_clients::{Registry, Target};
 use terret_model::{Form, ProblemKind, RelPath};
-use terret_plan::{Input, Plan, plan};
-use terret_source::Config;
+use terret_plan::{Extension, Ground, Input, Plan, plan_with};
+use terret_source::{Config, Items};
 use terret_tree::Tree;
 
 /// The files of an item, with `NAME` for its name, `MARK` for its marker and `AUDIENCE` for a frontmatter line.
@@ -66,20 +66,28 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
     })
 }
 
+struct NoOtherKinds;
+
+impl Extension for NoOtherKinds {
+    fn has_personal(&self) -> bool {
+        false
+    }
+
+    fn extend(&mut self, _: &Ground<'_>, _: &[Target], _: &Items, _: &mut Plan) -> terret_model::Result<()> {
+        Ok(())
+    }
+}
+
 fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Vec<terret_model::Meta>) {
     static REGISTRY: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(Registry::default);
     let registry = &*REGISTRY;
     let config = Config::read(tree, registry, None).unwrap();
     let source = terret_source::load(tree, &config, registry, &[]).unwrap();
     let (ledger, targets) = (Ledger::read(tree).unwrap(), registry.targets(&config.clients).unwrap());
-    let plan = plan(Input {
-        tree,
-        ledger: &ledger,
-        config: &config,
-        source: &source,
-        targets: &targets,
-        personal_targets: &[],
-    })
+    let plan = plan_with(
+        Input { tree, ledger: &ledger, config: &config, source: &source, targets: &targets, personal_targets: &[] },
+        &mut NoOtherKinds,
+    )
     .unwrap();
     assert_eq!(reconcile(tree, &ledger, &plan.outputs, &Options::default()).unwrap(), []);
     (targets, plan, source.all().metas().cloned().collect())

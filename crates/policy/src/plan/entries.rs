@@ -81,8 +81,13 @@ impl<'a> Pass<'a> {
     ) -> Result<std::result::Result<Sheet<'a>, Obstacle>> {
         let (sheet, local) = self.hook_sheet(target, dialect, &wanted.request.event, personal)?;
         let package = self.input.tree.package().map(|folder| folder.to_string());
-        wanted.request =
-            Request { client: self.speaker(target).client.id.clone(), user: self.user, local, package, ..wanted.request };
+        wanted.request = Request {
+            client: self.speaker(target).client.id.clone(),
+            user: self.user,
+            local,
+            package,
+            ..wanted.request
+        };
         let Request { client, event, name, .. } = wanted.request.clone();
         let key = (client, local, event, name);
         if !self.may_write(&sheet.path)? {

@@ -215,6 +215,9 @@ fn caps_without_a_setting_are_reported_with_size_and_limit() {
 #[test]
 fn one_vendors_model_name_never_reaches_another_client() {
     let project = project("claude copilot", &AGENT.replace("qa/", ""));
-    assert_eq!(synced(&project).find("agent/checker", "copilot.cli").unwrap()["paths"][0], ".github/agents/checker.agent.md");
+    assert_eq!(
+        synced(&project).find("agent/checker", "copilot.cli").unwrap()["paths"][0],
+        ".github/agents/checker.agent.md"
+    );
     assert!(!project.read(".github/agents/checker.agent.md").contains("sonnet"));
 }
