@@ -88,15 +88,21 @@ impl<'a> Import<'a> {
 
     /// A rule that only repeats AGENTS.md was the way to reach a client that now gets the file itself.
     fn drop_copies_of_instructions(&mut self, copies: &mut Vec<Copy<'a>>, migrations: &[Migration]) -> Result<()> {
-        let agents = RelPath::of(INSTRUCTIONS_FILE);
-        let common = text::normalise(&self.tree.read_text(&agents).ok().flatten().unwrap_or_default()).into_owned();
-        let roots = migrations
-            .iter()
-            .flat_map(|tool| &tool.instructions)
-            .map(|(folder, _, text)| (folder.join(INSTRUCTIONS_FILE), text));
-        for (file, text) in roots.chain([(agents, &common)]).filter(|(_, text)| !text.trim().is_empty()) {
+        let nested = self.named.iter().filter(|path| path.name() == INSTRUCTIONS_FILE);
+        let mut texts: Vec<(RelPath, String)> = Vec::new();
+        for (folder, _, text) in migrations.iter().flat_map(|tool| &tool.instructions) {
+            texts.push((folder.join(INSTRUCTIONS_FILE), text.clone()));
+        }
+        for file in nested.cloned().chain([RelPath::of(INSTRUCTIONS_FILE)]) {
+            let text = self.tree.read_text(&file).ok().flatten().unwrap_or_default();
+            texts.push((file, text::normalise(&text).into_owned()));
+        }
+        for (file, text) in texts.into_iter().filter(|(_, text)| !text.trim().is_empty()) {
+            // The copy of a nested file has the name that terret gives it, and is a skill where rules have no globs.
+            let stand_in = plain_name(&format!("{}-instructions", file.folder()));
             let repeats = |copy: &mut Copy<'_>| {
-                copy.kind == Kind::Rule && copy.is_native() && prose::same(&copy.portable.body, text)
+                let fits = if file.folder().is_root() { copy.kind == Kind::Rule } else { copy.key() == stand_in };
+                fits && copy.is_native() && prose::same(&copy.portable.body, &text)
             };
             for copy in copies.extract_if(.., repeats).collect::<Vec<_>>() {
                 self.take_copy(&copy, &file, None)?;

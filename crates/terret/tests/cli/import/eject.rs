@@ -75,3 +75,13 @@ fn a_section_that_no_client_has_is_kept() {
     assert!(project.read(".terret/commands/codex.md").contains("For one."));
     assert!(!project.exists(".terret/commands/claude.md"));
 }
+
+#[test]
+fn what_was_ejected_can_be_imported_again() {
+    let project = imported("-- AGENTS.md --\nRoot.\n-- api/AGENTS.md --\nIn the API.\n", "--clients claude,cline");
+    let copies = holding(&project, "In the API.");
+    assert!(copies.len() > 1, "no client needs a copy of the nested file");
+    project.run("eject").ok();
+    init(&project, "--clients claude,cline");
+    assert_eq!(holding(&project, "In the API."), copies);
+}
