@@ -9,7 +9,7 @@ use terret_model::text::one_line;
 use terret_model::{Diagnostic, Failure, RelPath, Result, Severity, text};
 
 use crate::base::{Base, Writer};
-use crate::git::{Repo, Synced};
+use crate::git::Repo;
 use crate::layout::{excerpt, inside};
 use crate::write::Operation;
 use crate::{artifacts, check, conflict, secrets};

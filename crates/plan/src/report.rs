@@ -96,7 +96,7 @@ fn why_needed(
     };
     let needs: Vec<String> = loaded.iter().filter_map(need).collect();
     format!(
-        "no layout avoids this: {}",
+        "no layout in native forms avoids this: {}",
         if needs.is_empty() { "each copy holds something that the other cannot".into() } else { needs.join(", ") }
     )
 }
