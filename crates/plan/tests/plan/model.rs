@@ -50,7 +50,9 @@ fn instructions(tree: &Tree, target: &Target) -> Vec<String> {
 fn documents(tree: &Tree, target: &Target, offered: bool) -> Vec<String> {
     let (mut listed, mut loaded) = (HashSet::new(), Vec::new());
     for kind in [Kind::Skill, Kind::Rule, Kind::Agent, Kind::Command] {
-        for slot in target.slots(kind) {
+        for slot in target.slots(kind).filter(|slot| slot.unless.iter().all(|other| read(tree, other).is_none())) {
+            // Such a slot is one file with an entry for each item.
+            loaded.extend(slot.list.as_ref().and_then(|_| read(tree, &slot.path)));
             for (path, _) in tree.walk(&slot.path).unwrap() {
                 let below = path.below(&slot.path).unwrap();
                 let name = if kind == Kind::Skill { below.strip_suffix("/SKILL.md") } else { slot.stem(below) };
@@ -58,7 +60,9 @@ fn documents(tree: &Tree, target: &Target, offered: bool) -> Vec<String> {
                 let text = read(tree, &path).unwrap();
                 let front = frontmatter::parse(&path, &text).map(|(front, _)| front).unwrap_or_default();
                 let hidden = front.holds(&slot.hide) || (offered && kind == Kind::Skill && front.holds(&slot.manual));
+                let is_always = slot.always.as_ref().is_some_and(|always| front.holds(always));
                 if hidden
+                    || (slot.skips_scoped && !is_always)
                     || (slot.needs_switches && !slot.switches.iter().all(|switch| is_on(tree, target, switch, &path)))
                 {
                     continue;
@@ -76,8 +80,13 @@ fn documents(tree: &Tree, target: &Target, offered: bool) -> Vec<String> {
 fn servers(tree: &Tree, target: &Target) -> Vec<String> {
     let (mut listed, mut loaded) = (HashSet::new(), Vec::new());
     for slot in target.mcp_slots().filter(|slot| slot.unless.iter().all(|other| read(tree, other).is_none())) {
-        let Some(Value::Object(map)) = setting(tree, target, &slot.file, &slot.key) else { continue };
-        for (name, entry) in map {
+        let named = |entry: Value| (entry[slot.name_key.as_deref().unwrap()].as_str().unwrap().to_owned(), entry);
+        let entries: Vec<(String, Value)> = match setting(tree, target, &slot.file, &slot.key) {
+            Some(Value::Object(map)) => map.into_iter().collect(),
+            Some(Value::Array(list)) => list.into_iter().map(named).collect(),
+            _ => continue,
+        };
+        for (name, entry) in entries {
             if listed.insert(name) || !matches!(slot.same_name, SameName::First | SameName::Any) {
                 loaded.push(entry.to_string());
             }
