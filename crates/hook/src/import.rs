@@ -108,7 +108,8 @@ fn read_handler(
     let mut hook = Hook { event: portable.unwrap_or(&native_event).to_owned(), ..Hook::default() };
     for (name, unit) in [("seconds", 1), ("milliseconds", 1000)] {
         let whole = |key: &String| {
-            keys.get(key)?.as_u64().filter(|time| time % unit == 0 && (1..=86_400).contains(&(time / unit)))
+            let whole = keys.get(key)?.as_f64().filter(|time| time.fract() == 0.0).map(|time| time as u64);
+            whole.filter(|time| time % unit == 0 && (1..=86_400).contains(&(time / unit)))
         };
         if let Some((time, key)) = key_of(name).and_then(|key| Some((whole(&key)?, key))) {
             keys.shift_remove(&key);
@@ -232,7 +233,7 @@ mod tests {
     #[test]
     fn a_native_hook_is_written_back_as_it_was() {
         let element =
-            json!({"matcher": "write_.*", "hooks": [{"type": "command", "command": "./a.sh", "timeout": 45000}]});
+            json!({"matcher": "write_.*", "hooks": [{"type": "command", "command": "./a.sh", "timeout": 45000.0}]});
         let Imported { hook, .. } = only("gemini", json!({"hooks": {"BeforeTool": [element]}}));
         assert_eq!((hook.event.as_str(), hook.timeout), ("PreToolUse", Some(45)));
         assert_eq!(entry::native_element(&built_in("gemini").unwrap(), &hook, hook.native("gemini").unwrap()), element);
