@@ -233,9 +233,16 @@ mod tests {
     #[test]
     fn a_native_hook_is_written_back_as_it_was() {
         let element =
-            json!({"matcher": "write_.*", "hooks": [{"type": "command", "command": "./a.sh", "timeout": 45000.0}]});
+            json!({"matcher": "write_.*", "hooks": [{"type": "command", "command": "./a.sh", "timeout": 45000}]});
         let Imported { hook, .. } = only("gemini", json!({"hooks": {"BeforeTool": [element]}}));
         assert_eq!((hook.event.as_str(), hook.timeout), ("PreToolUse", Some(45)));
         assert_eq!(entry::native_element(&built_in("gemini").unwrap(), &hook, hook.native("gemini").unwrap()), element);
+    }
+
+    #[test]
+    fn a_timeout_may_have_a_decimal_point() {
+        let element = json!({"hooks": [{"type": "command", "command": "./a.sh", "timeout": 20.0}]});
+        let found = only("claude", json!({"hooks": {"Stop": [element]}}));
+        assert_eq!((found.native_because, found.hook.timeout), (None, Some(20)));
     }
 }
