@@ -34,7 +34,7 @@ pub(crate) struct Exclude {
 impl Exclude {
     /// `None` outside a repository.
     pub fn find(root: &Path) -> Option<Self> {
-        let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let top = terret_tree::git::worktree(root)?;
         let pointed = |file: PathBuf, label: &str| {
             Some(fs::read_to_string(file).ok()?.strip_prefix(label)?.trim_end_matches(['\n', '\r']).to_owned())
         };

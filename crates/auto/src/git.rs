@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use terret_model::{Diagnostic, Result};
-use terret_tree::real_path;
+use terret_tree::{git, real_path};
 
 use crate::file;
 
@@ -77,15 +77,10 @@ pub fn is_installed(folder: &Path) -> bool {
     HOOKS.iter().all(|(name, _)| file::read(&folder.join(name)).ok().flatten().is_some_and(|it| calls_terret(&it)))
 }
 
-/// The top of the working tree that holds `folder`.
-pub fn worktree(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
-}
-
 /// Whether git is in the middle of something in the repository that holds `root`. A merge's own hook runs before
 /// the merge is tidied up, so `merged` says that a merge counts as finished.
 pub fn is_busy(root: &Path, merged: bool) -> bool {
-    let Some(top) = worktree(root) else { return false };
+    let Some(top) = git::worktree(root) else { return false };
     let pointer = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
     let own = top.join(pointer.strip_prefix("gitdir: ").map_or(".git", str::trim_end));
     UNFINISHED.into_iter().chain((!merged).then_some("MERGE_HEAD")).any(|name| own.join(name).exists())
@@ -93,9 +88,9 @@ pub fn is_busy(root: &Path, merged: bool) -> bool {
 
 /// The working tree, the repository and its folder of hooks.
 fn places(root: &Path) -> Result<[PathBuf; 3]> {
-    let mut git = terret_packs::git_command();
+    let mut git = git::command();
     git.current_dir(root).args(["rev-parse", "--show-toplevel", "--git-common-dir", "--git-path", "hooks"]);
-    let output = git.output().map_err(|error| Diagnostic::io("run", "git", &error).hint("install git"))?;
+    let output = git.output().map_err(git::cannot_start)?;
     let found: Vec<_> =
         String::from_utf8_lossy(&output.stdout).lines().map(|line| real_path(&root.join(line))).collect();
     found.try_into().ok().filter(|_| output.status.success()).ok_or_else(|| {

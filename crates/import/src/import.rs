@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
-use std::process::Command;
 
 use serde_json::Value;
 use terret_apply::Ledger;
@@ -140,9 +139,8 @@ impl<'a> Import<'a> {
     /// Whether git ignores the file, which it never does to one that it tracks.
     pub fn is_ignored(&self, path: &RelPath) -> bool {
         let tracked = || {
-            let arguments =
-                ["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-            let listed = Command::new("git").args(arguments).current_dir(self.tree.root()).output();
+            let arguments = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+            let listed = terret_tree::git::command().args(arguments).current_dir(self.tree.root()).output();
             let listed = listed.map(|output| output.stdout).unwrap_or_default();
             String::from_utf8_lossy(&listed).split('\0').map(str::to_owned).collect()
         };

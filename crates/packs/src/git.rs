@@ -4,25 +4,15 @@
 //! exists and objects are never pruned, so readers need no lock; writers take one per repository.
 
 use std::fs;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use terret_model::{Diagnostic, Failure, RelPath, Result, text};
+use terret_tree::git;
 
 use crate::location::{PROTOCOLS, is_commit};
 
-/// Git sets these for its hooks; inherited, they would point our commands at the user's repository.
-const REPOSITORY_VARIABLES: [&str; 8] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-    "GIT_SHALLOW_FILE",
-];
 const SETTINGS: [&str; 4] = ["gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"];
 
 /// Where fetched repositories are kept, and whether more may be fetched.
@@ -44,16 +34,6 @@ pub(crate) struct Repository<'a> {
     cache: &'a Cache,
     url: &'a str,
     folder: PathBuf,
-}
-
-/// `git`, free of the repository that the calling process may be a hook of.
-pub fn command() -> Command {
-    let mut git = Command::new("git");
-    for name in REPOSITORY_VARIABLES {
-        git.env_remove(name);
-    }
-    git.stdin(Stdio::null());
-    git
 }
 
 impl<'a> Repository<'a> {
@@ -112,8 +92,12 @@ impl<'a> Repository<'a> {
 
     pub fn blobs(&self) -> Result<Blobs> {
         let mut git = self.git(&["cat-file", "--batch"]);
-        let mut child =
-            git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(no_git)?;
+        let mut child = git
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(git::cannot_start)?;
         let output = child.stdout.take().map(BufReader::new);
         Ok(Blobs { child, output, folder: self.folder.clone() })
     }
@@ -179,14 +163,14 @@ impl<'a> Repository<'a> {
 
     /// Git's output, or the first line of its complaint.
     fn run(&self, arguments: &[&str]) -> Result<std::result::Result<Vec<u8>, String>> {
-        let output = self.git(arguments).output().map_err(no_git)?;
+        let output = self.git(arguments).output().map_err(git::cannot_start)?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         let reason = complaint.lines().find(|line| !line.trim().is_empty()).unwrap_or("git failed");
         Ok(if output.status.success() { Ok(output.stdout) } else { Err(reason.trim_start_matches("fatal: ").into()) })
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
-        let mut git = command();
+        let mut git = git::command();
         git.arg("--git-dir").arg(&self.folder).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         git.args(arguments).env("GIT_ALLOW_PROTOCOL", PROTOCOLS.join(":"));
         if !self.cache.prompt {
@@ -245,11 +229,4 @@ fn keeper(commit: &str) -> String {
 fn damaged(folder: &Path) -> Failure {
     let problem = Diagnostic::error("pack-cache", "this cached repository cannot be used").file(folder.display());
     problem.hint("delete the folder; terret will fetch it again").into()
-}
-
-fn no_git(error: std::io::Error) -> Failure {
-    match error.kind() {
-        ErrorKind::NotFound => Diagnostic::error("no-git", "git is not on PATH").hint("install git").into(),
-        _ => Diagnostic::io("run", "git", &error).into(),
-    }
 }

@@ -28,7 +28,7 @@ use terret_tree::{Node, Tree};
 pub use base::{Base, Entry, Pages, bases};
 pub use consent::Pending;
 pub use files::{Files, as_text};
-pub use git::{Cache, command as git_command, short};
+pub use git::{Cache, short};
 pub use layout::{Item, some_of};
 pub use location::subfolder;
 pub use lock::Pin;

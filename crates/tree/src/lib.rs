@@ -6,6 +6,7 @@
 
 mod disk;
 mod find;
+pub mod git;
 mod home;
 mod links;
 mod parallel;

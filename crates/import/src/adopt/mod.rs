@@ -8,8 +8,6 @@ mod document;
 mod merge;
 mod server;
 
-use std::process::Command;
-
 use terret_apply::{Entry, Ledger, Thing};
 use terret_clients::{Registry, Target};
 use terret_dialects::Vocabulary;
@@ -91,8 +89,8 @@ impl Adopter<'_> {
     /// A file that holds the entry as terret wrote it: from the source, this machine's history, or git's.
     fn base(&self, entry: &Entry) -> Result<File> {
         let in_git = |revision: &str| {
-            let shown = Command::new("git")
-                .args(["-c", "core.fsmonitor=false", "cat-file", "blob", &format!("{revision}:./{}", entry.path)])
+            let shown = terret_tree::git::command()
+                .args(["cat-file", "blob", &format!("{revision}:./{}", entry.path)])
                 .current_dir(self.tree.root())
                 .output();
             let executable = self.tree.read(&entry.path).ok()??.executable;

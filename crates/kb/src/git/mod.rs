@@ -7,20 +7,18 @@ mod rebase;
 mod remote;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use terret_model::text::one_line;
 use terret_model::{Diagnostic, Failure, RelPath, Result};
+use terret_tree::git::{cannot_start, worktree};
 
 pub use clone::{clone, is_checkout_of, origin};
 pub use lock::{Lock, Message};
 pub use remote::Synced;
 
-/// Variables by which a surrounding git command would redirect ours.
-const REDIRECTS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 /// No hook runs, since a writer could have put one into the work tree. Housekeeping stays under our lock.
-const SETTINGS: [&str; 4] =
-    ["core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.autoDetach=false", "core.fsmonitor=false"];
+const SETTINGS: [&str; 3] = ["core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.autoDetach=false"];
 
 #[derive(Clone)]
 pub struct Repo {
@@ -43,7 +41,7 @@ impl Repo {
             Diagnostic::error("no-repository", "this base is not in a git repository, so it can only be read")
                 .hint("run `terret kb init` in it")
         };
-        if !root.ancestors().any(|folder| folder.join(".git").exists()) {
+        if worktree(root).is_none() {
             return Err(missing().into());
         }
         let places = text(git(root).args(["rev-parse", "--git-dir", "--git-common-dir", "--show-prefix"]))?;
@@ -93,31 +91,24 @@ impl Repo {
 }
 
 fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(folder).stdin(Stdio::null()).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let mut command = terret_tree::git::command();
+    command.current_dir(folder).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     command.envs([
         ("LC_ALL", "C"),
         ("GIT_TERMINAL_PROMPT", "0"),
         ("GIT_LITERAL_PATHSPECS", "1"),
         ("GIT_OPTIONAL_LOCKS", "0"),
     ]);
-    for variable in REDIRECTS {
-        command.env_remove(variable);
-    }
     command
 }
 
 fn bytes(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().map_err(|error| cannot_start(&error))?;
+    let output = command.output().map_err(cannot_start)?;
     if output.status.success() { Ok(output.stdout) } else { Err(failed(&output.stderr)) }
 }
 
 fn text(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes(command)?).trim_end_matches(['\n', '\r']).to_owned())
-}
-
-fn cannot_start(error: &std::io::Error) -> Failure {
-    Diagnostic::error("git", format!("cannot run `git`: {error}")).hint("install git").into()
 }
 
 fn failed(stderr: &[u8]) -> Failure {

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
 use terret_model::{Diagnostic, Failure, Result};
+use terret_tree::git::cannot_start;
 
-use super::{Lock, Repo, bytes, cannot_start, failed, text};
+use super::{Lock, Repo, bytes, failed, text};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const PUSH_ATTEMPTS: u32 = 8;
@@ -162,9 +163,9 @@ impl Lock<'_> {
         let (log, started) = (self.scratch("stderr", b"")?, (Instant::now(), SystemTime::now()));
         let stderr = File::create(&log).map_err(|error| Diagnostic::io("write", log.display(), &error))?;
         let child = self.git().args(arguments).stdout(Stdio::null()).stderr(stderr).spawn();
-        let mut child = child.map_err(|error| cannot_start(&error))?;
+        let mut child = child.map_err(cannot_start)?;
         while started.0.elapsed() < TIMEOUT {
-            match child.try_wait().map_err(|error| cannot_start(&error))? {
+            match child.try_wait().map_err(cannot_start)? {
                 Some(status) if status.success() => return Ok(()),
                 Some(_) => return Err(failed(&fs::read(&log).unwrap_or_default())),
                 None => std::thread::sleep(Duration::from_millis(3)),

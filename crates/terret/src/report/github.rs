@@ -10,7 +10,7 @@ use crate::outcome::Outcome;
 /// Adds a line for each diagnostic and each change. With `strict`, problems are errors, as they fail the check.
 pub fn annotate(root: &Path, changes: &[Change], strict: bool, outcome: &mut Outcome) {
     // Annotations name files from the top of the repository, which the project may lie below.
-    let top = root.ancestors().find(|above| above.join(".git").exists()).unwrap_or(root);
+    let top = terret_tree::git::worktree(root).unwrap_or(root);
     let prefix: String =
         root.strip_prefix(top).iter().flat_map(|it| it.iter()).map(|it| format!("{}/", it.display())).collect();
     let drift = changes.iter().map(|change| {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use terret_auto::{LastRun, Scope, Switch, Switches, Trigger, git};
 use terret_model::{Diagnostic, Result, Severity};
 use terret_packs::Options;
+use terret_tree::git::worktree;
 
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome, Printed};
@@ -61,7 +62,7 @@ fn due(trigger: Trigger, switches: &Switches, context: &Context) -> Vec<Switch> 
         Trigger::Session => super::scope(context).and_then(|scope| switches.of(&scope)).into_iter().collect(),
         Trigger::Git | Trigger::Timer => switches.all(),
     };
-    let here = |switch: &Switch| git::worktree(&switch.scope.root) == git::worktree(&context.folder);
+    let here = |switch: &Switch| worktree(&switch.scope.root) == worktree(&context.folder);
     due.retain(|switch| switch.triggers.contains(&trigger) && (trigger != Trigger::Git || here(switch)));
     due
 }
