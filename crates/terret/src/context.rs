@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
+use terret_apply::{Ledger, Store};
 use terret_model::{CONFIG_FILE, Diagnostic, Result};
 use terret_tree::{Tree, real_path};
 
@@ -121,6 +122,11 @@ impl Context {
     pub fn state_dir(&self) -> Result<PathBuf> {
         let base = base()?;
         Ok(base.state_dir().unwrap_or_else(|| base.data_dir()).join("terret"))
+    }
+
+    /// What terret owns in `tree`. In a home folder that takes the journals too.
+    pub fn ledger(&self, tree: &Tree) -> Result<Ledger> {
+        if tree.is_home() { Store::ledger(&self.state_dir()?, tree) } else { Ledger::read(tree) }
     }
 
     /// Where anything goes that can be made again.

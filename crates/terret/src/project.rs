@@ -90,7 +90,7 @@ impl Project {
     /// The plan for one account of each client, without a look at any other scope.
     pub fn plan_once(context: &Context, sources: Sources, selection: &Selection) -> Result<Self> {
         let Sources { tree, registry, config, packs, source, policy } = sources;
-        let ledger = Ledger::read(&tree)?;
+        let ledger = context.ledger(&tree)?;
         let team = registry.targets(&config.clients)?;
         let mut personal = registry.targets(&config.personal_clients)?;
         personal.retain(|target| team.iter().all(|other| other.id != target.id));

@@ -72,7 +72,7 @@ impl Entry {
         }
     }
 
-    /// Whether a file with this content holds the entry's file, block or key as terret wrote it.
+    /// Whether a file with this content holds the entry's file, block, key or element as terret wrote it.
     pub fn is_intact_in(&self, file: &terret_model::File) -> bool {
         let text = str::from_utf8(&file.bytes).unwrap_or_default();
         let hash = match (&self.thing, self.format) {
@@ -84,6 +84,11 @@ impl Entry {
             (Thing::Key(key), Some(format)) => {
                 let value = terret_edit::parse(&self.path, format, text).unwrap_or_default();
                 terret_edit::get(&value, key).map(fingerprint::of_value)
+            }
+            (Thing::Element(key, hash), Some(format)) => {
+                let value = terret_edit::parse(&self.path, format, text).unwrap_or_default();
+                let list = terret_edit::get(&value, key).and_then(Value::as_array);
+                list.into_iter().flatten().map(fingerprint::of_value).find(|found| found == hash)
             }
             _ => None,
         };

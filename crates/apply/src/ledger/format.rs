@@ -75,8 +75,8 @@ fn named<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|(known, _)| *known == name).map(|(_, value)| *value)
 }
 
-pub(super) fn parse(file: &str, text: &str, sharing: Sharing) -> Result<Vec<Entry>> {
-    let (mut entries, mut versioned) = (Vec::new(), false);
+pub(super) fn parse(file: &str, text: &str, sharing: Sharing, mut take: impl FnMut(Entry)) -> Result<()> {
+    let mut versioned = false;
     for (line, number) in text::normalise(text).lines().map(str::trim).zip(1..) {
         if line.is_empty() || line.starts_with('#') || MERGE_MARKERS.iter().any(|marker| line.starts_with(marker)) {
             continue;
@@ -97,11 +97,11 @@ pub(super) fn parse(file: &str, text: &str, sharing: Sharing) -> Result<Vec<Entr
                 let path = words.first().and_then(|path| own_path(path));
                 let path = path.ok_or_else(|| damaged("this line names a path that terret cannot own"))?;
                 let entry = entry(&path, words.iter().skip(1).map(AsRef::as_ref), sharing);
-                entries.push(entry.ok_or_else(|| damaged("this line is not a ledger entry"))?);
+                take(entry.ok_or_else(|| damaged("this line is not a ledger entry"))?);
             }
         }
     }
-    Ok(entries)
+    Ok(())
 }
 
 fn own_path(text: &str) -> Option<RelPath> {

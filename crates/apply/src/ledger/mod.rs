@@ -7,7 +7,7 @@ mod format;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use terret_model::{BlockStyle, Format, ItemId, Ownership, RelPath, Result};
+use terret_model::{BlockStyle, Format, ItemId, Ownership, RelPath, Result, text};
 use terret_tree::Tree;
 
 use crate::fingerprint;
@@ -104,10 +104,17 @@ impl Ledger {
         Ok(ledger)
     }
 
+    /// From the text of a local ledger.
+    pub(crate) fn of_local(text: &str) -> Result<Self> {
+        let mut ledger = Self::default();
+        format::parse(LOCAL_LEDGER_FILE, text, Sharing::Personal, |entry| ledger.add(entry))?;
+        Ok(ledger)
+    }
+
     fn read_file(&mut self, tree: &Tree, file: &str, sharing: Sharing) -> Result<()> {
-        let Some(text) = tree.read_text(&RelPath::of(file))? else { return Ok(()) };
-        format::parse(file, &text, sharing)?.into_iter().for_each(|entry| self.add(entry));
-        Ok(())
+        let path = RelPath::of(file);
+        let Some(found) = tree.read(&path)? else { return Ok(()) };
+        format::parse(file, text::utf8(&path, &found.bytes)?, sharing, |entry| self.add(entry))
     }
 
     /// Where the thing is recorded already, both contents count as terret's.

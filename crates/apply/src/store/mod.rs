@@ -4,6 +4,7 @@ pub(crate) mod effects;
 mod exclude;
 mod journal;
 mod reverse;
+mod revived;
 mod transaction;
 mod undo;
 mod written;
@@ -20,7 +21,7 @@ use self::reverse::Reversal;
 pub use self::transaction::CHANGED_MEANWHILE;
 use self::transaction::{Step, Writer};
 pub use self::undo::Undone;
-use crate::{LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};
+use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};
 
 /// How many finished runs are kept.
 pub(crate) const HISTORY: usize = 50;
@@ -112,7 +113,8 @@ impl Store {
     }
 
     /// A running client may rewrite a file that this run had edited before it failed. That edit cannot be rolled
-    /// back, so the ledger has to know of it, or it would count as the user's from then on.
+    /// back, so the ledger has to know of it, or it would count as the user's from then on. In a home folder that
+    /// goes for an edit that was rolled back too: a client may have read it, and write it back later.
     fn keep_claims(&self, tree: &Tree, wanted: &Ledger, steps: &[Step], failure: &Failure) -> Result<()> {
         let Some(cause) = failure.0.first().filter(|cause| cause.code == CHANGED_MEANWHILE) else { return Ok(()) };
         // The client may have overtaken the rollback too. A second one leaves its file alone.
@@ -121,14 +123,13 @@ impl Store {
         }
         let mut now = tree.afresh();
         let mut ledger = Ledger::read(&now)?;
-        for step in steps.iter().take_while(|step| cause.file != Some(step.shown())) {
-            if let Some(path) = step.path.as_ref().filter(|path| now.node(path).is_ok_and(|it| it != step.before)) {
-                wanted
-                    .at(path)
-                    .iter()
-                    .filter(|entry| entry.thing.is_part())
-                    .for_each(|entry| ledger.add(entry.clone()));
-            }
+        let failed = steps.iter().position(|step| cause.file == Some(step.shown())).unwrap_or(steps.len());
+        for (index, step) in steps.iter().enumerate().take(failed + 1) {
+            let Some(path) = &step.path else { continue };
+            let has_stuck = index < failed && now.node(path).is_ok_and(|it| it != step.before);
+            let parts = wanted.at(path).iter().filter(|entry| entry.thing.is_part());
+            let may_stay = |entry: &&Entry| has_stuck || (self.is_home && !entry.thing.is_container());
+            parts.filter(may_stay).for_each(|entry| ledger.add(entry.clone()));
         }
         if ledger == Ledger::read(&now)? {
             return Ok(());
@@ -199,14 +200,8 @@ impl Store {
         Ok((header.command, Some((changed, backup))))
     }
 
-    /// The numbered journals, oldest first.
     fn history(&self) -> Result<Vec<(u64, PathBuf)>> {
-        let entries =
-            fs::read_dir(&self.folder).map_err(|error| Diagnostic::io("list", self.folder.display(), &error))?;
-        let numbered = |file: PathBuf| Some((file.file_stem()?.to_str()?.parse().ok()?, file));
-        let mut history: Vec<_> = entries.flatten().filter_map(|entry| numbered(entry.path())).collect();
-        history.sort();
-        Ok(history)
+        history_in(&self.folder)
     }
 
     fn next_in_history(&self) -> Result<PathBuf> {
@@ -222,6 +217,15 @@ impl Store {
         let failed = |error| Diagnostic::io("write the journal in", self.folder.display(), &error).into();
         self.effects.perform(effect).map_err(failed)
     }
+}
+
+/// The numbered journals, oldest first.
+fn history_in(folder: &Path) -> Result<Vec<(u64, PathBuf)>> {
+    let entries = fs::read_dir(folder).map_err(|error| Diagnostic::io("list", folder.display(), &error))?;
+    let numbered = |file: PathBuf| Some((file.file_stem()?.to_str()?.parse().ok()?, file));
+    let mut history: Vec<_> = entries.flatten().filter_map(|entry| numbered(entry.path())).collect();
+    history.sort();
+    Ok(history)
 }
 
 /// A difference in an executable bit that this platform does not have.

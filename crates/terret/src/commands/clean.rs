@@ -1,6 +1,6 @@
 //! `terret clean`
 
-use terret_apply::{Ledger, Options};
+use terret_apply::Options;
 use terret_model::Result;
 
 use crate::context::Context;
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, mut tree) = Transaction::begin(context, context.likely_root(), "clean", args.dry_run)?;
-    let ledger = Ledger::read(&tree)?;
+    let ledger = context.ledger(&tree)?;
     // Only a narrowed run needs the source, to know which files the other clients still need.
     let places = if args.selection.clients.is_empty() {
         None

@@ -66,6 +66,36 @@ fn a_shared_settings_file_keeps_what_is_not_terrets() {
     assert_eq!(home_json(&sandbox, ".gemini/settings.json"), left);
 }
 
+/// Syncs with these servers, and gives the client's file as it then is.
+fn sync_servers(sandbox: &terret_testkit::Sandbox, names: &[&str]) -> serde_json::Value {
+    let servers: serde_json::Value = names.iter().map(|name| (*name, json!({"command": "x"}))).collect();
+    std::fs::write(sandbox.home().join(SOURCE).join("mcp.json"), json!({"mcpServers": servers}).to_string()).unwrap();
+    sandbox.run("sync --user").ok();
+    home_json(sandbox, ".claude.json")
+}
+
+#[test]
+fn an_older_copy_that_a_client_writes_back_revives_no_server() {
+    let sandbox = with_home(&config(SOURCE, "claude"));
+    let older = sync_servers(&sandbox, &["kept", "first"]);
+    sync_servers(&sandbox, &["kept", "second"]);
+    let newest = sync_servers(&sandbox, &["kept", "third"]);
+    std::fs::write(sandbox.home().join(".claude.json"), older.to_string()).unwrap();
+    assert_eq!(sync_servers(&sandbox, &["kept", "third"]), newest);
+}
+
+#[test]
+fn a_server_that_the_user_puts_back_is_theirs() {
+    let sandbox = with_home(&config(SOURCE, "claude"));
+    let older = sync_servers(&sandbox, &["kept", "first"]);
+    let mut own = sync_servers(&sandbox, &["kept", "second"]);
+    own["mcpServers"]["first"] = older["mcpServers"]["first"].clone();
+    let expected = own.clone();
+    own["mcpServers"].as_object_mut().unwrap().remove("kept");
+    std::fs::write(sandbox.home().join(".claude.json"), own.to_string()).unwrap();
+    assert_eq!(sync_servers(&sandbox, &["kept", "second"]), expected);
+}
+
 #[test]
 fn a_client_that_could_borrow_anothers_file_still_gets_the_rules() {
     let sandbox = with_home(&format!("{}{EVERY_KIND}", config(SOURCE, "claude opencode.v1")));
