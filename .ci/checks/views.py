@@ -42,6 +42,7 @@ from common import (
 ODDITIES: dict[str, list[tuple[str, str, int]]] = {
     "getsentry+sentry-cocoa": [
         ("dangling-link", r"\.claude/skills", 1),
+        ("broken-reference", r"agents\.toml", 1),
         ("not-delivered", r".+/AGENTS\.md", 6),
         ("duplicate", r"CLAUDE\.md", 1),
     ],
@@ -50,10 +51,15 @@ ODDITIES: dict[str, list[tuple[str, str, int]]] = {
         ("duplicate", r"\.(claude|codex|github)/skills/.+", 6),
         ("over-cap", r"\.github/agents/agentworks-reviewer\.md", 1),
     ],
-    "QwikDev+qwik": [("unread-file", r"\.ruler", 1), ("duplicate", r"CLAUDE\.md", 1)],
+    "QwikDev+qwik": [
+        ("unread-file", r"\.ruler", 1),
+        ("duplicate", r"CLAUDE\.md", 1),
+        ("pasted-readme", r"(AGENTS|CLAUDE)\.md", 2),
+    ],
     "affaan-m+everything-claude-code": [
         ("diverged-copies", r".+/skills/.+", 8),
         ("diverged-copies", r"\.kiro/agents/.+", 16),
+        ("diverged-copies", r"\.opencode/opencode\.json", 26),
         ("skill-name", r"\.claude/skills/everything-claude-code/SKILL\.md", 1),
         ("skipped-file", r"\.cursor/rules/.+\.md", 39),
         ("ignored-key", r"\.claude/commands/.+", 3),

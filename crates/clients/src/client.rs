@@ -207,6 +207,20 @@ pub struct Switch {
     pub otherwise: String,
 }
 
+impl Switch {
+    /// The same with `path` in place of `{path}`, in the key and in a value that is text.
+    pub fn for_path(&self, path: &str) -> Self {
+        let fill = |text: &str| text.replace("{path}", path);
+        let value = self.value.as_str().map_or_else(|| self.value.clone(), |text| fill(text).into());
+        Self { key: self.key.iter().map(|part| fill(part)).collect(), value, ..self.clone() }
+    }
+
+    /// Whether it is on, given what its key holds.
+    pub fn is_set_by(&self, found: &Value) -> bool {
+        *found == self.value || (self.element && found.as_array().is_some_and(|list| list.contains(&self.value)))
+    }
+}
+
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {

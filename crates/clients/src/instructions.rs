@@ -21,6 +21,8 @@ pub struct InstructionSlot {
     pub nested_note: Option<String>,
     /// `@path` in it is replaced by that file.
     pub imports: bool,
+    /// Punctuation after `@path` is not taken for a part of the path.
+    pub trims_imports: bool,
     /// A condition on imports, for reports.
     pub import_note: Option<String>,
     /// Files that switch it off, relative to the same folder as `path`.
@@ -49,4 +51,12 @@ pub struct Refusals {
     pub in_comments: Vec<String>,
     /// A character of no width, or one that changes the direction of the text.
     pub invisible: bool,
+}
+
+impl InstructionSlot {
+    /// Each file that would switch it off in `folder`: the folder to look in, and the path from there.
+    pub fn rivals(&self, folder: &RelPath) -> impl Iterator<Item = (RelPath, &RelPath)> {
+        let folders = std::iter::once(folder.clone()).chain(folder.ancestors().filter(|_| self.unless_above));
+        folders.flat_map(|at| self.unless.iter().map(move |file| (at.clone(), file)))
+    }
 }

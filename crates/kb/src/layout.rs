@@ -24,8 +24,10 @@ pub struct Layout {
 impl Layout {
     pub fn open(folder: &Path) -> Result<Self> {
         let hint = "name the base's folder, or make one with `terret kb init`";
-        let root =
-            folder.canonicalize().map_err(|error| Diagnostic::io("open", folder.display(), &error).hint(hint))?;
+        let root = folder
+            .canonicalize()
+            .map(|real| terret_tree::real_path(&real))
+            .map_err(|error| Diagnostic::io("open", folder.display(), &error).hint(hint))?;
         if !root.is_dir() {
             return Err(Diagnostic::error("not-a-base", "this is not a folder")
                 .file(folder.display())

@@ -135,7 +135,10 @@ pub fn decrypt(layout: &Layout, id: &str) -> Result<Vec<(String, String)>> {
     let text = view.text(&file)?.ok_or_else(|| crate::read::not_found(id))?;
     let references = references(&view, &Page::parse(&file, &text));
     if references.is_empty() {
-        return Err(Diagnostic::error("no-secrets", format!("this page has no `{FIELD}`")).file(file).into());
+        let problem = Diagnostic::error("no-secrets", format!("this page has no `{FIELD}`")).file(file);
+        return Err(problem
+            .hint("add it to the frontmatter, with entries such as `NAME: /secrets/a.sops.yaml#key`")
+            .into());
     }
     let decrypted = |reference: Reference| -> Result<(String, String)> {
         let extract: String = reference.keys.iter().map(|key| format!("[{}]", Value::from(key.as_str()))).collect();

@@ -206,6 +206,11 @@ impl Delivery {
         }
     }
 
+    /// Whether the client has the item, or will once its condition is met.
+    pub fn arrives(&self) -> bool {
+        self.form != Form::None && self.state != State::Withheld
+    }
+
     pub fn has(&self, kind: ProblemKind) -> bool {
         self.problems.iter().any(|problem| problem.kind == kind)
     }

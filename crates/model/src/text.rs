@@ -87,6 +87,16 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first `shown` names, as in `a, b and 7 more`.
+pub fn some_of(names: impl IntoIterator<Item = impl std::fmt::Display>, shown: usize) -> String {
+    let mut names = names.into_iter();
+    let listed = names.by_ref().take(shown).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
+}
+
 /// `12,345`.
 pub fn thousands(number: usize) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", thousands(number / 1000), number % 1000) }

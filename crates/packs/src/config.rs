@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use terret_edit::Document;
-use terret_model::{Diagnostic, Failure, Format, Place, Result, text};
+use terret_model::{Diagnostic, Failure, Format, Place, Result, SOURCE_DIR, text};
 use terret_tree::Tree;
 
 use crate::Site;
@@ -17,6 +17,7 @@ impl Site {
     pub fn declare(&self, tree: &mut Tree, name: &str, spec: &Spec) -> Result<()> {
         let place = |spec: &Spec| Ok::<_, Failure>(Location::of(spec, tree.root())?.identity(&spec.path));
         let (wanted, asked) = (place(spec)?, self.asked(tree)?.unwrap_or_default());
+        self.check_foreign(tree, spec)?;
         check_name(name).map_err(|problem| problem.hint("give `--name` with lowercase letters, digits and `-`"))?;
         let spec = match asked.into_iter().find(|known| known.name == name) {
             None => spec.clone(),
@@ -39,6 +40,19 @@ impl Site {
                 config.set(&[&table[..], std::slice::from_ref(key)].concat(), value, Place::Last)
             })
         })
+    }
+
+    /// Fails for a folder that is this very source. A project may be its own knowledge base.
+    pub(crate) fn check_foreign(&self, tree: &Tree, spec: &Spec) -> Result<()> {
+        let Location::Folder(folder) = Location::of(spec, tree.root())? else { return Ok(()) };
+        let (folder, own) = (folder.join(spec.path.as_str()), tree.absolute(&self.folder));
+        if spec.base.is_none() && (folder == own || folder.join(SOURCE_DIR) == own) {
+            let problem = Diagnostic::error("pack-source", "a source cannot be a pack of itself");
+            return Err(problem
+                .hint("name another folder or a git URL; `terret import` takes in the files that are here")
+                .into());
+        }
+        Ok(())
     }
 
     /// Stops asking for a pack or a knowledge base.

@@ -22,8 +22,6 @@ pub(crate) struct Settled {
     /// The files that have consent.
     pub trusted: Files,
     pub pending: Vec<Pending>,
-    /// Every file that `trust` would give consent to.
-    pub offered: Files,
 }
 
 /// All that needs consent in a pack.
@@ -46,8 +44,8 @@ pub(crate) fn settle(
     consent: &Digests,
     recall: &mut dyn FnMut(&RelPath, &str) -> Result<File>,
 ) -> Result<Settled> {
-    let mut settled = Settled { offered: runnable(content), ..Settled::default() };
-    let (offered, all_bundles) = (&settled.offered, RelPath::of(BUNDLES));
+    let mut settled = Settled::default();
+    let (offered, all_bundles) = (&runnable(content), RelPath::of(BUNDLES));
     let current = digests(offered);
     let unchanged = |root: &RelPath| within(&current, root).eq(within(consent, root));
     for item in content.items.values() {

@@ -132,7 +132,7 @@ fn check_against(pin: &Pin, last: &Pin, update: bool) -> Result<()> {
 }
 
 /// Says which pack a failure is about, and where it was asked for unless a file of the pack is at fault.
-fn place(failure: Failure, declared: &Declared) -> Failure {
+pub(crate) fn place(failure: Failure, declared: &Declared) -> Failure {
     let placed = failure.0.into_iter().map(|problem| match problem.file {
         Some(_) => in_pack(problem, &declared.name),
         None => in_pack(problem, &declared.name).at(&declared.file, declared.line),

@@ -27,14 +27,14 @@ use terret_tree::{Node, Tree};
 
 pub use base::{Base, Entry, Pages, bases};
 pub use consent::Pending;
-pub use files::{Files, as_text};
+pub use files::Files;
 pub use git::{Cache, short};
-pub use layout::{Item, some_of};
+pub use layout::Item;
 pub use location::subfolder;
 pub use lock::Pin;
 pub use resolve::{Options, resolve};
 pub use signature::{Signed, key_line, sign};
-pub use spec::{Declared, Spec, check_name, declared, slug};
+pub use spec::{Declared, Spec, check_name};
 
 /// The source folder that asks for packs, and holds their lock and trusted files.
 #[derive(Debug, Clone)]
@@ -61,7 +61,7 @@ impl Site {
     pub fn asked(&self, tree: &Tree) -> Result<Option<Vec<Declared>>> {
         let config = self.config();
         match tree.read_text(&config)?.filter(|content| content.contains("packs") || content.contains("kb")) {
-            Some(content) => declared(config.as_str(), &content).map(Some),
+            Some(content) => spec::declared(config.as_str(), &content).map(Some),
             None => Ok(tree.is_file(&self.lock())?.then(Vec::new)),
         }
     }
@@ -90,8 +90,7 @@ pub struct Pack {
     pub pending: Vec<Pending>,
     /// The files that have consent.
     pub trusted: Files,
-    /// The files that `trust` would give consent to.
-    pub offered: Files,
+
     /// What terret had to leave out.
     pub notes: Vec<Diagnostic>,
     /// The folder that it is read from, unless it is a commit.
@@ -121,7 +120,8 @@ impl Pack {
             |it: &Pending| format!("{}{}", it.item.id, if it.kept { " (the trusted version stays)" } else { "" });
         let names: Vec<_> = self.pending.iter().map(name).collect();
         let amount = text::count(names.len(), "item");
-        let message = format!("pack `{}`: {amount} withheld until you consent: {}", self.name, some_of(&names));
+        let message =
+            format!("pack `{}`: {amount} withheld until you consent: {}", self.name, text::some_of(&names, 5));
         let hint = format!("see what would run with `terret trust {}`", self.name);
         (!names.is_empty()).then(|| Diagnostic::warning("pack-untrusted", message).hint(hint))
     }

@@ -34,7 +34,7 @@ impl Location {
         }
         let folder = base.join(&spec.source);
         terret_tree::seen::content(&folder);
-        let folder = folder.canonicalize().unwrap_or(folder);
+        let folder = existing(&folder).unwrap_or(folder);
         Ok(if is_bare(&folder) || spec.reference.is_some() {
             Self::Git(folder.display().to_string())
         } else {
@@ -60,6 +60,11 @@ impl Location {
             }
         }
     }
+}
+
+/// The path with its links resolved, in the spelling that a project's root has.
+fn existing(path: &Path) -> Option<PathBuf> {
+    path.exists().then(|| terret_tree::real_path(path))
 }
 
 pub(crate) fn is_path(source: &str) -> bool {
@@ -133,7 +138,7 @@ impl Spec {
             _ => (argument, None),
         };
         let (mut source, mut path) = (text.to_owned(), "");
-        if let Some(folder) = cwd.join(text).canonicalize().ok().filter(|_| !text.is_empty()) {
+        if let Some(folder) = existing(&cwd.join(text)).filter(|_| !text.is_empty()) {
             let far = Path::new(text).is_absolute() && !folder.starts_with(root);
             source = if far { folder.display().to_string() } else { relative(&folder, root) };
         } else if let Some(address) = text.strip_prefix(GITHUB) {
@@ -149,9 +154,12 @@ impl Spec {
         Ok(Self { source, reference: reference.map(str::to_owned), path: subfolder(path)?, ..Self::default() })
     }
 
-    /// The name that a pack gets when none is given.
-    pub fn default_name(&self) -> String {
-        let repository = self.source.trim_end_matches(['/', '\\']).trim_end_matches(".git");
+    /// The name that a pack gets when none is given. `root` is the folder that a relative source starts from.
+    pub fn default_name(&self, root: &Path) -> String {
+        let is_nameless = self.source.split('/').all(|part| matches!(part, "" | "." | ".."));
+        let folder = existing(&root.join(&self.source)).filter(|_| is_nameless);
+        let source = folder.map_or_else(|| self.source.clone(), |folder| folder.display().to_string());
+        let repository = source.trim_end_matches(['/', '\\']).trim_end_matches(".git");
         let last = repository.rsplit(['/', '\\', ':']).find(|part| !part.is_empty()).unwrap_or_default();
         match &self.plugins[..] {
             [plugin] => slug(plugin),
@@ -202,7 +210,7 @@ mod tests {
             let (location, spec) = read(argument).unwrap();
             assert_eq!(location, Location::Git(url.into()));
             assert_eq!((spec.reference.as_deref(), spec.path.as_str()), (reference, path), "{argument}");
-            assert_eq!(spec.default_name(), name);
+            assert_eq!(spec.default_name(Path::new("")), name);
         }
     }
 

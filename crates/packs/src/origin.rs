@@ -2,7 +2,7 @@
 //! checked, and the reads together make the content hash.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use terret_model::{Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
@@ -37,7 +37,7 @@ pub(crate) fn memory() -> Tree {
 impl Origin {
     pub fn folder(folder: &Path) -> Result<Self> {
         let root = folder.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
-            let message = format!("there is no folder `{}`", folder.display());
+            let message = format!("there is no folder `{}`", folder.components().collect::<PathBuf>().display());
             Diagnostic::error("pack-source", message).hint("correct the source, or put the folder there")
         })?;
         Ok(Self { tree: Tree::new(root), objects: None, read: Digests::new(), bytes: 0 })

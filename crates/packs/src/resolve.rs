@@ -8,7 +8,7 @@ use terret_tree::Tree;
 
 use crate::base::routing;
 use crate::consent::{self, Settled};
-use crate::fetch::{Fetched, Wanted, in_pack};
+use crate::fetch::{Fetched, Wanted, in_pack, place};
 use crate::files::{self, Files};
 use crate::git::Cache;
 use crate::location::{Location, is_commit, is_path};
@@ -44,6 +44,9 @@ struct Resolver<'a> {
 pub fn resolve(tree: &mut Tree, site: &Site, asked: &[Declared], cache: &Cache, options: &Options) -> Result<Packs> {
     let lock = Lock::read(tree, &site.lock())?;
     let asked: Vec<_> = asked.iter().map(|it| Wanted::new(it.clone(), tree.root())).collect::<Result<_>>()?;
+    for Wanted { declared, .. } in &asked {
+        site.check_foreign(tree, &declared.spec).map_err(|failure| place(failure, declared))?;
+    }
     let mut resolver = Resolver { site, cache, options, lock: &lock, asked: asked.clone(), done: Vec::new() };
     asked.into_iter().try_for_each(|wanted| resolver.visit(wanted, &mut Vec::new()))?;
     resolver.check_clashes()?;
@@ -133,7 +136,7 @@ impl Resolver<'_> {
             let file = file.ok_or_else(|| lost(&folder.join(path), &name))?;
             Ok(File { executable: files::is_executable(digest), ..file })
         };
-        let Settled { mut delivered, trusted, pending, offered } = consent::settle(&content, &given, &mut recall)?;
+        let Settled { mut delivered, trusted, pending } = consent::settle(&content, &given, &mut recall)?;
         consent::copy(tree, &folder, &last.trusted, &trusted, self.options.force)?;
         if let Some(base) = &wanted.declared.spec.base {
             delivered.extend([routing::rule(&name, base, &content, &delivered)]);
@@ -153,7 +156,6 @@ impl Resolver<'_> {
             pin,
             pending,
             trusted,
-            offered,
             notes,
         })
     }

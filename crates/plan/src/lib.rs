@@ -25,7 +25,7 @@ use terret_tree::Tree;
 
 pub use ground::Ground;
 pub use ignored::Ignored;
-pub use instructions::{RULE_MARK, imports};
+pub use instructions::{IMPORT_DEPTH, RULE_MARK, imports, references};
 
 use crate::pass::Pass;
 

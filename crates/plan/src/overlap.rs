@@ -8,8 +8,8 @@ use serde_json::Value;
 use terret_clients::{McpShape, McpSlot, Target, Winner};
 use terret_dialects::plain_name;
 use terret_model::{
-    Delivery, Diagnostic, Document, Form, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, SKILL_FILE,
-    SOURCE_DIR, Server, Severity, State, Transport, Trigger, text,
+    Delivery, Diagnostic, Document, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, SKILL_FILE, SOURCE_DIR,
+    Server, Severity, Transport, Trigger, text,
 };
 use terret_source::Source;
 use terret_tree::Tree;
@@ -122,8 +122,7 @@ impl Plan {
         let mut shadowed: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
         for target in user {
             let holdings = Holdings::of(home, target, !servers.is_empty());
-            let arrives =
-                |it: &&mut Delivery| it.surface == target.id && it.form != Form::None && it.state != State::Withheld;
+            let arrives = |it: &&mut Delivery| it.surface == target.id && it.arrives();
             for delivery in self.deliveries.iter_mut().take_while(|_| !holdings.is_empty()).filter(arrives) {
                 let document = documents.get(&delivery.item()).copied();
                 let Some((place, kind)) = holdings.twin(project, delivery, document) else { continue };

@@ -36,18 +36,14 @@ impl Pass<'_> {
     /// `delivered` is the file that `{path}` stands for.
     pub fn position(&self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<Position> {
         let Some(file) = target.client.files.get(&switch.file) else { return Ok(Position::Stuck) };
-        let value = match (&switch.value, delivered) {
-            (Value::String(pattern), Some(path)) => pattern.replace("{path}", &self.ground.spelt(path)).into(),
-            (value, _) => value.clone(),
-        };
+        let switch = delivered.map_or_else(|| switch.clone(), |path| switch.for_path(&self.ground.spelt(path)));
         let path = self.ground.config_path(file)?;
         match self.ground.users_value(&path, file.format, &switch.key)? {
-            Some(found) if found == value => return Ok(Position::On),
-            Some(Value::Array(list)) if switch.element && list.contains(&value) => return Ok(Position::On),
+            Some(found) if switch.is_set_by(&found) => return Ok(Position::On),
             Some(found) if !(switch.element && found.is_array()) => return Ok(Position::Stuck),
             _ => {}
         }
-        let (format, key, place) = (file.format, switch.key.clone(), Place::Last);
+        let (format, key, value, place) = (file.format, switch.key, switch.value, Place::Last);
         let content = if switch.element {
             Content::Element { format, key, value, place }
         } else {

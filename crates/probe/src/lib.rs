@@ -10,6 +10,7 @@ pub mod pages;
 mod stage;
 pub mod verify;
 
+pub use model::{Script, StandIn};
 pub use stage::isolation::Isolation;
 pub use stage::{HELPER, Host, Unavailable};
 

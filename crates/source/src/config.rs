@@ -73,7 +73,6 @@ pub struct Config {
     pub repo_roots: Vec<PathBuf>,
     /// At user scope, by client: the folder of each of its accounts.
     pub accounts: BTreeMap<String, Vec<PathBuf>>,
-    pub warnings: Vec<Diagnostic>,
 }
 
 impl Config {

@@ -112,7 +112,7 @@ pub fn load(tree: &Tree, config: &Config, registry: &Registry, packs: &[LayerRoo
     if !errors.is_empty() {
         return Err(Failure(errors));
     }
-    Ok(Source { warnings: config.warnings.iter().cloned().chain(warnings).collect(), ..source })
+    Ok(Source { warnings, ..source })
 }
 
 /// Reads one layer by itself, with what was found wrong in it.

@@ -9,7 +9,7 @@ use terret_model::{Diagnostic, Result};
 
 use crate::commands::Command;
 use crate::context::Context;
-use crate::outcome::Outcome;
+use crate::outcome::{Exit, Outcome, exit_after};
 use crate::replay::Replay;
 use crate::scope::USER_COMMANDS;
 
@@ -112,7 +112,7 @@ fn command_name(matches: &ArgMatches) -> String {
 /// A program that asked for JSON gets JSON, even when its arguments are wrong.
 fn refuse(error: &clap::Error) -> ExitCode {
     if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
-        error.exit();
+        return exit_after(error.print(), if error.use_stderr() { Exit::Failed } else { Exit::Fine } as u8);
     }
     let text = error.to_string();
     let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");

@@ -79,7 +79,10 @@ impl Context {
         if self.yes || !self.interactive {
             return self.yes || default;
         }
-        let _ = std::mem::take(outcome).for_people(false).print();
+        // Nobody agrees to what could not be shown.
+        if std::mem::take(outcome).for_people(false).write().is_err() {
+            return false;
+        }
         eprint!("{question} [{}] ", if default { "Y/n" } else { "y/N" });
         let mut answer = String::new();
         let answered = std::io::stdin().read_line(&mut answer).is_ok_and(|length| length > 0);

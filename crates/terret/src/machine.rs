@@ -1,98 +1,35 @@
-//! The clients on this machine: whether they are installed, in which release, and what they trust.
+//! The clients' programs on this machine: whether they are installed, and in which release.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
-use terret_clients::{Client, Home, Registry, Run, Target};
+use terret_clients::{Client, Run, Target};
 use terret_insight::doctor::Presence;
-use terret_model::{Content, Delivery, Diagnostic, Format, Kind, Output, RelPath, Result, State, text};
+use terret_model::{Diagnostic, Result};
 use terret_probe::Host;
-use terret_tree::Tree;
 
-/// A client's data as it reads the home folder, on which a project's client file has no say.
-pub struct Homes(Registry);
+use crate::homes::Homes;
 
-impl Homes {
-    pub fn new(registry: &Registry) -> Self {
-        Self(registry.for_user(Home::default()))
-    }
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// End a run of a client after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+}
 
-    pub fn clients(&self) -> Result<Vec<std::sync::Arc<Client>>> {
-        self.0.ids().map(|id| self.0.client(id)).collect()
-    }
-
-    /// Where a client's path below the home folder lies, given the variables that move it.
-    pub fn locate(client: &Client, path: &RelPath) -> PathBuf {
-        let moved = client.user.moves.iter().find_map(|it| {
-            let folder = env::var_os(&it.variable).filter(|folder| !folder.is_empty())?;
-            Some(PathBuf::from(folder).join(it.to.join(path.below(&it.from)?).as_str()))
-        });
-        moved.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(path.as_str()))
-    }
-
-    fn read(client: &Client, path: &RelPath, format: Format) -> Value {
-        let file = Self::locate(client, path);
-        terret_tree::seen::content(&file);
-        let text = std::fs::read_to_string(file).unwrap_or_default();
-        terret_edit::parse(path, format, &text).unwrap_or_default()
-    }
-
-    /// Whether the client has recorded trust in the folder; `None` if it keeps no such record.
-    pub fn trusts(&self, id: &str, root: &Path) -> Option<bool> {
-        let client = self.0.client(id).ok()?;
-        let switch = client.user.trust.as_ref()?;
-        let file = client.files.get(&switch.file)?;
-        let fill = |text: &str| text.replace("{path}", &root.to_string_lossy());
-        let key: Vec<String> = switch.key.iter().map(|part| fill(part)).collect();
-        let wanted = switch.value.as_str().map_or(switch.value.clone(), |text| fill(text).into());
-        let settings = Self::read(&client, &file.path, file.format);
-        let found = terret_edit::get(&settings, &key);
-        Some(found.is_some_and(|it| *it == wanted || it.as_array().is_some_and(|list| list.contains(&wanted))))
-    }
-
-    /// Makes active what only awaited a trust or an approval that this machine has on record.
-    pub fn activate(&self, tree: &Tree, outputs: &[Output], deliveries: &mut [Delivery]) {
-        let mut records = std::collections::HashMap::new();
-        for delivery in deliveries.iter_mut().filter(|delivery| delivery.state == State::Inactive) {
-            let (trusted, approvals) = records.entry(delivery.client.clone()).or_insert_with(|| {
-                let approvals = self.0.client(&delivery.client).ok().and_then(|client| {
-                    let file = client.launch.iter().find_map(|launch| launch.agent_approvals.as_ref())?;
-                    Some(Self::read(&client, file, Format::Json)[&*tree.root().to_string_lossy()].take())
-                });
-                (self.trusts(&delivery.client, tree.root()) == Some(true), approvals)
-            });
-            let is_approved = |hashes: &serde_json::Map<String, Value>| {
-                let planned = outputs.iter().find_map(|output| match &output.content {
-                    Content::File(file) if delivery.paths.contains(&output.path) => Some(file.clone()),
-                    _ => None,
-                });
-                let file = planned.or_else(|| tree.read(delivery.paths.first()?).ok()?);
-                file.is_some_and(|file| hashes.values().any(|hash| *hash == text::sha256(&file.bytes)))
-            };
-            let met = match &delivery.awaits {
-                Some(awaits) if awaits.condition == TRUST => *trusted,
-                _ => {
-                    delivery.kind == Kind::Agent
-                        && approvals.as_ref().and_then(Value::as_object).is_some_and(is_approved)
-                }
-            };
-            if met {
-                (delivery.state, delivery.awaits) = (State::Active, None);
-            }
-        }
+impl RunArgs {
+    /// This machine, for running clients. No program is taken from inside `project`.
+    pub fn host(&self, project: Option<&Path>) -> Result<Host> {
+        let terret = env::current_exe().map_err(|error| Diagnostic::io("find", "terret", &error))?;
+        Ok(Host::new(terret, env::temp_dir(), project, Duration::from_secs(self.timeout), |name| env::var(name).ok()))
     }
 }
 
-/// The condition that `user.trust` records.
-const TRUST: &str = "trust";
-
-/// This machine, for finding programs and asking for versions. No program is taken from inside the project.
+/// This machine, for finding programs and asking for versions. The home folder counts as no project.
 pub fn host(root: &Path) -> Result<Host> {
-    let terret = env::current_exe().map_err(|error| Diagnostic::io("find", "terret", &error))?;
-    let project = Some(root).filter(|root| env::home_dir().is_none_or(|home| !home.starts_with(root)));
-    Ok(Host::new(terret, env::temp_dir(), project, Duration::from_secs(15), |name| env::var(name).ok()))
+    RunArgs { timeout: 15 }.host(Some(root).filter(|root| env::home_dir().is_none_or(|home| !home.starts_with(root))))
 }
 
 pub fn is_installed(host: &Host, client: &Client) -> bool {

@@ -1,16 +1,18 @@
-//! The command line: the only crate that reads the environment and prints.
+//! The command line: the only crate that prints.
 
 mod bases;
 mod cli;
 mod commands;
 mod context;
 mod dashboard;
+mod data_folder;
 mod example;
-mod installed;
+mod homes;
 mod layout;
 mod machine;
 mod outcome;
 mod packs;
+mod progress;
 mod project;
 mod replay;
 mod report;

@@ -1,7 +1,7 @@
 //! What a command has to say, and its two printed forms.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstream::ColorChoice;
@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use terret_model::{Diagnostic, Failure, Severity};
 
+use crate::layout::tame;
 use crate::style::{BAD, FAINT, STRONG, WARN, paint};
 
 const JSON_VERSION: u32 = 1;
@@ -29,7 +30,8 @@ pub struct Outcome {
     pub exit: Exit,
     /// Printed on stderr after the text, and as `diagnostics` in JSON.
     pub diagnostics: Vec<Diagnostic>,
-    told: Vec<Diagnostic>,
+    /// Only in JSON, and with `--quiet`: see [`Outcome::tell`].
+    pub told: Vec<Diagnostic>,
     /// The command found nothing to change, and says the same again until something that it read changes.
     pub is_repeatable: bool,
     pub text: String,
@@ -105,21 +107,38 @@ pub struct Printed {
 }
 
 impl Printed {
-    /// A reader that closes the pipe early is no failure of the command, so write errors are dropped.
     pub fn print(&self) -> ExitCode {
+        exit_after(self.write(), self.exit)
+    }
+
+    /// Fails if stdout does. There is nowhere to report a failure of stderr.
+    pub fn write(&self) -> io::Result<()> {
         // Dropping the styles first takes one write, where the stream would take one for each span.
         let plain = |text: &str| if text.contains('\x1b') { strip_str(text).to_string() } else { text.to_owned() };
         let (mut stdout, mut stderr) = (anstream::stdout(), anstream::stderr());
-        let _ = match stdout.current_choice() {
-            ColorChoice::Never => std::io::stdout().write_all(plain(&self.stdout).as_bytes()),
+        let written = match stdout.current_choice() {
+            ColorChoice::Never => io::stdout().write_all(plain(&self.stdout).as_bytes()),
             _ => stdout.write_all(self.stdout.as_bytes()),
         };
+        let written = written.and_then(|()| stdout.flush());
         let _ = match stderr.current_choice() {
-            ColorChoice::Never => std::io::stderr().write_all(plain(&self.stderr).as_bytes()),
+            ColorChoice::Never => io::stderr().write_all(plain(&self.stderr).as_bytes()),
             _ => stderr.write_all(self.stderr.as_bytes()),
         };
-        ExitCode::from(self.exit)
+        written
     }
+}
+
+/// The exit code of a command whose output went as `written` says. A reader that closes the pipe early is no failure.
+/// Any other loss makes it 1 at least, and not 2, since the command may have changed something.
+pub fn exit_after(written: io::Result<()>, exit: u8) -> ExitCode {
+    let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) else {
+        return exit.into();
+    };
+    let lost = Diagnostic::error("io", format!("cannot write the output: {error}"));
+    let _ =
+        anstream::stderr().write_all(describe(&lost.hint("the command has run; send its output elsewhere")).as_bytes());
+    exit.max(Exit::Found as u8).into()
 }
 
 impl From<Failure> for Outcome {
@@ -135,5 +154,5 @@ fn describe(diagnostic: &Diagnostic) -> String {
         Severity::Note => paint(STRONG, "note"),
     };
     let hint = diagnostic.hint.as_ref().map(|hint| format!("  {} {hint}\n", paint(FAINT, "hint:")));
-    format!("{label}: {diagnostic}\n{}", hint.unwrap_or_default())
+    tame(&format!("{label}: {diagnostic}\n{}", hint.unwrap_or_default()))
 }

@@ -103,7 +103,7 @@ impl Project {
             personal_targets: &personal,
         };
         let mut plan = policy.plan(input)?;
-        crate::machine::Homes::new(&registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
+        crate::homes::Homes::new(&registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
         let targets = selection.narrow(&registry, [team, personal].concat())?;
         crate::packs::add_to_plan(&packs, &targets, &mut plan);
         plan.deliveries.retain(|delivery| targets.iter().any(|target| target.id == delivery.surface));

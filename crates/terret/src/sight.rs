@@ -14,9 +14,9 @@ use terret_source::Items;
 use terret_tree::Tree;
 
 use crate::context::Context;
-use crate::example;
-use crate::machine::{self, Homes};
+use crate::homes::Homes;
 use crate::project::{Project, Selection};
+use crate::{example, machine, scope};
 
 pub struct Sight {
     /// The files as they are.
@@ -41,7 +41,7 @@ impl Sight {
             return Self::planned(Project::find(context, selection)?);
         }
         let tree = context.tree_at(repository(context)?)?;
-        let (registry, host) = (registry(&tree)?, machine::host(tree.root())?);
+        let (registry, host) = (scope::registry(context, &tree)?, machine::host(tree.root())?);
         let targets = match &selection.clients[..] {
             [] => in_use(&tree, &registry, &host)?,
             chosen => registry.targets(chosen)?,
@@ -121,12 +121,6 @@ impl Sight {
 pub fn has_source(context: &Context) -> bool {
     let has_config = |home: Tree| home.is_file(&RelPath::of(CONFIG_FILE)) == Ok(true);
     if context.user { context.home_tree().is_ok_and(has_config) } else { context.project_root().is_ok() }
-}
-
-/// The clients as they read this tree.
-pub fn registry(tree: &Tree) -> Result<Registry> {
-    let registry = terret_source::registry(tree)?;
-    Ok(if tree.is_home() { crate::scope::home::clients(tree, &registry, &Default::default(), 0) } else { registry })
 }
 
 /// The root of the repository around the working folder, which need not use terret.

@@ -75,6 +75,7 @@ pub fn title(code: &str) -> &'static str {
         "missing-program" => "Programs that cannot be started",
         "not-delivered" => "Not every client gets these",
         "over-cap" => "Over a client's limit",
+        "pasted-readme" => "Documentation that is loaded as instructions",
         "problem" => "Deliveries that fall short of the source",
         "secret" => "Credentials written out",
         "skill-name" => "Skills named otherwise than their folder",

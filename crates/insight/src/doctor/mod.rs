@@ -1,5 +1,6 @@
 //! What keeps a client from getting what the project means it to get. Each finding has a cure.
 
+mod declarations;
 mod documents;
 mod finding;
 mod machine;
@@ -52,6 +53,7 @@ pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
     let mut examination =
         Examination { patient, targets: &targets, files: &files, survey: &survey, findings: BTreeMap::new() };
     examination.check_places();
+    examination.check_declarations();
     examination.check_documents();
     examination.check_reach();
     examination.check_texts();

@@ -1,15 +1,10 @@
 //! Links that lead nowhere, and files that lie where they are not read.
 
-use std::collections::BTreeSet;
-
 use terret_clients::{Slot, Target};
-use terret_model::{Diagnostic, Format, Kind, RelPath, SKILL_FILE, text};
+use terret_model::{Diagnostic, Kind, RelPath, SKILL_FILE};
 use terret_tree::{Entry, Node};
 
 use super::{Examination, Fix};
-
-/// The catalogue of a plugin marketplace.
-const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 
 impl Examination<'_> {
     pub(super) fn check_places(&mut self) {
@@ -28,7 +23,6 @@ impl Examination<'_> {
             self.patient.skill_folders.iter().any(|slot| path.ancestors().any(|above| above.join(slot) == **path))
         };
         self.survey.skills.iter().filter(is_slot).collect::<Vec<_>>().into_iter().for_each(|it| self.check_skills(it));
-        self.check_marketplace();
     }
 
     fn check_link(&mut self, path: &RelPath, target: Option<&Target>, is_folder: bool) {
@@ -84,18 +78,6 @@ impl Examination<'_> {
         for path in unread.filter(is_own).filter(|path| self.files.exists(path)).collect::<Vec<_>>() {
             let found = Diagnostic::warning("unread-file", format!("{} does not load this file", target.client.name));
             self.add(found.file(path).hint("move its text into the instructions at the root"), Some(target));
-        }
-    }
-
-    fn check_marketplace(&mut self) {
-        let Some(file) = self.files.settings_at(&RelPath::of(MARKETPLACE), Format::Json) else { return };
-        let plugins = file.value["plugins"].as_array().into_iter().flatten();
-        let folders = plugins.filter_map(|plugin| RelPath::new(plugin["source"].as_str()?.strip_prefix("./")?).ok());
-        let missing: BTreeSet<RelPath> = folders.filter(|folder| !self.files.exists(folder)).collect();
-        if let Some(first) = missing.first() {
-            let message = format!("lists {} without a folder, such as {first}", text::count(missing.len(), "plugin"));
-            let found = Diagnostic::warning("broken-reference", message).file(MARKETPLACE);
-            self.add(found.hint("restore the files, or remove the references"), None);
         }
     }
 }

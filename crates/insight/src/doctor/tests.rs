@@ -184,3 +184,43 @@ fn an_old_release_and_an_untrusted_folder_are_named() {
     let old = "AGENTS.md: Claude Code 2.1.99 does not read this file; 2.1.277 does";
     assert_eq!(messages, [old, ".codex/config.toml: is not loaded until the folder is trusted"]);
 }
+
+#[test]
+fn a_readme_that_was_joined_to_the_instructions_is_named() {
+    let readme = "This folder holds the sources of the generated files, and here is how to edit them.\n".repeat(9);
+    let project = |instructions: &str| {
+        Project::new(&format!("-- .tool/README.md --\n{readme}-- AGENTS.md --\nUse tabs.\n\n{instructions}"))
+    };
+    assert_eq!(project(&readme).found(&["codex"]), ["pasted-readme AGENTS.md:3"]);
+    assert_eq!(project("See .tool/README.md.\n").found(&["codex"]), [""; 0]);
+}
+
+#[test]
+fn a_local_skill_that_a_manifest_names_must_be_there() {
+    let entry = |name: &str, source: &str| format!("[[skills]]\nname = '{name}'\nsource = '{source}'\n");
+    let entries = [entry("deploy", "path:.agents/skills/deploy"), entry("*", "a/b"), entry("gone", "path:./gone")];
+    let archive = format!("-- agents.toml --\n{}-- .agents/skills/deploy/SKILL.md --\n{SKILL}", entries.concat());
+    assert_eq!(Project::new(&archive).found(&["codex"]), ["broken-reference agents.toml:7"]);
+}
+
+#[test]
+fn commands_in_a_settings_file_are_compared_with_the_files() {
+    let project = Project::new(
+        r#"-- .opencode/opencode.json --
+{"command": {
+  "twice": {"template": "{file:commands/twice.md} $ARGUMENTS"},
+  "adjusted": {"agent": "plan"},
+  "alone": {"template": "{file:alone.txt} {file:~/mine.txt}"},
+  "broken": {"template": "{file:gone.txt}"}
+}}
+-- .opencode/commands/twice.md --
+One.
+-- .opencode/commands/adjusted.md --
+Two.
+-- .opencode/alone.txt --
+Three.
+"#,
+    );
+    let expected = ["broken-reference .opencode/opencode.json:5", "diverged-copies .opencode/opencode.json:2 opencode"];
+    assert_eq!(project.found(&["opencode"]), expected);
+}

@@ -7,11 +7,14 @@ use terret_model::{Diagnostic, Kind, RelPath, SKILL_FILE, text};
 use terret_source::secrets;
 
 use super::{Examination, Fix};
+use crate::tokens;
 
 /// Folders that the Agent Skills format names, so that a path in one is the skill's own.
 const SKILL_FOLDERS: [&str; 2] = ["references/", "assets/"];
 const SKILL_DIR: &str = "${CLAUDE_SKILL_DIR}/";
 const SCOPE_KEYS: [&str; 3] = ["globs", "paths", "applyTo"];
+/// A shorter README costs little, and may recur by chance.
+const README_TOKENS: usize = 100;
 
 impl Examination<'_> {
     pub(super) fn check_texts(&mut self) {
@@ -32,6 +35,7 @@ impl Examination<'_> {
         }
         paths.iter().for_each(|path| self.check_lines(path));
         instructions.iter().for_each(|path| self.check_scope_keys(path));
+        self.check_readmes(&instructions);
         for (file, line, reference) in &self.survey.broken_imports {
             self.broken(file, *line, &format!("@{reference}"));
         }
@@ -66,6 +70,23 @@ impl Examination<'_> {
         }
     }
 
+    /// A tool that joins every Markdown file of its folder also joins the one that explains the folder to people.
+    fn check_readmes(&mut self, instructions: &BTreeSet<RelPath>) {
+        let top = self.files.keep(self.patient.tree.list(&RelPath::root())).unwrap_or_default();
+        let hidden = top.iter().filter(|(name, _)| name.starts_with('.') && !self.patient.tree.is_home());
+        for readme in hidden.map(|(name, _)| RelPath::of(name).join("README.md")) {
+            let Some(own) = self.files.exists(&readme).then(|| self.files.text(&readme)).flatten() else { continue };
+            let size = tokens::estimate(&own);
+            for file in instructions.iter().map(|path| self.files.real(path)).filter(|file| *file != readme) {
+                let whole = self.files.text(&file).unwrap_or_default();
+                let Some(at) = whole.find(own.trim()).filter(|_| size >= README_TOKENS) else { continue };
+                let message = format!("holds all of {readme}, ~{} tokens", text::thousands(size));
+                let found = Diagnostic::warning("pasted-readme", message).at(&file, text::line_at(&whole, at));
+                self.add(found.hint("if it is for people, take it out of what this file is generated from"), None);
+            }
+        }
+    }
+
     fn check_references(&mut self, skill: &RelPath) {
         let Some(text) = self.files.text(skill) else { return };
         let mut met = BTreeSet::new();
@@ -92,7 +113,7 @@ impl Examination<'_> {
         }
     }
 
-    fn broken(&mut self, file: &RelPath, line: usize, reference: &str) {
+    pub(super) fn broken(&mut self, file: &RelPath, line: usize, reference: &str) {
         let found = Diagnostic::warning("broken-reference", reference).at(file, line);
         self.add(found.hint("restore the files, or remove the references"), None);
     }

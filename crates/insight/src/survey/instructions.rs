@@ -2,15 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use terret_clients::{InstructionSlot, Target};
-use terret_dialects::body;
+use terret_clients::{InstructionSlot, Switch, Target};
 use terret_model::{ItemId, Kind, RelPath};
+use terret_plan::{IMPORT_DEPTH, references};
 
-use super::{Files, Survey, holds};
+use super::{Files, Survey};
 use crate::reading::{Reading, When};
-
-/// Clients stop following imports about here.
-const IMPORT_DEPTH: usize = 5;
 
 impl Survey<'_> {
     pub(super) fn read_instructions(&mut self, files: &Files<'_>, target: &Target) {
@@ -38,7 +35,7 @@ impl Survey<'_> {
                 loaded.push((files.real(&path), text));
                 let mut chain = vec![path];
                 if slot.imports {
-                    self.follow(files, &mut chain, 0, 0);
+                    self.follow(files, slot, &mut chain, 0, 0);
                 }
                 for (path, text) in chain.iter().filter_map(|path| Some((path, files.text(path)?))) {
                     let item = ItemId::new(Kind::Instructions, path.as_str());
@@ -49,31 +46,29 @@ impl Survey<'_> {
     }
 
     /// Adds to `chain` what its file number `at` imports.
-    fn follow(&mut self, files: &Files<'_>, chain: &mut Vec<RelPath>, at: usize, depth: usize) {
+    fn follow(&mut self, files: &Files<'_>, slot: &InstructionSlot, chain: &mut Vec<RelPath>, at: usize, depth: usize) {
         let from = chain[at].clone();
         let Some(text) = files.text(&from).filter(|_| depth < IMPORT_DEPTH) else { return };
-        for (index, (line, _)) in body::lines(&text).enumerate().filter(|(_, (_, fenced))| !fenced) {
-            let prose = line.split('`').step_by(2).flat_map(str::split_whitespace);
-            for reference in prose.filter_map(|word| word.trim_end_matches(['.', ',', ')', ':']).strip_prefix('@')) {
-                let Some(path) = from.folder().follow(reference).filter(|_| !reference.starts_with('~')) else {
-                    continue;
-                };
-                if files.tree.is_file(&path) != Ok(true) {
-                    let broken = (files.real(&from), index + 1, reference.to_owned());
-                    let is_new = reference.ends_with(".md") && !self.broken_imports.contains(&broken);
-                    self.broken_imports.extend(is_new.then_some(broken));
-                } else if !chain.contains(&path) {
-                    chain.push(path);
-                    self.follow(files, chain, chain.len() - 1, depth + 1);
-                }
+        for (line, reference) in
+            references(&text, slot.trims_imports).filter(|(_, reference)| !reference.starts_with('~'))
+        {
+            let Some(path) = from.folder().follow(reference) else { continue };
+            if files.tree.is_file(&path) != Ok(true) {
+                let broken = (files.real(&from), line, reference.to_owned());
+                let is_new = reference.ends_with(".md") && !self.broken_imports.contains(&broken);
+                self.broken_imports.extend(is_new.then_some(broken));
+            } else if !chain.contains(&path) {
+                chain.push(path);
+                self.follow(files, slot, chain, chain.len() - 1, depth + 1);
             }
         }
     }
 }
 
 fn is_read(files: &Files<'_>, target: &Target, slot: &InstructionSlot, folder: &RelPath) -> bool {
-    let above = folder.ancestors().filter(|_| slot.unless_above);
-    let mut rivals = above.chain([folder.clone()]).flat_map(|at| slot.unless.iter().map(move |file| at.join(file)));
-    let is_set = |switch| files.setting(&target.client, switch).is_some_and(|value| holds(&value, &switch.value));
-    (slot.nested || folder.is_root()) && slot.switch.as_ref().is_none_or(is_set) && !rivals.any(|it| files.exists(&it))
+    let is_set = |switch: &Switch| {
+        files.setting(&target.client, switch).is_some_and(|found| switch.for_path(slot.path.as_str()).is_set_by(&found))
+    };
+    let is_displaced = || slot.rivals(folder).any(|(at, file)| files.exists(&at.join(file)));
+    (slot.nested || folder.is_root()) && slot.switch.as_ref().is_none_or(is_set) && !is_displaced()
 }

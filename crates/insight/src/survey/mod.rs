@@ -130,8 +130,3 @@ impl<'a> Files<'a> {
         terret_edit::get(&self.settings(client, &switch.file)?.value, &switch.key).cloned()
     }
 }
-
-/// Whether a setting is, or lists, the value.
-pub(crate) fn holds(setting: &Value, value: &Value) -> bool {
-    setting == value || setting.as_array().is_some_and(|list| list.contains(value))
-}

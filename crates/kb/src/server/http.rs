@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use percent_encoding::percent_decode_str;
@@ -13,13 +13,11 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use terret_model::{Diagnostic, Result};
 
+use super::messages::{self, REQUEST_BYTES, Refusal, SEARCHED_BYTES};
 use super::{Handler, Tokens, failed, run};
 use crate::base::Writer;
 use crate::hub::Hub;
 use crate::remote::{AGENT_HEADER, AUTHOR_HEADER};
-
-/// Room for the largest page in JSON's escapes; the SDK allows the same on stdio.
-const REQUEST_BYTES: usize = 16 * 1024 * 1024;
 
 pub struct Http {
     listener: TcpListener,
@@ -112,10 +110,29 @@ async fn mcp(State(site): State<Arc<Site>>, request: Request) -> Response {
         |name| Some(percent_encoding::percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy().into_owned());
     let writer = Writer { author: decoded(AUTHOR_HEADER), agent: decoded(AGENT_HEADER), token };
     let handler = move || Ok(Handler::new(hub.clone(), writer.clone()));
-    StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), site.config.clone())
-        .handle(request)
-        .await
-        .map(Body::new)
+    let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), site.config.clone());
+    let (head, body) = request.into_parts();
+    let screened = match axum::body::to_bytes(body, SEARCHED_BYTES).await {
+        Ok(bytes) if head.method == Method::POST => messages::read(&bytes[..]).map(|_| bytes),
+        Ok(bytes) => Ok(bytes),
+        Err(_) => Err(Refusal { reply: None, too_large: true }),
+    };
+    // Without its body, a refused request still passes the SDK's checks of `Host` and `Origin`.
+    let body = screened.as_ref().map_or_else(|_| Body::empty(), |bytes| bytes.clone().into());
+    let response = service.handle(Request::from_parts(head, body)).await.map(Body::new);
+    match screened {
+        Err(refusal) if response.status() != StatusCode::FORBIDDEN => refuse(refusal),
+        _ => response,
+    }
+}
+
+/// A client looks for its request's id only in an answer with status 200.
+fn refuse(Refusal { reply, too_large }: Refusal) -> Response {
+    let status = if too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
+    match reply {
+        Some(reply) => (if reply["id"].is_null() { status } else { StatusCode::OK }, axum::Json(reply)).into_response(),
+        None => status.into_response(),
+    }
 }
 
 fn bearer(headers: &HeaderMap) -> &str {

@@ -1,6 +1,8 @@
 //! MCP over stdio and streamable HTTP. Only this module knows the SDK.
 
 mod http;
+mod lines;
+pub mod messages;
 mod tokens;
 
 use std::path::PathBuf;
@@ -39,7 +41,7 @@ struct Handler {
 pub fn stdio(hub: Hub, writer: Writer, from_roots: Option<FromRoots>) -> Result<()> {
     let handler = Handler { from_roots, ..Handler::new(hub, writer) };
     run(async {
-        match handler.serve(rmcp::transport::stdio()).await {
+        match handler.serve(lines::Lines::open()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(failed),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(error)),

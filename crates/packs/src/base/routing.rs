@@ -1,6 +1,7 @@
 //! The items that terret adds to a base's own. They hold nothing of the base's that can run, so they need no consent.
 
 use serde_json::{Map, Value, json};
+use terret_model::text::some_of;
 use terret_model::{File, Format, Kind, RelPath, SKILL_FILE};
 
 use super::{Base, Entry};
@@ -46,9 +47,8 @@ pub(crate) fn rule(name: &str, base: &Base, content: &Content, delivered: &Files
 }
 
 fn list((label, names): (&str, Vec<String>)) -> Option<String> {
-    let shown: Vec<_> = names.iter().take(NAMES_SHOWN).map(|name| format!("`{}`", plain(name))).collect();
-    let more = if names.len() > NAMES_SHOWN { format!(" and {} more", names.len() - NAMES_SHOWN) } else { "".into() };
-    (!shown.is_empty()).then(|| format!("{label} {}{more}.", shown.join(", ")))
+    let shown = some_of(names.iter().map(|name| format!("`{}`", plain(name))), NAMES_SHOWN);
+    (!names.is_empty()).then(|| format!("{label} {shown}."))
 }
 
 /// One short line, which can open no marker, placeholder, code fence or import.

@@ -77,7 +77,7 @@ fn portable(event: &str, matcher: &str, handler: &Value, root: &str) -> std::res
         let unusable = || format!("a portable hook cannot match `{}`", matcher.escape_debug());
         // An event with nothing to match ignores its matcher.
         if let Some(key) = event::has_tool(event).then_some("tools").or(event::subject(event).map(|_| "match")) {
-            hook[key] = json!(globs(matcher).ok_or_else(unusable)?);
+            hook[key] = json!(globs(event, matcher).ok_or_else(unusable)?);
         }
     }
     hook["command"] = json!(with_root(command, root));
@@ -88,14 +88,9 @@ fn portable(event: &str, matcher: &str, handler: &Value, root: &str) -> std::res
 }
 
 /// The names and globs that match what a simple pattern does.
-fn globs(matcher: &str) -> Option<Vec<String>> {
-    let inner = matcher.trim_start_matches('^').trim_end_matches('$');
-    let inner = inner.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(inner);
-    let glob = |part: &str| {
-        let glob = part.trim().replace(".*", "*");
-        glob.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c)).then_some(glob)
-    };
-    inner.split(['|', ',']).map(glob).collect()
+fn globs(event: &str, matcher: &str) -> Option<Vec<String>> {
+    let bare = matcher.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    terret_hook::import::filter(event, bare.unwrap_or(matcher))
 }
 
 /// The command, after a line that sets the variables by which a plugin finds its files.
@@ -120,8 +115,8 @@ mod tests {
 
     #[test]
     fn simple_patterns_become_globs() {
-        assert_eq!(globs("^(Edit|Write)$").unwrap(), ["Edit", "Write"]);
-        assert_eq!(globs("mcp__db__.*").unwrap(), ["mcp__db__*"]);
-        assert_eq!(globs("Ba[s]h"), None);
+        assert_eq!(globs("PreToolUse", "^(Edit|Write)$").unwrap(), ["Edit", "Write"]);
+        assert_eq!(globs("PreToolUse", "mcp__db__.*").unwrap(), ["mcp__db__*"]);
+        assert_eq!(globs("PreToolUse", "Ba[s]h"), None);
     }
 }

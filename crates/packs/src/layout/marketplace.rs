@@ -3,7 +3,7 @@
 use serde_json::Value;
 use terret_model::{Diagnostic, RelPath, Result, text};
 
-use super::{Reader, some_of, suggest};
+use super::{Reader, suggest};
 use crate::location::{is_path, subfolder};
 use crate::origin::{Origin, bad_path};
 use crate::spec::{Declared, Spec, slug};
@@ -38,7 +38,7 @@ impl Reader<'_> {
                 None => self.content.needs.push(elsewhere(&name, &entry["source"], self.spec, path)?),
             }
         }
-        let listed = |names: &[String]| format!("{} ({})", text::count(names.len(), "plugin"), some_of(names));
+        let listed = |names: &[String]| format!("{} ({})", text::count(names.len(), "plugin"), text::some_of(names, 5));
         if !missing.is_empty() {
             let message = format!("the marketplace lacks the folders of {}", listed(&missing));
             if !chosen.is_empty() {

@@ -247,13 +247,6 @@ fn is_plain(name: &str) -> bool {
 fn suggest(word: &str, known: &[String]) -> String {
     match text::nearest(word, known.iter().map(String::as_str)) {
         Some(near) => format!("did you mean `{near}`?"),
-        None => format!("there is {}", some_of(known)),
+        None => format!("there is {}", text::some_of(known, 5)),
     }
-}
-
-/// `a, b, c and 7 more`.
-pub fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 5;
-    let listed = names.iter().take(SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
-    if names.len() > SHOWN { format!("{listed} and {} more", names.len() - SHOWN) } else { listed }
 }

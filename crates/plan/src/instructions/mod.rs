@@ -11,7 +11,7 @@ use terret_clients::{InstructionSlot, Role, Target};
 use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, Kind, RelPath, Result, Trigger};
 
 pub(crate) use self::survey::folders;
-pub use self::survey::imports;
+pub use self::survey::{IMPORT_DEPTH, imports, references};
 use self::survey::{Spot, Survey};
 pub(crate) use self::write::BlockRule;
 pub use self::write::RULE_MARK;
@@ -197,11 +197,9 @@ impl Routes {
         {
             return Ok(false);
         }
-        for at in [folder.clone()].into_iter().chain(folder.ancestors().filter(|_| slot.unless_above)) {
-            for file in &slot.unless {
-                if self.will_exist(pass, layout, &*self.spot(pass, &at, file)?)? {
-                    return Ok(false);
-                }
+        for (at, file) in slot.rivals(folder) {
+            if self.will_exist(pass, layout, &*self.spot(pass, &at, file)?)? {
+                return Ok(false);
             }
         }
         Ok(true)
@@ -248,7 +246,7 @@ impl Routes {
                 continue;
             }
             let bridge = layout.bridges.get(&real).filter(|bridge| bridge.folder == *folder);
-            let names_source = source.real.as_ref().is_some_and(|source| spot.imports.contains(source));
+            let names_source = source.real.as_ref().is_some_and(|source| spot.imports(slot, source));
             let imported = slot.imports && (names_source || bridge.is_some_and(|bridge| bridge.imports));
             let is_source = spot.real == source.real;
             let copied = bridge.is_some_and(|bridge| !bridge.imports);

@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use terret_clients::Target;
+use terret_clients::{InstructionSlot, Target};
 use terret_dialects::body;
 use terret_model::{INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE};
 
 use crate::Ground;
 
 /// How many imports deep a client is trusted to go.
-const IMPORT_DEPTH: usize = 4;
+pub const IMPORT_DEPTH: usize = 4;
 
 /// The sources of other tools, whose AGENTS.md is not about the folder that it lies in.
 const OTHER_SOURCES: [&str; 5] = [".ruler", ".rulesync", ".agnostic-ai", ".apm", "apm_modules"];
@@ -50,11 +50,20 @@ pub(crate) fn folders(ground: &Ground<'_>, targets: &[Target]) -> Result<Vec<Rel
     Ok(folders)
 }
 
-/// The files that the `@path` words of `text`, which lies in `folder`, may refer to. Code is left alone.
+/// What follows the `@` of each word that starts with one, with its line. Code is left alone.
+/// With `trims`, punctuation at its end is dropped.
+pub fn references(text: &str, trims: bool) -> impl Iterator<Item = (usize, &str)> {
+    let prose = (1..).zip(body::lines(text)).filter(|(_, (line, fenced))| !fenced && line.contains('@'));
+    let is_trimmed = move |letter: char| trims && ".,:;!?)]".contains(letter);
+    prose.flat_map(move |(number, (line, _))| {
+        let words = line.split('`').step_by(2).flat_map(str::split_whitespace);
+        words.filter_map(move |word| Some((number, word.strip_prefix('@')?.trim_end_matches(is_trimmed))))
+    })
+}
+
+/// The files that the `@path` words of `text`, which lies in `folder`, may refer to.
 pub fn imports(text: &str, folder: &RelPath) -> Vec<RelPath> {
-    let prose = body::lines(text).filter(|(line, fenced)| !fenced && line.contains('@'));
-    let words = prose.flat_map(|(line, _)| line.split('`').step_by(2)).flat_map(str::split_whitespace);
-    words.filter_map(|word| folder.follow(word.strip_prefix('@')?)).collect()
+    references(text, false).filter_map(|(_, reference)| folder.follow(reference)).collect()
 }
 
 /// What is at one path where a client looks for instructions.
@@ -64,11 +73,16 @@ pub(super) struct Spot {
     pub exists: bool,
     /// Without terret's block.
     pub text: String,
-    /// The real paths that it imports, directly or not.
-    pub imports: Vec<RelPath>,
+    /// The real paths that it imports, directly or not: as they are written, and without punctuation at their ends.
+    imports: [Vec<RelPath>; 2],
 }
 
 impl Spot {
+    /// Whether a client that reads it through `slot` gets the file at this real path too.
+    pub fn imports(&self, slot: &InstructionSlot, real: &RelPath) -> bool {
+        self.imports[usize::from(slot.trims_imports)].contains(real)
+    }
+
     /// Whether it is a link that git checked out as a file holding the target's name.
     pub fn is_flat_link(&self) -> bool {
         self.text.ends_with(".md") && !self.text.contains([' ', '\n', '@'])
@@ -86,10 +100,12 @@ impl Survey {
         let real = ground.real(&path)?;
         // The source counts even where git ignores it.
         let exists = if path.name() == INSTRUCTIONS_FILE { ground.exists(&path)? } else { ground.has(&path, local)? };
-        let mut spot = Spot { real, exists, text: String::new(), imports: Vec::new() };
+        let mut spot = Spot { real, exists, text: String::new(), imports: Default::default() };
         if let Some(real) = spot.real.as_ref().filter(|_| exists) {
             spot.text = ground.users_text(real)?;
-            gather(ground, &spot.text, &path.folder(), IMPORT_DEPTH, &mut spot.imports)?;
+            for (trims, found) in [false, true].into_iter().zip(&mut spot.imports) {
+                gather(ground, &spot.text, &path.folder(), trims, IMPORT_DEPTH, found)?;
+            }
         }
         let spot = Rc::new(spot);
         self.0.borrow_mut().insert(path, spot.clone());
@@ -97,15 +113,22 @@ impl Survey {
     }
 }
 
-fn gather(ground: &Ground<'_>, text: &str, folder: &RelPath, depth: usize, found: &mut Vec<RelPath>) -> Result<()> {
-    for path in imports(text, folder) {
+fn gather(
+    ground: &Ground<'_>,
+    text: &str,
+    folder: &RelPath,
+    trims: bool,
+    depth: usize,
+    found: &mut Vec<RelPath>,
+) -> Result<()> {
+    for path in references(text, trims).filter_map(|(_, reference)| folder.follow(reference)) {
         let from_home = path.below(folder.join("~")).filter(|_| ground.tree.is_home()).map(RelPath::of);
         let path = from_home.unwrap_or(path);
         // A word such as `@team` need not be a name that the file system takes.
         let Some(real) = ground.real(&path).ok().flatten().filter(|real| !found.contains(real)) else { continue };
         found.push(real.clone());
         if depth > 1 && real.name().ends_with(".md") {
-            gather(ground, &ground.users_text(&real).unwrap_or_default(), &real.folder(), depth - 1, found)?;
+            gather(ground, &ground.users_text(&real).unwrap_or_default(), &real.folder(), trims, depth - 1, found)?;
         }
     }
     Ok(())

@@ -51,7 +51,8 @@ fn reading(sheet: &mut Sheet, slot: &InstructionSlot) {
     );
 
     let marker = sheet.marker();
-    let import = planted(sheet, slot, &root, lines(format!("@{}.md", marker.name())));
+    let end = if slot.trims_imports { "." } else { "" };
+    let import = planted(sheet, slot, &root, lines(format!("@{}.md{end}", marker.name())));
     let file = slot.path.folder().join(format!("{}.md", marker.name()));
     let import = import.plant(sheet.scope, file, lines(marker)).expect(Check::AtStart(marker, slot.imports.into()));
     sheet.detail(format!("`@file` imports are {}expanded", if slot.imports { "" } else { "not " }), import);

@@ -3,7 +3,7 @@
 use terret_clients::{InstructionSlot, Keys, Listing, Slot, Target};
 use terret_hook::{Hook, event};
 use terret_model::text::wildcard;
-use terret_model::{Delivery, Document, Form, Kind, ProblemKind, RelPath, State, Trigger};
+use terret_model::{Delivery, Document, Kind, ProblemKind, RelPath, State, Trigger};
 
 use super::copy::Scratch;
 use super::item::Item;
@@ -62,7 +62,7 @@ impl Scratch<'_> {
     }
 
     fn by_plan(&self, target: &Target, item: &Item, delivery: &Delivery) -> Expected {
-        if delivery.form == Form::None || delivery.state == State::Withheld {
+        if !delivery.arrives() {
             return if delivery.has(ProblemKind::Leak) { Expected::Open } else { Expected::Never };
         }
         if delivery.has(ProblemKind::OverCap) || delivery.has(ProblemKind::Unsupported) {

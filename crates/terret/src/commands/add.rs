@@ -57,7 +57,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         ..typed
     };
     let spec = crate::bases::recognise(spec, tree.root(), args.kb)?;
-    let name = args.name.unwrap_or_else(|| spec.default_name());
+    let name = args.name.unwrap_or_else(|| spec.default_name(tree.root()));
     let before = Before::pinned(&tree)?;
     packs::site(&tree).declare(&mut tree, &name, &spec)?;
     let pinning = context.pinning(Options { force: args.force, ..Options::default() });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use terret_import::{Adoption, Item, Options};
-use terret_model::text::count;
+use terret_model::text::{count, some_of};
 use terret_model::{Diagnostic, RelPath, Result, Severity};
 use terret_tree::Tree;
 
@@ -80,13 +80,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     outcome.set("deliveries", &project.plan.deliveries);
     transaction.commit(&project.tree, &mut outcome)?;
     if !offered.is_empty() {
-        let names: Vec<String> = offered.iter().take(NAMED).map(|path| project.tree.shown(path)).collect();
-        let more = if offered.len() > NAMED { ", …" } else { "" };
-        let message = format!(
-            "the source lacks what is in {} of your own: {}{more}",
-            count(offered.len(), "file"),
-            names.join(", ")
-        );
+        let names = some_of(offered.iter().map(|path| project.tree.shown(path)), NAMED);
+        let message = format!("the source lacks what is in {} of your own: {names}", count(offered.len(), "file"));
         outcome.diagnostics.push(
             Diagnostic::note("not-imported", message).hint("`terret import` takes all in, and `terret adopt PATH` one"),
         );

@@ -108,9 +108,10 @@ fn bind(args: Args, context: &Context) -> Result<Outcome> {
             } else {
                 let spec = Spec::from_argument(given, &context.folder, home.root())?;
                 let spec = crate::bases::recognise(spec, home.root(), args.kb)?;
-                site.declare(&mut home, &spec.default_name(), &spec)?;
-                bindings.added.extend(Some(spec.default_name()).filter(|name| !known.contains(name)));
-                spec.default_name()
+                let name = spec.default_name(home.root());
+                site.declare(&mut home, &name, &spec)?;
+                bindings.added.extend((!known.contains(&name)).then(|| name.clone()));
+                name
             };
         binding.packs.push(name);
     }
@@ -263,15 +264,13 @@ fn describe(binding: &Binding) -> String {
 }
 
 fn list(home: &Tree) -> Result<Outcome> {
-    let (bindings, mut outcome) = (Bindings::read(home)?.all, Outcome::default());
-    for binding in &bindings {
-        outcome.say(describe(binding));
-        outcome.diagnostics.extend(binding.check(home).err().into_iter().flat_map(|failure| failure.0));
-    }
-    if bindings.is_empty() {
+    let (bindings, mut outcome) = (Bindings::read(home)?, Outcome::default());
+    bindings.all.iter().for_each(|binding| outcome.say(describe(binding)));
+    outcome.diagnostics = bindings.faults(home);
+    if bindings.all.is_empty() {
         outcome.say("Nothing is bound. `terret bind PACK` binds a pack to this folder.");
     }
     outcome.exit = if outcome.diagnostics.is_empty() { Exit::Fine } else { Exit::Found };
-    outcome.set("bindings", bindings);
+    outcome.set("bindings", bindings.all);
     Ok(outcome)
 }

@@ -32,6 +32,7 @@ pub fn once(context: &Context, strict: bool) -> Result<Outcome> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    crate::scope::bound::refuse_broken(context)?;
     let mut project = Project::find(context, &args.selection)?;
     let conflicts = project.stage(false)?;
     let changes = terret_apply::changes(&project.tree)?;

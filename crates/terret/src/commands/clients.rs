@@ -6,7 +6,7 @@ use terret_probe::facts::Scope;
 use terret_probe::pages::{self, Profile, SurfaceProfile};
 
 use crate::context::Context;
-use crate::installed::{DataArgs, DataFolder};
+use crate::data_folder::{DataArgs, DataFolder};
 use crate::outcome::Outcome;
 use crate::style::{FAINT, GOOD, STRONG, paint};
 

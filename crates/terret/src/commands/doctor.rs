@@ -10,12 +10,12 @@ use terret_source::Items;
 use terret_tree::Tree;
 
 use crate::context::Context;
+use crate::homes::Homes;
 use crate::layout::{Page, terminal_width};
-use crate::machine::{self, Homes};
 use crate::outcome::{Exit, Outcome};
 use crate::project::{Project, Selection, Transaction};
 use crate::style::{GOOD, paint};
-use crate::{example, sight, views};
+use crate::{example, machine, scope, sight, views};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +63,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 impl Checkup {
     /// A source that cannot be read is a finding like any other. `known` spares asking the clients again.
     pub fn of(context: &Context, tree: &Tree, selection: &Selection, known: Option<Vec<Presence>>) -> Result<Self> {
-        let (registry, host) = (sight::registry(tree)?, machine::host(tree.root())?);
+        let (registry, host) = (scope::registry(context, tree)?, machine::host(tree.root())?);
         let (mut found, mut source, mut planned, mut doubled) = (Vec::new(), None, None, HashSet::new());
         if sight::has_source(context) {
             let mut items = Items::default();

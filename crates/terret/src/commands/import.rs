@@ -27,22 +27,12 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, mut tree) = Transaction::begin(context, context.likely_root(), "import", args.dry_run)?;
     let fallback = crate::example::CLIENTS.map(str::to_owned).to_vec();
     let options = Options { from: args.from, include_ignored: args.include_ignored, fallback, ..Options::default() };
-    let registry = registry(context, &tree)?;
+    let registry = crate::scope::registry(context, &tree)?;
     let found = terret_import::stage(&mut tree, &registry, &options)?;
     let staged = Staged::new(context, tree, found)?;
     let mut outcome = Outcome::default();
     staged.summarise(&mut outcome);
     staged.commit(&transaction, outcome)
-}
-
-/// The clients as they are at the tree's scope, whether or not it has a source yet.
-pub fn registry(context: &Context, tree: &Tree) -> Result<terret_clients::Registry> {
-    let registry = terret_source::registry(tree)?;
-    if !tree.is_home() {
-        return Ok(registry);
-    }
-    let config = terret_source::Config::read(tree, &registry, context.home().as_deref()).unwrap_or_default();
-    Ok(crate::scope::home::clients(tree, &registry, &config, context.account))
 }
 
 /// An import and the sync that follows it, not yet written.

@@ -42,7 +42,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let error = Diagnostic::error("already-initialised", "this project uses terret already").file(&config);
         return Err(error.hint("run `terret import` to take in new files, or `terret sync`").into());
     }
-    let registry = super::import::registry(context, &tree)?;
+    let registry = crate::scope::registry(context, &tree)?;
     args.clients.iter().try_for_each(|id| registry.check(id))?;
     let fallback = example::CLIENTS.map(str::to_owned).to_vec();
     let clients = if args.example && args.clients.is_empty() { fallback.clone() } else { args.clients };

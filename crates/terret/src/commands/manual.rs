@@ -9,6 +9,7 @@ use terret_model::{Diagnostic, Result};
 use crate::cli::Cli;
 use crate::context::Context;
 use crate::outcome::Outcome;
+use crate::scope::USER_COMMANDS;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +39,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let name = command.get_name();
         let _ = writeln!(page, "| [`{name}`](#terret-{name}) | {} |", cell(command.get_about()));
     }
-    page.push_str("\nEvery command takes these options.\n");
+    let unscoped = visible(&root).map(Command::get_name).filter(|name| !USER_COMMANDS.contains(name));
+    let unscoped = unscoped.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    let _ = writeln!(page, "\nEvery command takes these options, except that `--user` is refused by\n{unscoped}.");
     options(&mut page, root.get_arguments().filter(|argument| argument.is_global_set()));
     visible(&root).for_each(|command| section(&mut page, command, "##"));
     outcome.say(page.trim_end());

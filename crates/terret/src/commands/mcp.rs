@@ -21,7 +21,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Start a server of the source, with its variables filled in from the environment
-    Exec { name: String },
+    Exec {
+        /// The server's name in mcp.json
+        name: String,
+    },
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {

@@ -8,6 +8,7 @@ use crate::project::{Sources, Transaction};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The kind of item
     kind: Scaffold,
     /// Its name; a rule or command may have folders, as in `db/reset`
     name: String,

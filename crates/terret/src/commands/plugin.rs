@@ -132,7 +132,7 @@ fn losses<'a>(deliveries: impl Iterator<Item = &'a Delivery>) -> Vec<Diagnostic>
         alike.entry((cause.0.is_none(), cause, Vec::from_iter(items))).or_default().push(client);
     }
     let diagnostics = alike.into_iter().map(|((_, (kind, message, hint), items), clients)| {
-        let message = format!("{}: {}: {message}", clients.join(", "), terret_packs::some_of(&items));
+        let message = format!("{}: {}: {message}", clients.join(", "), terret_model::text::some_of(&items, 5));
         let found =
             kind.map_or(Diagnostic::note("plugin", &message), |kind| Diagnostic::warning(kind.as_str(), &message));
         Diagnostic { hint: hint.cloned(), ..found }

@@ -7,8 +7,10 @@ use terret_model::{Diagnostic, Failure, Result};
 use terret_probe::facts::{Probe, Subject, probe};
 
 use crate::context::Context;
-use crate::installed::{self, DataArgs, DataFolder, Progress, RunArgs};
+use crate::data_folder::{DataArgs, DataFolder};
+use crate::machine::RunArgs;
 use crate::outcome::{Exit, Outcome};
+use crate::progress::Progress;
 use crate::style::{BAD, FAINT, GOOD, STRONG, paint};
 
 #[derive(clap::Args)]
@@ -28,7 +30,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let data = DataFolder::open(&args.data, context)?;
     let mut registry = Registry::default();
     data.add_to(&mut registry)?;
-    let host = installed::host(&args.run, context.find_project())?;
+    let host = args.run.host(context.find_project())?;
     let (mut outcome, mut surfaces, mut skipped) = (Outcome::default(), Vec::new(), Vec::new());
     let subjects = Subject::all(&registry, &[&args.id])?;
     for subject in &subjects {

@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let root = args.dir.map_or(context.likely_root().to_owned(), |dir| context.folder.join(dir));
     let root = root.canonicalize().map_err(|error| Diagnostic::io("enter", root.display(), &error))?;
-    let (transaction, mut tree) = Transaction::begin(context, &root, "sign", args.dry_run)?;
+    let (transaction, mut tree) = Transaction::begin(context, &terret_tree::real_path(&root), "sign", args.dry_run)?;
     let signed = terret_packs::sign(&mut tree, &context.folder.join(args.key), args.revision)?;
     let mut outcome = Outcome::default();
     outcome.say(format!("Revision {} covers {}.", signed.revision, text::count(signed.files, "file")));

@@ -27,6 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let context = &context.pinning(Options { locked: args.locked, force: args.force, ..Options::default() });
+    crate::scope::bound::refuse_broken(context)?;
     if args.watch {
         return crate::watch::run(context, &args.selection);
     }

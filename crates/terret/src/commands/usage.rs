@@ -5,10 +5,11 @@ use terret_insight::usage::{Window, history};
 use terret_model::{Form, Kind, Result};
 
 use crate::context::Context;
-use crate::installed::{DataFolder, Progress};
+use crate::data_folder::DataFolder;
+use crate::homes::Homes;
 use crate::layout::{Page, terminal_width};
-use crate::machine::Homes;
 use crate::outcome::Outcome;
+use crate::progress::Progress;
 use crate::project::Selection;
 use crate::sight::{self, Sight};
 use crate::views::usage;

@@ -14,8 +14,10 @@ use terret_probe::{Host, Unavailable};
 use terret_tree::Tree;
 
 use crate::context::Context;
-use crate::installed::{self, DataArgs, DataFolder, Progress, RunArgs};
+use crate::data_folder::{DataArgs, DataFolder};
+use crate::machine::RunArgs;
 use crate::outcome::{Exit, Outcome};
+use crate::progress::Progress;
 use crate::project::{Project, Selection};
 use crate::style::{BAD, FAINT, GOOD, STRONG, paint};
 
@@ -40,7 +42,7 @@ type Checked<'a> = (&'a Target, std::result::Result<Report, Unavailable>);
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let project = context.find_project().map(|_| Project::find(context, &args.selection)).transpose()?;
     let root = context.find_project().unwrap_or_else(|| context.likely_root());
-    let host = installed::host(&args.run, Some(root))?;
+    let host = args.run.host(Some(root))?;
     let tree = Tree::new(root);
     let mut registry = if project.is_some() { terret_source::registry(&tree)? } else { Registry::default() };
     DataFolder::open(&args.data, context)?.add_to(&mut registry)?;

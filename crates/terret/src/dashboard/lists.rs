@@ -9,7 +9,7 @@ use crate::commands::diff;
 use crate::layout::{Page, pad};
 use crate::sight::Sight;
 use crate::style::{BAD, FAINT, GOOD, WARN, paint};
-use crate::views::{arrives, explain, label};
+use crate::views::{explain, label};
 
 const LEGEND: &str = "  + has it   ~ as another kind   * inactive   ! problem   x lacks it";
 
@@ -62,7 +62,7 @@ pub fn items(sight: &Sight, columns: usize) -> Pane {
 
 fn mark(delivery: &Delivery) -> String {
     match () {
-        () if !arrives(delivery) => paint(BAD, "x"),
+        () if !delivery.arrives() => paint(BAD, "x"),
         () if delivery.problems.iter().any(|problem| !problem.accepted) => paint(WARN, "!"),
         () if delivery.state == State::Inactive => "*".into(),
         () if delivery.form == Form::Fallback => paint(GOOD, "~"),

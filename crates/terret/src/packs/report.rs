@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use terret_apply::Action;
-use terret_model::{ItemId, Kind, Result, text};
+use terret_model::{ItemId, Result};
 use terret_packs::{Files, Pack, Packs, Pin, short};
 use terret_tree::{Difference, Node, Tree};
 
@@ -12,6 +12,7 @@ use crate::commands::diff::{coloured, unified};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::style::{FAINT, STRONG, paint};
+use crate::views::count_kinds;
 
 /// The packs before a command.
 pub struct Before {
@@ -73,12 +74,11 @@ fn headline(pack: &Pack, old: Option<&Pin>, action: Option<Action>) -> String {
 }
 
 fn contents(pack: &Pack) -> String {
-    let part = |kind: Kind| {
-        let number = pack.items.keys().filter(|id| id.kind == kind).count();
-        (number > 0).then(|| text::count(number, kind.noun()))
-    };
-    let parts: Vec<_> = Kind::ALL.into_iter().filter_map(part).collect();
-    if parts.is_empty() { "no items of its own".to_owned() } else { parts.join(", ") }
+    if pack.items.is_empty() {
+        "no items of its own".to_owned()
+    } else {
+        count_kinds(pack.items.keys().map(|id| id.kind))
+    }
 }
 
 /// Lists the items that differ.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terret_model::text::count;
 use terret_model::{Delivery, Diagnostic, Kind, Problem, ProblemKind, State};
 
 use crate::outcome::Outcome;
@@ -34,11 +33,7 @@ impl<'a> Affected<'a> {
         if self.items.len() <= NAMED {
             return self.items.iter().map(|(kind, name)| format!("{kind}/{name}")).collect::<Vec<_>>().join(", ");
         }
-        let part = |kind: Kind| {
-            let number = self.items.iter().filter(|item| item.0 == kind).count();
-            (number > 0).then(|| count(number, kind.noun()))
-        };
-        Kind::ALL.into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
+        crate::views::count_kinds(self.items.iter().map(|item| item.0))
     }
 
     /// The narrowest `[accept]` pattern that covers the items.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use terret_import::{Fate, Report};
-use terret_model::text::count;
+use terret_model::text::{count, some_of};
 use terret_model::{Kind, RelPath};
 
 use crate::outcome::Outcome;
@@ -68,7 +68,5 @@ fn places(paths: &[&RelPath]) -> String {
     };
     let mut names: Vec<String> = groups.iter().map(shown).collect();
     names.sort_by_key(|name| name.matches('/').count());
-    let more =
-        if names.len() > NAMED + 1 { format!(" and {} more", names.split_off(NAMED).len()) } else { String::new() };
-    names.join(", ") + &more
+    some_of(&names, if names.len() > NAMED + 1 { NAMED } else { names.len() })
 }

@@ -7,7 +7,7 @@ mod imported;
 
 use terret_apply::{Action, Change};
 use terret_model::text::count;
-use terret_model::{Delivery, Form, Kind, State};
+use terret_model::{Delivery, Kind};
 
 pub use self::attention::attention;
 pub use self::github::annotate;
@@ -23,9 +23,7 @@ const LISTED: usize = 12;
 pub fn clients(project: &Project, outcome: &mut Outcome) {
     let mut lines: Vec<(&str, &str, String)> = Vec::new();
     for target in &project.targets {
-        let got = |delivery: &&Delivery| {
-            delivery.surface == target.id && delivery.form != Form::None && delivery.state != State::Withheld
-        };
+        let got = |delivery: &&Delivery| delivery.surface == target.id && delivery.arrives();
         let deliveries: Vec<&Delivery> = project.plan.deliveries.iter().filter(got).collect();
         lines.push((
             &target.client.id,

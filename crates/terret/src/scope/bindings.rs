@@ -48,7 +48,7 @@ impl Binding {
     }
 
     /// Fails if the folder is gone or has become another repository: its packs may be meant for nobody else.
-    pub fn check(&self, home: &Tree) -> Result<()> {
+    fn check(&self, home: &Tree) -> Result<()> {
         let (Some(folder), Some(place)) = (&self.folder, self.place(home)) else { return Ok(()) };
         terret_tree::seen::lose_track();
         let unbind = format!(
@@ -98,6 +98,11 @@ impl Bindings {
             }
         };
         Err(error.file(home.shown(&file)).into())
+    }
+
+    /// What is wrong with the bindings' folders.
+    pub fn faults(&self, home: &Tree) -> Vec<Diagnostic> {
+        self.all.iter().filter_map(|binding| binding.check(home).err()).flat_map(|failure| failure.0).collect()
     }
 
     /// Stages the file. The bindings that stay as they were keep their comments.

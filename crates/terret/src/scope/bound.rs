@@ -31,9 +31,9 @@ impl Bound {
         config.clients.extend(own.iter().flat_map(|(_, binding)| &binding.clients).cloned());
         let mut bound = Self { is_at_home: true, ..Self::default() };
         bound.share_out(&own, registry, &config.clients, packs, |name| bindings.names(name))?;
-        // A broken binding stops the folders that it is about, and nothing in the home folder depends on it.
-        let faults = bindings.all.iter().filter_map(|binding| binding.check(home).err()).flat_map(|failure| failure.0);
-        bound.warnings = faults.map(|fault| fault.with_severity(Severity::Warning)).collect();
+        // Only `sync` and `check` stop here, so that `unbind` can mend one of several.
+        bound.warnings =
+            bindings.faults(home).into_iter().map(|fault| fault.with_severity(Severity::Warning)).collect();
         Ok(bound)
     }
 
@@ -131,6 +131,16 @@ impl Bound {
         }
         source.warnings.extend(self.warnings.iter().cloned());
     }
+}
+
+/// At user scope, fails if a bound folder is gone or has become another repository.
+pub fn refuse_broken(context: &Context) -> Result<()> {
+    if !context.user {
+        return Ok(());
+    }
+    let home = context.home_tree()?;
+    let faults = Bindings::read(&home)?.faults(&home);
+    if faults.is_empty() { Ok(()) } else { Err(Failure(faults)) }
 }
 
 /// The folders that a binding is written into: the outermost repositories and projects at or below its folder, or

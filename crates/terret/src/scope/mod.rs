@@ -44,6 +44,16 @@ impl Scope {
     }
 }
 
+/// The clients as they are at the tree's scope, whether or not it has a source yet.
+pub fn registry(context: &Context, tree: &Tree) -> Result<Registry> {
+    let registry = terret_source::registry(tree)?;
+    if !tree.is_home() {
+        return Ok(registry);
+    }
+    let config = Config::read(tree, &registry, context.home().as_deref()).unwrap_or_default();
+    Ok(home::clients(tree, &registry, &config, context.account))
+}
+
 /// Whether this is a package, and a file in a folder above it stops one of its clients from reading AGENTS.md.
 fn is_displaced_from_above(tree: &Tree, registry: &Registry, config: &Config) -> Result<bool> {
     let Some(package) = tree.package() else { return Ok(false) };

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use serde_json::Value;
 use terret_clients::Client;
 use terret_model::{Place, Result};
 use terret_source::Config;
@@ -28,16 +27,13 @@ pub fn stage(home: &mut Tree, folder: &Path, clients: &[String]) -> Result<BTree
 fn record(home: &mut Tree, folder: &Path, client: &Client) -> Result<bool> {
     let Some(switch) = &client.user.trust else { return Ok(false) };
     let Some(file) = client.files.get(&switch.file) else { return Ok(false) };
-    let fill = |text: &str| text.replace("{path}", &folder.to_string_lossy());
-    let key: Vec<String> = switch.key.iter().map(|part| fill(part)).collect();
-    let value = switch.value.as_str().map_or(switch.value.clone(), |text| fill(text).into());
+    let switch = switch.for_path(&folder.to_string_lossy());
     let text = home.read_text(&file.path)?.unwrap_or_default();
     let mut document = terret_edit::Document::open(&file.path, file.format, &text)?;
-    let listed = terret_edit::get(document.value(), &key).and_then(Value::as_array);
     match switch.element {
-        true if listed.is_some_and(|list| list.contains(&value)) => {}
-        true => document.add_element(&key, &value, Place::Last)?,
-        false => document.set(&key, &value, Place::Last)?,
+        _ if terret_edit::get(document.value(), &switch.key).is_some_and(|found| switch.is_set_by(found)) => {}
+        true => document.add_element(&switch.key, &switch.value, Place::Last)?,
+        false => document.set(&switch.key, &switch.value, Place::Last)?,
     }
     home.stage_text(&file.path, document.text()).map(|()| true)
 }

@@ -53,6 +53,7 @@ impl Outcome {
             self.text = respell(home, &self.text, &known);
         }
         self.diagnostics = for_user(home, Failure(self.diagnostics)).0;
+        self.told = for_user(home, Failure(self.told)).0;
         self
     }
 }

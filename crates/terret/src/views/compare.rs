@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use terret_clients::Target;
 use terret_insight::cost::Cost;
-use terret_model::text::thousands;
+use terret_model::text::{some_of, thousands};
 use terret_model::{Delivery, Form, ItemId, Kind, State};
 
-use super::{FEW, arrives};
+use super::FEW;
 use crate::layout::Page;
 use crate::sight::Sight;
 use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
@@ -48,7 +48,7 @@ pub fn differences<'a>(sight: &'a Sight, from: &Target, to: &Target) -> Vec<Diff
             None if sight.managed.is_some() => format!("not meant for {}", target.id),
             None => format!("in no file that {} reads", target.id),
         };
-        let changes = match (before.filter(|it| arrives(it)), after.filter(|it| arrives(it))) {
+        let changes = match (before.filter(|it| it.arrives()), after.filter(|it| it.arrives())) {
             (Some(_), None) => vec![(Change::Lost, absence(after, to))],
             (None, Some(_)) => vec![(Change::Gained, absence(before, from))],
             (Some(before), Some(after)) => {
@@ -98,7 +98,7 @@ pub fn page(
         rows.extend((before + after > 0).then(|| vec![label, thousands(before), thousands(after), change]));
     };
     for kind in Kind::ALL {
-        let of = |it: &&Delivery, target: &Target| it.kind == kind && it.surface == target.id && arrives(it);
+        let of = |it: &&Delivery, target: &Target| it.kind == kind && it.surface == target.id && it.arrives();
         let counts = sides.map(|target| sight.picture.deliveries.iter().filter(|it| of(it, target)).count());
         row(format!("{}s", kind.noun()), counts, true);
     }
@@ -114,11 +114,8 @@ pub fn page(
             Change::Gained => paint(GOOD, "You gain"),
         });
         for same in section.chunk_by(|a, b| a.cause == b.cause) {
-            let shown = if all { same.len() } else { same.len().min(FEW) };
-            let names: Vec<String> =
-                same[..shown].iter().map(|difference| super::label(&difference.item, columns - 4)).collect();
-            let more = if shown < same.len() { format!(" and {} more", same.len() - shown) } else { String::new() };
-            page.wrap("  ", &format!("{}{more}", names.join(", ")));
+            let names = same.iter().map(|difference| super::label(&difference.item, columns - 4));
+            page.wrap("  ", &some_of(names, if all { usize::MAX } else { FEW }));
             page.wrap("    ", &paint(FAINT, &same[0].cause));
         }
     }

@@ -21,7 +21,7 @@ pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
     let items = &cost.items[..if all { cost.items.len() } else { cost.items.len().min(TOP_ITEMS) }];
     let name = |item: &ItemCost| label(&item.item, columns * 2 / 5);
     let names = items.iter().map(name).chain(cost.surfaces.iter().map(|it| it.surface.clone()));
-    let cells = columns - FIGURES - names.map(|name| width(&name)).max().unwrap_or_default().max(16);
+    let cells = columns.saturating_sub(FIGURES + names.map(|name| width(&name)).max().unwrap_or_default().max(16));
     let most = cost.surfaces.iter().map(|surface| surface.tokens.always).max().unwrap_or_default();
     let figure = |tokens: usize| if tokens == 0 { paint(FAINT, "·") } else { thousands(tokens) };
     let title =

@@ -8,7 +8,7 @@ use terret_insight::tokens;
 use terret_model::text::thousands;
 use terret_model::{Delivery, Form, ItemId, Kind, RelPath, State, Trigger};
 
-use super::{arrives, form_word, name_surfaces};
+use super::{form_word, name_surfaces};
 use crate::layout::Page;
 use crate::sight::Sight;
 use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
@@ -75,7 +75,8 @@ fn facts(sight: &Sight, delivery: Option<&Delivery>, readings: &[&Reading]) -> V
         None if sight.managed.is_some() => row(faint("none"), "it is not meant for this client".into()),
         None => row(paint(WARN, "none"), "it is in no file that this client reads".into()),
         Some(delivery) => {
-            let style = if arrives(delivery) { if delivery.form == Form::Fallback { WARN } else { GOOD } } else { BAD };
+            let style =
+                if delivery.arrives() { if delivery.form == Form::Fallback { WARN } else { GOOD } } else { BAD };
             let word = if delivery.state == State::Withheld { "withheld" } else { form_word(delivery.form) };
             let has_paths = !delivery.paths.is_empty();
             row(paint(style, word), if has_paths { list(&mut delivery.paths.iter()) } else { delivery.reason.into() });

@@ -10,7 +10,7 @@ pub mod usage;
 use std::collections::BTreeSet;
 
 use terret_clients::Target;
-use terret_model::{Delivery, Form, ItemId, Kind, State, text};
+use terret_model::{Form, ItemId, Kind, text};
 
 use crate::layout::{Page, shorten};
 use crate::style::{FAINT, STRONG, paint};
@@ -47,11 +47,6 @@ pub fn count_kinds(kinds: impl IntoIterator<Item = Kind>) -> String {
     let mut kinds: Vec<Kind> = kinds.into_iter().collect();
     kinds.sort();
     kinds.chunk_by(Kind::eq).map(|same| text::count(same.len(), same[0].noun())).collect::<Vec<_>>().join(", ")
-}
-
-/// Whether the client has the item, or will once its condition is met.
-pub fn arrives(delivery: &Delivery) -> bool {
-    delivery.form != Form::None && delivery.state != State::Withheld
 }
 
 pub fn form_word(form: Form) -> &'static str {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use terret_clients::Target;
 use terret_model::{Delivery, Form, Kind, ProblemKind, State, text};
 
-use super::{FEW, arrives, count_kinds, name_surfaces};
+use super::{FEW, count_kinds, name_surfaces};
 use crate::layout::Page;
 use crate::sight::Sight;
 use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
@@ -52,7 +52,7 @@ impl Counts {
         let mut counts = Self::default();
         for delivery in deliveries {
             counts.total += 1;
-            counts.installed += usize::from(arrives(delivery));
+            counts.installed += usize::from(delivery.arrives());
             counts.inactive += usize::from(delivery.state == State::Inactive);
             counts.withheld += usize::from(delivery.state == State::Withheld);
             counts.fallback += usize::from(delivery.form == Form::Fallback);
@@ -132,10 +132,7 @@ pub fn attention(page: &mut Page, sight: &Sight) {
             if next.is_empty() { String::new() } else { paint(FAINT, format!(" → {}", next.replace(' ', "\u{a0}"))) };
         table.push(vec![label, text + &next]);
     };
-    let some = |paths: Vec<String>| match paths.len().checked_sub(FEW - 1).filter(|more| *more > 0) {
-        Some(more) => format!("{} and {more} more", paths[..FEW - 1].join(", ")),
-        None => paths.join(", "),
-    };
+
     let deliveries = &sight.picture.deliveries;
     if let Some(managed) = &sight.managed {
         for (edited, next) in [(true, "terret adopt"), (false, "terret import")] {
@@ -143,7 +140,7 @@ pub fn attention(page: &mut Page, sight: &Sight) {
             let paths: Vec<String> = paths.collect::<BTreeSet<_>>().into_iter().collect();
             if !paths.is_empty() {
                 let what = if edited { "edited by hand" } else { "in the way" };
-                row(paint(BAD, "conflict"), format!("{what}: {}", some(paths)), next);
+                row(paint(BAD, "conflict"), format!("{what}: {}", text::some_of(paths, FEW - 1)), next);
             }
         }
         if !managed.changes.is_empty() {

@@ -228,3 +228,18 @@ fn the_user_scope_has_its_own_switch_and_packs() {
     assert!(std::fs::read_to_string(sandbox.home().join(".codex/AGENTS.md")).unwrap().contains("Two."));
     assert!(instructs(&sandbox, "First."));
 }
+
+#[test]
+fn an_edited_session_hook_is_not_removed() {
+    let (sandbox, file) = (project(), ".terret/hooks/terret-auto/hook.toml");
+    sandbox.run("auto on session --every 5").exits(2).says("`timer`");
+    sandbox.run("auto on session").ok();
+    let written = sandbox.read(file);
+    sandbox.write(file, format!("{written}# Mine.\n"));
+    let edited = sandbox.snapshot();
+    sandbox.run("auto off").exits(2).says(file).says("--keep-hook");
+    assert_eq!(sandbox.snapshot(), edited);
+    sandbox.write(file, written.replace('\n', "\r\n"));
+    sandbox.run("auto off").ok();
+    assert!(!sandbox.exists(file));
+}

@@ -124,3 +124,20 @@ fn under_a_pinned_key_only_signed_newer_revisions_pass() {
     sandbox.run("update --force").exits(2).says("revision 1 is older than revision 2");
     assert_eq!(sandbox.snapshot(), good);
 }
+
+#[test]
+fn a_source_is_no_pack_of_itself() {
+    let sandbox = project();
+    for source in [".", ".terret", ". --name me", ". --path .terret"] {
+        sandbox.run(&format!("add {source}")).exits(2).says("pack of itself");
+    }
+    sandbox.write(".terret/terret.toml", "clients = [\"claude\"]\n[packs.me]\nsource = \".\"\n");
+    sandbox.run("sync").exits(2).says("terret.toml:2").says("pack of itself");
+}
+
+#[test]
+fn the_folder_above_gives_its_name_to_the_pack() {
+    let sandbox = crate::sandbox("-- rules/a.md --\nA.\n-- app/.terret/terret.toml --\nclients = [\"claude\"]\n");
+    sandbox.run("-C app add ..").ok();
+    assert!(sandbox.read("app/.terret/terret.toml").contains("[packs.my-project]"));
+}

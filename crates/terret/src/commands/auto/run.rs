@@ -23,6 +23,7 @@ const UPDATE_PAUSE: Duration = Duration::from_secs(30 * 60);
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The trigger that has fired
     #[arg(value_parser = super::trigger())]
     trigger: Trigger,
     /// Do the work in this process, and report it

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use terret_auto::{Switch, Switches, Trigger, git};
-use terret_hook::HOOK_FILE;
+use terret_hook::{HOOK_FILE, Hook};
+use terret_model::text::normalise;
 use terret_model::{Diagnostic, Result};
 
 use super::{hook_folder, scope, timer, trigger};
@@ -17,6 +18,7 @@ const PASSED_ON: [&str; 4] = ["PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_
 
 #[derive(clap::Args)]
 pub struct On {
+    /// What starts a sync
     #[arg(required = true, value_name = "TRIGGER", value_parser = trigger())]
     triggers: Vec<Trigger>,
     /// Also move packs to the tips of their refs; what can run still awaits your consent
@@ -35,7 +37,7 @@ pub struct On {
 
 #[derive(clap::Args)]
 pub struct Off {
-    /// [default: all]
+    /// The triggers to switch off [default: all]
     #[arg(value_name = "TRIGGER", value_parser = trigger())]
     triggers: Vec<Trigger>,
     /// Leave the session hook in the source, for teammates who use it
@@ -54,6 +56,10 @@ pub fn on(args: On, switches: &Switches, context: &Context) -> Result<Outcome> {
     if context.user && wanted(Trigger::Git) {
         let problem = Diagnostic::error("auto-git", "git hooks belong to a project, not to the user scope");
         return Err(problem.hint("use `session` or `timer` here").into());
+    }
+    if args.every.is_some() && !wanted(Trigger::Timer) {
+        let problem = Diagnostic::error("usage", "`--every` is the interval of the `timer` trigger");
+        return Err(problem.hint("add `timer`, or leave out `--every`").into());
     }
     // Whatever can refuse comes before the first write.
     let hooks = wanted(Trigger::Git).then(|| git::Edits::adding(&switch.scope.root)).transpose()?;
@@ -152,7 +158,12 @@ fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
     }
     let hooks = tree.resolve_for_writing(&hook_folder().folder())?;
     let own = hooks.join(terret_auto::HOOK_NAME);
-    tree.stage_removal(&own.join(HOOK_FILE))?;
+    let file = own.join(HOOK_FILE);
+    if tree.read_text(&file)?.is_some_and(|text| !is_unedited(&text, context.user)) {
+        let problem = Diagnostic::error("conflict", "the session hook has been edited").file(&file);
+        return Err(problem.hint("`--keep-hook` switches it off and leaves the file; or delete the file first").into());
+    }
+    tree.stage_removal(&file)?;
     for folder in [own, hooks] {
         if tree.list(&folder)?.is_empty() {
             tree.stage_removal(&folder)?;
@@ -163,6 +174,11 @@ fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
         failure.0.push(note.hint("`--keep-hook` switches it off without one"));
         failure
     })
+}
+
+/// Whether `auto on` could have written this `hook.toml`, for whichever clients the project had then.
+fn is_unedited(text: &str, user: bool) -> bool {
+    Hook::parse(HOOK_FILE, text).is_ok_and(|hook| normalise(text) == terret_auto::session_hook(user, &hook.except))
 }
 
 /// `files` are those outside the source and the clients' folders.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use terret_model::text::some_of;
 use terret_model::{Diagnostic, Severity};
 use terret_probe::verify::{Observation, Verdict};
 
@@ -30,8 +31,8 @@ pub fn of(checked: &[Checked<'_>]) -> Vec<Diagnostic> {
 fn describe(group: &[&Observation]) -> Option<Diagnostic> {
     let first = group.first()?;
     let ids: std::collections::BTreeSet<_> = group.iter().map(|seen| (seen.kind, &seen.name)).collect();
-    let items = some(ids.iter().map(|(kind, name)| format!("{kind}/{}", printable(name))));
-    let (surface, files) = (&first.surface, some(first.files.iter().map(ToString::to_string)));
+    let items = some_of(ids.iter().map(|(kind, name)| format!("{kind}/{}", printable(name))), NAMED);
+    let (surface, files) = (&first.surface, some_of(&first.files, NAMED));
     let place = format!("{}/{} is in {files}", first.kind, printable(&first.name));
     let (code, message, hint) = match first.verdict {
         Verdict::Ok | Verdict::Absent => return None,
@@ -70,13 +71,6 @@ fn describe(group: &[&Observation]) -> Option<Diagnostic> {
         Verdict::Unasked => ("unasked", format!("{surface} gets {items} before any matching file is touched"), place),
     };
     Some(Diagnostic::new(if first.fails() { Severity::Error } else { Severity::Warning }, code, message).hint(hint))
-}
-
-/// `a, b, c, d and 3 more`.
-fn some(names: impl ExactSizeIterator<Item = String>) -> String {
-    let more = names.len().saturating_sub(NAMED);
-    let named = names.take(NAMED).collect::<Vec<_>>().join(", ");
-    if more > 0 { format!("{named} and {more} more") } else { named }
 }
 
 /// A name on one line. A hand-written hook is named by its command, which can hold anything.

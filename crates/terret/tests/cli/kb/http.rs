@@ -53,11 +53,12 @@ impl Server {
         stream.read_to_end(&mut reply).ok();
         let reply = String::from_utf8(reply).unwrap();
         let body: Value = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap_or_default();
-        (reply[9..12].parse().unwrap(), body["result"]["structuredContent"].clone())
+        (reply[9..12].parse().unwrap(), body)
     }
 
     fn call(&self, path: &str, token: &str, tool: &str, arguments: Value) -> (u16, Value) {
-        self.post(path, &format!("Authorization: Bearer {token}\r\n"), &request(tool, arguments))
+        let (status, reply) = self.post(path, &format!("Authorization: Bearer {token}\r\n"), &request(tool, arguments));
+        (status, reply["result"]["structuredContent"].clone())
     }
 }
 
@@ -105,7 +106,12 @@ fn web_pages_and_malformed_requests_are_turned_away() {
     ] {
         assert_eq!(status(&format!("{header}\r\n")), 403, "{header}");
     }
-    assert!((400..500).contains(&server.post("/mcp", "", "{not json").0));
+    assert_eq!(server.post("/mcp", "Origin: https://other.example.com\r\n", "{not json").0, 403);
+    for (body, id, code) in super::bad_requests() {
+        let (status, reply) = server.post("/mcp/team", "", &body);
+        let expected = if id.is_null() { 400 } else { 200 };
+        assert_eq!((status, &reply["id"], super::error_code(&reply)), (expected, &id, &code), "{reply}");
+    }
     assert_eq!(server.post("/mcp", "", &" ".repeat((16 << 20) + 1)).0, 413);
 }
 

@@ -33,6 +33,27 @@ fn each(list: &Value, field: &str) -> Vec<String> {
     list.as_array().expect("a list").iter().map(|item| item[field].as_str().unwrap_or_default().to_owned()).collect()
 }
 
+/// Requests that cannot be served, each with the id and the code of its answer.
+fn bad_requests() -> Vec<(String, Value, Value)> {
+    let call = |params: &str| format!(r#"{{"jsonrpc": "2.0", "method": "tools/call", "params": {params}, "id": "c"}}"#);
+    let huge = json!({"name": "concept_write", "arguments": {"id": "huge", "body": "x".repeat(16 << 20)}});
+    vec![
+        (call(&huge.to_string()), json!("c"), json!("limit")),
+        (call(r#"{"name": "search", "arguments": "words"}"#), json!("c"), json!("malformed-request")),
+        (call("[]"), json!("c"), json!("malformed-request")),
+        (r#"{"id": 7, "method": "tools/call", "params": {"na"#.into(), json!(7), json!("malformed-request")),
+        (r#"{"id": 8, "method": "ping"}"#.into(), json!(8), json!(-32600)),
+        (r#"{"jsonrpc": "2.0", "id": [], "method": "ping"}"#.into(), json!(null), json!(-32600)),
+        ("{not json".into(), json!(null), json!(-32700)),
+    ]
+}
+
+/// That of a tool's error, or else of the protocol's.
+fn error_code(reply: &Value) -> &Value {
+    let result = &reply["result"];
+    if result["isError"] == true { &result["structuredContent"]["errors"][0]["code"] } else { &reply["error"]["code"] }
+}
+
 #[track_caller]
 fn assert_clean(sandbox: &Sandbox) {
     assert_eq!(sandbox.git("status --porcelain").ok().stdout, "");

@@ -141,10 +141,16 @@ fn bad_input_is_a_tool_error_and_changes_no_byte() {
     for (tool, arguments, code) in cases {
         assert_eq!(client.refusal(tool, arguments), code, "{tool}");
     }
-    client.send_line("{not json");
-    let oversized =
-        client.request("tools/call", json!({"name": "search", "arguments": {"query": "x".repeat(17 << 20)}}));
-    assert!(oversized["error"].is_object());
+    for (line, id, code) in super::bad_requests() {
+        client.send_line(line);
+        let reply = client.receive();
+        assert_eq!((&reply["id"], super::error_code(&reply)), (&id, &code), "{reply}");
+    }
+    for unanswered in ["", "\r", r#"{"method": "notifications/cancelled", "params": 1}"#, r#"{"error": {"co"#] {
+        client.send_line(unanswered);
+    }
+    client.send("ping", json!({}));
+    assert_eq!(client.receive()["id"], client.sent);
     assert_eq!(client.hash("a"), hash);
     assert_eq!((sandbox.snapshot(), sandbox.git("rev-parse HEAD").stdout), (before, head));
 }

@@ -147,3 +147,20 @@ fn a_bound_restriction_is_guarded() {
     sandbox.run("sync").ok();
     super::answer_of(&sandbox, ".codex/hooks.json", ".").says("git push");
 }
+
+#[test]
+fn a_broken_binding_stops_the_user_scope_and_each_can_be_mended() {
+    let sandbox = prepared("", &["one", "two"]);
+    sandbox.run("bind ../home/a --folder one").ok();
+    sandbox.run("bind ../home/b --folder two").ok();
+    sandbox.run("sync --user").ok();
+    sandbox.remove("one");
+    sandbox.remove("two");
+    for command in ["sync --user", "check --user"] {
+        sandbox.run(command).exits(2).says("one` is gone").says("two` is gone");
+    }
+    sandbox.run("unbind --folder one").ok();
+    sandbox.run("sync --user").exits(2).never_says("one` is gone");
+    sandbox.run("unbind --folder two").ok();
+    sandbox.run("sync --user").ok();
+}

@@ -121,3 +121,25 @@ fn every_scaffold_syncs_without_a_warning() {
     project.run("new rule my-rule").exits(2).says("exists already");
     project.run("new rule ../out").exits(2);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_is_lost_is_a_failure_unless_its_reader_left() {
+    let project = project("claude", SKILL);
+    for arguments in ["sync", "sync --json", "schema", "--help"] {
+        let run =
+            |stdout: std::process::Stdio| project.command().args(arguments.split(' ')).stdout(stdout).output().unwrap();
+        let full = run(std::fs::File::create("/dev/full").unwrap().into());
+        assert_eq!(full.status.code(), Some(1), "{arguments}");
+        assert!(String::from_utf8_lossy(&full.stderr).contains("cannot write the output"));
+        let (_, writer) = std::io::pipe().unwrap();
+        assert_eq!(run(writer.into()).status.code(), Some(0), "{arguments}");
+    }
+}
+
+#[test]
+fn a_finding_passes_no_control_character_to_the_terminal() {
+    let project = project("claude", "");
+    project.write(".terret/terret.toml", "clients = [\"a\\u001b[2Jb\"]\n");
+    project.run("sync --color always").exits(2).says("[2Jb").never_says("\x1b[2J");
+}

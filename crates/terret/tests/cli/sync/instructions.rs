@@ -135,3 +135,18 @@ fn a_critical_glob_rule_is_always_on_only_if_a_client_cannot_scope_it() {
     assert_eq!(synced(&alone).of("rule/sql", "claude"), "native .claude/rules/sql.md");
     assert!(!alone.exists("AGENTS.md"));
 }
+
+#[test]
+fn an_import_that_ends_a_sentence_counts_only_for_clients_that_follow_it() {
+    let own = "-- CLAUDE.md --\nFirst read @AGENTS.md.\n-- GEMINI.md --\nFirst read @AGENTS.md.\n";
+    let claude = project("claude", &format!("{ROOT}{own}"));
+    assert_eq!(synced(&claude).of("instructions/AGENTS.md", "claude"), "native CLAUDE.md");
+    let gemini = project("gemini", &format!("{ROOT}{own}"));
+    synced(&gemini);
+    assert!(gemini.read("GEMINI.md").contains("\n@AGENTS.md\n"));
+
+    let unmanaged = crate::sandbox(&format!("{ROOT}{own}"));
+    let applies = unmanaged.run("explain a.rs --clients claude,gemini --json").ok().json()["applies"].take();
+    let of_source = applies.as_array().unwrap().iter().filter(|it| it["name"] == "AGENTS.md");
+    assert_eq!(of_source.map(|it| &it["how"]).collect::<Vec<_>>(), ["always", "no"]);
+}

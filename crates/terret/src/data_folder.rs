@@ -1,13 +1,11 @@
-//! What `verify`, `probe` and `clients` share: the user's own client data, this machine, and progress.
+//! The user's own client files and recorded probe runs.
 
-use std::io::{ErrorKind, Write};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, fs};
 
 use terret_clients::{Registry, Run};
 use terret_model::{Diagnostic, RelPath, Result, text};
-use terret_probe::Host;
 
 use crate::context::Context;
 
@@ -16,13 +14,6 @@ pub struct DataArgs {
     /// Your own client files and recorded runs [default: ~/.config/terret/clients]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-pub struct RunArgs {
-    /// End a run of a client after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..))]
-    timeout: u64,
 }
 
 /// A folder of client files that the user vouches for, with their runs in `runs/`.
@@ -77,32 +68,5 @@ fn read(file: &Path) -> Result<Option<String>> {
         Ok(bytes) => Ok(Some(text::normalise(text::utf8(file.display(), &bytes)?).into_owned())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Diagnostic::io("read", file.display(), &error).into()),
-    }
-}
-
-/// This machine, for running clients. No program is taken from inside `project`.
-pub fn host(args: &RunArgs, project: Option<&Path>) -> Result<Host> {
-    let terret = env::current_exe().map_err(|error| Diagnostic::io("find", "terret", &error))?;
-    Ok(Host::new(terret, env::temp_dir(), project, Duration::from_secs(args.timeout), |name| env::var(name).ok()))
-}
-
-/// One line on a terminal's stderr that each report replaces. It is wiped on drop.
-pub struct Progress(bool);
-
-impl Progress {
-    pub fn new(context: &Context) -> Self {
-        Self(context.interactive)
-    }
-
-    pub fn show(&self, line: &str) {
-        if self.0 {
-            let _ = write!(std::io::stderr(), "\r\x1b[2K{line}");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.show("");
     }
 }
