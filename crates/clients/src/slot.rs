@@ -255,6 +255,9 @@ pub struct Cap {
     pub limit: usize,
     /// What the client does beyond it.
     pub beyond: String,
+    /// The client does not always apply it, so it is only ever a reason to warn.
+    #[serde(default)]
+    pub doubtful: bool,
     /// The setting that raises it.
     pub raise: Option<Switch>,
 }

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod body;
+mod credit;
 pub mod file;
 pub mod frontmatter;
 pub mod globs;
@@ -15,7 +16,8 @@ use std::collections::BTreeMap;
 
 use terret_model::{Problem, ProblemKind, RelPath};
 
-pub use render::{Native, Reader, known_keys, plain_name, render};
+pub use credit::Credit;
+pub use render::{MANUAL, Native, Reader, WHEN, known_keys, plain_name, render};
 
 /// What translation needs to know about the whole source.
 #[derive(Debug, Clone, Default)]

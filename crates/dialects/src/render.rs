@@ -9,7 +9,11 @@ use terret_model::{Document, Field, Front, INSTRUCTIONS_FILE, Kind, Problem, Pro
 use crate::tools::Grant;
 use crate::{Remarks, Vocabulary, addressed_to, arguments, body, globs, models};
 
-pub(crate) const MANUAL: &str = "disable-model-invocation";
+/// The portable key that leaves a skill or command to the user alone.
+pub const MANUAL: &str = "disable-model-invocation";
+/// What the description of a skill that stands in for a glob rule ends with, before the globs. The first form follows
+/// a description that has no full stop.
+pub const WHEN: [&str; 2] = ["; read before working on files matching ", "Read before working on files matching "];
 /// Portable keys that change what a client does. One that a client does not honour is reported even where it is kept.
 pub(crate) const BEHAVIOUR: [&str; 13] = [
     "allowed-tools",
@@ -166,9 +170,12 @@ fn identity(document: &Document, trigger: &Trigger, reader: &Reader<'_>, name: &
     let about = document.description().trim();
     match (own("description"), trigger) {
         (described, Trigger::Globs(globs)) if reader.kind == Kind::Skill => {
-            let when = format!("Read before working on files matching {}.", globs.join(", "));
-            let stop = if about.ends_with(['.', '!', '?']) { "" } else { "." };
-            front.set("description", if described.is_some() { format!("{about}{stop} {when}") } else { when });
+            let lead = match described {
+                Some(_) if about.ends_with(['.', '!', '?']) => format!("{about} {}", WHEN[1]),
+                Some(_) => format!("{about}{}", WHEN[0]),
+                None => WHEN[1].to_owned(),
+            };
+            front.set("description", format!("{lead}{}.", globs.join(", ")));
         }
         (Some(field), _) if takes || needs("description") || slot.other_keys == OtherKeys::Keep => {
             front.put(field.renamed(native("description")))
@@ -251,7 +258,7 @@ fn activation(document: &Document, trigger: &Trigger, slot: &Slot, front: &mut F
     Some(())
 }
 
-/// Leaves a manual skill, or a command that became a skill, to the user alone.
+/// Leaves a manual skill to the user alone, and so a command that became a skill, unless it says otherwise.
 fn manual(document: &Document, reader: &Reader<'_>, front: &mut Front, remarks: &mut Remarks) -> Option<Sidecar> {
     let slot = reader.slot;
     let as_skill = reader.kind == Kind::Skill;
@@ -261,7 +268,7 @@ fn manual(document: &Document, reader: &Reader<'_>, front: &mut Front, remarks: 
     {
         front.put(field.clone());
     }
-    let stands_in = as_skill && document.kind() == Kind::Command;
+    let stands_in = as_skill && document.kind() == Kind::Command && own.is_none_or(|field| field.value != false);
     if !stands_in && own.is_none_or(|field| field.value != true) {
         return None;
     }

@@ -88,12 +88,6 @@ fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> std::result::Resul
 }
 
 impl Hook {
-    /// A hook that terret itself adds.
-    pub fn running(event: &str, words: &[&str]) -> Self {
-        let command = Command::Words(words.iter().map(|word| (*word).to_owned()).collect());
-        Self { event: event.to_owned(), command: Some(command), ..Self::default() }
-    }
-
     /// Reads a `hook.toml`. Unknown keys are left for [`Self::check`], so that the runner bears with a newer source.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let hint = "a hook needs `event = \"PreToolUse\"` and `command = \"./script.sh\"`";

@@ -13,6 +13,7 @@ use terret_plan::Ignored;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
+use crate::documents::Arrival;
 use crate::{Options, Report, config};
 
 pub(crate) const IGNORED: &str = "git ignores it, so it may be personal (`import --include-ignored` takes it)";
@@ -41,6 +42,10 @@ pub(crate) struct Import<'a> {
     pub output_was_ignored: bool,
     /// The rules of blocks that terret wrote from a source that is gone, each with the file that held it.
     pub orphans: Vec<(ItemId, RelPath, Page)>,
+    /// The project has terret's output, and neither the source nor the ledger of it.
+    pub is_orphaned: bool,
+    /// The documents that this import wrote to the source.
+    pub arrivals: Vec<Arrival>,
     ignored: Ignored,
     tracked: OnceCell<HashSet<String>>,
     emptied: BTreeSet<RelPath>,
@@ -73,6 +78,8 @@ impl<'a> Import<'a> {
             skill_dirs: Vec::new(),
             output_was_ignored: false,
             orphans: Vec::new(),
+            is_orphaned: false,
+            arrivals: Vec::new(),
             ignored: Ignored::default(),
             tracked: OnceCell::new(),
             emptied: BTreeSet::new(),
@@ -102,6 +109,7 @@ impl<'a> Import<'a> {
         if is_new && self.output_was_ignored {
             config::keep_output_out_of_git(self.tree)?;
         }
+        self.settle_arrivals()?;
         self.report.items.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(self.report)
     }
@@ -110,8 +118,18 @@ impl<'a> Import<'a> {
         self.served.contains(&target.id)
     }
 
+    /// The surfaces that the project serves.
+    pub fn served(&self) -> impl Iterator<Item = &'a Target> {
+        self.targets.iter().filter(|target| self.serves(target))
+    }
+
+    /// Whether the client has files of its own here.
+    pub fn is_detected(&self, target: &Target) -> bool {
+        self.detected.contains(&target.client.id)
+    }
+
     pub fn is_in_use(&self, target: &Target) -> bool {
-        self.serves(target) || self.detected.contains(&target.client.id)
+        self.serves(target) || self.is_detected(target)
     }
 
     /// The file that is the source of a folder's instructions.

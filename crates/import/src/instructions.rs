@@ -344,7 +344,7 @@ impl<'a> Import<'a> {
     }
 
     /// Puts `text` in place of all but terret's block.
-    fn replace_users_text(&mut self, path: &RelPath, text: &str) -> Result<()> {
+    pub fn replace_users_text(&mut self, path: &RelPath, text: &str) -> Result<()> {
         let old = self.tree.read_text(path)?.unwrap_or_default();
         let text = if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
         let new = match block::read(path, BlockStyle::Markdown, &old)? {

@@ -5,11 +5,13 @@
 
 mod account;
 mod adopt;
+mod audience;
 mod config;
 mod documents;
 mod eject;
 mod import;
 mod instructions;
+mod links;
 mod mentions;
 mod policy;
 mod prose;
@@ -74,17 +76,23 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     if is_new {
         let lists = [&options.clients, &detected, &options.fallback];
         let clients = lists.into_iter().find(|list| !list.is_empty()).unwrap_or(&detected);
-        registry.targets(clients)?;
-        config::create(tree, clients)?;
+        let mut clients = links::within_reach(tree, registry, clients, &mut report)?;
+        if clients.is_empty() && options.clients.is_empty() {
+            clients = links::within_reach(tree, registry, &options.fallback, &mut report)?;
+        }
+        config::create(tree, &clients)?;
     }
     let config = Config::read(tree, registry, None)?;
     report.clients.clone_from(&config.clients);
     let every: Vec<&str> = registry.ids().chain(config.clients.iter().map(String::as_str)).collect();
     let targets = registry.targets(&every)?;
     let mut import = Import::new(tree, registry, options, &config, &targets, detected, report)?;
+    if is_new {
+        import.look_for_orphans()?;
+    }
     import.instructions(&migrations)?;
     import.servers(&migrations)?;
-    import.policy(&migrations)?;
+    import.policy(&migrations, is_new)?;
     import.documents(&migrations)?;
     import.account(&migrations)?;
     import.finish(is_new)

@@ -10,7 +10,7 @@ use crate::{Item, prose};
 
 impl Import<'_> {
     /// Other tools' sources come first, so that what they generated is known for a copy.
-    pub fn policy(&mut self, migrations: &[Migration]) -> Result<()> {
+    pub fn policy(&mut self, migrations: &[Migration], is_new: bool) -> Result<()> {
         let portable = self.registry.client(PORTABLE)?;
         for (from, settings) in migrations.iter().flat_map(|tool| &tool.settings) {
             let imported = terret_policy::import_portable(self.tree, &portable, from, settings)?;
@@ -31,6 +31,12 @@ impl Import<'_> {
             named && self.serves(target) && !self.passes_over(&RelPath::root(), [*target].into_iter())
         };
         let targets: Vec<Target> = self.targets.iter().filter(is_asked_for).cloned().collect();
+        let imported = terret_policy::import_ignore_files(self.tree, &mut self.ledger, &targets)?;
+        self.record(imported);
+        if self.options.paths.is_empty() && self.options.from.is_empty() {
+            let imported = terret_policy::reclaim(self.tree, &mut self.ledger, self.registry, self.targets, is_new)?;
+            self.record(imported);
+        }
         let imported = terret_policy::import(self.tree, &mut self.ledger, &targets)?;
         self.record(imported);
         // The sync has to know of every settings file that it cannot edit.

@@ -11,6 +11,8 @@ use terret_edit::Document;
 use terret_model::{Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
 use terret_source::secrets;
 
+use crate::audience::inferred;
+use crate::eject::shell_script;
 use crate::import::{IGNORED, Import, NOT_SERVED, comments_within};
 use crate::tools::Migration;
 use crate::{Item, prose};
@@ -146,7 +148,7 @@ impl<'a> Import<'a> {
         found.sort_by_key(|found| {
             (
                 found.ignored,
-                is_launcher(&found.read),
+                is_launcher(&found.read) || script_of(&found.read).is_some(),
                 std::cmp::Reverse(found.seats.len()),
                 found.read.transport_guessed,
             )
@@ -183,7 +185,8 @@ impl<'a> Import<'a> {
             copies.iter().for_each(|copy| self.report.left(&copy.path, reason(copy)));
             return Ok(None);
         };
-        if let Err(failure) = terret_source::parse_server(self.registry, name, &entry.clone().into()) {
+        let server = terret_source::parse_server(self.registry, name, &entry.clone().into());
+        if let Err(failure) = &server {
             let path =
                 foreign.map(|(path, _)| path).or(copies.first().map(|copy| &copy.path)).cloned().unwrap_or_default();
             let why = failure.0.first().map(|cause| cause.message.clone()).unwrap_or_default();
@@ -197,12 +200,25 @@ impl<'a> Import<'a> {
             let owners: Vec<&Target> = copies.iter().flat_map(Found::owners).map(|(target, _)| *target).collect();
             entry.insert("clients".into(), self.ids_of(&owners).into());
         }
+        let server = server?;
+        let has =
+            |target: &Target| copies.iter().flat_map(|copy| &copy.seats).any(|(reader, _)| reader.id == target.id);
+        let could = |target: &Target| {
+            target.mcp_slots().any(|slot| slot.role <= Role::Own && mcp::render(&server, slot, target).is_ok())
+        };
+        if let Some((key, ids)) =
+            self.infer_audience(has, could).filter(|_| existing.is_none() && !entry.contains_key("clients"))
+        {
+            entry.insert(key.into(), ids.into());
+            self.report.diagnostics.push(inferred(&server.meta.id, key));
+        }
         let (mut paths, mut comments) = (Vec::from_iter(foreign.map(|(path, _)| path.clone())), Vec::new());
         for copy in &mut copies {
             let readers: Vec<&Target> =
                 copy.seats.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
             let has_secret = !copy.secrets.is_empty() || secrets::find("", &copy.entry.clone().into()).is_some();
-            let same = is_launcher(&copy.read) || same_server(&entry, &copy.read);
+            let launches = is_launcher(&copy.read) || script_of(&copy.read) == Some(&shell_script(&server));
+            let same = launches || same_server(&entry, &copy.read);
             if has_secret || (copy.ignored && !same && foreign.is_none()) {
                 // The entry keeps working as it is, and terret writes nothing over it.
                 set_audience(&mut entry, &self.ids_of(&readers), false);
@@ -218,7 +234,9 @@ impl<'a> Import<'a> {
                 continue;
             }
             set_audience(&mut entry, &self.ids_of(&readers), true);
-            self.keep_differences(name, &mut entry, copy, same)?;
+            if !launches {
+                self.keep_differences(name, &mut entry, copy, same)?;
+            }
             if !same {
                 differing.entry(copy.path.clone()).or_default().push(format!("`{name}`"));
             }
@@ -242,7 +260,7 @@ impl<'a> Import<'a> {
     fn keep_differences(&self, name: &str, entry: &mut Map<String, Value>, copy: &Found<'a>, same: bool) -> Result<()> {
         let owners: Vec<&Seat> =
             copy.owners().filter(|(target, _)| target.client.id == copy.seats[0].0.client.id).collect();
-        let Some((target, slot)) = owners.first().filter(|_| !is_launcher(&copy.read)) else { return Ok(()) };
+        let Some((target, slot)) = owners.first() else { return Ok(()) };
         let server = terret_source::parse_server(self.registry, name, &entry.clone().into())?;
         let rendered = mcp::render(&server, slot, target).map(|entry| entry.value).unwrap_or_default();
         let mut keys = native::remainder(&copy.entry, &rendered);
@@ -304,6 +322,12 @@ fn same_server(entry: &Map<String, Value>, copy: &Read) -> bool {
 pub(crate) fn is_launcher(read: &Read) -> bool {
     let args = read.portable.get("args").unwrap_or(&Value::Null);
     read.portable.get("command").is_some_and(|program| program == "terret") && args[0] == "mcp" && args[1] == "exec"
+}
+
+/// The script of an entry that starts its server through a shell, as those do that `eject` leaves.
+fn script_of(read: &Read) -> Option<&str> {
+    let args = read.portable.get("args")?;
+    args[1].as_str().filter(|_| args[0] == "-c" && read.portable.get("command").is_some_and(|program| program == "sh"))
 }
 
 /// Lets these clients in, or keeps them out.

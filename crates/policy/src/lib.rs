@@ -6,6 +6,6 @@ mod import;
 mod plan;
 mod source;
 
-pub use import::{Imported, Taken, import, import_portable};
+pub use import::{Imported, Taken, import, import_ignore_files, import_portable, reclaim};
 pub use plan::hooks::report_answers;
 pub use source::{ENVIRONMENT_FILE, HookItem, Policy, in_project};

@@ -10,9 +10,8 @@ use serde_json::Value;
 use terret_clients::{Keys, Slot, Syntax};
 use terret_model::{Diagnostic, Field, Format, Front, Kind, RelPath, Result, limits, text};
 
-use crate::file::PROVENANCE;
 use crate::render::{BEHAVIOUR, MANUAL};
-use crate::{Reader, arguments, frontmatter, known_keys, models};
+use crate::{Credit, Reader, arguments, frontmatter, known_keys, models};
 
 /// A file's keys and body, in whichever terms it uses.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -21,31 +20,13 @@ pub struct Page {
     pub body: String,
 }
 
-/// The text without the comment that names a generated file's source, and the source that it named.
-pub fn without_provenance(text: &str) -> (String, Option<String>) {
-    let source = |line: &str| {
-        let comment = line.strip_prefix("# ").or_else(|| line.strip_prefix("<!-- "))?;
-        Some(comment.strip_prefix(PROVENANCE)?.trim_end().trim_end_matches(" -->").to_owned())
-    };
-    let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
-    // It is the first line of the file, of the frontmatter or of the body.
-    let fences = lines.iter().enumerate().filter(|(_, line)| line.trim_end() == "---").take(2);
-    let places: Vec<usize> = [0].into_iter().chain(fences.map(|(at, _)| at + 1)).collect();
-    let found = places.into_iter().find_map(|at| Some((at, source(lines.get(at)?)?)));
-    let named = found.map(|(at, source)| {
-        lines.remove(at);
-        source
-    });
-    (lines.concat(), named)
-}
-
 /// Reads a file of a slot. The comment that names its source is left out.
 pub fn file(slot: &Slot, path: &RelPath, bytes: &[u8]) -> Result<Page> {
     if bytes.len() > limits::TEXT_ITEM_BYTES {
         let error = Diagnostic::error("limit", "a text item may be 4 MiB at most").at(path, 1);
         return Err(error.hint("move the bulk into a file beside a skill").into());
     }
-    let (mut text, _) = without_provenance(&text::normalise(text::utf8(path, bytes)?));
+    let (mut text, _) = Credit::split(&text::normalise(text::utf8(path, bytes)?));
     end_line(&mut text);
     let format = match slot.syntax.format() {
         Some(Format::Json) => Format::Jsonc,

@@ -31,7 +31,11 @@ impl Adopter<'_> {
         };
         let whole = self.tree.read_text(path)?.unwrap_or_default();
         let (found, base) = (inner(&File::text(&whole))?, inner(&self.base(entry)?)?);
-        let ((old_lead, old), (lead, new)) = (rules_of(&base), rules_of(&found));
+        let rules = |inner: &str| {
+            let (lead, rules) = rules_of(inner);
+            (lead, rules.into_iter().map(|(credit, text)| (credit.source, text)).collect::<Vec<_>>())
+        };
+        let ((old_lead, old), (lead, new)) = (rules(&base), rules(&found));
         let mut strays: Vec<&str> = new
             .iter()
             .filter(|(source, _)| old.iter().all(|(known, _)| known != source))

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use terret_clients::Role;
-use terret_dialects::{parse, plain_name};
+use terret_clients::{Role, Slot, Target};
+use terret_dialects::{Credit, parse, plain_name};
 use terret_model::{Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 use terret_source::{is_litter, secrets};
 
@@ -184,8 +184,10 @@ impl<'a> Import<'a> {
         if let Some(reason) = obstacle {
             return self.leave(&copy, &reason, finds);
         }
-        copy.made_from =
-            self.tree.read_text(&copy.path).ok().flatten().and_then(|text| parse::without_provenance(&text).1);
+        copy.credit = self.tree.read_text(&copy.path).ok().flatten().and_then(|text| Credit::split(&text).1);
+        if copy.credit.is_some() {
+            copy.drop_hiding_keys();
+        }
         copy.unwrapped = migrations.iter().find_map(|tool| tool.unwrapped(&copy.native.body));
         copy.portable = parse::portable(&copy.native, &seat.reader(kind, &self.vocabulary));
         name_subagent(&mut copy);
@@ -267,8 +269,18 @@ impl<'a> Import<'a> {
         }
     }
 
-    /// A skill whose files are named by their path stays there, unless the sync is sure to put them back.
-    pub(super) fn keep_named_skills(&mut self, finds: &mut Finds<'a>) -> Result<()> {
+    /// Whether the sync puts skills into this folder, which is so if a surface that reads it reads no folder that
+    /// another one needs.
+    fn fills(&self, folder: &RelPath) -> bool {
+        let reads = |target: &Target, path: &RelPath| target.slots(Kind::Skill).any(|slot| slot.path == *path);
+        let (readers, others): (Vec<&Target>, Vec<&Target>) = self.served().partition(|target| reads(target, folder));
+        let needed: Vec<&Slot> = others.iter().flat_map(|target| target.slots(Kind::Skill)).collect();
+        readers.iter().any(|reader| needed.iter().all(|slot| slot.role > Role::Own || !reads(reader, &slot.path)))
+    }
+
+    /// A skill stays where it is if its files are named by their path, or if the folder is a common one, which clients
+    /// read that leave no other sign. That is not needed where the sync is sure to put it back.
+    pub(super) fn keep_skills_in_place(&mut self, finds: &mut Finds<'a>) -> Result<()> {
         let settings = self.targets.iter().flat_map(|target| target.client.files.values()).map(|file| &file.path);
         let instructions = self
             .report
@@ -308,6 +320,10 @@ impl<'a> Import<'a> {
                 .any(|seat| self.serves(seat.target) && seat.slot.path == home.folder() && is_only_slot(seat));
             if !returns && copy.files.iter().any(|(file, _)| named.contains(&home.join(file))) {
                 copy.stays = Some("its files are named by this path".to_owned());
+            } else if copy.seats.iter().any(|seat| seat.slot.role == Role::Common && seat.slot.path == home.folder())
+                && !(self.is_orphaned || copy.ignored || self.fills(&home.folder()))
+            {
+                copy.stays = Some("other clients read that folder too".to_owned());
             }
         }
         Ok(())

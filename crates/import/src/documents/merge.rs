@@ -31,7 +31,7 @@ impl<'a> Import<'a> {
                 homes.push((Kind::Rule, rule_of_text.entry(text).or_insert_with(|| copy.key()).clone()));
             } else if let Some(title) = copy.native.front.text("name").filter(|_| copy.kind == Kind::Agent) {
                 homes.push((Kind::Agent, super::key(Kind::Agent, title)));
-            } else if let Some(id) = copy.made_from.as_deref().and_then(super::orphans::item_at) {
+            } else if let Some(id) = copy.made_from().and_then(super::orphans::item_at) {
                 homes.push((id.kind, super::key(id.kind, &id.name)));
             } else if copy.kind == Kind::Skill && !items.contains_key(&homes[0]) {
                 // A skill may stand in for another kind, in a client that lacks it.
@@ -262,11 +262,13 @@ impl<'a> Import<'a> {
                 .map(|(id, _)| id.clone())
                 .collect()
         };
-        let main = if is_fixed {
-            0
-        } else {
-            (0..versions.len()).rev().max_by_key(|index| clients(*index).len()).unwrap_or_default()
+        // terret's own output says which version was no variant.
+        let was_main = |index: usize| {
+            let mut sources = versions[index].copies.iter().filter_map(Copy::made_from);
+            sources.next().map(|source| !source.contains('@'))
         };
+        let weight = |index: &usize| (was_main(*index).map_or(1, |was| 2 * u8::from(was)), clients(*index).len());
+        let main = if is_fixed { 0 } else { (0..versions.len()).rev().max_by_key(weight).unwrap_or_default() };
         for (index, version) in versions
             .iter_mut()
             .enumerate()

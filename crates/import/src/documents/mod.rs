@@ -1,6 +1,8 @@
 //! Rules, skills, subagents and commands: every copy is found, the copies of one item are merged, and the item is
 //! written to the source.
 
+mod arrivals;
+mod audience;
 mod declared;
 mod find;
 mod merge;
@@ -10,9 +12,10 @@ mod write;
 
 use terret_clients::{Slot, Target};
 use terret_dialects::parse::Page;
-use terret_dialects::{Reader, Vocabulary, frontmatter};
+use terret_dialects::{Credit, Reader, Vocabulary, frontmatter};
 use terret_model::{File, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 
+pub(crate) use arrivals::Arrival;
 pub(crate) use orphans::{rules_of, stood_in_for};
 pub(crate) use write::{add_native_keys, source_path};
 
@@ -78,8 +81,8 @@ struct Copy<'a> {
     /// Why the file must stay where it is.
     stays: Option<String>,
     ignored: bool,
-    /// The source file that terret's own comment in it names.
-    made_from: Option<String>,
+    /// What terret's own comment in it says.
+    credit: Option<Credit>,
     /// Its body without the lines that another tool wraps its output in, if it has any.
     unwrapped: Option<String>,
 }
@@ -99,7 +102,7 @@ impl Copy<'_> {
             files,
             stays: None,
             ignored: false,
-            made_from: None,
+            credit: None,
             unwrapped: None,
         }
     }
@@ -107,6 +110,11 @@ impl Copy<'_> {
     /// What tells items apart: a subagent has no folder in its name.
     fn key(&self) -> String {
         key(self.kind, &self.name)
+    }
+
+    /// The source file that terret made it from.
+    fn made_from(&self) -> Option<&str> {
+        self.credit.as_ref().map(|credit| credit.source.as_str())
     }
 
     fn is_native(&self) -> bool {
@@ -177,7 +185,7 @@ impl Import<'_> {
         }
         self.recover_orphans(&mut finds)?;
         self.sift(&mut finds);
-        self.keep_named_skills(&mut finds)?;
+        self.keep_skills_in_place(&mut finds)?;
         let mut variants = write::Variants::new();
         let mut items = self.merge_copies(std::mem::take(&mut finds.copies), migrations)?;
         self.keep_names_apart(&mut items, &mut finds);

@@ -1,18 +1,23 @@
 //! terret's own output whose source and ledger are gone. Its comments say what it was made from.
 
+use std::collections::BTreeSet;
+
 use terret_clients::Slot;
-use terret_dialects::arguments;
 use terret_dialects::parse::Page;
+use terret_dialects::{Credit, MANUAL, WHEN, arguments};
 use terret_edit::block;
-use terret_model::{BlockStyle, Front, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, SOURCE_DIR, split_list};
+use terret_model::{
+    BlockStyle, Field, Front, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger, split_list, text,
+};
 use terret_plan::RULE_MARK;
 
 use super::{Copy, Finds, KINDS, Origin, key};
 use crate::import::Import;
+use crate::links::is_out_of_reach;
 use crate::prose;
+use crate::walk::walk;
 
 const TERRET: &str = "terret";
-const WHEN: &str = "Read before working on files matching ";
 
 /// The item whose source file has this path. A variant's label is left out.
 pub(crate) fn item_at(source: &str) -> Option<ItemId> {
@@ -22,12 +27,13 @@ pub(crate) fn item_at(source: &str) -> Option<ItemId> {
     Some(ItemId::new(kind, RelPath::new(name.split('@').next()?).ok()?.as_str()))
 }
 
-/// The text of a block before its first rule, and each rule with the source file that its comment names.
-pub(crate) fn rules_of(inner: &str) -> (String, Vec<(String, String)>) {
-    let (mut lead, mut rules) = (String::new(), Vec::<(String, String)>::new());
+/// The text of a block before its first rule, and each rule with what its comment says.
+pub(crate) fn rules_of(inner: &str) -> (String, Vec<(Credit, String)>) {
+    let (mut lead, mut rules) = (String::new(), Vec::<(Credit, String)>::new());
     for line in inner.split_inclusive('\n') {
-        match line.trim_end().strip_prefix(RULE_MARK).and_then(|rest| rest.strip_suffix(".md -->")) {
-            Some(source) => rules.push((format!("{source}.md").replace('\\', ""), String::new())),
+        let mark = line.trim_end().strip_prefix(RULE_MARK).and_then(|rest| rest.strip_suffix(" -->"));
+        match mark.map(Credit::parse).filter(|credit| credit.source.ends_with(".md")) {
+            Some(credit) => rules.push((Credit { source: credit.source.replace('\\', ""), ..credit }, String::new())),
             None => rules.last_mut().map_or(&mut lead, |(_, text)| text).push_str(line),
         }
     }
@@ -35,6 +41,45 @@ pub(crate) fn rules_of(inner: &str) -> (String, Vec<(String, String)>) {
 }
 
 impl<'a> Import<'a> {
+    /// In a project without settings: notes whether terret was here, and takes out of the instruction files the rules
+    /// that `eject` both wrote there and left in the source.
+    pub(crate) fn look_for_orphans(&mut self) -> Result<()> {
+        let served: Vec<_> = self.served().collect();
+        let text_of = |path: &RelPath| self.tree.read_text(path).ok().flatten();
+        let slots = served.iter().flat_map(|target| KINDS.into_iter().flat_map(|kind| target.slots(kind)));
+        let folders: BTreeSet<&RelPath> = slots.map(|slot| &slot.path).collect();
+        let files: BTreeSet<&RelPath> =
+            served.iter().flat_map(|target| target.instruction_slots()).map(|slot| &slot.path).collect();
+        let has_block = |path: &&RelPath| {
+            text_of(path)
+                .is_some_and(|text| block::read(path, BlockStyle::Markdown, &text).is_ok_and(|it| it.is_some()))
+        };
+        let has_credit = |path: RelPath| text_of(&path).is_some_and(|text| Credit::split(&text).1.is_some());
+        let documents = folders.iter().flat_map(|folder| walk(self.tree, folder).files);
+        let mut documents = documents.filter(|path| {
+            path.name().ends_with(".md") || path.name().ends_with(".mdc") || path.name().ends_with(".toml")
+        });
+        self.is_orphaned = self.ledger.is_empty() && (files.iter().any(has_block) || documents.any(has_credit));
+        for rule in self
+            .existing
+            .documents
+            .clone()
+            .iter()
+            .filter(|it| it.kind() == Kind::Rule && it.trigger() == Trigger::Always)
+        {
+            let wording = self.vocabulary.word(&rule.body, &served, None);
+            for path in files.iter().filter(|path| self.ledger.at(path).is_empty()).collect::<Vec<_>>() {
+                let whole = self.tree.read_text(path).ok().flatten().unwrap_or_default();
+                match prose::without(&text::normalise(&whole), &wording).filter(|_| !is_out_of_reach(self.tree, path)) {
+                    Some(rest) if rest.is_empty() => self.remove(path)?,
+                    Some(rest) => self.replace_users_text(path, &rest)?,
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Takes the block out of an instruction file that no ledger knows, and keeps its rules.
     pub(crate) fn reclaim_block(&mut self, path: &RelPath) -> Result<()> {
         let is_orphan = self.ledger.at(path).is_empty()
@@ -49,9 +94,16 @@ impl<'a> Import<'a> {
         let mut kept = vec![block::remove(path, BlockStyle::Markdown, &text)?];
         let is_bridge = prose::lines(&lead).all(|line| line.starts_with('@'));
         kept.extend((!is_bridge).then_some(lead));
-        let in_order = rules.is_sorted_by_key(|(source, _)| source.clone());
-        for (order, (source, body)) in rules.into_iter().enumerate() {
-            let mut front = Front::default();
+        let in_order = rules.is_sorted_by_key(|(credit, _)| credit.source.clone());
+        for (order, (Credit { source, keys }, mut body)) in rules.into_iter().enumerate() {
+            let mut front = Front(
+                keys.get("description").map(|about| Field::new("description", about.clone())).into_iter().collect(),
+            );
+            if let Some((globs, rest)) = inlined(&body) {
+                front.set("globs", globs);
+                front.set("critical", true);
+                body = rest;
+            }
             (!in_order).then(|| front.set("order", order));
             match item_at(&source) {
                 Some(id) => self.orphans.push((id, path.clone(), Page { front, body })),
@@ -72,16 +124,16 @@ impl<'a> Import<'a> {
             finds.copies.push(Copy::new(id.kind, &id.name, Origin::Block, path, page));
         }
         let stands_in_for_instructions = |copy: &mut Copy<'_>| {
-            let source = copy.made_from.as_deref().filter(|source| source.ends_with(INSTRUCTIONS_FILE));
+            let source = copy.made_from().filter(|source| source.ends_with(INSTRUCTIONS_FILE));
             source
                 .and_then(|source| self.tree.read_text(&RelPath::of(source)).ok()?)
                 .is_some_and(|text| prose::same(&text, &copy.native.body))
         };
         for copy in finds.copies.extract_if(.., stands_in_for_instructions).collect::<Vec<_>>() {
-            self.take_copy(&copy, &RelPath::of(copy.made_from.as_deref().unwrap_or_default()), Some(TERRET))?;
+            self.take_copy(&copy, &RelPath::of(copy.made_from().unwrap_or_default()), Some(TERRET))?;
         }
         for at in 0..finds.copies.len() {
-            let Some(id) = finds.copies[at].made_from.as_deref().and_then(item_at) else { continue };
+            let Some(id) = finds.copies[at].made_from().and_then(item_at) else { continue };
             let is_known = finds.copies.iter().any(|copy| copy.kind == id.kind && copy.key() == key(id.kind, &id.name));
             let copy = &mut finds.copies[at];
             if copy.kind == id.kind && id.kind != Kind::Agent {
@@ -101,6 +153,12 @@ impl<'a> Import<'a> {
     }
 }
 
+/// The globs and the text of a rule that a block holds because some client could not scope it.
+fn inlined(body: &str) -> Option<(Vec<String>, String)> {
+    let (globs, rest) = body.strip_prefix("When working on files matching `")?.split_once("`:\n\n")?;
+    Some((globs.split("`, `").map(str::to_owned).collect(), rest.to_owned()))
+}
+
 /// The rule, command or subagent that a skill of this slot stood in for.
 pub(crate) fn stood_in_for(kind: Kind, mut page: Page, slot: &Slot) -> Page {
     if kind == Kind::Command {
@@ -112,9 +170,11 @@ pub(crate) fn stood_in_for(kind: Kind, mut page: Page, slot: &Slot) -> Page {
 
 /// Takes out the keys that an item of another kind got only because it became a skill.
 fn unskill(kind: Kind, front: &mut Front) {
-    front.0.retain(|field| (field.key != "name" || kind == Kind::Agent) && field.key != "disable-model-invocation");
+    front
+        .0
+        .retain(|field| (field.key != "name" || kind == Kind::Agent) && (field.key != MANUAL || field.value == false));
     let description = front.text("description").unwrap_or_default().to_owned();
-    match description.rsplit_once(WHEN).filter(|_| kind == Kind::Rule) {
+    match WHEN.iter().find_map(|when| description.rsplit_once(when)).filter(|_| kind == Kind::Rule) {
         Some((about, globs)) => {
             front.set("description", about.trim_end());
             front.0.retain(|field| field.value != "");

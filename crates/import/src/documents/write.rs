@@ -3,19 +3,17 @@
 use serde_json::Value;
 use terret_clients::{Role, Target};
 use terret_dialects::parse::{self, Page};
-use terret_dialects::{file, frontmatter};
+use terret_dialects::{MANUAL, file, frontmatter};
 use terret_model::{Diagnostic, Field, File, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 use terret_tree::Node;
 
-use super::{Copy, Origin, Version};
+use super::{Arrival, Copy, Origin, Version};
 use crate::import::Import;
 use crate::walk::first_link;
 use crate::{Item, prose};
 
 /// By their clients: each variant's source, with that of the main version.
 pub(super) type Variants = std::collections::BTreeMap<Vec<String>, Vec<(RelPath, RelPath)>>;
-
-const MANUAL: &str = "disable-model-invocation";
 
 pub(crate) fn source_path(kind: Kind, name: &str) -> RelPath {
     let folder = RelPath::of(SOURCE_DIR).join(format!("{kind}s"));
@@ -58,7 +56,9 @@ impl<'a> Import<'a> {
                 continue;
             }
             let mut page = base.portable.clone();
-            let composed = self.compose(version, reserved, &mut page);
+            let composed = self
+                .recover_audience(version, &versions, &mut page)
+                .and_then(|()| self.compose(version, reserved, &mut page));
             if self.report.attempt(&base.path, composed).is_none() {
                 continue;
             }
@@ -82,7 +82,9 @@ impl<'a> Import<'a> {
             let name = if base.kind == Kind::Agent { RelPath::of(&name).name().to_owned() } else { name };
             let copies =
                 copies.iter().flat_map(|copy| [copy.shown()].into_iter().chain(copy.links.iter().cloned())).collect();
-            self.report.items.push(Item { id: ItemId::new(base.kind, name), source: source.clone(), copies });
+            let id = ItemId::new(base.kind, name);
+            self.arrivals.extend((base.origin != Origin::Source).then(|| Arrival::of(&id, &source, version)));
+            self.report.items.push(Item { id, source: source.clone(), copies });
             written.push((source, version.clients.as_ref()));
         }
         let shown = |path: &RelPath| if path.name() == SKILL_FILE { path.folder() } else { path.clone() };
@@ -202,48 +204,11 @@ impl<'a> Import<'a> {
         self.document(base, page).map(drop)
     }
 
-    fn set_audience(&self, version: &Version<'a>, reserved: &[(Kind, String, String)], front: &mut Front) {
-        let base = &version.copies[0];
-        if let Some(clients) = &version.clients {
-            return front.set("clients", clients.clone());
-        }
-        let owners = version
-            .copies
-            .iter()
-            .flat_map(|copy| &copy.seats)
-            .filter(|seat| !seat.is_borrowed() && self.serves(seat.target));
-        let mut owners: Vec<String> = owners.map(|seat| seat.target.client.id.clone()).collect();
-        owners.dedup();
-        let before = front.list("except").unwrap_or_default();
-        let mut except = before.clone();
-        except.extend(
-            reserved
-                .iter()
-                .filter(|(kind, name, _)| *kind == base.kind && *name == base.key())
-                .map(|(.., client)| client.clone()),
-        );
-        except.retain(|id| !owners.contains(id));
-        let mut seen = std::collections::HashSet::new();
-        except.retain(|id| seen.insert(id.clone()));
-        match except {
-            except if except == before => {}
-            except if except.is_empty() => drop(front.take("except")),
-            except => front.set("except", except),
-        }
-        if let Some(only) = front
-            .list("clients")
-            .filter(|only| base.origin == Origin::Source && owners.iter().any(|id| !only.contains(id)))
-        {
-            owners.retain(|id| !only.contains(id));
-            front.set("clients", [only, owners].concat());
-        }
-    }
-
     fn stage_version(&mut self, version: &Version<'a>, page: &Page, source: &RelPath) -> Result<()> {
         let base = &version.copies[0];
         let original = self.tree.read(&base.path)?.filter(|_| {
             !matches!(base.origin, Origin::Entry { .. } | Origin::Element { .. } | Origin::Block)
-                && base.made_from.is_none()
+                && base.credit.is_none()
         });
         // A file that is source as it is keeps its bytes.
         let is_unchanged = |file: &File| {

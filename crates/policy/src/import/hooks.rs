@@ -7,6 +7,7 @@ use terret_model::{Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, 
 use terret_source::secrets;
 use terret_tree::Entry;
 
+use super::ejected::DIRECT_MARK;
 use super::{Importer, Native, edit, key_of, source};
 use crate::source::in_project;
 
@@ -52,7 +53,9 @@ impl Importer<'_> {
             let is_valid = |it: &Imported| {
                 it.hook.check("", "").iter().all(|fault| fault.severity != terret_model::Severity::Error)
             };
-            if secrets::find("", &found.element).is_some() {
+            if found.element.to_string().contains(DIRECT_MARK) {
+                self.leave(&file.path, "an entry that `eject` wrote has changed, or its hook.toml is gone");
+            } else if secrets::find("", &found.element).is_some() {
                 self.leave(
                     &file.path,
                     format!("a hook in `{}` holds what looks like a credential", found.key.join(".")),

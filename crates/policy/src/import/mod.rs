@@ -2,6 +2,7 @@
 //!
 //! What is taken from a structured file is claimed in the ledger, so the sync that follows keeps or replaces it in place.
 
+mod ejected;
 mod environment;
 mod hooks;
 mod settings;
@@ -15,6 +16,7 @@ use terret_model::{Diagnostic, Format, ItemId, RelPath, Result, SOURCE_DIR};
 use terret_plan::Ground;
 use terret_tree::Tree;
 
+pub use ejected::reclaim;
 pub(crate) use environment::unfill;
 
 #[derive(Debug, Clone, Default)]
@@ -32,7 +34,14 @@ pub struct Taken {
     pub from: RelPath,
 }
 
-/// Stages the import from these surfaces, which the sync that follows must serve. The caller stages the ledger.
+/// Stages the import of these surfaces' ignore files. It comes first, so that rules which repeat them are known.
+pub fn import_ignore_files(tree: &mut Tree, ledger: &mut Ledger, targets: &[Target]) -> Result<Imported> {
+    let mut importer = Importer { tree, ledger, report: Imported::default() };
+    targets.chunk_by(|a, b| a.client.id == b.client.id).try_for_each(|same| importer.ignore(&same[0].client))?;
+    Ok(importer.report)
+}
+
+/// Stages the rest of the import from these surfaces, which the sync that follows must serve. The caller stages the ledger.
 pub fn import(tree: &mut Tree, ledger: &mut Ledger, targets: &[Target]) -> Result<Imported> {
     let mut importer = Importer { tree, ledger, report: Imported::default() };
     let mut firsts: Vec<&Target> = targets.iter().collect();
@@ -44,7 +53,6 @@ pub fn import(tree: &mut Tree, ledger: &mut Ledger, targets: &[Target]) -> Resul
         importer.hooks(client)?;
         importer.permissions(client)?;
         importer.defaults(client)?;
-        importer.ignore(client)?;
         importer.reviews(client)?;
     }
     importer.environment(targets)?;

@@ -30,7 +30,7 @@ impl<'a> Pass<'a> {
         personal: bool,
         delivery: &mut Delivery,
     ) -> Result<std::result::Result<(), Obstacle>> {
-        if self.policy.standalone.is_some() {
+        if self.policy.standalone {
             return Ok(Err(Obstacle::lacks("the guards are part of terret")));
         }
         let obeyed = |(event, reply): &Need| {

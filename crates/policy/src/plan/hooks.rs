@@ -48,8 +48,8 @@ impl<'a> Pass<'a> {
             Ok(dialect) => dialect,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
-        if let Some(scripts) = &self.policy.standalone {
-            return self.standalone_hook(item, scripts, target, dialect, delivery);
+        if self.policy.standalone {
+            return self.standalone_hook(item, target, dialect, delivery);
         }
         let speaker = self.speaker(target);
         if speaker.client.id != target.client.id && !item.meta.audience.includes(&speaker.id) {
@@ -160,7 +160,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Shell text for the hook's folder, as seen from the project's root.
-    fn folder_of(&self, item: &HookItem) -> String {
+    pub(super) fn folder_of(&self, item: &HookItem) -> String {
         let folder = item.meta.path.folder();
         match folder.below(SOURCE_DIR).filter(|_| self.is_users(item)) {
             Some(below) => format!("\"${{XDG_CONFIG_HOME:-$HOME/.config}}\"/terret/{}", quote(below)),

@@ -26,6 +26,7 @@ use terret_source::Items;
 use self::entries::Entries;
 pub(crate) use self::environment::{SHEBANG, dev_element};
 pub(crate) use self::reviews::{heading, mark};
+pub(crate) use self::standalone::EJECTED_HOOKS;
 use crate::Policy;
 
 impl Policy {
@@ -176,7 +177,7 @@ impl<'a> Pass<'a> {
             };
             manifest.rules.retain(|rule| differs(&rule.name));
         }
-        if !manifest.is_empty() && self.policy.standalone.is_none() {
+        if !manifest.is_empty() && !self.policy.standalone {
             let path = RelPath::of(if self.tracked.is_some() { LOCAL_DIR } else { SOURCE_DIR }).join(MANIFEST_FILE);
             let text = terret_edit::render(Format::Json, &serde_json::json!(manifest));
             self.outputs.push(Output::new(path, Content::File(File::text(text))));

@@ -3,16 +3,22 @@
 use terret_clients::{Hooks, Target};
 use terret_hook::direct;
 use terret_hook::shell::quote;
-use terret_model::{Content, Delivery, File, Form, Output, Problem, ProblemKind, RelPath, Result};
+use terret_model::{Content, Delivery, File, Form, Layer, Output, Problem, ProblemKind, RelPath, Result, SOURCE_DIR};
 
 use super::entries::{dialect_for, has_lists, list_key};
 use super::{Obstacle, Pass};
 use crate::HookItem;
 
+/// Where hooks' folders go when the source does.
+pub(crate) const EJECTED_HOOKS: &str = ".agents/hooks";
+
 impl HookItem {
-    /// Where its files go when the source does: a folder of its name below `scripts`.
-    pub fn folder_in(&self, scripts: &RelPath) -> RelPath {
-        scripts.join(&self.meta.id.name)
+    /// Where its files are without the source. The personal layer stays, so that git goes on ignoring it.
+    pub fn ejected_folder(&self) -> RelPath {
+        match self.meta.layer {
+            Layer::Local => self.meta.path.folder(),
+            _ => RelPath::of(EJECTED_HOOKS).join(&self.meta.id.name),
+        }
     }
 }
 
@@ -20,7 +26,6 @@ impl<'a> Pass<'a> {
     pub(super) fn standalone_hook(
         &mut self,
         item: &HookItem,
-        scripts: &RelPath,
         target: &'a Target,
         dialect: &Hooks,
         delivery: &mut Delivery,
@@ -28,8 +33,12 @@ impl<'a> Pass<'a> {
         let (hook, personal) = (&item.hook, item.meta.is_personal());
         let (sheet, _) = self.hook_sheet(target, dialect, &hook.event, personal)?;
         let command = |item: &HookItem| {
-            let folder = format!("\"$(pwd)\"/{}", quote(item.folder_in(scripts).as_str()));
-            item.direct(dialect, &folder, false)
+            let (folder, root) = (item.ejected_folder(), if self.user { "$HOME" } else { "$(pwd)" });
+            let folder = match folder.is_within(SOURCE_DIR) {
+                true => self.folder_of(item),
+                false => format!("\"{root}\"/{}", quote(folder.as_str())),
+            };
+            item.direct(dialect, &folder, self.user)
         };
         let runs_here = |other: &&HookItem| {
             let fires = dialect_for(target, &other.hook.event).is_ok() && other.hook.is_for(&target.client.id);
@@ -37,7 +46,12 @@ impl<'a> Pass<'a> {
         };
         let all: Vec<_> =
             self.policy.hooks.iter().filter(runs_here).map(|other| (&other.hook, command(other))).collect();
-        let output = match direct::module(dialect, &all, personal, sheet.path.parts().count() - 1) {
+        let scope: &[&str] = match (self.user, personal) {
+            (true, _) => &["user"],
+            (false, true) => &["local"],
+            (false, false) => &[],
+        };
+        let output = match direct::module(dialect, &all, scope, sheet.path.parts().count() - 1) {
             Some(text) => Output::new(sheet.path.clone(), Content::File(File::text(text))),
             None if has_lists(dialect) && !dialect.no_shell => {
                 // A client that runs another's entries would run the hook twice with one of its own.
@@ -50,7 +64,8 @@ impl<'a> Pass<'a> {
                     return Ok(Ok(()));
                 }
                 let element = direct::element(dialect, &target.client.id, &item.meta.id.name, hook, &command(item));
-                Output::element(sheet.path.clone(), sheet.format, list_key(dialect, &hook.event), element)
+                let output = Output::element(sheet.path.clone(), sheet.format, list_key(dialect, &hook.event), element);
+                Output { item: Some(item.meta.id.clone()), ..output }
             }
             None => return Ok(Err(Obstacle::lacks("its hooks cannot run a script without terret"))),
         };

@@ -46,8 +46,8 @@ pub struct Policy {
     pub(crate) reviews: Vec<Item<String>>,
     pub(crate) environment: Vec<Item<Step>>,
     pub warnings: Vec<Diagnostic>,
-    /// Set to plan for a project that leaves terret: the folder that is to hold the hooks' files.
-    pub standalone: Option<RelPath>,
+    /// Set to plan for a project that leaves terret.
+    pub standalone: bool,
 }
 
 impl Policy {

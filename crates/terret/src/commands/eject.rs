@@ -1,16 +1,12 @@
 //! `terret eject`
 
 use terret_import::Ejection;
-use terret_model::{Delivery, Diagnostic, Form, ProblemKind, RelPath, Result};
+use terret_model::{Delivery, Diagnostic, Form, ProblemKind, Result};
 use terret_source::RuleFallback;
-use terret_tree::Node;
 
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::project::{Project, Selection, Sources, Transaction};
-
-/// Where hooks' scripts go when the source does.
-const SCRIPTS: &str = ".agents/hooks";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,35 +19,22 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, tree) = Transaction::begin(context, context.project_root()?, "eject", args.dry_run)?;
     let before = Project::plan(context, tree.clone(), &Selection::default())?.plan.deliveries;
     let mut sources = Sources::read(context, tree)?;
-    sources.policy.standalone = Some(RelPath::of(SCRIPTS));
+    sources.policy.standalone = true;
     if sources.config.rule_fallback == RuleFallback::Hook {
         sources.config.rule_fallback = RuleFallback::Skill;
     }
     let mut project = Project::of(context, sources, &Selection::default())?;
     // An edited file is about to be the user's anyway, so it stays as it is.
     project.stage(false)?;
-    let Project { mut tree, source, policy, plan, targets, .. } = project;
-    for hook in &policy.hooks {
-        let (from, to) = (hook.meta.path.folder(), hook.folder_in(&RelPath::of(SCRIPTS)));
-        for (path, _) in tree.walk(&from)?.into_iter().filter(|(path, _)| *path != hook.meta.path) {
-            let copy = tree.resolve_for_writing(&to.join(path.below(&from).unwrap_or_default()))?;
-            match (tree.read(&path)?, tree.read(&copy)?) {
-                (Some(file), None) => tree.stage(&copy, Node::File(file))?,
-                (file, there) if file.is_none() || file == there => {}
-                _ => {
-                    let error =
-                        Diagnostic::error("conflict", format!("this is in the way of the files of {}", hook.meta.id));
-                    return Err(error.file(&copy).hint("move it away").into());
-                }
-            }
-        }
-    }
+    let Project { mut tree, registry, source, policy, plan, targets, .. } = project;
     let all = source.all();
     let ejection = Ejection {
+        registry: &registry,
         targets: &targets,
         items: all.metas().chain(policy.metas()).collect(),
         documents: &all.documents,
         servers: &all.servers,
+        hooks: &policy.hooks,
         deliveries: &plan.deliveries,
     };
     let mut outcome = Outcome::default();

@@ -1,0 +1,195 @@
+//! Holds the imported documents against the plan: no client may lose what its model was told of, and nothing may be
+//! bound for a folder that cannot be written.
+
+use terret_clients::{Measure, Role, Target};
+use terret_dialects::{MANUAL, frontmatter};
+use terret_model::{Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_source::Config;
+use terret_tree::Entry;
+
+use super::Version;
+use crate::import::Import;
+use crate::links::is_out_of_reach;
+use crate::prose;
+
+/// Up to this many items are named in a note.
+const NAMED: usize = 5;
+
+/// A document that is new to the source.
+pub(crate) struct Arrival {
+    id: ItemId,
+    source: RelPath,
+    /// The surfaces that had it in their model's list of skills.
+    listed_by: Vec<String>,
+}
+
+impl Arrival {
+    pub(super) fn of(id: &ItemId, source: &RelPath, version: &Version<'_>) -> Self {
+        let mut listed_by = Vec::new();
+        for copy in version.copies.iter().filter(|copy| !copy.native.front.flag(MANUAL)) {
+            let seats = copy.seats.iter().filter(|seat| copy.kind == Kind::Skill || seat.slot.among_skills);
+            listed_by.extend(seats.map(|seat| seat.target.id.clone()));
+        }
+        Self { id: id.clone(), source: source.clone(), listed_by }
+    }
+
+    fn is(&self, delivery: &Delivery) -> bool {
+        self.id.kind == delivery.kind && self.id.name == delivery.name
+    }
+}
+
+impl Import<'_> {
+    pub(crate) fn settle_arrivals(&mut self) -> Result<()> {
+        let mut arrivals = std::mem::take(&mut self.arrivals);
+        // What is used where it lies is never edited.
+        arrivals.retain(|it| {
+            it.source.is_within(SOURCE_DIR) && self.tree.entry(&it.source).is_ok_and(|entry| entry == Some(Entry::File))
+        });
+        let mut deliveries = if arrivals.is_empty() { return Ok(()) } else { self.deliveries() };
+        if self.avoid_links(&arrivals, &deliveries)? | self.keep_commands_listed(&arrivals, &deliveries)? {
+            deliveries = self.deliveries();
+        }
+        for target in self.served().collect::<Vec<_>>() {
+            self.keep_list_within_cap(target, &arrivals, &deliveries)?;
+        }
+        Ok(())
+    }
+
+    /// Of the documents as they are staged. What keeps them from being planned is for the sync to report.
+    fn deliveries(&self) -> Vec<Delivery> {
+        let plan = || {
+            let mut tree = self.tree.clone();
+            self.report.unreadable.iter().try_for_each(|path| tree.stage_removal(path))?;
+            let config = Config::read(&tree, self.registry, None)?;
+            let (source, targets) =
+                (terret_source::load(&tree, &config, self.registry, &[])?, self.registry.targets(&config.clients)?);
+            let (tree, ledger, config, source) = (&tree, &self.ledger, &config, &source);
+            terret_policy::Policy::default().plan(terret_plan::Input {
+                tree,
+                ledger,
+                config,
+                source,
+                targets: &targets,
+                personal_targets: &[],
+            })
+        };
+        plan().map(|plan| plan.deliveries).unwrap_or_default()
+    }
+
+    fn edit_keys(&mut self, source: &RelPath, change: impl FnOnce(&mut Front)) -> Result<()> {
+        let text = text::normalise(&self.tree.read_text(source)?.unwrap_or_default()).into_owned();
+        let (mut front, body) = frontmatter::parse(source, &text)?;
+        change(&mut front);
+        self.tree.stage_text(source, &frontmatter::join(&front, body))
+    }
+
+    fn keep_from(&mut self, source: &RelPath, ids: &[String]) -> Result<()> {
+        self.edit_keys(source, |front| {
+            let mut except = front.list("except").unwrap_or_default();
+            except.extend(ids.iter().filter(|id| !except.contains(id)).cloned().collect::<Vec<_>>());
+            front.set("except", except);
+        })
+    }
+
+    /// Keeps an item from a client whose only folder for it leads out of the project. True if anything changed.
+    fn avoid_links(&mut self, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<bool> {
+        let mut changed = false;
+        for target in self.served().collect::<Vec<_>>() {
+            let slots = super::KINDS.into_iter().flat_map(|kind| target.slots(kind));
+            for slot in slots
+                .filter(|slot| slot.role <= Role::Own && is_out_of_reach(self.tree, &slot.path.join(SKILL_FILE)))
+                .collect::<Vec<_>>()
+            {
+                let is_bound_there =
+                    |it: &&Delivery| it.surface == target.id && it.paths.iter().any(|path| path.is_within(&slot.path));
+                let blocked: Vec<&Arrival> = deliveries
+                    .iter()
+                    .filter(is_bound_there)
+                    .filter_map(|it| arrivals.iter().find(|own| own.is(it)))
+                    .collect();
+                if blocked.is_empty() {
+                    continue;
+                }
+                blocked.iter().try_for_each(|it| self.keep_from(&it.source, std::slice::from_ref(&target.id)))?;
+                let message = format!(
+                    "this leads out of the project, so it is left alone, and {} does not get {}",
+                    target.name,
+                    names(&blocked)
+                );
+                let hint = "put its content in its place, run `terret import`, and delete the items' `except` keys";
+                self.report.diagnostics.push(Diagnostic::warning("path-escapes", message).file(&slot.path).hint(hint));
+                changed = true;
+            }
+        }
+        Ok(changed)
+    }
+
+    /// A command that becomes a skill is the user's alone, unless it says otherwise. True if anything changed.
+    fn keep_commands_listed(&mut self, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<bool> {
+        let is_hidden = |arrival: &&Arrival| {
+            let mut own = deliveries.iter().filter(|it| arrival.is(it) && arrival.listed_by.contains(&it.surface));
+            arrival.id.kind == Kind::Command && own.any(|it| it.load.always.is_empty() && !it.load.on_demand.is_empty())
+        };
+        let hidden: Vec<&Arrival> = arrivals.iter().filter(is_hidden).collect();
+        for arrival in &hidden {
+            self.edit_keys(&arrival.source, |front| {
+                if front.field(MANUAL).is_none() {
+                    front.set(MANUAL, false);
+                }
+            })?;
+        }
+        if !hidden.is_empty() {
+            let message =
+                format!("a model could use {} unasked, and still can where they become skills", names(&hidden));
+            let hint = format!("to keep one for yourself, set its `{MANUAL}` to true");
+            self.report.diagnostics.push(Diagnostic::note("listed-commands", message).hint(hint));
+        }
+        Ok(!hidden.is_empty())
+    }
+
+    /// Keeps from a surface the longest of the skills that are new to it, until those that it had fit into its list.
+    fn keep_list_within_cap(&mut self, target: &Target, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<()> {
+        let mut caps = target.slots(Kind::Skill).flat_map(|slot| &slot.caps);
+        let Some(cap) = caps.find(|cap| cap.of == Measure::Catalogue && !cap.doubtful) else { return Ok(()) };
+        let entry = |it: &Delivery| {
+            let (about, path) = it.load.always.first().zip(it.paths.first())?;
+            let new = arrivals.iter().find(|own| own.is(it) && !own.listed_by.contains(&target.id));
+            (path.name() == SKILL_FILE || it.kind == Kind::Command)
+                .then(|| (about.chars().count() + path.as_str().len(), new))
+        };
+        let mut list: Vec<_> = deliveries.iter().filter(|it| it.surface == target.id).filter_map(entry).collect();
+        if list.iter().all(|(_, new)| new.is_some()) {
+            return Ok(());
+        }
+        // The surface would find it in the folder of a client that has no other.
+        let is_seen = |other: &&Target| {
+            let mut own = other.slots(Kind::Skill).filter(|slot| slot.role <= Role::Own).peekable();
+            own.peek().is_some() && own.all(|slot| target.slots(Kind::Skill).any(|read| read.path == slot.path))
+        };
+        let ids = self.ids_of(&self.served().filter(is_seen).collect::<Vec<_>>());
+        let (mut size, mut held) = (list.iter().map(|(size, _)| size).sum::<usize>(), Vec::new());
+        list.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+        for (own, arrival) in list.into_iter().filter_map(|(size, new)| Some((size, new?))) {
+            if size > cap.limit {
+                self.keep_from(&arrival.source, &ids)?;
+                held.push(arrival);
+                size -= own;
+            }
+        }
+        if !held.is_empty() {
+            let message = format!(
+                "{} do not go to {}: they would crowd out of the list of {} what it had",
+                names(&held),
+                prose::and(&ids),
+                target.name
+            );
+            let hint = "shorten descriptions or make skills manual, then delete these `except` keys";
+            self.report.diagnostics.push(Diagnostic::warning("list-full", message).hint(hint));
+        }
+        Ok(())
+    }
+}
+
+fn names(arrivals: &[&Arrival]) -> String {
+    text::some_of(arrivals.iter().map(|arrival| &arrival.id), NAMED)
+}

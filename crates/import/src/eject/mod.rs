@@ -1,0 +1,113 @@
+//! Turns what terret generated into plain files, and takes the source away.
+
+mod launcher;
+mod remains;
+
+use terret_apply::{Ledger, Thing};
+use terret_clients::{Registry, Target};
+use terret_dialects::Credit;
+use terret_edit::block;
+use terret_model::{BlockStyle, Delivery, Diagnostic, Format, Kind, Meta, RelPath, Result, SOURCE_DIR, Server};
+use terret_plan::RULE_MARK;
+use terret_policy::HookItem;
+use terret_tree::{Entry, Node, Tree};
+
+use self::launcher::launch_directly;
+pub(crate) use self::launcher::shell_script;
+use self::remains::remove_source;
+use crate::documents::KINDS;
+use crate::walk::walk;
+
+/// What `eject` needs to know of a project that has just been synced.
+pub struct Ejection<'a> {
+    pub registry: &'a Registry,
+    pub targets: &'a [Target],
+    pub items: Vec<&'a Meta>,
+    pub documents: &'a [terret_model::Document],
+    pub servers: &'a [Server],
+    pub hooks: &'a [HookItem],
+    pub deliveries: &'a [Delivery],
+}
+
+/// Stages it all, and says what is different without terret.
+pub fn eject(tree: &mut Tree, project: &Ejection<'_>) -> Result<Vec<Diagnostic>> {
+    let (ledger, mut notes) = (Ledger::read(tree)?, Vec::new());
+    for hook in project.hooks.iter().filter(|hook| !project.readers(&hook.meta).is_empty()) {
+        move_hook(tree, hook)?;
+    }
+    for entry in ledger.entries().filter(|entry| !entry.path.is_within(SOURCE_DIR)) {
+        let path = &entry.path;
+        match &entry.thing {
+            Thing::Link => solidify(tree, path)?,
+            Thing::File => {
+                let text = tree.read_text(path).ok().flatten().unwrap_or_default();
+                if let (plain, Some(_)) = Credit::split(&text) {
+                    tree.stage_text(path, &plain)?;
+                }
+            }
+            Thing::Block(style) => dissolve(tree, path, *style)?,
+            Thing::Key(key) if entry.item.as_ref().is_some_and(|item| item.kind == Kind::Mcp) => {
+                let server = project.servers.iter().find(|server| Some(&server.meta.id) == entry.item.as_ref());
+                notes.extend(launch_directly(tree, path, entry.format.unwrap_or(Format::Jsonc), key, server)?);
+            }
+            _ => {}
+        }
+    }
+    for slot in project.targets.iter().flat_map(|target| KINDS.into_iter().flat_map(|kind| target.slots(kind))) {
+        let Some(folder) = tree.locate(&slot.path)? else { continue };
+        let names = tree.list(&folder)?.into_iter().map(|(name, _)| folder.join(name));
+        [folder.clone()].into_iter().chain(names).try_for_each(|path| solidify(tree, &path))?;
+    }
+    remove_source(tree, &ledger, project, &mut notes)?;
+    Ok(notes)
+}
+
+/// Copies a hook's folder to where its entries now look. Its `hook.toml` goes along, for an import to find.
+fn move_hook(tree: &mut Tree, hook: &HookItem) -> Result<()> {
+    let (from, to) = (hook.meta.path.folder(), hook.ejected_folder());
+    for (path, _) in tree.walk(&from)? {
+        let copy = tree.resolve_for_writing(&to.join(path.below(&from).unwrap_or_default()))?;
+        match (tree.read(&path)?, tree.read(&copy)?) {
+            (Some(file), None) => tree.stage(&copy, Node::File(file))?,
+            (file, there) if file.is_none() || file == there => {}
+            _ => {
+                let error =
+                    Diagnostic::error("conflict", format!("this is in the way of the files of {}", hook.meta.id));
+                return Err(error.file(&copy).hint("move it away").into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Puts a copy of what it leads to in place of a link into the source.
+fn solidify(tree: &mut Tree, path: &RelPath) -> Result<()> {
+    if tree.entry(path)? != Some(Entry::Link) || !tree.resolve(path)?.is_some_and(|real| real.is_within(SOURCE_DIR)) {
+        return Ok(());
+    }
+    let files =
+        walk(tree, path).files.into_iter().map(|file| Ok((tree.read(&file)?, file))).collect::<Result<Vec<_>>>()?;
+    tree.stage_removal(path)?;
+    files
+        .into_iter()
+        .try_for_each(|(content, file)| content.map_or(Ok(()), |content| tree.stage(&file, Node::File(content))))
+}
+
+/// Leaves a block's text as the user's own. Generated files are ordinary ones now, so git is to see them.
+fn dissolve(tree: &mut Tree, path: &RelPath, style: BlockStyle) -> Result<()> {
+    let Some(text) = tree.read_text(path)? else { return Ok(()) };
+    let (begin, end) = block::markers(style);
+    let mut inside = false;
+    let keep = |line: &&str| {
+        let said = line.trim_start_matches('\u{feff}').trim();
+        let is_marker = said == if inside { end } else { begin };
+        inside ^= is_marker;
+        !(is_marker || (inside && said.starts_with(RULE_MARK) && said.ends_with("-->")))
+    };
+    let plain = if path.name() == ".gitignore" {
+        block::remove(path, style, &text)?
+    } else {
+        text.split_inclusive('\n').filter(keep).collect()
+    };
+    if plain.is_empty() { tree.stage_removal(path) } else { tree.stage_text(path, &plain) }
+}
