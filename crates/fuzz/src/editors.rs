@@ -29,12 +29,12 @@ pub const BLOCKS: &[&str] = &[
 ];
 
 /// An edit does what was asked or nothing, and an addition that is taken out again leaves the original bytes.
-pub fn edits_reverse(format: Format, input: &str) {
+pub fn edits_reverse(format: Format, input: &str) -> bool {
     let [text, key, value] = parts(input);
     let key: Vec<String> = key.split('.').take(8).map(str::to_owned).collect();
     let value: Value = serde_json::from_str(value).unwrap_or_else(|_| value.into());
     terret_edit::line_of(format, text, &key.iter().map(String::as_str).collect::<Vec<_>>());
-    let Ok(original) = Document::open(&file(), format, text) else { return };
+    let Ok(original) = Document::open(&file(), format, text) else { return false };
     let reopened = |edited: &Document| Document::open(&file(), format, edited.text()).expect("an edit stays readable");
     let old = get(original.value(), &key);
 
@@ -60,20 +60,22 @@ pub fn edits_reverse(format: Format, input: &str) {
             assert_eq!(back.text(), text, "by way of {:?}", edited.text());
         }
     }
+    true
 }
 
 /// Any text, as a key or a value, is read back as itself from every format.
-pub fn text_stays_text(input: &str) {
+pub fn text_stays_text(input: &str) -> bool {
     let [key, text] = parts(input);
     let value = json!({ key: text, "list": [text, { key: [text] }], "table": { key: { "in": text } } });
     for format in [Format::Json, Format::Toml, Format::Yaml] {
         let written = render(format, &value);
         assert_eq!(parse(&file(), format, &written).ok().as_ref(), Some(&value), "{written}");
     }
+    true
 }
 
 /// A block gives back its text, and once it is removed the file is as it was.
-pub fn blocks_reverse(input: &str) {
+pub fn blocks_reverse(input: &str) -> bool {
     let [text, inner] = parts(input);
     for style in [BlockStyle::Markdown, BlockStyle::Hash] {
         let Ok(old) = block::read(&file(), style, text) else { continue };
@@ -83,4 +85,5 @@ pub fn blocks_reverse(input: &str) {
             assert_eq!(block::remove(&file(), style, &written).ok().as_deref(), Some(text));
         }
     }
+    true
 }

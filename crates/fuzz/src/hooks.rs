@@ -7,7 +7,7 @@ use terret_hook::{Hook, Ledger, Request, Settings, Surroundings, import, native,
 use terret_model::RelPath;
 
 use crate::parts;
-use crate::sources::TARGETS;
+use crate::project::{TARGETS, accepted};
 
 pub const SCRIPTS: &[&str] = &[
     "A=1 sudo -u x git -C . push \"a $(b `c`) d\" >o 2>&1 <i && sh -c 'e\\ f' # g",
@@ -33,28 +33,30 @@ const GUARDS: &str = "[permissions]\ndeny = [\"Bash(git push:*)\", \"Read(./.env
                       ask = [\"mcp__docs__*\", \"Edit(~/**/{a,b})\"]\n[protect]\npaths = [\"migrations/**\"]\n";
 
 /// Any text can be split, and quoted it is one word.
-pub fn quoting_holds(input: &str) {
+pub fn quoting_holds(input: &str) -> bool {
     shell::commands(input).iter().for_each(|command| drop(command.invocation()));
     let commands = shell::split(&format!("echo {}", shell::quote(input)));
     let words: Vec<_> = commands.iter().flat_map(|command| &command.words).map(|word| &word.text).collect();
     assert_eq!(words, ["echo", input]);
+    true
 }
 
 /// A refusal names the file, and whatever is accepted can be spelt for every client.
-pub fn files_are_read(input: &str) {
-    match Hook::parse("hook.toml", input) {
-        Ok(hook) => drop((hook.check("hook.toml", input), hook.time_limit())),
-        Err(failure) => assert!(failure.0.iter().all(|error| error.file.is_some())),
+pub fn files_are_read(input: &str) -> bool {
+    if let Some(hook) = accepted(Hook::parse("hook.toml", input)) {
+        drop((hook.check("hook.toml", input), hook.time_limit()));
+        return true;
     }
-    let Ok((settings, _)) = Settings::parse("settings.toml", input) else { return };
+    let Some((settings, _)) = accepted(Settings::parse("settings.toml", input)) else { return false };
     for dialect in TARGETS.iter().filter_map(|target| target.client.permissions.as_ref()) {
         settings.permissions.iter().for_each(|(permission, _)| drop(native::spell(dialect, permission, false)));
     }
+    true
 }
 
 /// An imported hook is written as a file that reads back as that hook.
-pub fn imports_are_valid(input: &str) {
-    let Ok(value) = serde_json::from_str(input) else { return };
+pub fn imports_are_valid(input: &str) -> bool {
+    let Ok(value) = serde_json::from_str(input) else { return false };
     for (id, dialect) in TARGETS.iter().filter_map(|target| Some((&target.client.id, target.client.hooks.as_ref()?))) {
         for imported in import::entries(dialect, id, &value).into_iter().flat_map(|found| found.hooks) {
             let text = imported.hook.to_toml();
@@ -62,6 +64,7 @@ pub fn imports_are_valid(input: &str) {
             assert_eq!((read.command, read.tools), (imported.hook.command, imported.hook.tools));
         }
     }
+    true
 }
 
 struct NothingGenerated;
@@ -77,7 +80,7 @@ impl Ledger for NothingGenerated {
 }
 
 /// In a project with guards, any payload gets an answer that the client understands.
-pub fn payloads_are_answered(input: &str) {
+pub fn payloads_are_answered(input: &str) -> bool {
     static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
         let project = tempfile::tempdir().expect("a temporary folder");
         let source = project.path().join(terret_model::SOURCE_DIR);
@@ -96,7 +99,7 @@ pub fn payloads_are_answered(input: &str) {
         ledger: &NothingGenerated,
     };
     let request = Request { event: "PreToolUse".into(), client: client.into(), ..Request::default() };
-    if let Ok(response) = terret_hook::run(&request, payload.as_bytes(), &around) {
-        assert!(matches!(response.code, 0 | 2), "{response:?}");
-    }
+    let Ok(response) = terret_hook::run(&request, payload.as_bytes(), &around) else { return false };
+    assert!(matches!(response.code, 0 | 2), "{response:?}");
+    true
 }

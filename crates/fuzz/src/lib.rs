@@ -4,9 +4,18 @@
 //! sample; `run.sh` runs the same laws under libFuzzer.
 
 mod bases;
+#[cfg(test)]
+mod damage;
 mod editors;
 mod hooks;
+mod packs;
+mod project;
+mod rules;
+mod sessions;
 mod sources;
+mod state;
+mod texts;
+mod whole;
 
 use terret_model::{Format, RelPath};
 
@@ -15,12 +24,20 @@ const PART: char = '¦';
 
 pub struct Law {
     pub name: &'static str,
-    pub holds: fn(&str),
+    /// Says whether the input got as far as the claim, which every sample must.
+    pub holds: fn(&str) -> bool,
     pub samples: &'static [&'static str],
+    /// How many damaged samples the tests try.
+    pub rounds: usize,
 }
 
-const fn law(name: &'static str, holds: fn(&str), samples: &'static [&'static str]) -> Law {
-    Law { name, holds, samples }
+const fn law(name: &'static str, holds: fn(&str) -> bool, samples: &'static [&'static str]) -> Law {
+    Law { name, holds, samples, rounds: 100 }
+}
+
+/// A law that runs whole commands.
+const fn slow(name: &'static str, holds: fn(&str) -> bool, samples: &'static [&'static str]) -> Law {
+    Law { name, holds, samples, rounds: 10 }
 }
 
 pub const LAWS: &[Law] = &[
@@ -41,6 +58,37 @@ pub const LAWS: &[Law] = &[
     law("hook-import", hooks::imports_are_valid, hooks::NATIVE),
     law("payloads", hooks::payloads_are_answered, hooks::PAYLOADS),
     law("pages", bases::pages_are_linted, bases::PAGES),
+    law("queries", bases::queries_are_text, bases::QUERIES),
+    slow("page-writes", bases::writes_touch_only_their_part, bases::LINKING),
+    law("messages", bases::requests_get_an_answer, bases::MESSAGES),
+    law("tokens", bases::tokens_stay_secret, bases::TOKENS),
+    law("references", texts::references_are_whole, texts::REFERENCES),
+    law("globs", texts::braces_expand_once, texts::GLOBS),
+    law("paths", texts::paths_stay_inside, texts::PATHS),
+    law("wildcards", texts::wildcards_match, texts::WILDCARDS),
+    law("bodies", texts::bodies_keep_their_words, texts::BODIES),
+    law("permissions", rules::rules_keep_their_meaning, rules::RULES),
+    law("prefix-rules", rules::prefix_rules_are_read, rules::PREFIX_RULES),
+    law("ignores", rules::ignores_agree_with_git, rules::IGNORES),
+    law("splitting", rules::no_text_hides_a_command, rules::TEXTS),
+    law("answers", rules::answers_allow_only_when_they_say_so, rules::ANSWERS),
+    law("journal", state::journals_restore_or_refuse, state::JOURNALS),
+    slow("undo", state::runs_are_undone, state::RUNS),
+    law("written", state::caches_give_their_own_text, state::CACHES),
+    law("stamps", state::false_stamps_do_not_hold, state::STAMPS),
+    law("switches", state::switches_are_kept, state::SWITCHES),
+    slow("git-hooks", state::git_hooks_reverse, state::GIT_HOOKS),
+    slow("layouts", packs::layouts_await_consent, packs::LAYOUTS),
+    law("lock", packs::locks_grant_nothing, packs::LOCKS),
+    slow("signatures", packs::signatures_cover_all, packs::SIGNED),
+    law("pack-sources", packs::sources_are_stored, packs::ARGUMENTS),
+    slow("sync", whole::syncs_settle_and_reverse, whole::SOURCES),
+    slow("native", whole::imports_lose_nothing, whole::NATIVE),
+    slow("tools", whole::imports_lose_nothing, whole::TOOLS),
+    slow("adopt", whole::adopted_edits_sync, whole::EDITS),
+    slow("doctor", whole::findings_have_cures, whole::NATIVE),
+    law("transcripts", sessions::damaged_rows_hide_no_use, sessions::TRANSCRIPTS),
+    law("stand-in", sessions::requests_are_answered, sessions::REQUESTS),
 ];
 
 pub fn check(input: &[u8]) {
@@ -69,52 +117,4 @@ fn file() -> RelPath {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const ROUNDS: usize = 60;
-    const SCRAPS: [&str; 24] = [
-        "", "\n", "\r", " ", "\t", "é", "#", ",", ":", "-", "\"", "'", "[", "]", "{", "}", "\\", "`", "\0", "\u{85}",
-        "\u{feff}", "---\n", "-->", "${",
-    ];
-
-    /// Inputs that once broke a law.
-    const FINDINGS: &[(&str, &str)] = &[
-        ("json", "{\n}\r¦k¦1"),
-        ("blocks", "a\r¦b"),
-        ("frontmatter", "---\na: 1\n-b:\n  c: 2\n---\n"),
-        ("frontmatter", "---\na\0b: c\n---\n"),
-        ("frontmatter", "---\n{a:' b}\n---\n"),
-    ];
-
-    #[test]
-    fn what_fuzzing_found_stays_fixed() {
-        for (name, text) in FINDINGS {
-            (LAWS.iter().find(|law| law.name == *name).unwrap().holds)(text);
-        }
-    }
-
-    #[test]
-    fn every_law_holds_for_its_samples_and_for_seeded_damage() {
-        let mut state = 1_u64;
-        let mut below = |bound: usize| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            (state >> 33) as usize % bound
-        };
-        let mut broken = Vec::new();
-        for law in LAWS {
-            let damaged = (0..ROUNDS).map(|_| {
-                let mut letters: Vec<_> = law.samples[below(law.samples.len())].chars().map(String::from).collect();
-                for _ in 0..=below(3) {
-                    let at = below(letters.len());
-                    letters[at] = [SCRAPS[below(SCRAPS.len())], if below(2) == 0 { &letters[at] } else { "" }].concat();
-                }
-                letters.concat()
-            });
-            let texts = law.samples.iter().map(|sample| (*sample).to_owned()).chain(damaged);
-            let breaks = |text: &String| std::panic::catch_unwind(|| (law.holds)(text)).is_err();
-            broken.extend(texts.filter(breaks).map(|text| format!("{}: {text:?}", law.name)));
-        }
-        assert!(broken.is_empty(), "{}", broken.join("\n"));
-    }
-}
+mod tests;

@@ -1,16 +1,14 @@
 //! The files of a source, and what the dialects make of them.
 
-use std::sync::LazyLock;
-
 use terret_apply::{Ledger, Options};
-use terret_clients::{GlobStyle, Registry, Syntax, Target};
+use terret_clients::{GlobStyle, Registry, Syntax};
 use terret_dialects::{Reader, Vocabulary, file as native_file, frontmatter, mcp};
 use terret_edit::parse;
 use terret_model::{Format, Kind, Layer, RelPath, SOURCE_DIR, text};
 use terret_source::{Config, Items, LayerRoot};
-use terret_tree::Tree;
 
 use crate::file;
+use crate::project::{REGISTRY, TARGETS, in_memory};
 
 pub const DOCUMENTS: &[&str] = &[
     "---\nname: a\ndescription: Run when: x #1\nglobs: *.{ts,tsx}, a/**\nversion: 1.10\n---\n$ARGUMENTS $0 !`ls`\n",
@@ -34,45 +32,36 @@ pub const LEDGERS: &[&str] = &["version 1\n.a folder\n.a/mine.md file 0123456789
      \"b c.json\" key json /a/b~1 0123456789abcdef\n\"b c.json\" created\n\"b c.json\" parent json /a\n\
      .a/mine.md block markdown 0123456789abcdef\n\"b c.json\" element json /l 0123456789abcdef\n"];
 
-static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
-pub static TARGETS: LazyLock<Vec<Target>> =
-    LazyLock::new(|| REGISTRY.targets(&REGISTRY.ids().collect::<Vec<_>>()).expect("valid client data"));
-
-/// A project that exists in memory only.
-fn project(files: &[(&str, &str)]) -> Tree {
-    let mut tree = Tree::new(std::env::temp_dir().join("terret-fuzz-has-no-folder"));
-    files.iter().for_each(|(path, text)| tree.stage_text(&RelPath::of(path), text).expect("a plain path"));
-    tree
-}
-
 /// What a source with these files yields, unless it is refused.
 fn items(files: &[(&str, &str)]) -> Items {
-    let root = LayerRoot { layer: Layer::Project, tree: &project(files), folder: RelPath::of(SOURCE_DIR) };
+    let root = LayerRoot { layer: Layer::Project, tree: &in_memory(files), folder: RelPath::of(SOURCE_DIR) };
     let (items, findings) = terret_source::read_layer(&root, &REGISTRY);
     let refused = findings.iter().any(|finding| finding.severity == terret_model::Severity::Error);
     if refused { Items::default() } else { items }
 }
 
 /// Whatever is read leniently is written as YAML that a strict parser reads the same way.
-pub fn frontmatter_becomes_yaml(input: &str) {
+pub fn frontmatter_becomes_yaml(input: &str) -> bool {
     let input = text::normalise(input);
-    let Ok((front, body)) = frontmatter::parse(&file(), &input) else { return };
+    let Ok((front, body)) = frontmatter::parse(&file(), &input) else { return false };
     let written = frontmatter::render(&front);
     let strict = parse(&file(), Format::Yaml, &written).unwrap_or_else(|error| panic!("{error}\n{written:?}"));
     assert!(strict.as_object().is_some_and(|map| map.values().eq(front.0.iter().map(|it| &it.value))), "{written:?}");
     let joined = frontmatter::join(&front, body);
     assert_eq!(frontmatter::parse(&file(), &joined).ok().map(|(_, body)| body), Some(body));
+    true
 }
 
 /// In every client's file for an item, the body and the description are still the body and the description.
-pub fn documents_render(input: &str) {
+pub fn documents_render(input: &str) -> bool {
     let paths = ["rules/a.md", "skills/a/SKILL.md", "agents/a.md", "commands/a.md"];
-    let path = format!("{SOURCE_DIR}/{}", paths[input.len() % paths.len()]);
-    for document in items(&[(&path, input)]).documents {
+    let read = |path: &&str| items(&[(&format!("{SOURCE_DIR}/{path}"), input)]).documents.pop();
+    let documents = Vec::from_iter(paths.iter().cycle().skip(input.len()).take(paths.len()).find_map(read));
+    for document in &documents {
         let places = TARGETS.iter().flat_map(|target| [document.kind(), Kind::Skill].map(|kind| (target, kind)));
         for (target, kind, slot) in places.flat_map(|(it, kind)| it.slots(kind).map(move |slot| (it, kind, slot))) {
             let reader = Reader { target, slot, kind, vocabulary: &Vocabulary::default() };
-            let Some(native) = terret_dialects::render(&document, &document.trigger(), &reader) else { continue };
+            let Some(native) = terret_dialects::render(document, &document.trigger(), &reader) else { continue };
             let written = native_file::render(slot, &native.front, &native.body, Some(&document.meta.path));
             let table = |format, text| parse(&file(), format, text).unwrap_or_else(|error| panic!("{error}\n{text:?}"));
             let has_bare_globs = slot.globs.as_ref().is_some_and(|globs| globs.style == GlobStyle::Bare);
@@ -90,42 +79,51 @@ pub fn documents_render(input: &str) {
             assert_eq!(keys.get("description").filter(|value| !value.is_null()), native.front.get("description"));
         }
     }
+    !documents.is_empty()
 }
 
 /// Every server either has an entry or a reason, for every client.
-pub fn servers_render(input: &str) {
-    for server in items(&[(".terret/mcp.json", input)]).servers {
+pub fn servers_render(input: &str) -> bool {
+    let servers = items(&[(".terret/mcp.json", input)]).servers;
+    for server in &servers {
         for (target, slot) in TARGETS.iter().flat_map(|target| target.mcp_slots().map(move |slot| (target, slot))) {
-            assert!(mcp::render(&server, slot, target).map_or_else(|why| !why.is_empty(), |it| !it.value.is_empty()));
+            assert!(mcp::render(server, slot, target).map_or_else(|why| !why.is_empty(), |it| !it.value.is_empty()));
         }
     }
+    !servers.is_empty()
 }
 
 /// A refusal names the file.
-pub fn config_is_read(input: &str) {
-    let tree = project(&[(terret_model::CONFIG_FILE, input)]);
+pub fn config_is_read(input: &str) -> bool {
+    let tree = in_memory(&[(terret_model::CONFIG_FILE, input)]);
     let refusals = [Config::read(&tree, &REGISTRY, None).err(), terret_packs::Site::project().asked(&tree).err()];
     assert!(refusals.iter().flatten().flat_map(|failure| &failure.0).all(|error| error.file.is_some()));
+    refusals.iter().all(Option::is_none)
 }
 
 /// A refusal names the file and a line, at both scopes.
-pub fn client_is_read(input: &str) {
+pub fn client_is_read(input: &str) -> bool {
     let mut registry = Registry::default();
     registry.add_trusted("cursor", file(), input.to_owned());
     let home = terret_clients::Home { variables: [("A".into(), file())].into(), ..Default::default() };
     for failure in [registry.client("cursor").err(), registry.for_user(home).client("cursor").err()].iter().flatten() {
         assert!(failure.0.iter().all(|error| error.file.is_some() && error.line.is_some()));
     }
+    registry.client("cursor").is_ok()
 }
 
-/// A ledger is untrusted. Without the right hashes it gives no right to the user's text.
-pub fn ledger_deletes_nothing_foreign(input: &str) {
+/// A ledger is untrusted. Without the right hashes it gives no right to the user's text. Written, it is itself.
+pub fn ledger_deletes_nothing_foreign(input: &str) -> bool {
     let own = [(".a/mine.md", "Mine.\n"), ("b c.json", "{\"a\": {\"b/\": \"mine\"}, \"l\": [\"mine\"]}\n")];
-    let mut tree = project(&[own[0], own[1], (terret_apply::LEDGER_FILE, input)]);
-    let Ok(ledger) = Ledger::read(&tree) else { return };
+    let mut tree = in_memory(&[own[0], own[1], (terret_apply::LEDGER_FILE, input)]);
+    let Ok(ledger) = Ledger::read(&tree) else { return false };
+    let mut copy = in_memory(&[]);
+    ledger.stage(&mut copy).expect("a writable ledger");
+    assert_eq!(Ledger::read(&copy).as_ref(), Ok(&ledger), "written, it reads as another");
     if terret_apply::clean(&mut tree, &ledger, &Options::default()).is_ok() {
         for (path, text) in own {
             assert_eq!(tree.read_text(&RelPath::of(path)).ok().flatten().as_deref(), Some(text));
         }
     }
+    true
 }

@@ -1,0 +1,107 @@
+//! Projects for the laws that take several files, and the steps of a sync.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use terret_apply::{Conflict, Ledger};
+use terret_clients::{Registry, Target};
+use terret_model::{Failure, RelPath, Result};
+use terret_plan::Plan;
+use terret_policy::Policy;
+use terret_source::{Config, LayerRoot, Source};
+use terret_tree::Tree;
+
+pub static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
+pub static TARGETS: LazyLock<Vec<Target>> =
+    LazyLock::new(|| REGISTRY.targets(&REGISTRY.ids().collect::<Vec<_>>()).expect("valid client data"));
+
+/// The files of a text archive, in which `-- PATH --` starts each. The paths are damaged too, so they are checked.
+pub fn files(archive: &str) -> Vec<(RelPath, String)> {
+    let mut files: Vec<(&str, String)> = Vec::new();
+    for line in archive.split_inclusive('\n') {
+        match line.trim_end().strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --")) {
+            Some(path) => files.push((path, String::new())),
+            None => files.last_mut().into_iter().for_each(|(_, text)| text.push_str(line)),
+        }
+    }
+    let is_plain = |path: &RelPath| !path.is_root() && path.parts().all(|part| !part.eq_ignore_ascii_case(".git"));
+    files.into_iter().filter_map(|(path, text)| Some((RelPath::new(path).ok().filter(is_plain)?, text))).collect()
+}
+
+/// A temporary folder, removed on drop.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    /// The archive's files lie in [`Folder::root`]. One that the disk refuses is left out.
+    pub fn of(archive: &str) -> Self {
+        let folder = Self(tempfile::tempdir().expect("a temporary folder"));
+        std::fs::create_dir(folder.root()).expect("a new folder");
+        files(archive).iter().for_each(|(path, text)| write(&folder.root().join(path.as_str()), text));
+        folder
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.beside("project")
+    }
+
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.0.path().canonicalize().expect("the folder exists").join(name)
+    }
+
+    pub fn tree(&self) -> Tree {
+        Tree::new(self.root())
+    }
+}
+
+pub fn write(path: &Path, text: &str) {
+    let _ = std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| std::fs::write(path, text));
+}
+
+/// A project that exists in memory only.
+pub fn in_memory(files: &[(&str, &str)]) -> Tree {
+    let mut tree = Tree::new(std::env::temp_dir().join("terret-fuzz-has-no-folder"));
+    files.iter().for_each(|(path, text)| tree.stage_text(&RelPath::of(path), text).expect("a plain path"));
+    tree
+}
+
+/// Every file with its text.
+pub fn texts(tree: &Tree) -> Vec<(RelPath, String)> {
+    let paths = tree.walk(&RelPath::root()).expect("a readable project");
+    paths.into_iter().filter_map(|(path, _)| Some((path.clone(), tree.read_text(&path).ok()??))).collect()
+}
+
+/// The value, unless the input was refused. A refusal must say where the fault is.
+#[track_caller]
+pub fn accepted<T>(result: Result<T>) -> Option<T> {
+    let check = |failure: &Failure| assert!(failure.0.iter().all(|it| it.file.is_some()), "no file in: {failure}");
+    result.inspect_err(check).ok()
+}
+
+pub struct Planned {
+    pub source: Source,
+    pub policy: Policy,
+    pub targets: Vec<Target>,
+    pub ledger: Ledger,
+    pub plan: Plan,
+}
+
+pub fn plan(tree: &Tree, packs: &[LayerRoot<'_>]) -> Result<Planned> {
+    let (config, ledger) = (Config::read(tree, &REGISTRY, None)?, Ledger::read(tree)?);
+    let source = terret_source::load(tree, &config, &REGISTRY, packs)?;
+    let (policy, targets) = (Policy::load(tree, &config, &REGISTRY, packs)?, REGISTRY.targets(&config.clients)?);
+    let (config, personal_targets) = (&config, &[]);
+    let input =
+        terret_plan::Input { tree, ledger: &ledger, config, source: &source, targets: &targets, personal_targets };
+    Ok(Planned { plan: policy.plan(input)?, source, policy, targets, ledger })
+}
+
+pub fn sync(tree: &mut Tree, packs: &[LayerRoot<'_>]) -> Result<Vec<Conflict>> {
+    let Planned { ledger, plan, .. } = plan(tree, packs)?;
+    terret_apply::reconcile(tree, &ledger, &plan.outputs, &Default::default())
+}
+
+/// The paths at which two projects differ.
+pub fn differing(before: &[(RelPath, String)], after: &[(RelPath, String)]) -> Vec<RelPath> {
+    let changed = before.iter().chain(after).filter(|file| !before.contains(file) || !after.contains(file));
+    changed.map(|(path, _)| path.clone()).collect()
+}
