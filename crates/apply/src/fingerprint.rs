@@ -11,9 +11,7 @@ const DIGITS: usize = 32;
 const EXECUTABLE: &str = "+x";
 
 pub(crate) fn of_bytes(bytes: &[u8]) -> String {
-    let mut hash = text::sha256(bytes);
-    hash.truncate(DIGITS);
-    hash
+    text::sha256(bytes)[..DIGITS].to_owned()
 }
 
 /// Blank lines next to the markers do not count: Markdown formatters add them.

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// A path below a root, with forward slashes and no `.`, `..` or empty parts. The root itself is the empty path.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct RelPath(String);
+pub struct RelPath(Arc<str>);
 
 /// A path that is absolute or climbs out of its root.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl RelPath {
             }
             path.push_str(part);
         }
-        Self(path)
+        Self(path.into())
     }
 
     /// Follows a relative reference such as `../a` from this folder; `None` if it leaves the root.
@@ -93,7 +94,7 @@ impl RelPath {
     }
 
     pub fn parent(&self) -> Option<Self> {
-        (!self.is_root()).then(|| Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned()))
+        (!self.is_root()).then(|| Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).into()))
     }
 
     /// The folder that holds this path; the root for the root.

@@ -5,7 +5,7 @@ use terret_dialects::frontmatter;
 use terret_model::{
     Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text,
 };
-use terret_tree::Entry;
+use terret_tree::{Entry, Node};
 
 use crate::{LayerRoot, Loader};
 
@@ -131,7 +131,9 @@ impl Loader<'_> {
             (_, Kind::Skill) => root.tree.resolve(&path.folder())?.map(|home| home.join(SKILL_FILE)),
             _ => root.tree.resolve(path)?,
         };
-        Ok(Document { location, ..self.parse_document(root.layer.clone(), id, path, text::utf8(path, &file.bytes)?)? })
+        let document = self.parse_document(root.layer.clone(), id, path, text::utf8(path, &file.bytes)?)?;
+        root.tree.share(path, &Node::File(File { bytes: document.text.clone().into(), ..file }));
+        Ok(Document { location, ..document })
     }
 
     pub(crate) fn parse_document(&mut self, layer: Layer, id: ItemId, path: &RelPath, text: &str) -> Result<Document> {

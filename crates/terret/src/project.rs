@@ -6,7 +6,7 @@ use terret_apply::{Change, Conflict, Ledger, Store};
 use terret_clients::{Registry, Target};
 use terret_model::{Diagnostic, Failure, RelPath, Result};
 use terret_packs::Packs;
-use terret_plan::Plan;
+use terret_plan::{Places, Plan};
 use terret_policy::Policy;
 use terret_source::{Config, GitMode, Source};
 use terret_tree::Tree;
@@ -125,7 +125,15 @@ impl Project {
 
     /// Stages what a sync would do. What is in conflict stays as it is, and is returned.
     pub fn stage(&mut self, force: bool) -> Result<Vec<Conflict>> {
-        let places = self.narrowed.then(|| self.plan.places_of(&self.targets));
+        self.stage_within(self.places(), force)
+    }
+
+    /// What a narrowed run may change.
+    fn places(&self) -> Option<Places> {
+        self.narrowed.then(|| self.plan.places_of(&self.targets))
+    }
+
+    fn stage_within(&mut self, places: Option<Places>, force: bool) -> Result<Vec<Conflict>> {
         let covers =
             |path: &RelPath| places.as_ref().is_none_or(|places| places.cover(path)) && !self.spared.contains(path);
         let only = (self.narrowed || !self.spared.is_empty()).then_some(covers);
@@ -138,14 +146,17 @@ impl Project {
     }
 
     /// Stages and commits a sync, and reports it. A conflict is a failure.
-    pub fn sync(&mut self, transaction: &Transaction, force: bool) -> Result<Outcome> {
-        refuse(&self.stage(force)?)?;
-        let mut outcome = Outcome::default();
-        crate::report::clients(self, &mut outcome);
+    pub fn sync(mut self, transaction: &Transaction, force: bool) -> Result<Outcome> {
+        let (mut outcome, mut findings, places) = (Outcome::default(), Outcome::default(), self.places());
+        crate::report::clients(&self, &mut outcome);
+        crate::report::attention(&self, &mut findings);
+        // Each step takes about as much memory as the one before has done with.
+        (self.source, self.plan.deliveries) = Default::default();
+        refuse(&self.stage_within(places, force)?)?;
+        drop((self.plan, self.ledger));
         outcome.is_repeatable =
             transaction.commit(&self.tree, &mut outcome)?.is_empty() && outcome.diagnostics.is_empty();
-        crate::report::attention(self, &mut outcome);
-        Ok(outcome)
+        Ok(outcome.and(findings))
     }
 }
 

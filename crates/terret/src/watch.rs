@@ -54,7 +54,7 @@ fn sync(context: &Context, root: &Path, selection: &Selection, folders: &mut BTr
     let (transaction, tree) = Transaction::begin(context, root, "sync", false)?;
     folders.insert(tree.absolute(&RelPath::of(SOURCE_DIR)));
     folders.extend(local_packs(&tree)?);
-    let mut project = Project::plan(context, tree, selection)?;
+    let project = Project::plan(context, tree, selection)?;
     folders.extend(project.packs.followed().cloned());
     folders.extend(project.config.skill_dirs.iter().map(|folder| project.tree.absolute(folder)));
     project.sync(&transaction, false)

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use terret_model::{File, RelPath};
@@ -18,7 +19,6 @@ const FOLDER: &str = "written";
 const LARGEST: usize = 1024 * 1024;
 
 impl Store {
-    /// Each record is a line with a size and the paths that got that content, then the content.
     pub(super) fn remember(&self, steps: &[Step], ledger: &Ledger, journal: &Path) {
         let mut paths = HashMap::<&[u8], Vec<&RelPath>>::new();
         for step in steps {
@@ -29,15 +29,9 @@ impl Store {
                 paths.entry(&file.bytes).or_default().push(path);
             }
         }
-        let mut records = Vec::new();
-        for (bytes, paths) in paths {
-            records.extend(serde_json::to_vec(&(bytes.len(), paths)).unwrap_or_default());
-            records.push(b'\n');
-            records.extend_from_slice(bytes);
-        }
         let folder = self.folder.join(FOLDER);
-        if let Some(name) = journal.file_stem().filter(|_| !records.is_empty()) {
-            let _ = fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(name), records));
+        if let Some(name) = journal.file_stem().filter(|_| !paths.is_empty()) {
+            let _ = fs::create_dir_all(&folder).and_then(|()| write_records(&folder.join(name), paths));
             remembered(&self.folder).skip(HISTORY).for_each(|old| drop(fs::remove_file(old)));
         }
     }
@@ -60,6 +54,17 @@ impl Store {
             remembered(&state_dir.join("projects").join(key_of(root))).filter_map(|file| find(&fs::read(file).ok()?));
         contents.flat_map(|bytes| [false, true].map(|executable| File { bytes: bytes.clone(), executable })).collect()
     }
+}
+
+/// Each record is a line with a size and the paths that got that content, then the content.
+fn write_records(file: &Path, records: HashMap<&[u8], Vec<&RelPath>>) -> io::Result<()> {
+    let mut file = BufWriter::with_capacity(64 * 1024, fs::File::create(file)?);
+    for (bytes, paths) in records {
+        serde_json::to_writer(&mut file, &(bytes.len(), paths))?;
+        file.write_all(b"\n")?;
+        file.write_all(bytes)?;
+    }
+    file.flush()
 }
 
 /// Newest first.

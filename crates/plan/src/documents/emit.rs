@@ -46,10 +46,8 @@ impl Desk<'_> {
         });
         let text = file::render_with(seat.slot, &native.front, &native.body, credit.as_ref());
         // Most skills come out as they went in, and can share the source's bytes.
-        let same = document.location.as_ref().filter(|_| *text == *document.text);
-        let same =
-            same.and_then(|path| self.pass.ground.tree.read(path).ok()?).filter(|file| *file.bytes == *text.as_bytes());
-        let content = same.map_or_else(|| File::text(&text), |file| File { executable: false, ..file });
+        let text = if *text == *document.text { document.text.clone() } else { text.into() };
+        let content = File { bytes: text.into(), executable: false };
         let mut outputs = vec![output(draft.path.clone(), Content::File(content))];
         let home = draft.path.folder();
         let is_sidecar =

@@ -61,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let before = Before::pinned(&tree)?;
     packs::site(&tree).declare(&mut tree, &name, &spec)?;
     let pinning = context.pinning(Options { force: args.force, ..Options::default() });
-    let mut project = Project::plan(&pinning, tree, &Selection::default())?;
+    let project = Project::plan(&pinning, tree, &Selection::default())?;
     Ok(before.report(&project.packs, &[name], false).and(project.sync(&transaction, args.force)?))
 }
 

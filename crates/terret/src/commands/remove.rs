@@ -26,7 +26,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (site, before) = (packs::site(&tree), Before::pinned(&tree)?);
     args.names.iter().try_for_each(|name| site.withdraw(&mut tree, name))?;
     let pinning = context.pinning(Options { force: args.force, ..Options::default() });
-    let mut project = Project::plan(&pinning, tree, &Selection::default())?;
+    let project = Project::plan(&pinning, tree, &Selection::default())?;
     let mut outcome = before.report(&project.packs, &[], false);
     for pack in args.names.iter().filter_map(|name| project.packs.get(name)) {
         outcome.say(format!("{} stays, since {} needs it.", pack.name, pack.needed_by.as_deref().unwrap_or("a pack")));

@@ -30,7 +30,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let before = packs::resolve(context, &mut tree.clone()).unwrap_or_default();
     let trusted = before.get(&args.name).map(|pack| pack.trusted.clone()).unwrap_or_default();
     let pinning = context.pinning(Options { force: args.force, trust: vec![args.name.clone()], ..Options::default() });
-    let mut project = Project::plan(&pinning, tree, &Selection::default())?;
+    let project = Project::plan(&pinning, tree, &Selection::default())?;
     let mut outcome = Outcome::default();
     // What is shown is what the staged lock gives consent to, so a folder that changes meanwhile gains nothing.
     let is_new = project.packs.get(&args.name).is_some_and(|pack| review(pack, &trusted, &mut outcome));

@@ -30,7 +30,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     names.iter().try_for_each(|name| site.check_known(&tree, name))?;
     let before = Before::read(context, &tree)?;
     let pinning = context.pinning(Options { force: args.force, update: names.clone(), ..Options::default() });
-    let mut project = Project::plan(&pinning, tree, &Selection::default())?;
+    let project = Project::plan(&pinning, tree, &Selection::default())?;
     let mut outcome = before.report(&project.packs, &names, args.diff);
     if names.is_empty() {
         outcome.say("There are no packs; `terret add SOURCE` adds one.");

@@ -76,7 +76,7 @@ fn switch(context: &Context, id: &str, wanted: bool) -> Result<String> {
     let name = if wanted { "connect" } else { "disconnect" };
     let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, name, false)?;
     stage_client(&mut tree, id, wanted)?;
-    let mut project = Project::plan(context, tree, &Selection::default())?;
+    let project = Project::plan(context, tree, &Selection::default())?;
     if !wanted && project.targets.iter().any(|target| target.client.id == id) {
         let error = Diagnostic::error("personal-client", format!("`{id}` is one of your personal clients"));
         return Err(error.file(".terret/local/terret.toml").hint("take it out of `clients` there").into());

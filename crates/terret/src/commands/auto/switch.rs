@@ -87,7 +87,7 @@ pub fn on(args: On, switches: &Switches, context: &Context) -> Result<Outcome> {
         (!args.dry_run).then(|| hooks.apply()).transpose()?;
         switch.git_hooks = Some(hooks.folder);
     }
-    let synced = project.map(|mut project| project.sync(&transaction, false)).transpose()?;
+    let synced = project.map(|project| project.sync(&transaction, false)).transpose()?;
     switch.triggers.extend(&args.triggers);
     switch.update = (switch.update || args.update) && !args.no_update;
     (!args.dry_run).then(|| switches.save(&switch)).transpose()?;
