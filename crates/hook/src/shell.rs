@@ -2,6 +2,7 @@
 
 use std::iter::Peekable;
 use std::mem::take;
+use std::ops::Range;
 use std::str::CharIndices;
 
 const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ksh", "fish"];
@@ -21,7 +22,7 @@ const WRAPPERS: [(&str, &[&str]); 12] = [
     ("timeout", &["-s", "-k"]),
     ("xargs", &["-I", "-n", "-P", "-d", "-L"]),
 ];
-/// How many times `sh -c` may be nested before the inner text is left unread.
+/// How many times `sh -c` or a here-document may be nested before the inner text is left unread.
 const NESTING: usize = 8;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -107,16 +108,15 @@ pub fn commands(script: &str) -> Vec<Simple> {
 
 /// The simple commands of the text itself.
 pub fn split(script: &str) -> Vec<Simple> {
-    let mut lexer = Lexer { chars: script.char_indices().peekable(), ..Lexer::empty() };
-    while let Some((at, letter)) = lexer.chars.next() {
-        lexer.step(at, letter);
+    let (mut all, mut documents) = Lexer::new(script, 0..script.len(), false).finish();
+    for _ in 0..NESTING {
+        for document in take(&mut documents) {
+            let (commands, inner) = Lexer::new(script, document, true).finish();
+            all.extend(commands);
+            documents.extend(inner);
+        }
     }
-    lexer.end_command();
-    while !lexer.outer.is_empty() {
-        lexer.close();
-        lexer.end_command();
-    }
-    lexer.done
+    all
 }
 
 /// One word that a POSIX shell reads back as `text`.
@@ -133,7 +133,9 @@ enum Role {
     Argument,
     Write,
     Read,
-    Delimiter,
+    Delimiter {
+        indented: bool,
+    },
     Ignored,
 }
 
@@ -144,47 +146,103 @@ struct Frame {
     word: Option<Word>,
     role: Role,
     quoted: bool,
+    /// Whether any part of the word was quoted.
+    had_quotes: bool,
+    /// Whether the shell is inside a word of which nothing is kept, as after a substitution.
+    joined: bool,
+    /// How many `${` are open.
+    braces: usize,
+    /// Whether `<<` is a shift.
+    arithmetic: bool,
+    /// Whether this is the text of a here-document, in which only substitutions count.
+    document: bool,
     closer: Option<char>,
 }
 
+/// A here-document that starts after this line.
+struct Document {
+    delimiter: String,
+    indented: bool,
+    expands: bool,
+}
+
 struct Lexer<'a> {
+    /// The part of the script that is read.
+    range: Range<usize>,
     chars: Peekable<CharIndices<'a>>,
     frame: Frame,
     outer: Vec<Frame>,
     done: Vec<Simple>,
     /// Where this line's commands start in `done`.
     line_start: usize,
-    /// The delimiters of the here-documents that start after this line.
-    documents: Vec<String>,
+    documents: Vec<Document>,
+    /// The here-documents in which the shell runs substitutions.
+    expanded: Vec<Range<usize>>,
 }
 
-impl Lexer<'_> {
-    fn empty() -> Self {
-        let chars = "".char_indices().peekable();
-        Self { chars, frame: Frame::default(), outer: vec![], done: vec![], line_start: 0, documents: vec![] }
+impl<'a> Lexer<'a> {
+    fn new(script: &'a str, range: Range<usize>, document: bool) -> Self {
+        let (chars, frame) = (script[range.clone()].char_indices().peekable(), Frame { document, ..Frame::default() });
+        Self { range, chars, frame, outer: vec![], done: vec![], line_start: 0, documents: vec![], expanded: vec![] }
+    }
+
+    /// The commands, and the here-documents that may hold more.
+    fn finish(mut self) -> (Vec<Simple>, Vec<Range<usize>>) {
+        while let Some((at, letter)) = self.chars.next() {
+            self.step(self.range.start + at, letter);
+        }
+        self.end_command();
+        while !self.outer.is_empty() {
+            self.close();
+            self.end_command();
+        }
+        (self.done, self.expanded)
     }
 
     fn step(&mut self, at: usize, letter: char) {
         match letter {
             '\\' => match self.chars.next() {
                 Some((_, '\n')) | None => {}
-                Some((_, next)) => self.word(at).push(next),
+                Some(_) if self.frame.document => {}
+                Some((_, next)) => self.quoted_word(at).push(next),
             },
+            '`' if self.frame.closer == Some('`') => self.close(),
+            '`' => self.substitute('`'),
+            '$' if self.eat('(') => self.substitute(')'),
+            _ if self.frame.document => {}
             '"' => {
-                self.word(at);
+                self.quoted_word(at);
                 self.frame.quoted = !self.frame.quoted;
             }
-            '`' if self.frame.closer == Some('`') => self.close(),
-            '`' => self.open('`'),
-            '$' if self.eat('(') => self.open(')'),
             _ if self.frame.quoted => self.word(at).push(letter),
             '\'' => {
                 let text = self.until('\'');
-                self.word(at).push_str(&text);
+                self.quoted_word(at).push_str(&text);
             }
-            '#' if self.frame.word.is_none() => while self.chars.next_if(|(_, next)| *next != '\n').is_some() {},
-            ' ' | '\t' | '\r' => self.end_word(),
+            '$' if self.eat('$') => self.word(at).push_str("$$"),
+            '$' if self.eat('\'') => {
+                let text = self.escaped_text();
+                self.quoted_word(at).push_str(&text);
+            }
+            '$' if self.eat('{') => {
+                // After a space come commands, not a name.
+                self.frame.braces += usize::from(self.chars.peek().is_some_and(|(_, next)| !next.is_whitespace()));
+                self.word(at).push_str("${");
+            }
+            _ if self.frame.braces > 0 => {
+                self.frame.braces -= usize::from(letter == '}');
+                self.word(at).push(letter);
+            }
+            '#' if self.frame.word.is_none() && !self.frame.joined => {
+                while self.chars.next_if(|(_, next)| *next != '\n').is_some() {}
+            }
+            ' ' | '\t' => self.end_word(),
+            '\r' => {
+                self.end_word();
+                self.frame.joined = true;
+            }
             '\n' => self.end_line(),
+            '(' if self.frame.role != Role::Argument => self.substitute(')'),
             '(' => self.open(')'),
             ')' if self.frame.closer == Some(')') => self.close(),
             '&' if self.eat('>') => self.redirect('>'),
@@ -202,6 +260,30 @@ impl Lexer<'_> {
         self.chars.by_ref().map(|(_, letter)| letter).take_while(|letter| *letter != end).collect()
     }
 
+    /// The rest of a `$'…'`. An escape by number is left as it is written.
+    fn escaped_text(&mut self) -> String {
+        let mut text = String::new();
+        while let Some((_, letter)) = self.chars.next().filter(|(_, letter)| *letter != '\'') {
+            match (letter == '\\').then(|| self.chars.next()).flatten() {
+                None => text.push(letter),
+                Some((_, 'n')) => text.push('\n'),
+                Some((_, 't')) => text.push('\t'),
+                Some((_, next @ ('\\' | '\'' | '"'))) => text.push(next),
+                Some((_, next)) => text.extend([letter, next]),
+            }
+        }
+        text
+    }
+
+    fn position(&mut self) -> usize {
+        self.chars.peek().map_or(self.range.end, |(at, _)| self.range.start + at)
+    }
+
+    fn quoted_word(&mut self, start: usize) -> &mut String {
+        self.frame.had_quotes = true;
+        self.word(start)
+    }
+
     fn word(&mut self, start: usize) -> &mut String {
         &mut self.frame.word.get_or_insert_with(|| Word { text: String::new(), start }).text
     }
@@ -217,21 +299,20 @@ impl Lexer<'_> {
                 Role::Write
             }
             _ if !self.eat('<') => Role::Read,
-            _ if self.eat('<') => Role::Ignored,
-            _ => {
-                self.eat('-');
-                Role::Delimiter
-            }
+            _ if self.eat('<') || self.frame.arithmetic => Role::Ignored,
+            _ => Role::Delimiter { indented: self.eat('-') },
         };
     }
 
     fn end_word(&mut self) {
+        self.frame.joined = false;
         let Some(word) = self.frame.word.take() else { return };
+        let expands = !take(&mut self.frame.had_quotes);
         match take(&mut self.frame.role) {
             Role::Argument => self.frame.command.words.push(word),
             Role::Write => self.frame.command.writes.push(word.text),
             Role::Read => self.frame.command.reads.push(word.text),
-            Role::Delimiter => self.documents.push(word.text),
+            Role::Delimiter { indented } => self.documents.push(Document { delimiter: word.text, indented, expands }),
             Role::Ignored => {}
         }
     }
@@ -251,16 +332,30 @@ impl Lexer<'_> {
         let is_shell = |command: &Simple| command.invocation().first().is_some_and(|name| SHELLS.contains(name));
         let documents = take(&mut self.documents);
         if !documents.is_empty() && !self.done.iter().skip(self.line_start).any(is_shell) {
-            for delimiter in documents {
-                while self.chars.peek().is_some() && self.until('\n').trim() != delimiter {}
-            }
+            documents.into_iter().for_each(|document| self.skip(document));
         }
         self.line_start = self.done.len();
     }
 
+    fn skip(&mut self, Document { delimiter, indented, expands }: Document) {
+        let is_last =
+            |line: &str| line.trim_start_matches(|c| indented && c == '\t').trim_end_matches('\r') == delimiter;
+        let mut text = self.position()..self.position();
+        while self.chars.peek().is_some() && !is_last(&self.until('\n')) {
+            text.end = self.position();
+        }
+        self.expanded.extend(expands.then_some(text));
+    }
+
+    fn substitute(&mut self, closer: char) {
+        self.frame.joined = true;
+        self.open(closer);
+    }
+
     fn open(&mut self, closer: char) {
-        self.outer.push(take(&mut self.frame));
-        self.frame.closer = Some(closer);
+        let is_double = closer == ')' && self.chars.peek().is_some_and(|(_, next)| *next == '(');
+        let inner = Frame { closer: Some(closer), arithmetic: self.frame.arithmetic || is_double, ..Frame::default() };
+        self.outer.push(std::mem::replace(&mut self.frame, inner));
     }
 
     fn close(&mut self) {
@@ -291,6 +386,12 @@ mod tests {
             "if a; then git push; fi",
             "sh <<EOF\ngit push\nEOF",
             "cat <<EOF\nit's\nEOF\ngit \\\n push >log",
+            "cat <<EOF\n EOF\nit's\nEOF\ngit push",
+            "cat <<EOF\n\"it's $(git push)\nEOF",
+            "echo $'it\\'s'; git $'push'",
+            "echo $(a)#; git push",
+            "echo ${a:- #<<b}; git push",
+            "echo $((1 << 2))\ngit push",
         ] {
             assert!(run_by(script).contains(&"git push".to_owned()), "{script}: {:?}", run_by(script));
         }
@@ -298,7 +399,13 @@ mod tests {
 
     #[test]
     fn text_that_only_mentions_a_command_is_not_one() {
-        for script in ["echo 'a; git push'", "echo \"a && git push\"", "# git push", "cat >f <<-'E'\ngit push\n\tE"] {
+        for script in [
+            "echo 'a; git push'",
+            "echo \"a && git push\"",
+            "# git push",
+            "cat >f <<-'E'\ngit push\n$(git push)\n\tE",
+            "cat <<E\ngit push\n\\$(git push)\nE",
+        ] {
             assert!(!run_by(script).contains(&"git push".to_owned()), "{script}");
         }
     }
