@@ -135,7 +135,9 @@ fn run(command: &mut Command) -> Result<()> {
 
 fn service(program: &str, variables: &[(String, String)]) -> String {
     let quote = |text: &str| {
-        format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('%', "%%"))
+        let escaped = text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
+        // systemd ends a line at either.
+        format!("\"{}\"", escaped.replace('\n', r"\n").replace('\r', r"\r"))
     };
     let setting = |(name, value): &(String, String)| format!("Environment={}\n", quote(&format!("{name}={value}")));
     format!(
@@ -155,7 +157,8 @@ fn schedule(minutes: u32) -> String {
 }
 
 fn property_list(program: &str, variables: &[(String, String)], minutes: u32) -> String {
-    let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let escape =
+        |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;");
     let string = |text: &str| format!("<string>{}</string>", escape(text));
     let words: String = [program].into_iter().chain(ARGUMENTS).map(string).collect();
     let setting = |(name, value): &(String, String)| format!("    <key>{}</key>{}\n", escape(name), string(value));

@@ -17,7 +17,9 @@ pub struct Credit {
 
 impl Credit {
     pub fn new(source: &RelPath) -> Self {
-        Self { source: source.as_str().replace(char::is_control, " ").replace("--", "- -"), keys: Map::new() }
+        // One pass leaves a pair of three dashes.
+        let source = source.as_str().replace(char::is_control, " ").replace("--", "- -").replace("--", "- -");
+        Self { source, keys: Map::new() }
     }
 
     /// Adds `clients` and `except`.

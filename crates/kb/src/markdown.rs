@@ -102,7 +102,7 @@ pub fn plain(markdown: &str) -> String {
 /// One line of text that stays text when it is put into Markdown.
 pub fn escape(line: &str) -> String {
     let marked = |c| matches!(c, '\\' | '[' | ']' | '<' | '`' | '*').then_some('\\').into_iter().chain([c]);
-    line.chars().flat_map(marked).collect()
+    line.replace(char::is_control, " ").chars().flat_map(marked).collect()
 }
 
 /// The line ending of the first line.

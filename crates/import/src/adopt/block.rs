@@ -78,7 +78,7 @@ impl Adopter<'_> {
     /// The item and file that a rule's comment names.
     fn source_of(&self, entry: &Entry, source: &str) -> Result<Option<(ItemId, RelPath)>> {
         let named = |meta: &&terret_model::Meta| {
-            meta.id.kind == Kind::Rule && meta.path.as_str().replace("--", "- -") == source
+            meta.id.kind == Kind::Rule && terret_dialects::Credit::new(&meta.path).source == source
         };
         if let Some(meta) = self.project.items.metas().find(named) {
             return self.check_editable(entry, meta).map(|()| Some((meta.id.clone(), meta.path.clone())));

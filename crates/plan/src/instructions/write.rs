@@ -33,7 +33,7 @@ fn block_text(rules: &[BlockRule], targets: &[Target]) -> String {
     let mut rules: Vec<&BlockRule> = rules.iter().collect();
     rules.sort_by_key(|rule| rule.order);
     let marked = |rule: &&BlockRule| {
-        let source = rule.source.as_str().replace(char::is_control, " ").replace("--", "- -");
+        let source = terret_dialects::Credit::new(&rule.source).source;
         let source = limits::tolerable(source, targets);
         format!("{RULE_MARK}{source} -->\n{}\n", rule.text.trim_matches('\n'))
     };

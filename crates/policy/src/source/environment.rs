@@ -94,8 +94,18 @@ impl Reader<'_> {
 
 /// A list of commands stops at the first that fails.
 pub(crate) fn script(value: &Value) -> Option<String> {
-    match value {
-        Value::Array(commands) => Some(commands.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?.join(" && ")),
-        other => other.as_str().map(str::to_owned),
+    let Value::Array(list) = value else { return value.as_str().map(str::to_owned) };
+    let mut commands = list.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?;
+    commands.retain(|command| !command.trim().is_empty());
+    match commands[..] {
+        [only] => Some(only.to_owned()),
+        _ => Some(commands.into_iter().map(link).collect::<Vec<_>>().join(" && ")),
     }
+}
+
+/// The command as one link of a chain of `&&`, which it can neither end nor swallow.
+fn link(command: &str) -> String {
+    let bare = command.replace("&&", "").replace(">&", "");
+    let reaches_out = bare.contains(['#', ';', '&', '\n']) || bare.contains("||") || bare.ends_with('\\');
+    if reaches_out { format!("eval {}", quote(command)) } else { command.to_owned() }
 }

@@ -64,7 +64,8 @@ fn whole_places(project: &Sandbox) -> usize {
         let mut found = Vec::new();
         strings(&value, &mut found);
         for text in found.into_iter().filter(|text| text.contains("START")) {
-            assert!(text.contains("FINISH"), "{path}: {text}");
+            // An item without a description is described by its first line.
+            assert!(text.contains("FINISH") || HOSTILE.lines().next() == Some(text), "{path}: {text}");
             whole += 1;
         }
     }
@@ -184,12 +185,14 @@ mod scripts {
     }
 
     #[test]
-    fn a_hooks_name_stays_a_name() {
+    fn a_hooks_name_that_is_shell_text_is_refused() {
         let project = crate::sandbox("-- .terret/terret.toml --\nversion = 1\nclients = [\"claude\"]\n");
         add_hooks(&project, "", NAME, "plain");
-        project.run("sync").ok();
-        let printed: Vec<_> = entries(&project).iter().map(|entry| output_of(&project, entry)).collect();
-        assert_eq!(printed, ["plain"; 2]);
+        let before = project.snapshot();
+        for command in ["sync", "plugin build --out dist"] {
+            project.run(command).exits(2).says("a hook cannot be called");
+            assert_eq!(project.snapshot(), before);
+        }
     }
 
     #[test]
