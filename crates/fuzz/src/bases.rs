@@ -12,7 +12,7 @@ use crate::project::{self, Folder, accepted};
 pub const PAGES: &[&str] = &[
     "---\ntype: Note\ntitle: \"A\"\ntags: [a, b]\ntimestamp: 2026-01-02T03:04:05Z\n---\n# A\n[b](/b.md#c) [[d|e]] \
      ![i](<a%20b.png>)\n\n[r]: ../x.md\n```\n[no](no.md)\n```\n¦# Index\n* [A](a.md) - text\n",
-    "\u{feff}---\r\ntype: x\r\nsources:\r\n  - resource: ./a.md\r\n---\r\ntoken = ghp_0123456789\r\n¦---\nokf_version: \"0.1\"\n---\n",
+    "\u{feff}---\r\ntype: x\r\nsources:\r\n  - resource: ./a.md\r\n---\r\ntoken = ghp_0123456789\r\n[b](gone.md)\r\n¦---\nokf_version: \"0.1\"\n---\n",
 ];
 pub const QUERIES: &[&str] =
     &["\"use tabs\" conf* c++ 日本語 pre-commit", "type=Note", "tags!=x", "at>2026-01-01", "## Why"];
@@ -20,12 +20,18 @@ pub const LINKING: &[&str] = &[
     "---\ntype: Note # kind\ntags: [a, b]\nsources:\n  - resource: ./b.md\n---\n[b](b.md#c \"t\") [[b|e]] [x](</b.md>) \
      [r] `[no](b.md)` [self](a.md)\n\n[r]: ./b.md\n",
 ];
+/// Each is what stands before a credential, then what follows it.
+pub const AROUND: &[&str] =
+    &["Set é `KEY=¦` first.\n", "-----BEGIN PRIVATE KEY-----\nshort\n-----END\n\"¦\" AKIAEXAMPLE"];
 pub const MESSAGES: &[&str] = &[
     r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "search", "arguments": {"query": "a"}}}"#,
     r#"{"method": "tools/list", "params": {"cursor": "a"}, "jsonrpc": "2.0", "id": "b"}"#,
 ];
-pub const TOKENS: &[&str] = &["version = 1\n[tokens.ci]\nenv = \"A\"\nwrite = [\"*\"]\n[tokens.guest]\nread = []\n\
-     sha256 = \"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\"\n"];
+pub const TOKENS: &[&str] = &[
+    "version = 1\n[tokens.ci]\nenv = \"A\"\nwrite = [\"*\"]\n[tokens.guest]\nread = []\n\
+     sha256 = \"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\"\n",
+    "version = 1\n[tokens]\n\"the build\" = { env = \"BUILD_TOKEN\" }\n",
+];
 
 fn call(base: &mut Base, tool: &str, arguments: Value) -> Result<Value> {
     let writer = Writer { author: Some("A <a@example.com>".into()), ..Writer::default() };
@@ -59,7 +65,7 @@ pub fn queries_are_text(input: &str) -> bool {
         [("concept_list", json!({"where": [input]})), ("concept_read", json!({"id": "a", "section": input}))]
     {
         let codes = call(&mut base, tool, arguments).err().into_iter().flat_map(|failure| failure.0).map(|it| it.code);
-        codes.for_each(|code| assert!(["invalid-argument", "no-section"].contains(&code), "{tool}: {code}"));
+        codes.for_each(|code| assert!(["invalid-arguments", "no-section"].contains(&code), "{tool}: {code}"));
     }
     true
 }
@@ -90,6 +96,20 @@ pub fn writes_touch_only_their_part(input: &str) -> bool {
         assert!(broken() <= were_broken, "moving {id} broke a link");
     }
     true
+}
+
+/// Whatever stands around a credential, it is a finding, and neither a read nor a search gives it out.
+pub fn credentials_are_withheld(input: &str) -> bool {
+    let ([before, after], folder, value) = (parts(input), Folder::of(""), "a1".repeat(18));
+    project::write(&folder.root().join("a.md"), &format!("---\ntype: Note\n---\nneedle {before} ghp_{value} {after}"));
+    let findings = terret_kb::lint(&folder.root()).expect("findings");
+    assert!(findings.iter().any(|finding| finding.code == "secret"), "{findings:?}");
+    let mut base = open(&folder);
+    let found = call(&mut base, "search", json!({"query": "needle"}));
+    let read = call(&mut base, "concept_read", json!({"id": "a"}));
+    let shown = format!("{findings:?} {found:?} {read:?}");
+    assert!(!shown.contains(&value), "{shown}");
+    read.is_ok()
 }
 
 /// A request is served or answered with its own id, and what is not JSON is not passed on.

@@ -40,7 +40,12 @@ impl Damage {
 
     /// One of the samples, with one to three faults.
     pub fn case(&mut self, samples: &[&str]) -> String {
-        let mut text = self.pick(samples).to_owned();
+        let text = self.pick(samples).to_owned();
+        self.to(text, samples)
+    }
+
+    /// The text with one to three faults, some of them pieces of the samples.
+    pub fn to(&mut self, mut text: String, samples: &[&str]) -> String {
         for _ in 0..=self.below(4).saturating_sub(1) {
             let donor = self.pick(samples);
             let (range, new) = self.edit(&text, donor);
@@ -52,7 +57,7 @@ impl Damage {
     fn edit(&mut self, text: &str, donor: &str) -> (Range<usize>, String) {
         let at = self.place(text);
         let letter = at..text.ceil_char_boundary(at + 1);
-        match self.below(10) {
+        match self.below(13) {
             0 | 1 => (at..at, self.pick(&SCRAPS).into()),
             2 => (letter, self.pick(&SCRAPS).into()),
             3 | 4 => (value(text, at).unwrap_or(word(text, at)), self.pick(&VALUES).into()),
@@ -60,6 +65,11 @@ impl Damage {
             6 => (word(text, at), self.pick(&VALUES).trim_matches('"').into()),
             7 => (line(text, at), String::new()),
             8 => (line(text, at), [&donor[line(donor, self.place(donor))], &text[line(text, at)]].concat()),
+            9..12 => {
+                let (inside, scrap) =
+                    (string(text, at).unwrap_or(at), serde_json::json!(self.pick(&SCRAPS)).to_string());
+                (inside..inside, scrap[1..scrap.len() - 1].into())
+            }
             _ => (at..text.ceil_char_boundary(at + self.below(24)), String::new()),
         }
     }
@@ -95,6 +105,12 @@ fn value(text: &str, at: usize) -> Option<Range<usize>> {
         let start = text.len() - rest.len();
         values.next()?.ok().map(|_| start..start + values.byte_offset())
     })
+}
+
+/// The end of the text of the next value that is a string.
+fn string(text: &str, at: usize) -> Option<usize> {
+    let mut values = std::iter::successors(value(text, at), |last| value(text, last.end));
+    values.find(|range| text[range.clone()].ends_with('"')).map(|range| range.end - 1)
 }
 
 /// The text without the lines that it does not need in order to fail.

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use terret_hook::{Hook, Ledger, Request, Settings, Surroundings, import, native, shell};
+use terret_hook::{Command, Hook, Ledger, Request, Settings, Surroundings, import, native, shell};
 use terret_model::RelPath;
 
 use crate::parts;
-use crate::project::{TARGETS, accepted};
+use crate::project::{self, Folder, TARGETS, accepted};
 
 pub const SCRIPTS: &[&str] = &[
     "A=1 sudo -u x git -C . push \"a $(b `c`) d\" >o 2>&1 <i && sh -c 'e\\ f' # g",
@@ -29,6 +29,11 @@ pub const PAYLOADS: &[&str] = &[
     r#"opencode¦{"input": {"tool": "docs_search"}, "output": {"args": {"filePath": "~/a"}}}"#,
     r#"gemini¦{"tool_name": "web_fetch", "tool_input": {"url": "https://a@example.com:1/"}}"#,
 ];
+pub const COMMANDS: &[&str] = &["./a b './c d' && X=1 sh \"./é\" $(./a) # ./a", "cat <<E | ./a >./b\n./a `./a`\nE\n"];
+pub const MANIFESTS: &[&str] = &[
+    r#"{"version": 1, "ignore": ["*.pem", "!a.pem"], "rules": [{"name": "a", "clients": ["claude"], "globs": ["*.{c,h}"], "text": "A"}]}"#,
+    r#"{"version": 1, "agents": [{"name": "a", "clients": ["claude"], "tools": ["Bash(git *)"], "except": ["Read(./a)"]}]}"#,
+];
 const GUARDS: &str = "[permissions]\ndeny = [\"Bash(git push:*)\", \"Read(./.env)\", \"WebFetch(domain:example.com)\"]\n\
                       ask = [\"mcp__docs__*\", \"Edit(~/**/{a,b})\"]\n[protect]\npaths = [\"migrations/**\"]\n";
 
@@ -39,6 +44,22 @@ pub fn quoting_holds(input: &str) -> bool {
     let words: Vec<_> = commands.iter().flat_map(|command| &command.words).map(|word| &word.text).collect();
     assert_eq!(words, ["echo", input]);
     true
+}
+
+/// Pointing a command at the hook's own files changes those words and no other. It is not run.
+pub fn own_files_are_placed(input: &str) -> bool {
+    let command = Command::Shell(input.into());
+    let placed = Command::Shell(command.shell_text("FOLDER", &|_| true));
+    let (before, after) = (command.words(), placed.words());
+    assert_eq!(before.len(), after.len(), "{placed:?}");
+    for (old, new) in before.iter().zip(&after) {
+        let is_right = match old.strip_prefix("./") {
+            Some(name) => new.strip_prefix("FOLDER/").is_some_and(|rest| rest == name || rest == old),
+            None => new == old,
+        };
+        assert!(is_right, "{old:?} became {new:?}");
+    }
+    before != after
 }
 
 /// A refusal names the file, and whatever is accepted can be spelt for every client.
@@ -90,16 +111,35 @@ pub fn payloads_are_answered(input: &str) -> bool {
         project
     });
     let [client, payload] = parts(input);
+    let Some(response) = answer(PROJECT.path(), client, payload) else { return false };
+    assert!(matches!(response.code, 0 | 2), "{response:?}");
+    true
+}
+
+/// Whatever the runner's manifest holds, a call that the project's settings deny is denied.
+pub fn manifests_lift_no_guard(input: &str) -> bool {
+    let read = serde_json::from_str::<terret_hook::Manifest>(input.trim_start_matches('\u{feff}'));
+    // A hook would be started.
+    if read.as_ref().is_ok_and(|manifest| !manifest.hooks.is_empty()) {
+        return false;
+    }
+    let folder = Folder::of(&format!("-- .terret/terret.toml --\n-- .terret/settings.toml --\n{GUARDS}"));
+    project::write(&folder.root().join(terret_model::SOURCE_DIR).join(terret_hook::MANIFEST_FILE), input);
+    let call = r#"{"tool_name": "Bash", "agent_type": "a", "tool_input": {"command": "cat a.c a.pem; git push"}}"#;
+    let response = answer(&folder.root(), "claude", call).expect("an answer");
+    assert!(response.code == 2 || response.stdout.contains("\"deny\""), "{response:?}");
+    read.is_ok()
+}
+
+fn answer(project: &Path, client: &str, payload: &str) -> Option<terret_hook::Response> {
     let around = Surroundings {
-        cwd: PROJECT.path().to_owned(),
-        home: Some(PROJECT.path().join("home")),
+        cwd: project.to_owned(),
+        home: Some(project.join("home")),
         user_source: None,
         state: None,
         variable: &|_| None,
         ledger: &NothingGenerated,
     };
     let request = Request { event: "PreToolUse".into(), client: client.into(), ..Request::default() };
-    let Ok(response) = terret_hook::run(&request, payload.as_bytes(), &around) else { return false };
-    assert!(matches!(response.code, 0 | 2), "{response:?}");
-    true
+    terret_hook::run(&request, payload.as_bytes(), &around).ok()
 }

@@ -1,13 +1,12 @@
 //! Laws that hold for any input. A law panics where it is broken, and so does any parser that it reaches.
 //!
-//! An input's first byte picks the law, and the rest is its text. The tests run a few seeded mutations of each
-//! sample; `run.sh` runs the same laws under libFuzzer.
+//! The tests run a few seeded mutations of each sample; `run.sh` runs the same laws under libFuzzer.
 
 mod bases;
-#[cfg(test)]
-mod damage;
+pub mod damage;
 mod editors;
 mod hooks;
+mod listings;
 mod packs;
 mod project;
 mod rules;
@@ -35,7 +34,7 @@ const fn law(name: &'static str, holds: fn(&str) -> bool, samples: &'static [&'s
     Law { name, holds, samples, rounds: 100 }
 }
 
-/// A law that runs whole commands.
+/// A law that runs whole commands, or writes many files.
 const fn slow(name: &'static str, holds: fn(&str) -> bool, samples: &'static [&'static str]) -> Law {
     Law { name, holds, samples, rounds: 10 }
 }
@@ -56,10 +55,15 @@ pub const LAWS: &[Law] = &[
     law("shell", hooks::quoting_holds, hooks::SCRIPTS),
     law("hook-files", hooks::files_are_read, hooks::FILES),
     law("hook-import", hooks::imports_are_valid, hooks::NATIVE),
+    law("hook-commands", hooks::own_files_are_placed, hooks::COMMANDS),
+    law("manifest", hooks::manifests_lift_no_guard, hooks::MANIFESTS),
     law("payloads", hooks::payloads_are_answered, hooks::PAYLOADS),
     law("pages", bases::pages_are_linted, bases::PAGES),
-    law("queries", bases::queries_are_text, bases::QUERIES),
+    slow("queries", bases::queries_are_text, bases::QUERIES),
     slow("page-writes", bases::writes_touch_only_their_part, bases::LINKING),
+    law("listings", listings::entries_reverse, listings::LISTINGS),
+    law("listing-merges", listings::merges_lose_no_line, listings::MERGES),
+    slow("credentials", bases::credentials_are_withheld, bases::AROUND),
     law("messages", bases::requests_get_an_answer, bases::MESSAGES),
     law("tokens", bases::tokens_stay_secret, bases::TOKENS),
     law("references", texts::references_are_whole, texts::REFERENCES),
@@ -67,6 +71,8 @@ pub const LAWS: &[Law] = &[
     law("paths", texts::paths_stay_inside, texts::PATHS),
     law("wildcards", texts::wildcards_match, texts::WILDCARDS),
     law("bodies", texts::bodies_keep_their_words, texts::BODIES),
+    law("credits", texts::credits_come_off, texts::CREDITS),
+    law("mentions", texts::imports_are_words, texts::MENTIONS),
     law("permissions", rules::rules_keep_their_meaning, rules::RULES),
     law("prefix-rules", rules::prefix_rules_are_read, rules::PREFIX_RULES),
     law("ignores", rules::ignores_agree_with_git, rules::IGNORES),
@@ -78,6 +84,7 @@ pub const LAWS: &[Law] = &[
     law("stamps", state::false_stamps_do_not_hold, state::STAMPS),
     law("switches", state::switches_are_kept, state::SWITCHES),
     slow("git-hooks", state::git_hooks_reverse, state::GIT_HOOKS),
+    slow("exclude", state::excludes_reverse, state::EXCLUDES),
     slow("layouts", packs::layouts_await_consent, packs::LAYOUTS),
     law("lock", packs::locks_grant_nothing, packs::LOCKS),
     slow("signatures", packs::signatures_cover_all, packs::SIGNED),
@@ -87,24 +94,12 @@ pub const LAWS: &[Law] = &[
     slow("tools", whole::imports_lose_nothing, whole::TOOLS),
     slow("adopt", whole::adopted_edits_sync, whole::EDITS),
     slow("doctor", whole::findings_have_cures, whole::NATIVE),
-    law("transcripts", sessions::damaged_rows_hide_no_use, sessions::TRANSCRIPTS),
+    slow("transcripts", sessions::damaged_rows_hide_no_use, sessions::TRANSCRIPTS),
     law("stand-in", sessions::requests_are_answered, sessions::REQUESTS),
 ];
 
-pub fn check(input: &[u8]) {
-    if let Some((choice, text)) = input.split_first()
-        && let Some(law) = LAWS.get(usize::from(*choice))
-    {
-        (law.holds)(&String::from_utf8_lossy(text));
-    }
-}
-
-/// Every sample, as an input.
-pub fn samples() -> impl Iterator<Item = Vec<u8>> {
-    let inputs = |(law, choice): (&'static Law, u8)| {
-        law.samples.iter().map(move |sample| [&[choice], sample.as_bytes()].concat())
-    };
-    LAWS.iter().zip(0..).flat_map(inputs)
+pub fn named(name: &str) -> Option<&'static Law> {
+    LAWS.iter().find(|law| law.name == name)
 }
 
 fn parts<const N: usize>(text: &str) -> [&str; N] {

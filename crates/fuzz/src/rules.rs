@@ -86,10 +86,13 @@ pub fn prefix_rules_are_read(input: &str) -> bool {
 /// Patterns hide what another reader of the format hides, and a deny rule made of one hides no more than they do.
 pub fn ignores_agree_with_git(input: &str) -> bool {
     let mut theirs = ignore::gitignore::GitignoreBuilder::new("");
-    // That reader has braces, and other ideas than git of `**` beside a letter and of a slash in brackets.
+    // That reader has braces, and other ideas than git of `**` beside a letter and of what brackets hold.
+    // terret drops any white space at a line's end, and git only spaces.
     let is_shared = |line: &str| {
         let odd_stars = line.split('/').any(|part| part.contains("**") && part != "**");
-        !odd_stars && !line.contains(['{', '}', '\u{feff}']) && !(line.contains('[') && line.contains(['/', '!', '^']))
+        let odd_brackets = line.contains('[') && line.contains(['/', '!', '^', '\\']);
+        let odd_end = line.trim_end() != line.trim_end_matches(' ');
+        !odd_stars && !odd_brackets && !odd_end && !line.contains(['{', '}', '\u{feff}'])
     };
     if !input.lines().all(|line| is_shared(line) && theirs.add_line(None, line).is_ok()) {
         return false;

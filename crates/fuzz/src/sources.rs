@@ -28,9 +28,13 @@ pub const CONFIGS: &[&str] =
      only = [\"skill/*\"]\n[kb.b]\nsource = \"git@example.com:a/b.git\"\n"];
 pub const CLIENTS: &[&str] = &["name = \"A\"\n[skills]\nslots = [{ path = \".a/skills\" }]\n[files]\n\
      a = { path = \"a.json\", format = \"json\" }\n[user]\nmoves = [{ variable = \"A\", from = \".a\" }]\nskills = {}\n"];
-pub const LEDGERS: &[&str] = &["version 1\n.a folder\n.a/mine.md file 0123456789abcdef rule/a\n<<<<<<< a\n\
-     \"b c.json\" key json /a/b~1 0123456789abcdef\n\"b c.json\" created\n\"b c.json\" parent json /a\n\
-     .a/mine.md block markdown 0123456789abcdef\n\"b c.json\" element json /l 0123456789abcdef\n"];
+pub const LEDGERS: &[&str] = &[
+    "version 1\n.a folder\n<<<<<<< a\n.a/mine.md file 0123456789abcdef0123456789abcdef rule/a\n=======\n\
+     .a/mine.md block markdown 0123456789abcdef0123456789abcdef\n>>>>>>> b\n",
+    "# why\nversion 1\n\"b c.json\" created\n\"b c.json\" parent json /a\n\
+     \"b c.json\" key json /a/b~1 0123456789abcdef0123456789abcdef mcp/b\n\
+     \"b c.json\" element json /l 0123456789abcdef0123456789abcdef\n",
+];
 
 /// What a source with these files yields, unless it is refused.
 fn items(files: &[(&str, &str)]) -> Items {

@@ -11,14 +11,21 @@ use terret_model::RelPath;
 
 use crate::project::{self, Folder, accepted, differing, texts};
 
-/// Of a run that made `made/new.md` and changed `AGENTS.md`.
-pub const JOURNALS: &[&str] = &[r#"{"version":1,"command":"sync","root":"/project","undoable":true,"paths":3}
+/// Of a run that made `made/new.md` and changed `AGENTS.md`, and of one that removed a file.
+pub const JOURNALS: &[&str] = &[
+    r#"{"version":1,"command":"sync","root":"/project","undoable":true,"paths":3}
 {"path":"made","before":null,"after":{"type":"folder"}}
 {"path":"made/new.md","before":null,"after":{"type":"file","size":5,"hash":"9d5d95b801f8ca034f49e445f9db0ca2","executable":false}}
 {"path":"AGENTS.md","before":{"type":"file","size":6,"hash":"2cead237cc874341a4fee37e7e51234d","executable":false},"mode":420,"after":{"type":"file","size":5,"hash":"9d5d95b801f8ca034f49e445f9db0ca2","executable":false}}
 Ours.
 
-"#];
+"#,
+    r#"{"version":1,"command":"import","root":"/another project","undoable":true,"paths":1}
+{"path":"gone.md","before":{"type":"file","size":6,"hash":"2cead237cc874341a4fee37e7e51234d","executable":true},"after":null}
+Ours.
+
+"#,
+];
 /// Each is a project before a run, then the files that the run writes.
 pub const RUNS: &[&str] = &[
     "-- a.md --\n{\"path\":\"b\",\"before\":null}\n\n-- b/c \"d\".md --\n-- e --\nStays.\n¦-- a.md --\n[2,[\"e\"]]\n\
@@ -31,6 +38,10 @@ pub const SWITCHES: &[&str] = &[
 ];
 pub const GIT_HOOKS: &[&str] =
     &["#!/usr/bin/env bash\nset -e\n. \"$(dirname \"$0\")/_/other.sh\"\nexec other \"$@\"", "echo plain\r\nexit 0\r\n"];
+pub const EXCLUDES: &[&str] = &[
+    "# git's own\n*.o\n/mine",
+    "*.o\r\n# terret:begin\r\n# personal files of /other\r\n/other/a.md\r\n# terret:end\r\n/mine\r\n",
+];
 
 /// The folder in which a project's state lies.
 fn state_of(folder: &Folder) -> PathBuf {
@@ -129,5 +140,33 @@ pub fn git_hooks_reverse(input: &str) -> bool {
     assert!(read().lines().take(2).any(|line| line.starts_with("! command -v terret")), "{:?}", read());
     Edits::removing(&hooks).apply().expect("a writable folder");
     assert_eq!(read(), input);
+    true
+}
+
+/// A personal file is hidden in git's `info/exclude` while it exists, and every other pattern stays.
+pub fn excludes_reverse(input: &str) -> bool {
+    let ledger = format!("version 1\n\"a b.md\" file {}\n", "0".repeat(32));
+    let folder = Folder::of("");
+    let exclude = folder.root().join(".git/info/exclude");
+    project::write(&folder.root().join(".git/HEAD"), "ref: refs/heads/main\n");
+    project::write(&exclude, input);
+    let store = Store::open(&folder.beside("state"), &folder.root()).expect("a new store");
+    let (local, read) =
+        (RelPath::of(terret_apply::LOCAL_LEDGER_FILE), || fs::read_to_string(&exclude).unwrap_or_default());
+    let mut tree = folder.tree();
+    tree.stage_text(&local, &ledger).expect("a plain path");
+    // Such a section is this project's own.
+    if input.lines().any(|line| line.trim_end().ends_with("of /")) || accepted(store.commit(&tree, "sync")).is_none() {
+        assert_eq!(read(), input);
+        return false;
+    }
+    assert!(read().lines().any(|line| line == "/a\\ b.md"), "{:?}", read());
+    let mut tree = folder.tree();
+    tree.stage_removal(&local).expect("a file that is there");
+    store.commit(&tree, "clean").expect("what was just written can go");
+    let after = read();
+    assert!(after == input || input.contains("terret:begin") && !after.contains("/a\\ b.md"), "{after:?}");
+    let mut patterns = input.lines().map(str::trim).filter(|line| !line.contains(['#', '\r', '\u{feff}']));
+    assert!(patterns.all(|pattern| after.contains(pattern)), "{after:?}");
     true
 }

@@ -10,6 +10,9 @@ const FINDINGS: &[(&str, &str)] = &[
     ("frontmatter", "---\na: 1\n-b:\n  c: 2\n---\n"),
     ("frontmatter", "---\na\0b: c\n---\n"),
     ("frontmatter", "---\n{a:' b}\n---\n"),
+    ("splitting", "it's"),
+    ("credits", "a--->b.md"),
+    ("listings", "¦a\n# b"),
 ];
 
 fn setting(name: &str) -> Option<String> {
@@ -31,7 +34,7 @@ fn attempt(law: &Law, input: &str) -> Result<bool, String> {
 #[test]
 fn what_fuzzing_found_stays_fixed() {
     for (name, text) in FINDINGS {
-        (LAWS.iter().find(|law| law.name == *name).unwrap().holds)(text);
+        (crate::named(name).unwrap().holds)(text);
     }
 }
 
@@ -39,6 +42,7 @@ fn what_fuzzing_found_stays_fixed() {
 fn every_law_holds_for_its_samples_and_for_seeded_damage() {
     let (chosen, mut broken) = (setting("LAWS"), Vec::new());
     for law in LAWS.iter().filter(|law| chosen.as_ref().is_none_or(|all| all.split(',').any(|it| it == law.name))) {
+        let started = std::time::Instant::now();
         for sample in law.samples {
             match attempt(law, sample) {
                 Ok(true) => {}
@@ -59,7 +63,7 @@ fn every_law_holds_for_its_samples_and_for_seeded_damage() {
                 Err(_) => {}
             }
         }
-        println!("{}: {rounds} cases, of which {reached} got to the claim", law.name);
+        println!("{}: {reached} of {rounds} cases got to the claim, in {:.0?}", law.name, started.elapsed());
         if reached * 10 < rounds {
             broken.push(format!("{}: only {reached} of {rounds} cases got to the claim", law.name));
         }

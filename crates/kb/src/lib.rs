@@ -13,7 +13,7 @@ mod init;
 mod layout;
 mod links;
 mod list;
-mod listing;
+pub mod listing;
 mod markdown;
 mod page;
 mod read;
