@@ -50,16 +50,15 @@ pub fn element(dialect: &Hooks, client: &str, name: &str, hook: &Hook, direct: &
     entry::native_element(dialect, &Hook { timeout: Some(hook.seconds()), ..hook.clone() }, &keys)
 }
 
-/// The plugin that runs these hooks, each by its shell text, if the client takes one that can. `scope` holds `user`
-/// or `local` where the plugin is such.
-pub fn module(dialect: &Hooks, hooks: &[(&Hook, String)], scope: &[&str], depth: usize) -> Option<String> {
+/// The plugin that runs these hooks, each by its shell text, if the client takes one that can.
+pub fn module(dialect: &Hooks, hooks: &[(&Hook, String)], personal: bool, depth: usize) -> Option<String> {
     let usual = entry::module(dialect, &[], depth).filter(|_| dialect.layout == HookLayout::ServerPlugin)?;
     let describe = |(hook, command): &(&Hook, String)| {
         let matcher = entry::spell(dialect, Matcher::Regex, &hook.event, &hook.tools);
         json!({"event": hook.event, "matcher": matcher, "command": command, "seconds": hook.seconds(), "closed": is_closed(hook)})
     };
     let settings = json!({
-        "scope": scope,
+        "scope": if personal { vec!["local"] } else { vec![] },
         "root": "../".repeat(depth),
         "hooks": hooks.iter().map(describe).collect::<Vec<_>>(),
         "tools": dialect.tools,

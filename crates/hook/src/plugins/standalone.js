@@ -26,7 +26,7 @@ const run = async (_surface, cwd, event, payload) => {
   const contexts = []
   for (const hook of hooks) {
     if (hook.event !== event || (hook.matcher && !new RegExp(hook.matcher).test(call.tool))) continue
-    const folder = scope.includes("user") ? cwd : fileURLToPath(new URL(root, import.meta.url))
+    const folder = fileURLToPath(new URL(root, import.meta.url))
     const done = spawnSync("sh", ["-c", hook.command], { cwd: folder, input: text, encoding: "utf8", timeout: hook.seconds * 1000 })
     if (done.status === 2 || (done.status !== 0 && hook.closed)) return { deny: done.stderr || "A hook refused this." }
     if (done.status !== 0) continue

@@ -33,12 +33,12 @@ impl<'a> Pass<'a> {
         let (hook, personal) = (&item.hook, item.meta.is_personal());
         let (sheet, _) = self.hook_sheet(target, dialect, &hook.event, personal)?;
         let command = |item: &HookItem| {
-            let (folder, root) = (item.ejected_folder(), if self.user { "$HOME" } else { "$(pwd)" });
+            let folder = item.ejected_folder();
             let folder = match folder.is_within(SOURCE_DIR) {
                 true => self.folder_of(item),
-                false => format!("\"{root}\"/{}", quote(folder.as_str())),
+                false => format!("\"$(pwd)\"/{}", quote(folder.as_str())),
             };
-            item.direct(dialect, &folder, self.user)
+            item.direct(dialect, &folder, false)
         };
         let runs_here = |other: &&HookItem| {
             let fires = dialect_for(target, &other.hook.event).is_ok() && other.hook.is_for(&target.client.id);
@@ -46,12 +46,7 @@ impl<'a> Pass<'a> {
         };
         let all: Vec<_> =
             self.policy.hooks.iter().filter(runs_here).map(|other| (&other.hook, command(other))).collect();
-        let scope: &[&str] = match (self.user, personal) {
-            (true, _) => &["user"],
-            (false, true) => &["local"],
-            (false, false) => &[],
-        };
-        let output = match direct::module(dialect, &all, scope, sheet.path.parts().count() - 1) {
+        let output = match direct::module(dialect, &all, personal, sheet.path.parts().count() - 1) {
             Some(text) => Output::new(sheet.path.clone(), Content::File(File::text(text))),
             None if has_lists(dialect) && !dialect.no_shell => {
                 // A client that runs another's entries would run the hook twice with one of its own.
