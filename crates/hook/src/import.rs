@@ -57,6 +57,7 @@ pub fn read_element(
     let grouped = element.get("hooks").and_then(Value::as_array);
     let read = |handler: &Value| {
         let mut keys = handler.as_object()?.clone();
+        keys.retain(|_, value| !value.is_null());
         let matcher = grouped.and(element.get("matcher")).cloned();
         keys.extend(matcher.map(|matcher| ("matcher".to_owned(), matcher)));
         read_handler(dialect, client, listed_event, keys)

@@ -34,8 +34,8 @@ pub fn read(entry: &Map<String, Value>, slot: &McpSlot, client: &Client) -> Opti
         value.as_array().cloned().unwrap_or_else(|| Vec::from_iter((!value.is_null()).then(|| value.clone())))
     };
     let mut words: Vec<Value> = list(&target).iter().chain(&list(&args)).map(&mut spell).collect();
-    let mut pairs: Map<String, Value> =
-        values.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), spell(&braced(value)))).collect();
+    let given = values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    let mut pairs: Map<String, Value> = given.map(|(name, value)| (name.clone(), spell(&braced(value)))).collect();
     let variable = |name: &Value| Some(format!("${{{}}}", name.as_str().or_else(|| name["name"].as_str())?));
     match named {
         Some(Value::Array(names)) => pairs.extend(names.iter().filter_map(|name| {
@@ -104,7 +104,7 @@ fn says_nothing(key: &str, value: &Value) -> bool {
 }
 
 fn named_transport(word: &str) -> Option<Transport> {
-    match word.to_lowercase().replace(['-', '_'], "").as_str() {
+    match word.trim().to_lowercase().replace(['-', '_'], "").as_str() {
         "stdio" | "local" => Some(Transport::Stdio),
         "http" | "streamablehttp" => Some(Transport::Http),
         "sse" => Some(Transport::Sse),
@@ -119,7 +119,7 @@ fn recognise<'a>(entry: &Map<String, Value>, slot: &'a McpSlot) -> Option<(Trans
     };
     let said = ["type", "transport"].into_iter().find_map(|key| named_transport(entry.get(key)?.as_str()?));
     let shapes = [&slot.stdio, &slot.http, &slot.sse];
-    if entry.get("type").is_some_and(|word| {
+    if entry.get("type").filter(|word| !word.is_null() && *word != "").is_some_and(|word| {
         said.is_none() && shapes.into_iter().flatten().all(|shape| shape.set.get("type") != Some(word))
     }) {
         return None;

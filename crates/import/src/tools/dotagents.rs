@@ -20,15 +20,25 @@ fn local(entry: &Value) -> Option<RelPath> {
     RelPath::new(entry["source"].as_str()?.strip_prefix("path:")?).ok()
 }
 
+fn name_of(entry: &Value) -> Option<&str> {
+    entry["name"].as_str().filter(|name| !name.trim().is_empty())
+}
+
 fn read(reader: &mut Reader<'_>) {
     if let Some((_, lock)) = reader.config(&["agents.lock"], Format::Toml) {
         let fetched = lock["skills"].as_object().into_iter().flatten().filter(|(_, entry)| local(entry).is_none());
         reader.found.installed_skills.extend(fetched.map(|(name, _)| name.clone()));
     }
     let Some((path, config)) = reader.config(&["agents.toml"], Format::Toml) else { return };
-    let entries = |key: &str| {
-        config[key].as_array().into_iter().flatten().map(|entry| (entry["name"].as_str().unwrap_or_default(), entry))
-    };
+    let list = |key: &str| config[key].as_array().into_iter().flatten();
+    let entries = |key: &str| list(key).filter_map(|entry| Some((name_of(entry)?, entry)));
+    for key in ["mcp", "skills", "subagents"] {
+        for (number, _) in (1..).zip(list(key)).filter(|(_, entry)| name_of(entry).is_none()) {
+            let message = format!("entry {number} of `[[{key}]]` has no `name`, so it was not taken");
+            let hint = "name it, then run `terret import --from dotagents`";
+            reader.report.diagnostics.push(Diagnostic::warning("not-imported", message).file(&path).hint(hint));
+        }
+    }
     reader.serve(&path, &words(&config["agents"]));
     for (name, entry) in entries("mcp") {
         let mut entry = entry.clone();
@@ -69,7 +79,7 @@ fn read(reader: &mut Reader<'_>) {
         reader.add(Incoming { id: ItemId::new(Kind::Agent, name), path: file, page, files: Vec::new() });
     }
     let mut settings = json!({});
-    for (event, entry) in entries("hooks").filter_map(|(_, entry)| Some((entry["event"].as_str()?, entry))) {
+    for (event, entry) in list("hooks").filter_map(|entry| Some((entry["event"].as_str()?, entry))) {
         add_hook(
             &mut settings,
             event,

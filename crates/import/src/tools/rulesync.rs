@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use terret_dialects::frontmatter;
-use terret_model::{Format, Kind, RelPath};
+use terret_model::{Diagnostic, Format, Kind, RelPath};
 
 use super::reader::{PORTABLE, Reader, add_hook, push, words};
 use super::{Incoming, Tool};
@@ -63,7 +63,13 @@ fn read(reader: &mut Reader<'_>) {
     if let Some((path, file)) =
         reader.config(&[".rulesync/permissions.jsonc", ".rulesync/permissions.json"], Format::Jsonc)
     {
-        reader.found.settings.push((path, permissions(&file["permission"])));
+        let (settings, unread) = permissions(&file["permission"]);
+        for rule in unread {
+            let message = format!("`{rule}` is set to none of `allow`, `ask` and `deny`, so it was not taken");
+            let hint = "correct it, then run `terret import --from rulesync`";
+            reader.report.diagnostics.push(Diagnostic::warning("not-imported", message).file(&path).hint(hint));
+        }
+        reader.found.settings.push((path, settings));
     }
     for path in [home.join(".aiignore"), RelPath::of(".rulesyncignore")] {
         reader.text(&path).into_iter().for_each(|text| reader.add_text(&path, "ignore", &text));
@@ -121,18 +127,24 @@ fn hooks(events: &Value) -> Value {
     settings
 }
 
-fn permissions(categories: &Value) -> Value {
+/// With the rules whose decision cannot be read.
+fn permissions(categories: &Value) -> (Value, Vec<String>) {
     const TOOLS: [&str; 10] =
         ["Bash", "Read", "Edit", "Write", "WebFetch", "WebSearch", "Grep", "Glob", "NotebookEdit", "Agent"];
-    let mut settings = json!({});
+    let (mut settings, mut unread) = (json!({}), Vec::new());
     for (category, patterns) in categories.as_object().into_iter().flatten() {
         let tool = TOOLS.into_iter().find(|tool| tool.eq_ignore_ascii_case(category)).unwrap_or(category);
-        for (pattern, decision) in
-            patterns.as_object().into_iter().flatten().filter_map(|(pattern, word)| Some((pattern, word.as_str()?)))
-        {
+        let whole = (!patterns.is_object()).then_some(("*", patterns));
+        let each = patterns.as_object().into_iter().flatten().map(|(pattern, word)| (pattern.as_str(), word));
+        for (pattern, word) in each.chain(whole) {
             let rule = if pattern == "*" { tool.to_owned() } else { format!("{tool}({pattern})") };
-            push(&mut settings["permissions"][decision], rule.into());
+            match word.as_str() {
+                Some(decision @ ("allow" | "ask" | "deny")) => {
+                    push(&mut settings["permissions"][decision], rule.into())
+                }
+                _ => unread.push(rule),
+            }
         }
     }
-    settings
+    (settings, unread)
 }

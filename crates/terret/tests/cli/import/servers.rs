@@ -75,3 +75,16 @@ fn a_server_that_is_switched_off_is_not_started_elsewhere() {
     assert!(project.read(".codex/config.toml").contains("enabled = false"));
     assert!(!project.exists(".mcp.json"));
 }
+
+#[test]
+fn a_null_is_no_value_and_a_padded_type_is_read() {
+    let project = imported(
+        r#"
+-- .mcp.json --
+{"mcpServers": {"a": {"type": null, "command": "a", "env": {"KEY": null}}, "b": {"type": " sse ", "url": "https://example.com"}}}
+"#,
+        "--clients claude,gemini",
+    );
+    assert_eq!(project.read_json(".gemini/settings.json")["mcpServers"]["a"], serde_json::json!({"command": "a"}));
+    assert_eq!(source(&project)["b"]["type"], "sse");
+}

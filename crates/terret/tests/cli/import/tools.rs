@@ -157,3 +157,18 @@ fn an_old_source_is_read_again_only_when_asked() {
     project.run("import --from ruler").ok();
     assert_eq!(project.read(".terret/rules/b.md"), "Second.\n");
 }
+
+#[test]
+fn an_entry_that_cannot_be_taken_is_named() {
+    let project = sandbox(
+        "-- agents.toml --\nagents = [\"claude\"]\n[[skills]]\nsource = \"path:./own\"\n\
+         -- own/SKILL.md --\n---\nname: own\ndescription: About\n---\nOwn.\n",
+    );
+    init(&project, "").says("agents.toml: entry 1 of `[[skills]]` has no `name`");
+    assert!(!project.exists(".terret/skills"));
+
+    let project = sandbox("-- rulesync.jsonc --\n{\"targets\": [\"claudecode\"]}\n");
+    project.write(".rulesync/permissions.json", r#"{"permission": {"bash": {"rm *": "DENY"}, "webfetch": "deny"}}"#);
+    init(&project, "").says("`Bash(rm *)` is set to none of");
+    assert_eq!(project.read_json(".claude/settings.json")["permissions"], serde_json::json!({"deny": ["WebFetch"]}));
+}
