@@ -119,25 +119,6 @@ def sent(client: str, folder: Path) -> str:
     return "\n".join(strings(json.loads(turns[0]))) if turns else ""
 
 
-def deferred(folder: Path, deliveries: list[Any], request: str) -> set[str]:
-    """The lines that a client may get later instead of at once.
-
-    They are those of a rule with globs, those of a command that the user invokes as a skill, and the description of a
-    skill that the client still names, if terret has reported that its list is over the client's cap.
-    """
-    lines: set[str] = set()
-    for delivery in deliveries:
-        for path in (folder / path for path in delivery["paths"] if (folder / path).is_file()):
-            front = FRONTMATTER.match(path.read_text())
-            key = {"rule": "paths|applyTo", "command": "disable-model-invocation"}.get(delivery["kind"])
-            if key and front and re.search(f"^({key}):", front[1], re.MULTILINE):
-                lines.update(prose(path))
-            is_over = any(problem["kind"] == "over-cap" for problem in delivery["problems"])
-            if is_over and front and path.parent.name in request:
-                lines.update(description(path), (line for line in prose(path) if line in front[1]))
-    return lines
-
-
 def committed(name: str) -> Path:
     folder = corpus(name)
     run("git", "add", "--all", cwd=folder)
@@ -200,12 +181,7 @@ def check_clients(name: str, pool: ThreadPoolExecutor) -> None:
         before, after = first.result(), second.result()
         had = {sign for sign in signs if sign in before}
         expect(had, f"{name}: {client} was sent {len(had)} of the repository's lines before", before[:500])
-        missing = (
-            had
-            - {sign for sign in had if sign in after}
-            - deferred(new, [it for it in deliveries if it["client"] == client], after)
-        )
-        equal(sorted(missing), [], f"{name}: {client} gets all of them after")
+        equal(sorted(sign for sign in had if sign not in after), [], f"{name}: {client} gets all of them after")
         twice = (
             it
             for it in deliveries

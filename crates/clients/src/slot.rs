@@ -115,6 +115,8 @@ pub struct Slot {
     /// Its items are listed among the skills, and a skill of the same name wins.
     pub among_skills: bool,
     pub listing: Listing,
+    /// An item without a description is listed by this many of its first lines, headings aside. Absent: by its first.
+    pub summary_lines: Option<usize>,
     /// Files whose existence switches this slot off.
     pub unless: Vec<RelPath>,
     /// `path` is no folder but one structured file, with an element of this list for each item.
@@ -194,6 +196,8 @@ pub struct Declared {
 pub struct Globs {
     pub key: String,
     pub style: GlobStyle,
+    /// A key that the client reads in its place, where a file has both.
+    pub overridden_by: Option<String>,
     /// Other keys that such a rule gets.
     #[serde(default)]
     pub set: Keys,
@@ -285,6 +289,18 @@ impl Slot {
         self.fields.values().any(|native| native == key)
             || self.globs.as_ref().is_some_and(|globs| globs.key == key)
             || maps.into_iter().chain(modes.into_iter().flatten()).any(|keys| keys.contains_key(key))
+    }
+
+    /// Whether this native key limits what a subagent may do.
+    pub fn restricts(&self, key: &str) -> bool {
+        let limits = |portable: &&str| self.fields.get(*portable).is_some_and(|native| native == key);
+        self.readonly.contains_key(key) || ["tools", "disallowedTools"].iter().any(limits)
+    }
+
+    /// The globs that the client finds in a rule's keys.
+    pub fn globs_in(&self, front: &terret_model::Front) -> Vec<String> {
+        let mut keys = self.globs.iter().flat_map(|globs| globs.overridden_by.iter().chain([&globs.key]));
+        keys.find_map(|key| front.list(key)).unwrap_or_default()
     }
 
     /// The name of the item in a file of this name, if the client reads such a file here.

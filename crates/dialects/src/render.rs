@@ -105,7 +105,10 @@ pub fn render(document: &Document, trigger: &Trigger, reader: &Reader<'_>) -> Op
     for field in addressed_to(&document.native, reader.target).flat_map(|keys| &keys.0) {
         // Native keys of another kind mean nothing to a skill, and a null removes a key.
         if reader.kind != kind || slot.syntax == Syntax::Plain {
-            remarks.lost(format!("the `x-` key `{}` has no place in this form", field.key), "remove the key");
+            let restricts = !field.value.is_null() && reader.target.slots(kind).any(|own| own.restricts(&field.key));
+            let loss = if restricts { ProblemKind::Widened } else { ProblemKind::Lost };
+            let problem = Problem::new(loss, format!("the `x-` key `{}` has no place in this form", field.key));
+            remarks.problems.push(problem.hint("remove the key"));
         } else if field.value.is_null() {
             front.take(&field.key);
         } else {

@@ -6,14 +6,14 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 use terret_apply::Ledger;
 use terret_clients::{ConfigFile, Registry, Target};
-use terret_dialects::Vocabulary;
 use terret_dialects::parse::Page;
+use terret_dialects::{Credit, Vocabulary};
 use terret_model::{Audience, Format, INSTRUCTIONS_FILE, ItemId, Ownership, RelPath, Result, SOURCE_DIR};
 use terret_plan::Ignored;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
-use crate::documents::Arrival;
+use crate::documents::{Arrival, Preloaded};
 use crate::{Options, Report, config};
 
 pub(crate) const IGNORED: &str = "git ignores it, so it may be personal (`import --include-ignored` takes it)";
@@ -40,12 +40,13 @@ pub(crate) struct Import<'a> {
     pub skill_dirs: Vec<RelPath>,
     /// Another tool's output was kept out of git, and terret's should be too.
     pub output_was_ignored: bool,
-    /// The rules of blocks that terret wrote from a source that is gone, each with the file that held it.
-    pub orphans: Vec<(ItemId, RelPath, Page)>,
+    /// The rules of blocks that terret wrote from a source that is gone, each with its file and comment.
+    pub orphans: Vec<(ItemId, RelPath, Page, Credit)>,
     /// The project has terret's output, and neither the source nor the ledger of it.
     pub is_orphaned: bool,
     /// The documents that this import wrote to the source.
     pub arrivals: Vec<Arrival>,
+    pub preloaded: Vec<Preloaded<'a>>,
     ignored: Ignored,
     tracked: OnceCell<HashSet<String>>,
     emptied: BTreeSet<RelPath>,
@@ -80,6 +81,7 @@ impl<'a> Import<'a> {
             orphans: Vec::new(),
             is_orphaned: false,
             arrivals: Vec::new(),
+            preloaded: Vec::new(),
             ignored: Ignored::default(),
             tracked: OnceCell::new(),
             emptied: BTreeSet::new(),

@@ -90,6 +90,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     if is_new {
         import.look_for_orphans()?;
     }
+    import.note_preloaded();
     import.instructions(&migrations)?;
     import.servers(&migrations)?;
     import.policy(&migrations, is_new)?;

@@ -1,6 +1,7 @@
-//! Importing terret's own output, with its source and ledger gone, gives that source again.
+//! Importing terret's own output gives its source again, whether that was deleted or ejected.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -9,12 +10,15 @@ use proptest::test_runner::{Config as Runs, RngSeed, TestRunner};
 use serde_json::json;
 use terret_apply::Ledger;
 use terret_clients::Registry;
-use terret_import::Options;
-use terret_model::{CONFIG_FILE, Form, ItemId, RelPath, SOURCE_DIR};
+use terret_import::{Ejection, Options};
+use terret_model::{CONFIG_FILE, Form, ItemId, Kind, Meta, RelPath, SOURCE_DIR};
+use terret_policy::Policy;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
+
+const HOOKS: &str = ".terret/hooks";
 
 type Files = Vec<(String, String)>;
 
@@ -22,7 +26,37 @@ fn text(lines: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(select(lines), 1..4).prop_map(|lines| lines.join("\n") + "\n")
 }
 
-fn any_source() -> impl Strategy<Value = Files> {
+/// `clients` and `except` keys that keep one of the clients in or out, or name one that is not served.
+fn audience(clients: &[&str]) -> impl Strategy<Value = String> + use<> {
+    let (first, last) = (clients[0], clients[clients.len() - 1]);
+    let stranger = if first == "kiro" { "codex" } else { "kiro" };
+    let mut keys = vec![String::new(), format!("clients: [{first}]\n"), format!("except: [{stranger}]\n")];
+    keys.extend((first != last).then(|| format!("except: [{last}]\n")));
+    select(keys)
+}
+
+fn any_hook() -> impl Strategy<Value = Files> {
+    let events = &["event = \"PreToolUse\"\ntools = [\"Bash\"]", "event = \"PostToolUse\"", "event = \"SessionStart\""];
+    let commands = &["\"./run.sh\"", "[\"./run.sh\", \"a b\"]", "\"echo 'it' | cat\""];
+    let rest = &["", "timeout = 45\n", "# Why.\non_error = \"deny\"\n"];
+    (select(events), select(commands), select(rest)).prop_map(|(event, command, rest)| {
+        vec![
+            (format!("{HOOKS}/guard/hook.toml"), format!("{event}\ncommand = {command}\n{rest}")),
+            (format!("{HOOKS}/guard/run.sh"), "#!/bin/sh\nexit 2\n".to_owned()),
+        ]
+    })
+}
+
+fn any_source(clients: &[&str]) -> impl Strategy<Value = Files> + use<> {
+    let audiences = prop::collection::vec(audience(clients), 5);
+    (any_items(), audiences).prop_map(|(mut files, audiences)| {
+        let documents = files.iter_mut().filter(|(path, text)| !path.contains("/skills/") && text.starts_with("---\n"));
+        documents.zip(audiences).for_each(|((_, text), keys)| text.insert_str("---\n".len(), &keys));
+        files
+    })
+}
+
+fn any_items() -> impl Strategy<Value = Files> {
     const PROSE: &[&str] = &[
         "# Title",
         "Plain: text, \"quoted\" and 'not'.",
@@ -32,7 +66,10 @@ fn any_source() -> impl Strategy<Value = Files> {
     ];
     const PROMPTS: &[&str] =
         &["Do it to $ARGUMENTS.", "First $0, then $1.", "Look at !`git status` first.", "It costs $1.50."];
-    let about = || select(&["Use it.", "Scope: billing #1.", "\"Quoted\" [text]."][..]).prop_map(|text| json!(text));
+    let about = || {
+        select(&["Use it.", "Scope: billing #1.", "\"Quoted\" [text].", "System --> @a.md"][..])
+            .prop_map(|text| json!(text))
+    };
     let globs = select(vec![json!(["*.rs"]), json!(["src/**/*.ts", "**/*.css"])]);
     let tools = select(&["", "tools: [Read, Grep, Glob]\n"][..]);
     let server = select(vec![
@@ -47,7 +84,8 @@ fn any_source() -> impl Strategy<Value = Files> {
             let manual = if manual { "disable-model-invocation: true\n" } else { "" };
             let files = [
                 ("AGENTS.md".to_owned(), format!("Root.\n{root}")),
-                (".terret/rules/always.md".into(), format!("Always.\n{always}")),
+                (".terret/rules/always.md".into(), format!("---\ndescription: {about}\n---\nAlways.\n{always}")),
+                (".terret/rules/bare.md".into(), "Bare.\n".to_owned()),
                 (
                     ".terret/rules/scoped.md".into(),
                     format!("---\ndescription: {about}\nglobs: {globs}\n---\nScoped.\n{scoped}"),
@@ -73,10 +111,12 @@ fn any_source() -> impl Strategy<Value = Files> {
     )
 }
 
-/// Stages a sync, and gives the source's items with the ids of those that arrived whole.
-fn sync(tree: &mut Tree) -> (Items, BTreeMap<ItemId, bool>) {
+/// Stages a sync, and then with `eject` that too. Gives the source's items with the ids of those that arrived whole.
+fn sync(tree: &mut Tree, eject: bool) -> (Items, BTreeMap<ItemId, bool>) {
     let (config, ledger) = (Config::read(tree, &REGISTRY, None).unwrap(), Ledger::read(tree).unwrap());
     let source = terret_source::load(tree, &config, &REGISTRY, &[]).unwrap();
+    let mut policy = Policy::load(tree, &config, &REGISTRY, &[]).unwrap();
+    policy.standalone = eject;
     let targets = REGISTRY.targets(&config.clients).unwrap();
     let input = terret_plan::Input {
         tree,
@@ -86,8 +126,20 @@ fn sync(tree: &mut Tree) -> (Items, BTreeMap<ItemId, bool>) {
         targets: &targets,
         personal_targets: &[],
     };
-    let plan = terret_policy::Policy::default().plan(input).unwrap();
+    let plan = policy.plan(input).unwrap();
     assert_eq!(terret_apply::reconcile(tree, &ledger, &plan.outputs, &Default::default()).unwrap(), []);
+    if eject {
+        let ejection = Ejection {
+            registry: &REGISTRY,
+            targets: &targets,
+            items: source.shared.metas().chain(policy.metas()).collect(),
+            documents: &source.shared.documents,
+            servers: &source.shared.servers,
+            hooks: &policy.hooks,
+            deliveries: &plan.deliveries,
+        };
+        terret_import::eject(tree, &ejection).unwrap();
+    }
     let mut arrived = BTreeMap::new();
     for delivery in plan.deliveries.iter().filter(|delivery| delivery.form != Form::None) {
         *arrived.entry(delivery.item()).or_default() |= delivery.problems.is_empty();
@@ -104,8 +156,8 @@ fn output(tree: &Tree) -> BTreeMap<RelPath, String> {
     files.map(|(path, _)| (path.clone(), tree.read_text(&path).unwrap().unwrap())).collect()
 }
 
-/// What an item says, whatever its spelling. A form without keys has no place for a description.
-fn meaning(items: &Items, id: &ItemId, whole: bool, described: bool) -> String {
+/// What an item says, whatever its spelling. Without a comment, a form has no place for the keys that it lacks.
+fn meaning(items: &Items, id: &ItemId, whole: bool, described: bool, credited: bool) -> String {
     if let Some(server) = items.servers.iter().find(|server| server.meta.id == *id) {
         return format!(
             "{:?}",
@@ -114,63 +166,93 @@ fn meaning(items: &Items, id: &ItemId, whole: bool, described: bool) -> String {
     }
     let Some(item) = items.documents.iter().find(|item| item.meta.id == *id) else { return "absent".into() };
     let keys = whole.then(|| (item.trigger(), item.is_manual(), item.front.list("tools"), &item.native, &item.files));
-    format!("{:?}", (item.body.trim(), keys, described.then(|| item.description())))
+    let about = (described || (credited && id.kind == Kind::Rule)).then(|| item.front.text("description"));
+    format!("{:?}", (item.body.trim(), keys, about, credited.then_some(&item.meta.audience)))
 }
 
-fn round_trip(clients: &[&str], files: &Files) -> Result<(), TestCaseError> {
-    let folder = tempfile::tempdir().unwrap();
-    let mut tree = Tree::new(folder.path());
+fn project(folder: &Path, clients: &[&str], files: &Files) -> Tree {
+    let mut tree = Tree::new(folder);
     tree.stage_text(&RelPath::of(CONFIG_FILE), &format!("clients = {}\n", json!(clients))).unwrap();
     files.iter().for_each(|(path, text)| tree.stage_text(&RelPath::of(path), text).unwrap());
-    let (source, arrived) = sync(&mut tree);
-    let first = output(&tree);
-    tree.stage_removal(&RelPath::of(SOURCE_DIR)).unwrap();
+    tree
+}
+
+fn import(tree: &mut Tree, clients: &[&str]) -> Items {
     let options = Options { clients: clients.iter().map(|id| (*id).to_owned()).collect(), ..Options::default() };
-    terret_import::stage(&mut tree, &REGISTRY, &options).unwrap();
-    let (mut again, _) = sync(&mut tree);
-    // A format that has neither subfolders nor comments keeps only the flat name.
-    for item in &mut again.documents {
-        let flat = |own: &&terret_model::Document| own.kind() == item.kind() && own.flat_name() == item.name();
-        let has_comment = first.values().any(|text| text.contains("from .terret/commands/"));
-        if let Some(own) = source.documents.iter().find(flat).filter(|_| !has_comment) {
-            item.meta.id = own.meta.id.clone();
-        }
-    }
-    for id in source.metas().map(|meta| &meta.id).filter(|id| arrived.contains_key(id)) {
-        let described =
-            again.documents.iter().any(|item| item.meta.id == *id && item.front.text("description").is_some());
-        prop_assert_eq!(
-            meaning(&again, id, arrived[id], described),
-            meaning(&source, id, arrived[id], described),
-            "{}",
-            id
-        );
-    }
-    prop_assert_eq!(
-        again.metas().filter(|meta| !arrived.contains_key(&meta.id)).collect::<Vec<_>>(),
-        Vec::<&terret_model::Meta>::new()
-    );
-    let second = output(&tree);
+    terret_import::stage(tree, &REGISTRY, &options).unwrap();
+    sync(tree, false).0
+}
+
+fn same_output(tree: &Tree, first: &BTreeMap<RelPath, String>) -> Result<(), TestCaseError> {
+    let second = output(tree);
     for path in first.keys().chain(second.keys()) {
         prop_assert_eq!(second.get(path), first.get(path), "{}", path);
     }
     Ok(())
 }
 
-#[test]
-fn every_dialect_reads_back_what_it_wrote() {
+fn round_trip(clients: &[&str], files: &Files) -> Result<(), TestCaseError> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut tree = project(folder.path(), clients, files);
+    let (source, arrived) = sync(&mut tree, false);
+    let first = output(&tree);
+    tree.stage_removal(&RelPath::of(SOURCE_DIR)).unwrap();
+    let mut again = import(&mut tree, clients);
+    let is_credited = |meta: &Meta| first.values().any(|text| text.contains(&format!("from {}", meta.path)));
+    // A format that has neither subfolders nor comments keeps only the flat name.
+    for item in &mut again.documents {
+        let flat = |own: &&terret_model::Document| own.kind() == item.kind() && own.flat_name() == item.name();
+        if let Some(own) = source.documents.iter().find(flat).filter(|own| !is_credited(&own.meta)) {
+            item.meta.id = own.meta.id.clone();
+        }
+    }
+    for meta in source.metas().filter(|meta| arrived.contains_key(&meta.id)) {
+        let (id, credited) = (&meta.id, is_credited(meta));
+        let described =
+            again.documents.iter().any(|item| item.meta.id == *id && item.front.text("description").is_some());
+        let [found, wanted] = [&again, &source].map(|items| meaning(items, id, arrived[id], described, credited));
+        prop_assert_eq!(found, wanted, "{}", id);
+    }
+    prop_assert_eq!(
+        again.metas().filter(|meta| !arrived.contains_key(&meta.id)).collect::<Vec<_>>(),
+        Vec::<&Meta>::new()
+    );
+    same_output(&tree, &first)
+}
+
+/// A hook's script is only in the source, so only `eject` leaves an output that holds the hook.
+fn hook_round_trip(clients: &[&str], files: &Files) -> Result<(), TestCaseError> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut tree = project(folder.path(), clients, files);
+    sync(&mut tree, false);
+    let first = output(&tree);
+    sync(&mut tree, true);
+    prop_assert!(!tree.is_file(&RelPath::of(CONFIG_FILE)).unwrap());
+    import(&mut tree, clients);
+    let hooks = tree.walk(&RelPath::of(HOOKS)).unwrap().into_iter().filter(|(_, entry)| *entry == Entry::File);
+    let mut hooks: Files = hooks.map(|(path, _)| (path.to_string(), tree.read_text(&path).unwrap().unwrap())).collect();
+    hooks.sort();
+    prop_assert_eq!(&hooks, files);
+    same_output(&tree, &first)
+}
+
+/// For each client by itself, and for six together.
+fn holds_for_all<S: Strategy<Value = Files>>(
+    sources: impl Fn(&[&str]) -> S,
+    law: fn(&[&str], &Files) -> Result<(), TestCaseError>,
+) {
     let cases = std::env::var("PROPTEST_CASES").ok().and_then(|more| more.parse().ok()).unwrap_or(6);
     let six = vec!["claude", "codex", "copilot", "cursor", "gemini", "opencode"];
     let mut failures = Vec::new();
-    for clients in REGISTRY.ids().map(|id| vec![id]).chain([six]) {
+    for (clients, seed) in REGISTRY.ids().map(|id| vec![id]).chain([six]).zip(1..) {
         let runs = Runs {
             cases,
-            rng_seed: RngSeed::Fixed(1),
+            rng_seed: RngSeed::Fixed(seed),
             failure_persistence: None,
             max_shrink_iters: 0,
             ..Runs::default()
         };
-        let outcome = TestRunner::new(runs).run(&any_source(), |files| round_trip(&clients, &files));
+        let outcome = TestRunner::new(runs).run(&sources(&clients), |files| law(&clients, &files));
         failures.extend(
             outcome
                 .err()
@@ -178,4 +260,14 @@ fn every_dialect_reads_back_what_it_wrote() {
         );
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_dialect_reads_back_what_it_wrote() {
+    holds_for_all(any_source, round_trip);
+}
+
+#[test]
+fn an_ejected_hook_comes_back_byte_for_byte() {
+    holds_for_all(|_| any_hook(), hook_round_trip);
 }

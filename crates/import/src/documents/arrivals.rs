@@ -1,36 +1,52 @@
 //! Holds the imported documents against the plan: no client may lose what its model was told of, and nothing may be
 //! bound for a folder that cannot be written.
 
+use std::collections::BTreeMap;
+
 use terret_clients::{Measure, Role, Target};
+use terret_dialects::parse::Page;
 use terret_dialects::{MANUAL, frontmatter};
 use terret_model::{Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 use terret_source::Config;
 use terret_tree::Entry;
 
-use super::Version;
+use super::{Seat, Version};
 use crate::import::Import;
 use crate::links::is_out_of_reach;
 use crate::prose;
 
 /// Up to this many items are named in a note.
 const NAMED: usize = 5;
+/// The longest description that Agent Skills allows.
+const DESCRIPTION: usize = 1024;
 
 /// A document that is new to the source.
 pub(crate) struct Arrival {
     id: ItemId,
-    source: RelPath,
-    /// The surfaces that had it in their model's list of skills.
-    listed_by: Vec<String>,
+    pub(super) source: RelPath,
+    /// The text of a rule that has globs.
+    pub(super) scoped_body: Option<String>,
+    /// The surfaces that had it in their model's list of skills, each with its `summary_lines`.
+    listed_by: BTreeMap<String, Option<usize>>,
 }
 
 impl Arrival {
-    pub(super) fn of(id: &ItemId, source: &RelPath, version: &Version<'_>) -> Self {
-        let mut listed_by = Vec::new();
-        for copy in version.copies.iter().filter(|copy| !copy.native.front.flag(MANUAL)) {
-            let seats = copy.seats.iter().filter(|seat| copy.kind == Kind::Skill || seat.slot.among_skills);
-            listed_by.extend(seats.map(|seat| seat.target.id.clone()));
+    pub(super) fn of(id: &ItemId, source: &RelPath, version: &Version<'_>, page: &Page) -> Self {
+        let mut listed_by = BTreeMap::new();
+        let (skills, others): (Vec<_>, Vec<_>) = version.copies.iter().partition(|copy| copy.kind == Kind::Skill);
+        // A skill wins over a command of its name.
+        let has_skill = |id: &str| skills.iter().flat_map(|copy| &copy.seats).any(|seat| seat.target.id == id);
+        for copy in skills.iter().chain(&others).filter(|copy| !copy.native.front.flag(MANUAL)) {
+            let lists =
+                |seat: &&Seat<'_>| copy.kind == Kind::Skill || (seat.slot.among_skills && !has_skill(&seat.target.id));
+            listed_by.extend(copy.seats.iter().filter(lists).map(|it| (it.target.id.clone(), it.slot.summary_lines)));
         }
-        Self { id: id.clone(), source: source.clone(), listed_by }
+        let is_scoped = id.kind == Kind::Rule && ["globs", "paths"].iter().any(|key| page.front.list(key).is_some());
+        Self { id: id.clone(), source: source.clone(), scoped_body: is_scoped.then(|| page.body.clone()), listed_by }
+    }
+
+    pub(super) fn names(arrivals: &[&Self]) -> String {
+        text::some_of(arrivals.iter().map(|arrival| &arrival.id), NAMED)
     }
 
     fn is(&self, delivery: &Delivery) -> bool {
@@ -45,6 +61,7 @@ impl Import<'_> {
         arrivals.retain(|it| {
             it.source.is_within(SOURCE_DIR) && self.tree.entry(&it.source).is_ok_and(|entry| entry == Some(Entry::File))
         });
+        self.keep_rules_loaded(&arrivals)?;
         let mut deliveries = if arrivals.is_empty() { return Ok(()) } else { self.deliveries() };
         if self.avoid_links(&arrivals, &deliveries)? | self.keep_commands_listed(&arrivals, &deliveries)? {
             deliveries = self.deliveries();
@@ -76,15 +93,15 @@ impl Import<'_> {
         plan().map(|plan| plan.deliveries).unwrap_or_default()
     }
 
-    fn edit_keys(&mut self, source: &RelPath, change: impl FnOnce(&mut Front)) -> Result<()> {
+    pub(super) fn edit_keys(&mut self, source: &RelPath, change: impl FnOnce(&mut Front, &str)) -> Result<()> {
         let text = text::normalise(&self.tree.read_text(source)?.unwrap_or_default()).into_owned();
         let (mut front, body) = frontmatter::parse(source, &text)?;
-        change(&mut front);
+        change(&mut front, body);
         self.tree.stage_text(source, &frontmatter::join(&front, body))
     }
 
     fn keep_from(&mut self, source: &RelPath, ids: &[String]) -> Result<()> {
-        self.edit_keys(source, |front| {
+        self.edit_keys(source, |front, _| {
             let mut except = front.list("except").unwrap_or_default();
             except.extend(ids.iter().filter(|id| !except.contains(id)).cloned().collect::<Vec<_>>());
             front.set("except", except);
@@ -114,7 +131,7 @@ impl Import<'_> {
                 let message = format!(
                     "this leads out of the project, so it is left alone, and {} does not get {}",
                     target.name,
-                    names(&blocked)
+                    Arrival::names(&blocked)
                 );
                 let hint = "put its content in its place, run `terret import`, and delete the items' `except` keys";
                 self.report.diagnostics.push(Diagnostic::warning("path-escapes", message).file(&slot.path).hint(hint));
@@ -126,21 +143,28 @@ impl Import<'_> {
 
     /// A command that becomes a skill is the user's alone, unless it says otherwise. True if anything changed.
     fn keep_commands_listed(&mut self, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<bool> {
-        let is_hidden = |arrival: &&Arrival| {
-            let mut own = deliveries.iter().filter(|it| arrival.is(it) && arrival.listed_by.contains(&it.surface));
-            arrival.id.kind == Kind::Command && own.any(|it| it.load.always.is_empty() && !it.load.on_demand.is_empty())
-        };
-        let hidden: Vec<&Arrival> = arrivals.iter().filter(is_hidden).collect();
-        for arrival in &hidden {
-            self.edit_keys(&arrival.source, |front| {
+        // A client that is new to the project has had nothing.
+        let users: Vec<&str> = self.served().filter(|it| self.is_detected(it)).map(|it| it.id.as_str()).collect();
+        let mut hidden = Vec::new();
+        for arrival in arrivals.iter().filter(|arrival| arrival.id.kind == Kind::Command) {
+            let own = deliveries.iter().filter(|it| arrival.is(it) && users.contains(&it.surface.as_str()));
+            let unlisted = own.filter(|it| it.load.always.is_empty() && !it.load.on_demand.is_empty());
+            let Some(lines) = unlisted.filter_map(|it| arrival.listed_by.get(&it.surface)).max() else { continue };
+            self.edit_keys(&arrival.source, |front, body| {
+                if let Some(lines) = lines.filter(|_| front.text("description").is_none()) {
+                    front.set("description", summary(body, lines));
+                }
                 if front.field(MANUAL).is_none() {
                     front.set(MANUAL, false);
                 }
             })?;
+            hidden.push(arrival);
         }
         if !hidden.is_empty() {
-            let message =
-                format!("a model could use {} unasked, and still can where they become skills", names(&hidden));
+            let message = format!(
+                "a model could use {} unasked, and still can where they become skills",
+                Arrival::names(&hidden)
+            );
             let hint = format!("to keep one for yourself, set its `{MANUAL}` to true");
             self.report.diagnostics.push(Diagnostic::note("listed-commands", message).hint(hint));
         }
@@ -153,7 +177,7 @@ impl Import<'_> {
         let Some(cap) = caps.find(|cap| cap.of == Measure::Catalogue && !cap.doubtful) else { return Ok(()) };
         let entry = |it: &Delivery| {
             let (about, path) = it.load.always.first().zip(it.paths.first())?;
-            let new = arrivals.iter().find(|own| own.is(it) && !own.listed_by.contains(&target.id));
+            let new = arrivals.iter().find(|own| own.is(it) && !own.listed_by.contains_key(&target.id));
             (path.name() == SKILL_FILE || it.kind == Kind::Command)
                 .then(|| (about.chars().count() + path.as_str().len(), new))
         };
@@ -179,7 +203,7 @@ impl Import<'_> {
         if !held.is_empty() {
             let message = format!(
                 "{} do not go to {}: they would crowd out of the list of {} what it had",
-                names(&held),
+                Arrival::names(&held),
                 prose::and(&ids),
                 target.name
             );
@@ -190,6 +214,11 @@ impl Import<'_> {
     }
 }
 
-fn names(arrivals: &[&Arrival]) -> String {
-    text::some_of(arrivals.iter().map(|arrival| &arrival.id), NAMED)
+/// A body's title and its first lines of text, for a client that listed it by either.
+fn summary(body: &str, lines: usize) -> String {
+    let said = || prose::lines(body).map(str::trim);
+    let title = said().next().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
+    let text = said().filter(|line| !line.starts_with('#')).take(lines).collect::<Vec<_>>().join(" ");
+    let parts: Vec<&str> = title.into_iter().chain([text.as_str()]).filter(|part| !part.is_empty()).collect();
+    parts.join(": ").chars().take(DESCRIPTION).collect()
 }

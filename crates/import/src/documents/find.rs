@@ -190,6 +190,7 @@ impl<'a> Import<'a> {
         }
         copy.unwrapped = migrations.iter().find_map(|tool| tool.unwrapped(&copy.native.body));
         copy.portable = parse::portable(&copy.native, &seat.reader(kind, &self.vocabulary));
+        copy.credit.iter().for_each(|credit| credit.restore_description(&mut copy.portable.front));
         name_subagent(&mut copy);
         let is_served = |seat: &Seat<'_>| self.serves(seat.target);
         let owners = || copy.seats.iter().filter(|seat| !seat.is_borrowed());

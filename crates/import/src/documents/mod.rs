@@ -8,6 +8,7 @@ mod find;
 mod merge;
 mod names;
 mod orphans;
+mod preloaded;
 mod write;
 
 use terret_clients::{Slot, Target};
@@ -17,6 +18,7 @@ use terret_model::{File, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, SOUR
 
 pub(crate) use arrivals::Arrival;
 pub(crate) use orphans::{rules_of, stood_in_for};
+pub(crate) use preloaded::Preloaded;
 pub(crate) use write::{add_native_keys, source_path};
 
 use crate::import::Import;

@@ -7,7 +7,7 @@ use terret_dialects::parse::Page;
 use terret_dialects::{Credit, MANUAL, WHEN, arguments};
 use terret_edit::block;
 use terret_model::{
-    BlockStyle, Field, Front, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger, split_list, text,
+    BlockStyle, Front, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger, split_list, text,
 };
 use terret_plan::RULE_MARK;
 
@@ -95,10 +95,9 @@ impl<'a> Import<'a> {
         let is_bridge = prose::lines(&lead).all(|line| line.starts_with('@'));
         kept.extend((!is_bridge).then_some(lead));
         let in_order = rules.is_sorted_by_key(|(credit, _)| credit.source.clone());
-        for (order, (Credit { source, keys }, mut body)) in rules.into_iter().enumerate() {
-            let mut front = Front(
-                keys.get("description").map(|about| Field::new("description", about.clone())).into_iter().collect(),
-            );
+        for (order, (credit, mut body)) in rules.into_iter().enumerate() {
+            let (mut front, source) = (Front::default(), credit.source.clone());
+            credit.restore_description(&mut front);
             if let Some((globs, rest)) = inlined(&body) {
                 front.set("globs", globs);
                 front.set("critical", true);
@@ -106,7 +105,7 @@ impl<'a> Import<'a> {
             }
             (!in_order).then(|| front.set("order", order));
             match item_at(&source) {
-                Some(id) => self.orphans.push((id, path.clone(), Page { front, body })),
+                Some(id) => self.orphans.push((id, path.clone(), Page { front, body }, credit)),
                 None if source.ends_with(INSTRUCTIONS_FILE) && self.tree.is_file(&RelPath::of(&source))? => {}
                 None => kept.push(body),
             }
@@ -120,8 +119,8 @@ impl<'a> Import<'a> {
 
     /// Adds the rules of blocks, and the items of which only a skill that stood in for them is left.
     pub(super) fn recover_orphans(&mut self, finds: &mut Finds<'a>) -> Result<()> {
-        for (id, path, page) in std::mem::take(&mut self.orphans) {
-            finds.copies.push(Copy::new(id.kind, &id.name, Origin::Block, path, page));
+        for (id, path, page, credit) in std::mem::take(&mut self.orphans) {
+            finds.copies.push(Copy { credit: Some(credit), ..Copy::new(id.kind, &id.name, Origin::Block, path, page) });
         }
         let stands_in_for_instructions = |copy: &mut Copy<'_>| {
             let source = copy.made_from().filter(|source| source.ends_with(INSTRUCTIONS_FILE));

@@ -83,7 +83,7 @@ impl<'a> Import<'a> {
             let copies =
                 copies.iter().flat_map(|copy| [copy.shown()].into_iter().chain(copy.links.iter().cloned())).collect();
             let id = ItemId::new(base.kind, name);
-            self.arrivals.extend((base.origin != Origin::Source).then(|| Arrival::of(&id, &source, version)));
+            self.arrivals.extend((base.origin != Origin::Source).then(|| Arrival::of(&id, &source, version, &page)));
             self.report.items.push(Item { id, source: source.clone(), copies });
             written.push((source, version.clients.as_ref()));
         }

@@ -67,7 +67,7 @@ impl Seen<'_> {
             let unlisted = self.item.kind == Kind::Command && !slot.among_skills;
             return if unlisted || by_file || front.holds(&slot.manual) { When::Asked } else { When::Picked };
         }
-        let globs = slot.globs.as_ref().and_then(|globs| front.list(&globs.key)).unwrap_or_default();
+        let globs = slot.globs_in(front);
         let everything = globs.iter().any(|glob| glob == "**" || glob == "**/*");
         let is_default = |keys: &Keys| {
             keys.is_empty() || (slot.always_by_default && keys.keys().all(|key| front.get(key).is_none()))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terret_clients::{Listing, OtherKeys, Role, Slot, Syntax};
+use terret_clients::{Listing, OtherKeys, Role, Syntax};
 use terret_dialects::{Native, addressed_to, body};
 use terret_model::{Form, Kind, Load, Problem, ProblemKind, Trigger};
 
@@ -171,7 +171,17 @@ impl Desk<'_> {
     fn load(self, seat: &Seat<'_>, native: &Native, about: &Arc<str>, inlined: bool) -> Load {
         let manual =
             native.front.holds(&seat.slot.manual) || (seat.slot.manual_file.is_some() && native.sidecar.is_some());
+        // `x-ID` may take the scope away for one client.
+        let is_unscoped = || {
+            let globs = seat.slot.globs_in(&native.front);
+            let always = seat.slot.always.as_ref();
+            always.is_some_and(|keys| native.front.holds(keys) || (keys.is_empty() && globs.is_empty()))
+                || globs.iter().any(|glob| glob == "**")
+        };
         let listed = match (seat.kind, &self.job.trigger) {
+            (Kind::Rule, Trigger::Globs(_)) if is_unscoped() => {
+                return Load { always: vec![native.body.clone()], on_demand: Vec::new() };
+            }
             (Kind::Rule, trigger) if inlined || *trigger == Trigger::Always => {
                 return Load { always: vec![native.body.clone()], on_demand: Vec::new() };
             }
@@ -215,7 +225,7 @@ impl Desk<'_> {
         let manual = if document.is_manual() { ProblemKind::Widened } else { ProblemKind::Lost };
         for field in want.front.0.iter().filter(|field| found.front.get(&field.key) != want.front.get(&field.key)) {
             let kind = match field.key.as_str() {
-                key if restricts(slot, key) => ProblemKind::Widened,
+                key if slot.restricts(key) => ProblemKind::Widened,
                 key if slot.manual.contains_key(key) => manual,
                 key if slot.knows(key) || given(key) => ProblemKind::Lost,
                 _ => continue,
@@ -287,12 +297,4 @@ impl Desk<'_> {
         }
         offers
     }
-}
-
-/// Whether this native key limits what a subagent may do.
-fn restricts(slot: &Slot, key: &str) -> bool {
-    slot.readonly.contains_key(key)
-        || ["tools", "disallowedTools"]
-            .iter()
-            .any(|portable| slot.fields.get(*portable).is_some_and(|native| native == key))
 }

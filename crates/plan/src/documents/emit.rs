@@ -1,7 +1,7 @@
 //! The outputs of a draft that was chosen.
 
 use terret_dialects::{Credit, file};
-use terret_model::{Content, Diagnostic, File, Kind, Output, Result, Trigger};
+use terret_model::{Content, Diagnostic, File, Kind, Output, Result};
 
 use super::job::{Desk, Draft, Shape};
 
@@ -38,12 +38,8 @@ impl Desk<'_> {
             let to = if ground.tree.is_home() { ground.spelt(&to) } else { to.relative_to(&link.folder()) };
             return Ok(vec![output(link, Content::Link(to))]);
         }
-        let credit = (document.kind() != Kind::Skill).then(|| {
-            let credit = Credit::new(&self.pass.ground.credit(&document.meta.path));
-            // A model may be sent the whole file of a skill or an always-on rule.
-            let is_sent = seat.kind == Kind::Skill || draft.inlined || self.job.trigger == Trigger::Always;
-            if is_sent { credit } else { credit.with_audience(&document.meta.audience) }
-        });
+        let credit = (document.kind() != Kind::Skill)
+            .then(|| Credit::new(&self.pass.ground.credit(&document.meta.path)).with_keys(document, &native.front));
         let text = file::render_with(seat.slot, &native.front, &native.body, credit.as_ref());
         // Most skills come out as they went in, and can share the source's bytes.
         let text = if *text == *document.text { document.text.clone() } else { text.into() };

@@ -125,7 +125,9 @@ impl Placer<'_, '_> {
             outputs.extend(desk.outputs(draft)?);
             if let Shape::Block(text) = &draft.shape {
                 let order = job.document.front.get("order").and_then(serde_json::Value::as_i64).unwrap_or(0);
-                let rule = BlockRule { order, source: desk.pass.ground.credit(&meta.path), text: text.clone() };
+                let credit = terret_dialects::Credit::new(&desk.pass.ground.credit(&meta.path));
+                let credit = credit.with_keys(&job.document, &Default::default());
+                let rule = BlockRule { order, credit, text: text.clone() };
                 self.routes.rules.entry(draft.path.clone()).or_default().push(rule);
             }
         }

@@ -6,12 +6,13 @@ use terret_model::{Content, Delivery, Problem, ProblemKind, RelPath};
 use super::Loaded;
 use crate::pass::Pass;
 
-/// The text for a comment, with each word that one of the surfaces refuses there split by a backslash.
-pub fn tolerable(mut text: String, targets: &[Target]) -> String {
+/// The text for a comment, with the second letter escaped in each word that one of the surfaces refuses there.
+pub fn tolerable(mut text: String, targets: &[Target], escape: fn(char) -> String) -> String {
     let words = targets.iter().flat_map(Target::instruction_slots).flat_map(|slot| &slot.refuses.in_comments);
     for word in words.filter(|word| word.len() > 1 && word.is_ascii() && !word.contains('\\')) {
-        while let Some(at) = text.to_ascii_lowercase().find(word.as_str()) {
-            text.insert(at + 1, '\\');
+        let places: Vec<usize> = text.to_ascii_lowercase().match_indices(word.as_str()).map(|(at, _)| at + 1).collect();
+        for at in places.into_iter().rev() {
+            text.replace_range(at..=at, &escape(text.as_bytes()[at].into()));
         }
     }
     text

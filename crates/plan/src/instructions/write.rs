@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use terret_clients::{Measure, Role, Target};
-use terret_dialects::{body, plain_name};
+use terret_dialects::{Credit, body, plain_name};
 use terret_model::{
     BlockStyle, Content, Delivery, Document, Form, Front, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Meta, Output,
     Problem, ProblemKind, RelPath, Result,
@@ -14,14 +14,14 @@ use super::{Loaded, Routes, limits};
 use crate::pass::Pass;
 use crate::switches::awaits;
 
-/// How the comment line before each rule of a block begins. The rule's source file and ` -->` follow.
-/// A backslash in that path stands for nothing.
+/// How the comment line before each rule of a block begins. The rule's [`Credit`] and ` -->` follow.
+/// A backslash in its path stands for nothing.
 pub const RULE_MARK: &str = "<!-- from ";
 
 #[derive(Debug, Clone)]
 pub(crate) struct BlockRule {
     pub order: i64,
-    pub source: RelPath,
+    pub credit: Credit,
     pub text: Arc<str>,
 }
 
@@ -33,9 +33,9 @@ fn block_text(rules: &[BlockRule], targets: &[Target]) -> String {
     let mut rules: Vec<&BlockRule> = rules.iter().collect();
     rules.sort_by_key(|rule| rule.order);
     let marked = |rule: &&BlockRule| {
-        let source = terret_dialects::Credit::new(&rule.source).source;
-        let source = limits::tolerable(source, targets);
-        format!("{RULE_MARK}{source} -->\n{}\n", rule.text.trim_matches('\n'))
+        let source = limits::tolerable(rule.credit.source.clone(), targets, |letter| format!("\\{letter}"));
+        let keys = limits::tolerable(rule.credit.tail(), targets, |letter| format!("\\u{:04x}", u32::from(letter)));
+        format!("{RULE_MARK}{source}{keys} -->\n{}\n", rule.text.trim_matches('\n'))
     };
     rules.iter().map(marked).collect::<Vec<_>>().join("\n")
 }
@@ -80,7 +80,11 @@ impl Routes {
             let lead = if bridge.imports {
                 format!("@{}\n", source.relative_to(&path.folder()))
             } else {
-                let own = BlockRule { order: 0, source, text: self.source(pass, &bridge.folder)?.text.as_str().into() };
+                let own = BlockRule {
+                    order: 0,
+                    credit: Credit::new(&source),
+                    text: self.source(pass, &bridge.folder)?.text.as_str().into(),
+                };
                 let own = (!own.text.trim().is_empty()).then(|| block_text(&[own], pass.targets));
                 own.into_iter()
                     .chain(root_block.clone().filter(|_| bridge.folder.is_root() && !pass.ground.tree.is_home()))

@@ -64,7 +64,7 @@ fn copies_and_links_become_one_item() {
         + "-- .claude/skills/ship -> ../../.agents/skills/ship --\n";
     let rules = "-- .cursor/rules/ts.mdc --\n---\nglobs: *.{ts,tsx}\n---\nTypes.\n\
         -- .github/instructions/typescript.instructions.md --\n---\ndescription: Types\napplyTo: \"*.ts,*.tsx\"\n---\nTypes.\n";
-    let project = imported(&(archive + rules), "");
+    let project = imported(&(archive + rules), SIX);
     let in_source =
         |text: &str| holding(&project, text).into_iter().filter(|path| path.starts_with(".terret/")).count();
     assert_eq!((in_source("Go."), in_source("Types.")), (1, 1));

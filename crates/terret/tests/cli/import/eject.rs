@@ -85,3 +85,67 @@ fn what_was_ejected_can_be_imported_again() {
     init(&project, "--clients claude,cline");
     assert_eq!(holding(&project, "In the API."), copies);
 }
+
+const RUNNING: &str = r#"
+-- .terret/terret.toml --
+clients = ["claude", "cursor", "gemini"]
+-- .terret/hooks/guard/hook.toml --
+event = "PreToolUse"
+command = "./guard.sh"
+-- .terret/hooks/guard/guard.sh +x --
+#!/bin/sh
+-- .terret/mcp.json --
+{"mcpServers": {"a": {"command": "echo", "args": ["${WORD:-none}"]}}}
+"#;
+
+#[test]
+fn ejected_hooks_and_launchers_come_back_as_they_were() {
+    let project = sandbox(RUNNING);
+    project.run("sync").ok();
+    let state = || {
+        let hooks =
+            ["hook.toml", "guard.sh"].map(|name| project.snapshot()[&format!(".terret/hooks/guard/{name}")].clone());
+        let files = [".terret/mcp.json", ".cursor/mcp.json", ".claude/settings.json", ".gemini/settings.json"];
+        (hooks, files.map(|path| project.read_json(path)))
+    };
+    let before = state();
+    project.run("eject").ok();
+    init(&project, "");
+    assert_eq!(state(), before);
+    assert!(!project.exists(".agents"));
+}
+
+#[test]
+fn an_ejected_entry_that_was_edited_keeps_its_script_and_runs_once() {
+    let project = sandbox(RUNNING);
+    project.run("eject").ok();
+    replace(&project, ".gemini/settings.json", "30000", "5000");
+    let edited = project.read_json(".gemini/settings.json")["hooks"].take();
+    init(&project, "");
+    assert_eq!(project.read_json(".gemini/settings.json")["hooks"], edited);
+    assert!(project.exists(".agents/hooks/guard/guard.sh"));
+    assert!(project.read(".terret/hooks/guard/hook.toml").contains("except = [\"gemini\"]"));
+}
+
+#[test]
+fn settings_that_an_import_would_not_give_back_are_kept() {
+    for (comment, stays) in [("", false), ("# Ask ops first.\n", true)] {
+        let project = sandbox("-- .terret/terret.toml --\nclients = [\"claude\"]\n");
+        project.write(".terret/settings.toml", format!("{comment}[permissions]\ndeny = [\"Bash(git push:*)\"]\n"));
+        project.run("eject").ok();
+        assert_eq!(project.exists(".terret/settings.toml"), stays);
+        init(&project, "");
+        assert_eq!(project.read(".terret/settings.toml").matches("git push").count(), 1);
+    }
+}
+
+#[test]
+fn a_rule_that_stayed_in_the_source_is_not_doubled() {
+    let project = sandbox(
+        "-- .terret/terret.toml --\nclients = [\"codex\"]\n-- AGENTS.md --\nRoot.\n-- .terret/rules/a.md --\n\
+         For all.\n<!-- terret:only claude -->\nFor one.\n<!-- terret:end -->\n",
+    );
+    project.run("eject").ok().says(".terret/rules/a.md: this stays");
+    init(&project, "--clients codex");
+    assert_eq!(project.read("AGENTS.md").matches("For all.").count(), 1);
+}

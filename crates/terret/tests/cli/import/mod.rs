@@ -1,6 +1,7 @@
 //! `init`, `import`, `adopt` and `eject`.
 
 mod adopt;
+mod audiences;
 mod documents;
 mod eject;
 mod instructions;
@@ -138,6 +139,14 @@ fn a_timeout_in_milliseconds_becomes_seconds() {
     let project = imported(&format!("-- .gemini/settings.json --\n{settings}\n"), "");
     assert!(project.read(".terret/hooks/lint/hook.toml").contains("timeout = 45\n"));
     assert_eq!(project.read_json(".gemini/settings.json")["hooks"]["BeforeTool"][0]["hooks"][0]["timeout"], 45000);
+}
+
+#[test]
+fn a_null_does_not_tie_a_hook_to_its_client() {
+    let settings =
+        r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./lint.sh", "timeout": null}]}]}}"#;
+    let project = imported(&format!("-- .claude/settings.json --\n{settings}\n"), "--clients claude,codex");
+    assert!(project.read(".codex/hooks.json").contains("Stop"));
 }
 
 #[test]
