@@ -61,7 +61,7 @@ impl Credit {
     /// Reads what [`Credit`] displays as.
     pub fn parse(text: &str) -> Self {
         let split = |(at, _): (usize, &str)| Some((&text[..at], serde_json::from_str(&text[at + WITH.len()..]).ok()?));
-        let (source, keys) = text.match_indices(WITH).find_map(split).unwrap_or((text, Map::new()));
+        let (source, keys) = text.match_indices(&format!("{WITH}{{")).find_map(split).unwrap_or((text, Map::new()));
         Self { source: source.to_owned(), keys }
     }
 

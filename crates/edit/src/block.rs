@@ -28,7 +28,17 @@ pub fn write(file: &RelPath, style: BlockStyle, text: &str, inner: &str) -> Resu
     let escaped = |line| [if looks_like_marker(style, line) { escape(style) } else { "" }, line, eol];
     let inner: String = normalise(inner).lines().flat_map(escaped).collect();
     Ok(match find(file, style, text)? {
-        Some(block) => [bom, &text[..block.inner.start], &inner, &text[block.inner.end..]].concat(),
+        Some(block) => {
+            let (above, below) = (&text[..block.inner.start], &text[block.inner.end..]);
+            let new = [above, &inner, below].concat();
+            // An open fence above may now close below, which would make the block an example.
+            let may_hide = style == BlockStyle::Markdown && (above.contains("```") || above.contains("~~~"));
+            if may_hide && find(file, style, &new)?.is_none_or(|now| now.whole.start != block.whole.start) {
+                let problem = Diagnostic::error("broken-block", "a code fence above this terret block is never closed");
+                return Err(problem.at(file, above.lines().count()).hint("close it above the block").into());
+            }
+            [bom, &new].concat()
+        }
         None => {
             // One line ending: an empty line after a finished line, or the end of an unfinished one.
             let (begin, end) = markers(style);

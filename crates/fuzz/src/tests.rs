@@ -12,6 +12,11 @@ const FINDINGS: &[(&str, &str)] = &[
     ("frontmatter", "---\n{a:' b}\n---\n"),
     ("splitting", "it's"),
     ("credits", "a--->b.md"),
+    ("credits", "tea with"),
+    ("paths", "./\\/a"),
+    ("paths", "./c:/a"),
+    ("ignores", "/!a"),
+    ("blocks", "```\n<!-- terret:begin -->\n```\n<!-- terret:end -->\n```\n"),
     ("listings", "¦a\n# b"),
 ];
 
@@ -36,6 +41,8 @@ fn what_fuzzing_found_stays_fixed() {
     for (name, text) in FINDINGS {
         (crate::named(name).unwrap().holds)(text);
     }
+    // YAML limits the length of a key that has no `?`.
+    crate::editors::text_stays_text(&"k".repeat(1100));
 }
 
 #[test]

@@ -67,6 +67,8 @@ pub fn imports_lose_nothing(input: &str) -> bool {
     }
     let conflicts = match project::sync(&mut tree, &[]) {
         Ok(conflicts) => conflicts,
+        // A file of the user's lies in the way, which no import can help.
+        Err(failure) if failure.0.iter().all(|error| error.code == "not-a-folder") => return false,
         Err(failure) => panic!("{} after import: {failure}", failure.0[0].code),
     };
     let after = texts(&tree);

@@ -198,6 +198,10 @@ impl PathPattern {
 }
 
 fn glob_matches(glob: &str, path: &str) -> bool {
+    // The matcher would take it for "everything else".
+    if glob.starts_with('!') {
+        return glob_matches(&format!("\\{glob}"), path);
+    }
     // The usual file systems of these two ignore case, so `.ENV` is `.env`.
     if cfg!(any(windows, target_os = "macos")) {
         return fast_glob::glob_match(glob.to_lowercase(), path.to_lowercase());
@@ -252,6 +256,8 @@ mod tests {
             ("/db/**", "dbx/a", false),
             ("src/*.rs", "src/a/b.rs", false),
             ("*.{pem,key}", "a/b.key", true),
+            ("./!a", "b", false),
+            ("./!a", "!a", true),
         ] {
             assert_eq!(PathPattern::parse(detail).matches(path), covered, "{detail} on {path}");
         }

@@ -31,13 +31,17 @@ impl RelPath {
 
     /// Checks untrusted text.
     pub fn new(text: &str) -> Result<Self, PathError> {
-        let drive = matches!(text.as_bytes(), [letter, b':', b'/', ..] if letter.is_ascii_alphabetic());
+        // `./` may stand before what would start an absolute path.
+        let path = Self::of(text);
+        let drive =
+            matches!(path.0.as_bytes(), [letter, b':'] | [letter, b':', b'/', ..] if letter.is_ascii_alphabetic());
         let windows_only = cfg!(windows) && text.contains([':', '\\']);
         let climbs = text.split(['/', '\\']).any(|part| part == "..");
-        if text.starts_with(['/', '\\']) || drive || windows_only || climbs || text.contains('\0') {
+        let rooted = text.starts_with('/') || path.0.starts_with('\\');
+        if rooted || drive || windows_only || climbs || text.contains('\0') {
             return Err(PathError(text.to_owned()));
         }
-        Ok(Self::of(text))
+        Ok(path)
     }
 
     /// A path from trusted text, such as a constant. Parts that would climb are dropped.

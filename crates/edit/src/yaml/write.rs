@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use crate::edit::is_empty;
 
+/// A longer key needs a `?` before it.
+const LONGEST_KEY: usize = 1000;
+
 pub fn document(value: &Value) -> String {
     block(value, "", "  ").map_or_else(|| inline(value), |lines| lines.join("\n")) + "\n"
 }
@@ -37,7 +40,8 @@ pub fn flow(value: &Value) -> String {
 }
 
 pub fn flow_pair(name: &str, value: &Value) -> String {
-    format!("{}: {}", string(name, true), flow(value))
+    let key = string(name, true);
+    format!("{}{key}: {}", if key.len() > LONGEST_KEY { "? " } else { "" }, flow(value))
 }
 
 /// The entries of a map or list that has any, each without its last line ending.
@@ -56,7 +60,9 @@ pub fn entry(name: Option<&str>, value: &Value, indent: &str, step: &str) -> Str
         let lines = block(value, &format!("{indent}  "), step).map(|lines| lines.join("\n"));
         return format!("{indent}- {}", lines.unwrap_or_else(|| inline(value)).trim_start_matches(' '));
     };
-    format!("{indent}{}:{}", string(name, false), after_colon(value, indent, step))
+    let key = string(name, false);
+    let key = if key.len() > LONGEST_KEY { format!("? {key}\n{indent}") } else { key };
+    format!("{indent}{key}:{}", after_colon(value, indent, step))
 }
 
 pub fn after_colon(value: &Value, indent: &str, step: &str) -> String {
