@@ -43,6 +43,8 @@ fn what_fuzzing_found_stays_fixed() {
     }
     // YAML limits the length of a key that has no `?`.
     crate::editors::text_stays_text(&"k".repeat(1100));
+    // The disk refuses this name only once its folder has been made.
+    crate::state::runs_are_undone(&format!("¦-- new/{} --\n", "n".repeat(300)));
 }
 
 #[test]

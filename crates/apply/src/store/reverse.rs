@@ -63,5 +63,7 @@ impl Reversal {
 
 /// Journals hold real paths. What is seen through a link that has since replaced a folder is another file.
 fn read_real(at: &Path) -> Result<Option<Node>> {
-    if at.ancestors().skip(1).any(Path::is_symlink) { Ok(None) } else { read_node(at) }
+    // Nothing lies at a name that the disk refuses, and the run that tried it must still be taken back.
+    let is_refused = at.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::InvalidFilename);
+    if is_refused || at.ancestors().skip(1).any(Path::is_symlink) { Ok(None) } else { read_node(at) }
 }
