@@ -127,9 +127,13 @@ impl Importer<'_> {
         let suffix = own.name().rfind('.').map_or("", |at| &own.name()[at..]);
         for (name, _) in self.tree.list(&own.folder())? {
             let path = own.folder().join(&name);
-            let text = self.tree.read_text(&path).ok().flatten();
-            let Some(text) = text.filter(|_| name.ends_with(suffix) && !self.ledger.owns_file(&path)) else { continue };
-            for (words, word) in native::read_prefix_rules(&text) {
+            if !name.ends_with(suffix) || self.ledger.owns_file(&path) {
+                continue;
+            }
+            let read = self.tree.read_text(&path);
+            let read = read.inspect_err(|failure| self.leave(&path, format!("it cannot be read: {failure}")));
+            let Ok(Some(text)) = read else { continue };
+            for (words, word) in native::read_prefix_rules(&terret_model::text::normalise(&text)) {
                 let decision =
                     decisions(dialect).find(|(decision, known)| **known == word && *decision != Decision::Allow);
                 if let Some(((decision, _), rule)) =

@@ -150,6 +150,15 @@ fn a_null_does_not_tie_a_hook_to_its_client() {
 }
 
 #[test]
+fn a_rules_program_is_read_behind_a_byte_order_mark_or_named_as_unreadable() {
+    let project = sandbox("");
+    project.write(".codex/rules/a.rules", "\u{feff}prefix_rule(pattern = [\"rm\"], decision = \"forbidden\")\r\n");
+    project.write(".codex/rules/b.rules", b"\xff\xfep\0");
+    init(&project, "").says(".codex/rules/b.rules:1: this file is not UTF-8 text");
+    assert!(project.read(".terret/settings.toml").contains("Bash(rm:*)"));
+}
+
+#[test]
 fn one_script_behind_two_clients_events_is_one_hook() {
     let project = imported(
         r#"
