@@ -38,7 +38,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         deliveries: &plan.deliveries,
     };
     let mut outcome = Outcome::default();
-    outcome.diagnostics = terret_import::eject(&mut tree, &ejection)?;
+    outcome.diagnostics.extend(terret_import::eject(&mut tree, &ejection)?);
     outcome.diagnostics.extend(losses(&before, &plan.deliveries));
     if !args.dry_run
         && !context.confirm(&mut outcome, "Remove .terret/ and keep the clients' files as plain files?", true)

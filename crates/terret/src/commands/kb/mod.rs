@@ -113,7 +113,7 @@ fn init(folder: &Path, title: Option<&str>, description: Option<&str>, context: 
 
 fn lint(folder: &Path, strict: bool) -> Result<Outcome> {
     let mut outcome = Outcome::default();
-    outcome.diagnostics = terret_kb::lint(folder)?;
+    outcome.diagnostics.extend(terret_kb::lint(folder)?);
     let number = |severity| outcome.diagnostics.iter().filter(|finding| finding.severity == severity).count();
     let (errors, warnings) = (number(Severity::Error), number(Severity::Warning));
     outcome.say(format!("{}, {}", count(errors, "error"), count(warnings, "warning")));
