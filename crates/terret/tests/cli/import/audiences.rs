@@ -126,3 +126,15 @@ A.
     assert_eq!(project.read_json(".terret/mcp.json")["mcpServers"]["a"]["clients"], serde_json::json!(["gemini"]));
     assert!(!project.exists(".mcp.json") && !project.exists(".gemini/skills") && !project.exists(".agents"));
 }
+
+#[test]
+fn a_description_in_the_block_has_no_word_that_a_client_refuses_and_comes_back() {
+    let project = sandbox(
+        "-- .terret/terret.toml --\nclients = [\"hermes\"]\n-- .terret/rules/a.md --\n---\ndescription: Secret systems\n---\nA.\n",
+    );
+    project.run("sync").ok().never_says("warning");
+    assert!(project.read("AGENTS.md").contains(r#"a.md with {"description":"S\u0065cret s\u0079stems"} -->"#));
+    project.remove(".terret");
+    init(&project, "--clients hermes");
+    assert_eq!(project.read(".terret/rules/a.md"), "---\ndescription: Secret systems\n---\nA.\n");
+}
