@@ -28,7 +28,12 @@ pub fn parse<'a>(file: &RelPath, text: &'a str) -> Result<(Front, &'a str)> {
             return Err(error.hint("move the long text into the body").into());
         }
         if line.trim_end() == "---" {
-            return Ok((fields(file, &text[from..at], first_line + 1)?, &text[at + line.len()..]));
+            let front = fields(file, &text[from..at], first_line + 1)?;
+            if let Some(field) = front.0.iter().find(|field| is_too_long(&field.key)) {
+                let error = broken(file, field.line, "this key is longer than YAML allows");
+                return Err(error.hint("shorten it, or indent the line if it goes on from the one above").into());
+            }
+            return Ok((front, &text[at + line.len()..]));
         }
         at += line.len();
     }
@@ -52,8 +57,9 @@ pub fn render(front: &Front) -> String {
             Some(spelling) => text.push_str(spelling),
             None => {
                 let (key, value) = (terret_edit::yaml_inline(&field.key.as_str().into()), &field.value);
-                // A bare key that holds a colon is valid YAML, but is cut short by readers that go line by line.
-                let key = if key.contains(':') && !key.starts_with('"') { Value::from(key).to_string() } else { key };
+                // Some bare keys are valid YAML, but are cut short or missed by readers that go line by line.
+                let is_misread = key.contains(':') || key_of(&format!("{key}:")).is_none();
+                let key = if is_misread && !key.starts_with('"') { Value::from(key).to_string() } else { key };
                 text.push_str(&format!("{key}: {}\n", terret_edit::yaml_inline(value)));
             }
         }
@@ -120,6 +126,13 @@ fn is_unsafe(c: char) -> bool {
     !matches!(c, '\n' | '\t') && terret_edit::is_special_in_yaml(c)
 }
 
+/// YAML ends a key on its value's line after 1,024 characters. One byte takes six at most once it is escaped.
+fn is_too_long(key: &str) -> bool {
+    const MOST: usize = 1000;
+    let spellings = || [terret_edit::yaml_inline(&key.into()), Value::from(key).to_string()];
+    key.len() * 6 > MOST && spellings().iter().any(|spelt| spelt.len() > MOST)
+}
+
 fn is_one_word(key: &str) -> bool {
     key.chars().all(|c| c.is_alphanumeric() || "_-.$/".contains(c))
 }
@@ -161,7 +174,8 @@ fn value_of(file: &RelPath, line: usize, key: &str, rest: &str, lines: &[&str]) 
             .is_some_and(|it| it.trim_matches([' ', '\n']) == rest)
         && let Some(value) = obvious(rest).filter(|value| !prose || value.is_string())
     {
-        return Ok((value, true));
+        // To YAML such a key is no string until it is quoted.
+        return Ok((value, !is_keyword(key)));
     }
     let yaml = |text: &str| {
         let parsed = terret_edit::parse(file, Format::Yaml, text)?;
@@ -208,12 +222,17 @@ fn value_of(file: &RelPath, line: usize, key: &str, rest: &str, lines: &[&str]) 
 fn obvious(text: &str) -> Option<Value> {
     let flat_list = text.starts_with('[') && text.matches(['[', '{']).count() == 1;
     if text.starts_with('"') || flat_list || matches!(text, "true" | "false") {
-        return serde_json::from_str(text).ok();
+        // JSON and YAML differ on large numbers.
+        let has_number = |value: &Value| value.as_array().is_some_and(|list| list.iter().any(Value::is_number));
+        return serde_json::from_str(text).ok().filter(|value| !has_number(value));
     }
-    let keyword = ["true", "false", "null"].iter().any(|word| text.eq_ignore_ascii_case(word));
     let plain =
         text.starts_with(char::is_alphabetic) && !text.contains(": ") && !text.contains(" #") && !text.ends_with(':');
-    (plain && !keyword && !text.contains(char::is_control)).then(|| text.into())
+    (plain && !is_keyword(text) && !text.contains(char::is_control)).then(|| text.into())
+}
+
+fn is_keyword(text: &str) -> bool {
+    ["true", "false", "null"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 fn unclosed(text: &str) -> Option<char> {

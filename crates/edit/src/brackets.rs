@@ -146,7 +146,7 @@ pub fn remove(text: &str, node: &Node, index: usize) -> Vec<Splice> {
     }
     let after = lines::skip_blanks(text, end);
     let ends_line = lines::break_after(text, after).is_some();
-    let closes = after == node.span.end - 1;
+    let closes = text[after..right.end].trim_start_matches([' ', '\t', '\r']).is_empty();
     let range = match own_line {
         Some(line_break) if ends_line || (closes && !left_gap.line_comment) => line_break..end,
         _ => entry.start..after,

@@ -86,13 +86,14 @@ pub fn prefix_rules_are_read(input: &str) -> bool {
 /// Patterns hide what another reader of the format hides, and a deny rule made of one hides no more than they do.
 pub fn ignores_agree_with_git(input: &str) -> bool {
     let mut theirs = ignore::gitignore::GitignoreBuilder::new("");
-    // That reader has braces, and other ideas than git of `**` beside a letter and of what brackets hold.
+    // That reader has braces, and other ideas than git of `**` beside a letter, `\/` and what brackets hold.
     // terret forgives a doubled slash, and any white space at a line's end.
     let is_shared = |line: &str| {
         let odd_stars = line.split('/').any(|part| part.contains("**") && part != "**");
         let odd_brackets = line.contains('[') && line.contains(['/', '!', '^', '\\']);
         let forgiven = line.contains("//") || line.trim_end() != line.trim_end_matches(' ');
-        !odd_stars && !odd_brackets && !forgiven && !line.contains(['{', '}', '\u{feff}'])
+        let escaped_slash = line.contains("\\/");
+        !odd_stars && !escaped_slash && !odd_brackets && !forgiven && !line.contains(['{', '}', '\u{feff}'])
     };
     if !input.lines().all(|line| is_shared(line) && theirs.add_line(None, line).is_ok()) {
         return false;

@@ -10,6 +10,11 @@ const FINDINGS: &[(&str, &str)] = &[
     ("frontmatter", "---\na: 1\n-b:\n  c: 2\n---\n"),
     ("frontmatter", "---\na\0b: c\n---\n"),
     ("frontmatter", "---\n{a:' b}\n---\n"),
+    ("frontmatter", "---\nnull: a\n---\n"),
+    ("frontmatter", "---\n\"//{}\":a\n---\n"),
+    ("ignores", "\\t*"),
+    ("json", "{\n  \"a\": 1\r}\n¦k¦1"),
+    ("frontmatter", "---\na: [-18446744073709551615]\n---\n"),
     ("splitting", "it's"),
     ("credits", "a--->b.md"),
     ("credits", "tea with"),
@@ -43,6 +48,7 @@ fn what_fuzzing_found_stays_fixed() {
     }
     // YAML limits the length of a key that has no `?`.
     crate::editors::text_stays_text(&"k".repeat(1100));
+    crate::sources::frontmatter_becomes_yaml(&format!("---\n{}: a\n---\n", "k".repeat(1100)));
     // The disk refuses this name only once its folder has been made.
     crate::state::runs_are_undone(&format!("¦-- new/{} --\n", "n".repeat(300)));
 }

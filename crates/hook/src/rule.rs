@@ -1,5 +1,6 @@
 //! Permission rules in Claude Code's spelling: `Bash(git push:*)`, `Read(./.env)`, `mcp__db`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -198,15 +199,27 @@ impl PathPattern {
 }
 
 fn glob_matches(glob: &str, path: &str) -> bool {
-    // The matcher would take it for "everything else".
-    if glob.starts_with('!') {
-        return glob_matches(&format!("\\{glob}"), path);
-    }
+    let glob = &*for_matcher(glob);
     // The usual file systems of these two ignore case, so `.ENV` is `.env`.
     if cfg!(any(windows, target_os = "macos")) {
         return fast_glob::glob_match(glob.to_lowercase(), path.to_lowercase());
     }
     fast_glob::glob_match(glob, path)
+}
+
+/// The matcher would take a first `!` for "everything else", and `\t` for a tab where git sees a `t`.
+fn for_matcher(glob: &str) -> Cow<'_, str> {
+    if !glob.starts_with('!') && !glob.contains('\\') {
+        return glob.into();
+    }
+    let (mut letters, mut plain) = (glob.chars(), String::from(if glob.starts_with('!') { "\\" } else { "" }));
+    while let Some(letter) = letters.next() {
+        match (letter == '\\').then(|| letters.next()).flatten() {
+            Some(escaped) if escaped.is_alphabetic() => plain.push(escaped),
+            escaped => plain.extend([letter].into_iter().chain(escaped)),
+        }
+    }
+    plain.into()
 }
 
 impl fmt::Display for Rule {
