@@ -6,6 +6,8 @@ use toml::{Table, Value};
 use crate::user::{self, Home};
 use crate::{BUILT_IN, Client, Level};
 
+/// The files of [`BUILT_IN`] as JSON, which is read several times faster than TOML.
+const AS_JSON: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/as_json.rs"));
 const EVERY_SURFACE: &Vec<String> = &Vec::new();
 /// The keys that a client does not take from the one that it is like.
 const OWN_KEYS: [&str; 5] = ["programs", "detect", "contradicted", "launch", "transcripts"];
@@ -17,11 +19,14 @@ pub struct Layer<'a> {
     pub text: &'a str,
     /// It is terret's or the user's own, not a project's.
     pub trusted: bool,
+    /// The same as `text`, for a built-in file.
+    pub json: Option<&'a str>,
 }
 
 impl<'a> Layer<'a> {
     pub fn built_in(id: &str, text: &'a str) -> Self {
-        Self { file: RelPath::of(&format!("{id}.toml")), text, trusted: true }
+        let json = AS_JSON.iter().find(|(known, _)| *known == id).map(|(_, json)| *json);
+        Self { file: RelPath::of(&format!("{id}.toml")), text, trusted: true, json }
     }
 
     fn invalid(&self, offset: Option<usize>, message: &str) -> Diagnostic {
@@ -33,7 +38,8 @@ impl<'a> Layer<'a> {
     /// Its keys, over those of the client that it is like.
     fn table(&self) -> Result<Table> {
         let invalid = |error: toml::de::Error| self.invalid(error.span().map(|span| span.start), error.message());
-        let own: Table = self.text.parse().map_err(invalid)?;
+        let ready = self.json.and_then(|json| serde_json::from_str(json).ok());
+        let own: Table = ready.map_or_else(|| self.text.parse().map_err(invalid), Ok)?;
         if !self.trusted && own.contains_key("launch") {
             let refusal = self.invalid(self.find("launch"), "a project's client file cannot name a program to launch");
             return Err(refusal.hint("move `launch` to a file of the same name in ~/.config/terret/clients/").into());
@@ -168,4 +174,17 @@ fn check_references(client: Client) -> std::result::Result<Client, String> {
         return Err(format!("`{id}` is not in `surfaces`"));
     }
     Ok(client)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_json_of_a_built_in_file_says_the_same_in_the_same_order() {
+        for (id, text) in BUILT_IN {
+            let ready: Table = serde_json::from_str(Layer::built_in(id, text).json.unwrap()).unwrap();
+            assert_eq!(format!("{ready:?}"), format!("{:?}", text.parse::<Table>().unwrap()), "{id}");
+        }
+    }
 }

@@ -24,8 +24,12 @@ struct Entry {
 impl Entry {
     fn layers(&self, id: &str) -> Vec<Layer<'_>> {
         let custom = self.custom.iter().enumerate();
-        let custom =
-            custom.map(|(rank, (file, text))| Layer { file: file.clone(), text, trusted: rank < self.trusted });
+        let custom = custom.map(|(rank, (file, text))| Layer {
+            file: file.clone(),
+            text,
+            trusted: rank < self.trusted,
+            json: None,
+        });
         self.built_in.map(|text| Layer::built_in(id, text)).into_iter().chain(custom).collect()
     }
 }

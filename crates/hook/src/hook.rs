@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use terret_model::text::{normalise, parse_toml, suggest};
 use terret_model::{Audience, Diagnostic, Result};
 
-use crate::toml_file::{line_of_key, unknown_key};
+use crate::toml_file::{line_of_key, plain_keys, unknown_key};
 use crate::{event, rule};
 use terret_clients::Reply;
 
@@ -91,7 +91,9 @@ impl Hook {
     /// Reads a `hook.toml`. Unknown keys are left for [`Self::check`], so that the runner bears with a newer source.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let hint = "a hook needs `event = \"PreToolUse\"` and `command = \"./script.sh\"`";
-        let mut hook: Self = parse_toml(file, &normalise(text), "bad-hook", hint)?;
+        let text = normalise(text);
+        let plain = plain_keys(&text).and_then(|keys| serde_json::from_value(keys.into()).ok());
+        let mut hook: Self = plain.map_or_else(|| parse_toml(file, &text, "bad-hook", hint), Ok)?;
         if let Some(known) = event::known(&hook.event).filter(|_| hook.command.is_some()) {
             known.clone_into(&mut hook.event);
         }

@@ -1,5 +1,6 @@
-//! The lines of keys in the TOML files of this crate, for errors.
+//! The TOML files of this crate, line by line.
 
+use serde_json::{Map, Value};
 use terret_model::Diagnostic;
 use terret_model::text::suggest;
 
@@ -16,4 +17,67 @@ pub fn unknown_key(file: &str, text: &str, key: &str, known: &[&'static str]) ->
     Diagnostic::error("unknown-key", format!("there is no key `{key}` here"))
         .at(file, line_of_key(text, key))
         .hint(suggest(key, known.iter().copied()))
+}
+
+/// The keys of a file whose every value is on one line and is spelt as in JSON. `None` if it needs a TOML parser,
+/// which for a few dozen hooks would take longer than the rest of the runner.
+pub fn plain_keys(text: &str) -> Option<Map<String, Value>> {
+    if text.contains(|c: char| c.is_control() && c != '\n') {
+        return None;
+    }
+    let mut keys = Map::new();
+    for line in text.lines().map(|line| line.trim_matches(' ')).filter(|it| !it.is_empty() && !it.starts_with('#')) {
+        let (key, value) = line.split_once('=').filter(|(_, value)| !value.contains('\\'))?;
+        let (key, value) = (key.trim_end_matches(' '), serde_json::from_str::<Value>(value).ok()?);
+        let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        let is_list = value.as_array().is_some_and(|list| list.iter().all(Value::is_string));
+        let is_plain = is_bare && (value.is_string() || value.is_i64() || is_list);
+        (is_plain && keys.insert(key.to_owned(), value).is_none()).then_some(())?;
+    }
+    Some(keys)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_keys_are_what_a_toml_parser_reads() {
+        let lines = [
+            "",
+            "# a = 1",
+            "a = 1",
+            "a=\"x = y # z\"",
+            " b = [\"é\", \"\"] ",
+            "b = []",
+            "c = -5",
+            "c = -0",
+            "c = 01",
+            "c = 1.0",
+            "c = 9223372036854775808",
+            "c = null",
+            "c = {}",
+            "c = [1]",
+            "c = [\"x\",]",
+            "c = 'x'",
+            "c = \"\\/\"",
+            "c = \"\u{7f}\"",
+            "c = \"x\" # y",
+            "c = \"\"\"",
+            "c.d = 1",
+            "= 1",
+            "c d = 1",
+            "[x-a]",
+            "#\u{1}",
+            "\u{a0}",
+            "c = 1\r",
+            "c",
+        ];
+        let texts = lines.iter().flat_map(|first| lines.map(|second| format!("{first}\n{second}")));
+        let read: Vec<_> = texts.filter_map(|text| Some((plain_keys(&text)?, text))).collect();
+        assert!(read.len() > 40, "{}", read.len());
+        for (keys, text) in read {
+            assert_eq!(Some(keys), toml::from_str(&text).ok(), "{text}");
+        }
+    }
 }

@@ -1,7 +1,6 @@
 //! Small text routines that several crates need.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -40,10 +39,8 @@ pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: &'static st
 
 /// SHA-256 in lowercase hex.
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let digit = |half: u8| char::from(b"0123456789abcdef"[usize::from(half)]);
+    Sha256::digest(bytes).iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
 /// The known word that `word` is most likely a misspelling of.

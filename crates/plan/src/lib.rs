@@ -27,7 +27,7 @@ pub use ground::Ground;
 pub use ignored::Ignored;
 pub use instructions::{IMPORT_DEPTH, RULE_MARK, imports, references};
 
-use crate::pass::Pass;
+use crate::pass::{Pass, Turn};
 
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
@@ -63,16 +63,22 @@ pub trait Extension {
 pub fn plan_with(input: Input<'_>, extension: &mut dyn Extension) -> Result<Plan> {
     let ground = Ground::new(input.tree, input.ledger);
     let folders = instructions::folders(&ground, input.targets)?;
-    let mut shared = Pass::run(input, &ground, input.targets, &input.source.shared, &folders, None)?;
+    let has_personal = !input.personal_targets.is_empty()
+        || input.source.personal.metas().next().is_some()
+        || extension.has_personal();
+    let tracked = |turn| Pass::run(input, &ground, input.targets, &input.source.shared, &folders, turn);
+    let mut shared = tracked(if has_personal { Turn::First } else { Turn::Only })?;
     extension.extend(&ground, input.targets, &input.source.shared, &mut shared.plan)?;
-    let has_personal = !input.personal_targets.is_empty() || input.source.personal.metas().next().is_some();
-    if !has_personal && !extension.has_personal() && !ground.passed_over_ignored() {
-        return Ok(shared.plan);
+    if !has_personal {
+        if !ground.passed_over_ignored() {
+            return Ok(shared.plan);
+        }
+        shared.documents = tracked(Turn::First)?.documents;
     }
     let targets = [input.targets, input.personal_targets].concat();
     let ground = ground.after(&shared.plan.outputs);
     let items = input.source.all();
-    let mut plan = Pass::run(input, &ground, &targets, &items, &folders, Some(&shared))?.plan;
+    let mut plan = Pass::run(input, &ground, &targets, &items, &folders, Turn::After(&shared))?.plan;
     extension.extend(&ground, &targets, &items, &mut plan)?;
     plan.outputs.iter_mut().for_each(|output| output.personal = true);
     plan.outputs.splice(0..0, shared.plan.outputs);

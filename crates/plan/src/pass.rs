@@ -16,12 +16,22 @@ pub(crate) struct Pass<'a> {
     pub ground: &'a Ground<'a>,
     pub targets: &'a [Target],
     pub earlier: Option<&'a Finished>,
+    /// No pass follows, so the drafts, which take much memory, need not be kept.
+    pub is_last: bool,
     pub vocabulary: Vocabulary,
     pub plan: Plan,
     /// The shared files whose header has been seen to.
     pub headed: HashSet<RelPath>,
     /// Whether each switch that was asked for is on, by surface and key.
     pub switched: HashMap<(String, Vec<String>), bool>,
+}
+
+/// Where a pass stands among the passes of a plan.
+#[derive(Clone, Copy)]
+pub(crate) enum Turn<'a> {
+    Only,
+    First,
+    After(&'a Finished),
 }
 
 /// What a pass decided.
@@ -42,8 +52,13 @@ impl<'a> Pass<'a> {
         targets: &'a [Target],
         items: &Items,
         folders: &[RelPath],
-        earlier: Option<&'a Finished>,
+        turn: Turn<'a>,
     ) -> Result<Finished> {
+        let (earlier, is_last) = match turn {
+            Turn::Only => (None, true),
+            Turn::First => (None, false),
+            Turn::After(earlier) => (Some(earlier), true),
+        };
         let commands = items.documents.iter().filter(|document| document.kind() == Kind::Command);
         let skills = targets.iter().flat_map(|target| target.slots(Kind::Skill)).map(|slot| slot.path.clone());
         let named = skills.chain([RelPath::of(".terret/skills"), ground.instructions(&RelPath::root())]);
@@ -55,12 +70,13 @@ impl<'a> Pass<'a> {
             skills_dirs: Default::default(),
         };
         let (plan, headed, switched) = Default::default();
-        let mut pass = Self { config: input.config, ground, targets, earlier, vocabulary, plan, headed, switched };
+        let mut pass =
+            Self { config: input.config, ground, targets, earlier, is_last, vocabulary, plan, headed, switched };
         let mut routes = Routes::choose(&pass, folders, &items.documents)?;
         let documents = documents::place(&mut pass, &mut routes, &items.documents)?;
         routes.write(&mut pass)?;
         let servers = servers::place(&mut pass, &items.servers)?;
-        pass.plan.deliveries.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
+        pass.plan.deliveries.sort_by_cached_key(|delivery| (delivery.kind, delivery.name.clone()));
         Ok(Finished { surfaces: targets.len(), plan: pass.plan, routes, documents, servers })
     }
 
