@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use self::pipes::Pipes;
 
 const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
-/// The first wait for a script that has closed its output. Mostly it is already on its way out.
-const MOMENT: Duration = Duration::from_micros(20);
+/// How long to stay awake for a script that has closed its output. Mostly it is gone sooner than a sleep could end.
+const MOMENT: Duration = Duration::from_micros(200);
 /// How long output is awaited after the script has ended: something that it started may hold the pipes open.
 const GRACE: Duration = Duration::from_millis(500);
 /// How often an interruption is looked for.
@@ -41,11 +41,14 @@ pub fn start(command: &mut Command) -> io::Result<Child> {
 pub fn finish(mut child: Child, input: &Arc<[u8]>, deadline: Instant) -> Result<Finished, String> {
     let lost = |error: io::Error| format!("was lost ({error})");
     let mut pipes = Pipes::of(&mut child, input).map_err(lost)?;
-    let (mut output, mut status, mut deadline, mut pause) = (Finished::default(), None, deadline, MOMENT);
+    let (mut output, mut status, mut deadline, mut closed) = (Finished::default(), None, deadline, None);
     while (pipes.are_open() || status.is_none()) && Instant::now() < deadline {
-        pause = if pipes.are_open() { MOMENT } else { TICK.min(pause * 2) };
-        let patience = if pipes.are_open() { TICK } else { pause };
-        pipes.pump(&mut output, patience.min(deadline.saturating_duration_since(Instant::now())));
+        let patience = if pipes.are_open() { TICK } else { closed.get_or_insert_with(Instant::now).elapsed() };
+        if patience < MOMENT {
+            std::thread::yield_now();
+        } else {
+            pipes.pump(&mut output, patience.min(TICK).min(deadline.saturating_duration_since(Instant::now())));
+        }
         if status.is_none() {
             status = child.try_wait().map_err(lost)?;
             deadline = status.map_or(deadline, |_| deadline.min(Instant::now() + GRACE));

@@ -1,7 +1,7 @@
 //! The outputs of a draft that was chosen.
 
 use terret_dialects::{Credit, file};
-use terret_model::{Content, Diagnostic, File, Kind, Output, Result};
+use terret_model::{Content, Diagnostic, File, Kind, Output, Result, SKILL_FILE};
 
 use super::job::{Desk, Draft, Shape};
 
@@ -85,5 +85,17 @@ impl Desk<'_> {
         Ok(marked.then(|| {
             Diagnostic::warning("byte-order-mark", message).at(path, 1).hint("save it as UTF-8 without the mark")
         }))
+    }
+}
+
+/// Keeps one copy in memory of a skill that goes to several folders.
+pub(super) fn share_equal_files(outputs: &mut [Output]) {
+    let mut earlier: Vec<&File> = Vec::new();
+    for output in outputs.iter_mut().filter(|output| output.path.name() == SKILL_FILE) {
+        let Content::File(file) = &mut output.content else { continue };
+        match earlier.iter().copied().find(|other| **other == *file) {
+            Some(equal) => *file = equal.clone(),
+            None => earlier.push(file),
+        }
     }
 }

@@ -146,6 +146,7 @@ impl Placer<'_, '_> {
             deliveries.push((target, delivery));
         }
         self.pass.plan.warnings.extend(warning);
+        emit::share_equal_files(&mut outputs);
         self.pass.plan.outputs.extend(outputs);
         for (target, delivery) in deliveries.iter_mut().filter(|(target, _)| job.wanted[*target]) {
             self.follow_up(job, &taken, *target, delivery)?;

@@ -34,7 +34,7 @@ impl Policy {
     pub fn plan(&self, input: Input<'_>) -> Result<Plan> {
         let mut plan = terret_plan::plan_with(input, &mut Passes { policy: self, input, tracked: None })?;
         plan.warnings.extend(self.warnings.iter().cloned());
-        plan.deliveries.sort_by_key(|delivery| delivery.kind);
+        plan.deliveries.sort_by_cached_key(|delivery| delivery.kind);
         Ok(plan)
     }
 }

@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Rewrites crates/terret/hot.order: the functions that a hook and a sync run, which the linker puts side by side.
+
+Usage: CARGO_PROFILE_RELEASE_STRIP=false cargo build --release && bench/order.py [TERRET]. Needs Linux and Valgrind.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from hooks import EVENTS, make_project
+from sync import Bench, Workload
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def pattern(symbol: str) -> str:
+    """A mangled name without the hashes, which differ from build to build."""
+    return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol))
+
+
+def functions(bench: Bench, folder: Path, *words: str, payload: str = "") -> list[str]:
+    profile = bench.scratch / "profile"
+    valgrind = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]
+    argv = [*valgrind, f"--callgrind-out-file={profile}", bench.terret, *words]
+    subprocess.run(argv, cwd=folder, env=bench.env, input=payload.encode(), capture_output=True, check=True)
+    return sorted({pattern(name) for name in re.findall(r"^fn=(_[ZR][\w.$]+)", profile.read_text(), re.MULTILINE)})
+
+
+def main() -> int:
+    terret = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "target/release/terret"
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(scratch), str(terret))
+        hooked, synced = Path(scratch, "hooked"), bench.project(Workload(1).terret())
+        make_project(hooked, terret, EVENTS)
+        call = json.dumps({"session_id": "s", "cwd": str(hooked), "tool_name": "Bash", "tool_input": {"command": "ls"}})
+        hook = [
+            *functions(bench, hooked, "hook", "run", "PreToolUse", "hook-0", "--client", "claude", payload=call),
+            *functions(bench, hooked, "hook", "run", "PreToolUse", "--client", "codex", payload=call),
+        ]
+        first = functions(bench, synced, "sync")
+        time.sleep(1)  # An answer is kept only if the files are older than the run.
+        second, repeated = functions(bench, synced, "sync"), functions(bench, synced, "sync")
+    if not hook:
+        sys.exit(f"{terret} has no symbols; build it with CARGO_PROFILE_RELEASE_STRIP=false")
+    lines = dict.fromkeys(["main", *hook, *repeated, *first, *second])
+    (ROOT / "crates/terret/hot.order").write_text("".join(f"{line}\n" for line in lines))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
