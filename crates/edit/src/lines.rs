@@ -1,6 +1,9 @@
 //! Offsets of lines, and splices of text.
 
+use std::borrow::Cow;
 use std::ops::Range;
+
+use terret_model::Format;
 
 pub const BLANKS: [char; 2] = [' ', '\t'];
 
@@ -49,8 +52,14 @@ pub fn last_eol(text: &str) -> &'static str {
     if text.ends_with('\r') { "\r\n" } else { eol(text) }
 }
 
-pub fn ends_lines_with_cr(text: &str) -> bool {
-    !text.contains('\n') && text.contains('\r')
+/// TOML has no such line ending.
+pub fn ends_lines_with_cr(format: Format, text: &str) -> bool {
+    format != Format::Toml && !text.contains('\n') && text.contains('\r')
+}
+
+/// The text with LF line endings if it has CR alone. No offset moves.
+pub fn cr_as_lf(format: Format, text: &str) -> Cow<'_, str> {
+    if ends_lines_with_cr(format, text) { text.replace('\r', "\n").into() } else { text.into() }
 }
 
 /// The start of the line that holds `at`.

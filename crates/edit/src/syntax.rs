@@ -16,6 +16,7 @@ pub enum Syntax {
 }
 
 pub fn read(format: Format, text: &str) -> Result<(Value, Syntax), Invalid> {
+    let text = &*crate::lines::cr_as_lf(format, text);
     match format {
         Format::Json | Format::Jsonc => {
             json::read::read(text, format == Format::Jsonc).map(|(value, root)| (value, Syntax::Json(root)))

@@ -42,6 +42,16 @@ pub fn entries(dialect: &Hooks, client: &str, file: &Value) -> Vec<Found> {
     found
 }
 
+/// The entries that call the runner, each with the key of its list.
+pub fn calls_to_runner<'a>(
+    dialect: &Hooks,
+    file: &'a Value,
+) -> impl Iterator<Item = (Vec<String>, &'a Value)> + use<'a> {
+    let all = lists(file, &dialect.key_path()).into_iter();
+    all.flat_map(|(key, _, list)| list.iter().map(move |element| (key.clone(), element)))
+        .filter(|(_, element)| entry::calls_runner(&element.to_string()))
+}
+
 /// How many elements the file's lists have, whether or not they can be read.
 pub fn count(dialect: &Hooks, file: &Value) -> usize {
     lists(file, &dialect.key_path()).iter().map(|(.., list)| list.len()).sum()

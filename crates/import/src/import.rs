@@ -196,13 +196,8 @@ impl<'a> Import<'a> {
     pub fn parse(&mut self, path: &RelPath, format: Format) -> Option<(String, Value)> {
         let read = self.tree.read_text(path).and_then(|text| {
             let text = text.unwrap_or_default();
-            if text.contains('\r') && !text.contains('\n') {
-                let error =
-                    terret_model::Diagnostic::error("syntax", "its lines end with CR alone, so it cannot be edited")
-                        .at(path, 1);
-                return Err(error.hint("save it with LF or CRLF line endings").into());
-            }
-            Ok((terret_edit::parse(path, format, &text)?, text))
+            let value = terret_edit::parse(path, format, &text)?;
+            Ok((value, if text.contains('\n') { text } else { text.replace('\r', "\n") }))
         });
         self.report.attempt(path, read).map(|(value, text)| (text, value))
     }

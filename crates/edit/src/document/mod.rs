@@ -43,7 +43,7 @@ impl Document {
             Syntax::Json(root) | Syntax::Yaml(root) => root.as_ref()?.offset_of(key),
             Syntax::Toml(statements) => toml::read::offset_of(statements, key),
         };
-        Some(terret_model::text::line_at(lines::split_bom(&self.text).1, offset?))
+        Some(terret_model::text::line_at(&self.body(), offset?))
     }
 
     /// Replaces a value in place, or adds the key and its missing parents. A parent of another type is an error.
@@ -118,19 +118,14 @@ impl Document {
         Ok(())
     }
 
-    /// The text that splices work on: no byte-order mark, and every line ended.
+    /// The text that splices work on: no byte-order mark, and every line ended, with LF or CRLF.
     fn body(&self) -> Cow<'_, str> {
-        let body = lines::split_bom(&self.text).1;
-        if body.is_empty() || body.ends_with('\n') {
-            body.into()
-        } else {
-            [body, lines::last_eol(body)].concat().into()
-        }
+        let body = lines::cr_as_lf(self.format, lines::split_bom(&self.text).1);
+        if body.is_empty() || body.ends_with('\n') { body } else { [&body, lines::last_eol(&body)].concat().into() }
     }
 
     fn splices(&self, body: &str, step: &Step) -> Option<Vec<Splice>> {
         match &self.syntax {
-            _ if lines::ends_lines_with_cr(&self.text) => None,
             Syntax::Json(root) => json::splices(body, root.as_ref(), step),
             Syntax::Toml(statements) => toml::splices(body, statements, step),
             Syntax::Yaml(root) => yaml::splices(body, root.as_ref(), step),
@@ -143,6 +138,9 @@ impl Document {
         let mut text = lines::apply(body, splices, lines::eol(body))?;
         if body.len() > original.len() {
             text.truncate(lines::break_before(&text, text.len()).unwrap_or(text.len()));
+        }
+        if lines::ends_lines_with_cr(self.format, original) {
+            text = text.replace('\n', "\r");
         }
         let (value, syntax) = syntax::read(self.format, &text).ok()?;
         let mut expected = self.value.clone();
@@ -178,7 +176,6 @@ impl Document {
     fn refusal(&self, step: &Step) -> Failure {
         let key = step.key();
         let hint = match self.format {
-            _ if lines::ends_lines_with_cr(&self.text) => "save the file with LF or CRLF line endings, not CR",
             Format::Yaml if !self.text.ends_with('\n') => "end the file with a line break",
             Format::Yaml => "write this part out plainly, without anchors, aliases, merge keys or `|+` text",
             Format::Toml => "TOML holds no null and no integer over 63 bits, and a `[[list]]` holds only tables",

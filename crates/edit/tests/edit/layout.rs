@@ -114,12 +114,23 @@ fn yaml_follows_the_style_of_the_file() {
 }
 
 #[test]
+fn lines_that_end_with_cr_alone_go_on_doing_so() {
+    for (format, old, new) in [
+        (Jsonc, "{\r  // z\r  \"z\": 0\r}", "{\r  // z\r  \"z\": 0,\r  \"a\": 1\r}"),
+        (Yaml, "# z\rz: 0\r", "# z\rz: 0\ra: 1\r"),
+    ] {
+        assert_eq!(set(format, old, "a", json!(1), Last), new);
+        assert_eq!(remove(format, new, "a"), old);
+    }
+}
+
+#[test]
 fn an_edit_that_would_change_anything_else_is_refused() {
     for (format, text, at, value, code, line) in [
         (Json, "{\n\"a\": []}", "a.b", json!(1), "wrong-type", 2),
         (Json, "{\"a\": null}", "a.b", json!(1), "wrong-type", 1),
         (Json, "[]", "a", json!(1), "wrong-type", 1),
-        (Json, "{\r}\r", "a", json!(1), "cannot-edit", 1),
+        (Json, "{\r\"a\": []}", "a.b", json!(1), "wrong-type", 2),
         (Toml, "\n[[a]]\n", "a.b", json!(1), "wrong-type", 2),
         (Toml, "[a]\n", "a.b", json!(null), "cannot-edit", 1),
         (Yaml, "z: 1\na: &x\n  b: 1\nc: *x\n", "a.d", json!(1), "cannot-edit", 2),

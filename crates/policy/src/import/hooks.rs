@@ -1,7 +1,7 @@
 //! Native hook entries. Their scripts stay where they are, since other things may run them too.
 
 use terret_clients::Client;
-use terret_hook::import::{Imported, entries};
+use terret_hook::import::{Imported, calls_to_runner, entries};
 use terret_hook::{Command, HOOK_FILE, Hook};
 use terret_model::{Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result};
 use terret_source::secrets;
@@ -44,6 +44,12 @@ impl Importer<'_> {
     pub(super) fn hooks_in(&mut self, client: &Client, file: &Native) -> Result<bool> {
         let Some(dialect) = &client.hooks else { return Ok(false) };
         let found = entries(dialect, &client.id, &file.value);
+        if calls_to_runner(dialect, &file.value).any(|(key, it)| !self.ledger.owns_element(&file.path, &key, it)) {
+            self.leave(
+                &file.path,
+                "the ledger lacks an entry that calls `terret hook run`; delete it if its hook is gone",
+            );
+        }
         let mut taken = 0;
         for found in found
             .iter()

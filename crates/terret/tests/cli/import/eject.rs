@@ -99,6 +99,15 @@ command = "./guard.sh"
 "#;
 
 #[test]
+fn the_hook_entries_of_a_deleted_source_are_reported() {
+    let project = sandbox(RUNNING);
+    project.run("sync").ok();
+    project.run("import").ok().never_says("delete it if its hook is gone");
+    std::fs::remove_dir_all(project.path(".terret")).unwrap();
+    project.run("init").ok().says("delete it if its hook is gone");
+}
+
+#[test]
 fn ejected_hooks_and_launchers_come_back_as_they_were() {
     let project = sandbox(RUNNING);
     project.run("sync").ok();

@@ -88,3 +88,12 @@ fn a_null_is_no_value_and_a_padded_type_is_read() {
     assert_eq!(project.read_json(".gemini/settings.json")["mcpServers"]["a"], serde_json::json!({"command": "a"}));
     assert_eq!(source(&project)["b"]["type"], "sse");
 }
+
+#[test]
+fn a_file_whose_lines_end_with_cr_is_taken_with_its_comments() {
+    let project = sandbox("");
+    project.write(".vscode/mcp.json", "{\"servers\": {\r// Slow to start.\r\"b\": {\"command\": \"b\"}\r}}\r");
+    init(&project, "");
+    assert_eq!(source(&project)["b"]["command"], "b");
+    assert!(project.read(".terret/mcp.json").contains("// Slow to start.\n"));
+}
