@@ -111,7 +111,7 @@ impl<'a> InlineCode<'a> {
 
 /// Whether the body can differ between clients.
 pub fn varies(body: &str) -> bool {
-    body.contains("terret:only") || body.contains("terret.")
+    body.contains("terret") && (body.contains("terret:only") || body.contains("terret."))
 }
 
 /// Replaces each `{{terret.NAME}}` outside code fences for which `value` has an answer. It is given the name and the

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use terret_model::text::{normalise, parse_toml, suggest};
@@ -92,7 +93,8 @@ impl Hook {
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let hint = "a hook needs `event = \"PreToolUse\"` and `command = \"./script.sh\"`";
         let text = normalise(text);
-        let plain = plain_keys(&text).and_then(|keys| serde_json::from_value(keys.into()).ok());
+        let plain = plain_keys(&text)
+            .and_then(|keys| Self::deserialize(MapDeserializer::<_, serde_json::Error>::new(keys.into_iter())).ok());
         let mut hook: Self = plain.map_or_else(|| parse_toml(file, &text, "bad-hook", hint), Ok)?;
         if let Some(known) = event::known(&hook.event).filter(|_| hook.command.is_some()) {
             known.clone_into(&mut hook.event);

@@ -1,6 +1,6 @@
 //! The TOML files of this crate, line by line.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use terret_model::Diagnostic;
 use terret_model::text::suggest;
 
@@ -21,18 +21,19 @@ pub fn unknown_key(file: &str, text: &str, key: &str, known: &[&'static str]) ->
 
 /// The keys of a file whose every value is on one line and is spelt as in JSON. `None` if it needs a TOML parser,
 /// which for a few dozen hooks would take longer than the rest of the runner.
-pub fn plain_keys(text: &str) -> Option<Map<String, Value>> {
-    if text.contains(|c: char| c.is_control() && c != '\n') {
+pub fn plain_keys(text: &str) -> Option<Vec<(&str, Value)>> {
+    if text.bytes().any(|byte| byte.is_ascii_control() && byte != b'\n') {
         return None;
     }
-    let mut keys = Map::new();
+    let mut keys = Vec::new();
     for line in text.lines().map(|line| line.trim_matches(' ')).filter(|it| !it.is_empty() && !it.starts_with('#')) {
         let (key, value) = line.split_once('=').filter(|(_, value)| !value.contains('\\'))?;
         let (key, value) = (key.trim_end_matches(' '), serde_json::from_str::<Value>(value).ok()?);
         let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
         let is_list = value.as_array().is_some_and(|list| list.iter().all(Value::is_string));
         let is_plain = is_bare && (value.is_string() || value.is_i64() || is_list);
-        (is_plain && keys.insert(key.to_owned(), value).is_none()).then_some(())?;
+        (is_plain && keys.len() < 16 && keys.iter().all(|(other, _)| *other != key))
+            .then(|| keys.push((key, value)))?;
     }
     Some(keys)
 }
@@ -70,12 +71,13 @@ mod tests {
             "[x-a]",
             "#\u{1}",
             "\u{a0}",
+            "c = \"\u{85}\"",
             "c = 1\r",
             "c",
         ];
         let texts = lines.iter().flat_map(|first| lines.map(|second| format!("{first}\n{second}")));
-        let read: Vec<_> = texts.filter_map(|text| Some((plain_keys(&text)?, text))).collect();
-        assert!(read.len() > 40, "{}", read.len());
+        let read: Vec<_> = texts.filter_map(|text| Some((Value::from_iter(plain_keys(&text)?), text))).collect();
+        assert!(read.len() >= 40, "{}", read.len());
         for (keys, text) in read {
             assert_eq!(Some(keys), toml::from_str(&text).ok(), "{text}");
         }

@@ -77,12 +77,8 @@ impl Project {
     }
 
     pub fn of(context: &Context, sources: Sources, selection: &Selection) -> Result<Self> {
-        let mut project = Self::plan_once(context, sources, selection)?;
-        if project.tree.is_home() {
-            scope::home::add_accounts(&mut project, context, selection)?;
-        } else {
-            scope::home::compare(&mut project, context);
-        }
+        let plan = if sources.tree.is_home() { scope::home::plan_accounts } else { scope::home::plan_and_compare };
+        let mut project = plan(context, sources, selection)?;
         project.plan.accept(&project.config.accept);
         Ok(project)
     }

@@ -252,7 +252,7 @@ impl Routes {
             let copied = bridge.is_some_and(|bridge| !bridge.imports);
             // The user's source gets no block for a copy's sake: each file carries the rules of its own readers.
             let block = is_source || imported || (copied && !pass.ground.tree.is_home());
-            let is_copy = copied || (!source.text.trim().is_empty() && spot.text.contains(source.text.trim()));
+            let text = block || copied || (!source.text.trim().is_empty() && spot.text.contains(source.text.trim()));
             let same_bytes = |other: &Loaded<'_>| {
                 let is_plain = |real: &RelPath, is_source: bool| {
                     !(layout.bridges.contains_key(real) || (is_source && self.expects_block && folder.is_root()))
@@ -264,7 +264,7 @@ impl Routes {
             let repeats =
                 |other: &Loaded<'_>| (slot.links_once && other.real == real) || (slot.copies_once && same_bytes(other));
             if !loads.iter().any(repeats) {
-                loads.push(Loaded { slot, real, spot, text: block || is_copy, block, imported });
+                loads.push(Loaded { slot, real, spot, text, block, imported });
             }
         }
         Ok(loads)

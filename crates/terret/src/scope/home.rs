@@ -23,8 +23,9 @@ pub fn clients(home: &Tree, registry: &Registry, config: &Config, account: usize
     registry.for_user(Home { variables, accounts: config.accounts.iter().filter_map(chosen).collect() })
 }
 
-/// Adds to the plan of the user scope what goes into the folders of each client's further accounts.
-pub fn add_accounts(project: &mut Project, context: &Context, selection: &Selection) -> Result<()> {
+/// Plans the user scope, with what goes into the folders of each client's further accounts.
+pub fn plan_accounts(context: &Context, sources: Sources, selection: &Selection) -> Result<Project> {
+    let mut project = Project::plan_once(context, sources, selection)?;
     for account in 1..project.config.accounts.values().map(Vec::len).max().unwrap_or(0) {
         let tree = &project.tree;
         let mut folders: Vec<(&String, RelPath)> = Vec::new();
@@ -50,7 +51,7 @@ pub fn add_accounts(project: &mut Project, context: &Context, selection: &Select
             merge(&mut project.plan.deliveries, delivery);
         }
     }
-    Ok(())
+    Ok(project)
 }
 
 fn has(folders: &[(&String, RelPath)], target: &Target) -> bool {
@@ -66,12 +67,21 @@ fn merge(deliveries: &mut Vec<Delivery>, more: Delivery) {
     more.problems.into_iter().for_each(|problem| known.report(problem));
 }
 
-/// Reports the items of a project that its clients also find in the home folder. A home that cannot be read has none.
-pub fn compare(project: &mut Project, context: &Context) {
-    let Some(home) = context.home_tree().ok().filter(|home| home.root() != project.tree.root()) else { return };
-    let Ok(registry) = terret_source::registry(&home) else { return };
-    let registry = clients(&home, &registry, &Config::default(), 0);
+/// Plans a project, and reports the items that its clients also find in the home folder. A home that cannot be read
+/// has none.
+pub fn plan_and_compare(context: &Context, sources: Sources, selection: &Selection) -> Result<Project> {
+    let home = context.home_tree().ok().filter(|home| home.root() != sources.tree.root());
+    let Some((Ok(registry), home)) = home.map(|home| (terret_source::registry(&home), home)) else {
+        return Project::plan_once(context, sources, selection);
+    };
+    let (registry, ids) = (clients(&home, &registry, &Config::default(), 0), sources.config.clients.clone());
+    let mut project = std::thread::scope(|scope| {
+        // A registry parses a client when it is first asked for it, which another core can do meanwhile.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || drop(registry.targets(&ids)));
+        Project::plan_once(context, sources, selection)
+    })?;
     let targets: Vec<Target> =
         project.targets.iter().filter_map(|it| registry.targets(&[&it.id]).ok()).flatten().collect();
     project.plan.compare_with_home(&project.tree, &project.source, &home, &targets);
+    Ok(project)
 }

@@ -92,7 +92,7 @@ fn a_null_is_no_value_and_a_padded_type_is_read() {
 #[test]
 fn a_file_whose_lines_end_with_cr_is_taken_with_its_comments() {
     let project = sandbox("");
-    project.write(".vscode/mcp.json", "{\"servers\": {\r// Slow to start.\r\"b\": {\"command\": \"b\"}\r}}\r");
+    project.write(".vscode/mcp.json", "{\"servers\": {\r\"b\": {\r// Slow to start.\r\"command\": \"b\"}\r}}\r");
     init(&project, "");
     assert_eq!(source(&project)["b"]["command"], "b");
     assert!(project.read(".terret/mcp.json").contains("// Slow to start.\n"));
