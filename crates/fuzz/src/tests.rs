@@ -48,6 +48,12 @@ fn what_fuzzing_found_stays_fixed() {
     }
     // YAML limits the length of a key that has no `?`.
     crate::editors::text_stays_text(&"k".repeat(1100));
+    for text in ["", "a: 1\n", "{a: 1}\n"] {
+        assert!(crate::editors::edits_reverse(
+            terret_model::Format::Yaml,
+            &format!("{text}¦m.{}.n¦1", "k".repeat(1100))
+        ));
+    }
     crate::sources::frontmatter_becomes_yaml(&format!("---\n{}: a\n---\n", "k".repeat(1100)));
     // The disk refuses this name only once its folder has been made.
     crate::state::runs_are_undone(&format!("¦-- new/{} --\n", "n".repeat(300)));

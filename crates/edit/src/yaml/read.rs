@@ -104,9 +104,15 @@ fn node<'a>(
         entries.push(if is_map {
             let name = if let Event::Scalar { value, .. } = &next.0 { value.to_string() } else { String::new() };
             let key = node(text, next, at, events)?.span;
-            let colon = lines::skip_blanks(text, key.end);
+            // After `? key` the colon may be on a later line.
+            let asked = text[..key.start].trim_end_matches(' ').strip_suffix('?').map(str::len).filter(|it| *it >= at);
+            let colon = if asked.is_some() { brackets::next_entry } else { lines::skip_blanks }(text, key.end);
             let from = if text[colon..].starts_with(':') { colon + 1 } else { key.end };
-            Entry { key: vec![name], start: key.start, node: node(text, events.next()?, from, events)? }
+            Entry {
+                key: vec![name],
+                start: asked.unwrap_or(key.start),
+                node: node(text, events.next()?, from, events)?,
+            }
         } else if flow {
             Entry { key: Vec::new(), start: brackets::next_entry(text, at), node: node(text, next, at, events)? }
         } else {

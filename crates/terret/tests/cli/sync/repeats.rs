@@ -37,6 +37,17 @@ fn an_unchanged_project_gets_the_kept_answer_and_a_damaged_one_is_dropped() {
 }
 
 #[test]
+fn damage_to_the_header_or_the_first_stamp_never_changes_the_answer() {
+    let (project, answer) = remembered();
+    let (kept, right) = (fs::read(&answer).unwrap(), project.run("check").stdout);
+    for at in 0..kept.iter().position(|byte| *byte == b'\n').unwrap() + 20 {
+        let junk = ["é".as_bytes(), b"\0", b"\xff", b" 99999999999999999999 "][at % 4];
+        fs::write(&answer, [&kept[..at], junk, &kept[at + 1..]].concat()).unwrap();
+        assert_eq!(project.run("check").ok().stdout, right, "at {at}");
+    }
+}
+
+#[test]
 fn every_kind_of_change_is_noticed() {
     let changes: [fn(&Sandbox); 7] = [
         |project| project.write(".terret/rules/new.md", "New.\n"),
