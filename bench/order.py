@@ -28,7 +28,12 @@ def functions(bench: Bench, folder: Path, *words: str, payload: str = "") -> lis
     valgrind = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]
     argv = [*valgrind, f"--callgrind-out-file={profile}", bench.terret, *words]
     subprocess.run(argv, cwd=folder, env=bench.env, input=payload.encode(), capture_output=True, check=True)
-    return sorted({pattern(name) for name in re.findall(r"^fn=(_[ZR][\w.$]+)", profile.read_text(), re.MULTILINE)})
+    ran = set(re.findall(r"^fn=(_[ZR][\w.$]+)", profile.read_text(), re.MULTILINE))
+    # Equal functions are merged, and the one that is left lies under any one of their names.
+    table = subprocess.run(["nm", "--defined-only", bench.terret], capture_output=True, text=True, check=True).stdout
+    symbols = [line.split() for line in table.splitlines()]
+    addresses = {address for address, _, name in symbols if name in ran}
+    return sorted({pattern(name) for address, _, name in symbols if address in addresses})
 
 
 def main() -> int:

@@ -46,6 +46,8 @@ pub(crate) enum Effect<'a> {
     },
     RemoveFile(&'a Path),
     RemoveFolder(&'a Path),
+    /// A folder with all that is in it.
+    RemoveTree(&'a Path),
     FlushFolder(&'a Path),
 }
 
@@ -69,6 +71,7 @@ impl Effects for Disk {
             Effect::MakeFolder { path, mode } => platform::make_folder(path, mode),
             Effect::RemoveFile(path) => platform::remove_file(path),
             Effect::RemoveFolder(path) => fs::remove_dir(path),
+            Effect::RemoveTree(path) => fs::remove_dir_all(path),
             Effect::FlushFolder(path) => {
                 // Windows and some network file systems cannot, and order their renames without it.
                 let _ = fs::File::open(path).and_then(|folder| folder.sync_all());

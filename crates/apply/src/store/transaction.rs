@@ -1,20 +1,16 @@
 //! Carrying out a list of steps so that every file is whole at every moment.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use terret_model::{Diagnostic, Failure, RelPath, Result};
-use terret_tree::{Node, in_parallel, read_node, seen};
+use terret_tree::{Node, read_node, seen};
 
 use super::effects::{Effect, Effects, Mode, mode_of};
 
 /// The code of a failure that another try may cure.
 pub const CHANGED_MEANWHILE: &str = "changed-meanwhile";
-
-/// Fewer files than this are written sooner than a thread starts.
-const PER_THREAD: usize = 24;
 
 /// One path going from one state to another.
 pub(super) struct Step {
@@ -45,7 +41,7 @@ impl Step {
         matches!((&self.before, &self.after), (Some(old), Some(new)) if (*old == Node::Folder) != (*new == Node::Folder))
     }
 
-    fn mode(&self, executable: bool) -> Mode {
+    pub fn mode(&self, executable: bool) -> Mode {
         match (self.new_mode, &self.before, self.old_mode) {
             (Some(bits), ..) => Mode::Exactly(bits),
             (None, Some(Node::File(old)), Some(bits)) => Mode::Exactly(match (old.executable, executable) {
@@ -57,15 +53,15 @@ impl Step {
         }
     }
 
-    fn failed(&self, doing: &str, error: &io::Error) -> Failure {
+    pub fn failed(&self, doing: &str, error: &io::Error) -> Failure {
         Diagnostic::io(doing, self.shown(), error).into()
     }
 
-    fn expect(&self, expected: Option<&Node>) -> Result<()> {
+    pub fn expect(&self, expected: Option<&Node>) -> Result<()> {
         if read_node(&self.at)?.as_ref() == expected { Ok(()) } else { Err(self.changed()) }
     }
 
-    fn changed(&self) -> Failure {
+    pub fn changed(&self) -> Failure {
         let changed = Diagnostic::error(CHANGED_MEANWHILE, "another program changed this while terret was running");
         changed.file(self.shown()).hint("nothing was changed; run the command again").into()
     }
@@ -94,29 +90,6 @@ impl Writer<'_> {
         late.into_iter().try_for_each(|step| self.remove(step))
     }
 
-    /// Makes new folders and generated files side by side, if they are many. Gives back the other steps.
-    fn create_in_bulk<'s>(&self, steps: Vec<&'s Step>) -> Result<Vec<&'s Step>> {
-        let is_new = |step: &&Step| step.before.is_none() && (step.after == Some(Node::Folder) || !step.flush);
-        if steps.iter().copied().filter(is_new).count() < 2 * PER_THREAD {
-            return Ok(steps);
-        }
-        let (new, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(is_new);
-        // A folder takes one writer at a time, and has one temporary name, so each folder is one piece of work.
-        let mut folders: BTreeMap<(usize, Option<&Path>), Vec<&Step>> = BTreeMap::new();
-        new.iter()
-            .for_each(|step| folders.entry((step.at.components().count(), step.at.parent())).or_default().push(step));
-        let folders: Vec<_> = folders.into_iter().collect();
-        for level in folders.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let (next, size) = (AtomicUsize::new(0), level.iter().map(|(_, steps)| steps.len()).sum());
-            let work = |_: &[()]| {
-                let taken = std::iter::from_fn(|| level.get(next.fetch_add(1, Ordering::Relaxed)));
-                taken.flat_map(|(_, steps)| steps).try_for_each(|step| self.put(step))
-            };
-            in_parallel(&vec![(); size], PER_THREAD, work).into_iter().collect::<Result<()>>()?;
-        }
-        Ok(others)
-    }
-
     fn remove(&self, step: &Step) -> Result<()> {
         step.expect(step.before.as_ref())?;
         let is_folder = step.before == Some(Node::Folder);
@@ -131,7 +104,7 @@ impl Writer<'_> {
         }
     }
 
-    fn put(&self, step: &Step) -> Result<()> {
+    pub fn put(&self, step: &Step) -> Result<()> {
         let (path, expected) =
             (&*step.at.with_file_name(self.temporary), step.before.as_ref().filter(|_| !step.needs_room()));
         let perform = |effect| self.effects.perform(effect).map_err(|error| step.failed("write", &error));
@@ -159,10 +132,9 @@ impl Writer<'_> {
     /// Removes what an interrupted [`Writer::run`] may have left beside `at`.
     pub fn sweep(&self, at: &Path) -> Result<()> {
         let stray = at.with_file_name(self.temporary);
-        if stray.symlink_metadata().is_err() {
-            return Ok(());
-        }
-        let outcome = self.effects.perform(Effect::RemoveFile(&stray));
+        let Ok(found) = stray.symlink_metadata() else { return Ok(()) };
+        let outcome =
+            self.effects.perform(if found.is_dir() { Effect::RemoveTree(&stray) } else { Effect::RemoveFile(&stray) });
         outcome.map_err(|error| Diagnostic::io("remove", stray.display(), &error).into())
     }
 }

@@ -80,6 +80,27 @@ fn an_interrupted_run_is_reported_and_later_edits_are_kept() {
 }
 
 #[test]
+fn many_new_files_come_whole_or_not_at_all() {
+    let paths = ["old/a/N", "old/a.N", "old/N/a", "new/a/b/N", "new/a.N", "new.N"];
+    let paths: Vec<String> = (0..7).flat_map(|n| paths.map(|path| path.replace('N', &n.to_string()))).collect();
+    let outputs: Vec<_> = paths.iter().map(|path| file(path, path)).collect();
+    for crash in [false, true] {
+        let project = Project::new("-- old/mine --\nmine\n");
+        let (tree, _) = project.plan(&outputs, &FORCE).unwrap();
+        project.survives_every_fault(crash, |store| store.commit(&tree, "sync"));
+        assert!(paths.iter().all(|path| project.read(path) == *path));
+        assert!(!format!("{:?}", project.snapshot()).contains(".terret-"));
+    }
+    let project = Project::new("");
+    let (tree, _) = project.plan(&outputs, &FORCE).unwrap();
+    tree.differences().unwrap();
+    project.write("old/mine", "mine\n");
+    let before = project.snapshot();
+    assert_eq!(project.store().commit(&tree, "sync").unwrap_err().0[0].code, crate::CHANGED_MEANWHILE);
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
 fn a_change_during_the_run_rolls_it_back() {
     for (path, text) in [("z.json", "{\"new\": 1}"), ("y", "appeared")] {
         let project = Project::new("-- z.json --\n{}\n");
