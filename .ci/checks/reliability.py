@@ -121,7 +121,7 @@ class Victim:
             self.kill(chance)
         found = snapshot(self.folder)
         torn = set(differing(found, self.before)) & set(differing(found, self.after))
-        faults = [f"not whole: {path}" for path in torn if not Path(path).name.startswith(".terret-")]
+        faults = [f"not whole: {path}" for path in torn if "/.terret-" not in f"/{path}"]
         if self.is_pending() or found != self.after:
             again = terret(*self.command, cwd=self.folder, env=self.env, code=None)
             faults += [f"the next run failed: {again.stderr}"] if again.returncode else []

@@ -26,7 +26,10 @@ fn main() -> io::Result<()> {
     let script = Path::new(&variable("OUT_DIR")).join("hot.ld");
     let input = |name: &str| format!("*(.text.{name} .text.unlikely.{name})\n");
     let inputs: String = fs::read_to_string(HOT)?.lines().map(input).collect();
-    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{inputs}}} }} INSERT BEFORE .text;\n"))?;
+    fs::write(
+        &script,
+        format!("SECTIONS {{ .text.hot : {{\n*crt1.o(.text) *crtbegin*.o(.text)\n{inputs}}} }} INSERT BEFORE .text;\n"),
+    )?;
     link(&format!("-T{}", script.display()));
     if let Some(archive) = unwinder().filter(|_| is_dynamic) {
         ["-Wl,--whole-archive", &archive.to_string_lossy(), "-Wl,--no-whole-archive"].into_iter().for_each(link);

@@ -10,6 +10,7 @@ mod example;
 mod homes;
 mod layout;
 mod machine;
+mod meanwhile;
 mod outcome;
 mod packs;
 mod progress;

@@ -12,6 +12,7 @@ use terret_source::{Config, GitMode, Source};
 use terret_tree::Tree;
 
 use crate::context::Context;
+use crate::meanwhile;
 use crate::outcome::Outcome;
 use crate::scope::{self, Scope};
 
@@ -57,7 +58,8 @@ impl Sources {
     pub fn read(context: &Context, mut tree: Tree) -> Result<Self> {
         let Scope { registry, config, mut packs, bound } = Scope::read(context, &mut tree)?;
         let layers = bound.layers(&packs);
-        let mut source = terret_source::load(&tree, &config, &registry, &layers)?;
+        let load = || terret_source::load(&tree, &config, &registry, &layers);
+        let mut source = meanwhile::parsing(&registry, &config.clients, load)?;
         let mut policy = Policy::load(&tree, &config, &registry, &layers)?;
         policy.narrow(|meta| bound.narrow(meta));
         bound.apply_to(&mut source);
@@ -152,6 +154,7 @@ impl Project {
         drop((self.plan, self.ledger));
         outcome.is_repeatable =
             transaction.commit(&self.tree, &mut outcome)?.is_empty() && outcome.diagnostics.is_empty();
+        meanwhile::free((self.tree, self.registry, self.targets));
         Ok(outcome.and(findings))
     }
 }

@@ -20,18 +20,19 @@ const LARGEST: usize = 1024 * 1024;
 
 impl Store {
     pub(super) fn remember(&self, steps: &[Step], ledger: &Ledger, journal: &Path) {
-        let mut paths = HashMap::<&[u8], Vec<&RelPath>>::new();
+        // Copies of one file share their bytes, so an address finds them without a look at the content.
+        let mut records = HashMap::<*const u8, (&[u8], Vec<&RelPath>)>::new();
         for step in steps {
             if let (Some(path), Some(Node::File(file))) = (&step.path, &step.after)
                 && file.bytes.len() <= LARGEST
                 && !ledger.at(path).is_empty()
             {
-                paths.entry(&file.bytes).or_default().push(path);
+                records.entry(file.bytes.as_ptr()).or_insert((&file.bytes, Vec::new())).1.push(path);
             }
         }
         let folder = self.folder.join(FOLDER);
-        if let Some(name) = journal.file_stem().filter(|_| !paths.is_empty()) {
-            let _ = fs::create_dir_all(&folder).and_then(|()| write_records(&folder.join(name), paths));
+        if let Some(name) = journal.file_stem().filter(|_| !records.is_empty()) {
+            let _ = fs::create_dir_all(&folder).and_then(|()| write_records(&folder.join(name), records.into_values()));
             remembered(&self.folder).skip(HISTORY).for_each(|old| drop(fs::remove_file(old)));
         }
     }
@@ -57,7 +58,7 @@ impl Store {
 }
 
 /// Each record is a line with a size and the paths that got that content, then the content.
-fn write_records(file: &Path, records: HashMap<&[u8], Vec<&RelPath>>) -> io::Result<()> {
+fn write_records<'a>(file: &Path, records: impl Iterator<Item = (&'a [u8], Vec<&'a RelPath>)>) -> io::Result<()> {
     let mut file = BufWriter::with_capacity(64 * 1024, fs::File::create(file)?);
     for (bytes, paths) in records {
         serde_json::to_writer(&mut file, &(bytes.len(), paths))?;

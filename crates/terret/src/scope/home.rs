@@ -8,6 +8,7 @@ use terret_source::Config;
 use terret_tree::Tree;
 
 use crate::context::Context;
+use crate::meanwhile;
 use crate::project::{Project, Selection, Sources};
 
 /// `registry` as it reads the home folder, with each client at its account of this number, or else at its first.
@@ -75,13 +76,10 @@ pub fn plan_and_compare(context: &Context, sources: Sources, selection: &Selecti
         return Project::plan_once(context, sources, selection);
     };
     let (registry, ids) = (clients(&home, &registry, &Config::default(), 0), sources.config.clients.clone());
-    let mut project = std::thread::scope(|scope| {
-        // A registry parses a client when it is first asked for it, which another core can do meanwhile.
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || drop(registry.targets(&ids)));
-        Project::plan_once(context, sources, selection)
-    })?;
+    let mut project = meanwhile::parsing(&registry, &ids, || Project::plan_once(context, sources, selection))?;
     let targets: Vec<Target> =
         project.targets.iter().filter_map(|it| registry.targets(&[&it.id]).ok()).flatten().collect();
     project.plan.compare_with_home(&project.tree, &project.source, &home, &targets);
+    meanwhile::free((registry, targets));
     Ok(project)
 }
