@@ -1,7 +1,7 @@
-#!/usr/bin/env python3
 """Rewrites crates/terret/hot.order: the functions that a hook and a sync run, which the linker puts side by side.
 
-Usage: CARGO_PROFILE_RELEASE_STRIP=false cargo build --release && bench/order.py [TERRET]. Needs Linux and Valgrind.
+Usage: cargo rustc --release -p terret -- -C strip=none && python3 -m bench.order [TERRET].
+Needs Linux and Valgrind.
 """
 
 import json
@@ -12,15 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from hooks import EVENTS, make_project
-from sync import Bench, Workload
+from bench.hooks import EVENTS, make_project
+from bench.sync import Bench, Workload
 
 ROOT = Path(__file__).resolve().parents[1]
-
-
-def pattern(symbol: str) -> str:
-    """A mangled name without the hashes, which differ from build to build."""
-    return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol))
 
 
 def functions(bench: Bench, folder: Path, *words: str, payload: str = "") -> list[str]:
@@ -33,7 +28,7 @@ def functions(bench: Bench, folder: Path, *words: str, payload: str = "") -> lis
     table = subprocess.run(["nm", "--defined-only", bench.terret], capture_output=True, text=True, check=True).stdout
     symbols = [line.split() for line in table.splitlines()]
     addresses = {address for address, _, name in symbols if name in ran}
-    return sorted({pattern(name) for address, _, name in symbols if address in addresses})
+    return sorted({name for address, _, name in symbols if address in addresses})
 
 
 def main() -> int:
@@ -51,8 +46,8 @@ def main() -> int:
         time.sleep(1)  # An answer is kept only if the files are older than the run.
         second, repeated = functions(bench, synced, "sync"), functions(bench, synced, "sync")
     if not hook:
-        sys.exit(f"{terret} has no symbols; build it with CARGO_PROFILE_RELEASE_STRIP=false")
-    lines = dict.fromkeys(["main", *hook, *repeated, *first, *second])
+        sys.exit(f"{terret} has no symbols; build it with `-C strip=none`")
+    lines = dict.fromkeys([*hook, *repeated, *first, *second])
     (ROOT / "crates/terret/hot.order").write_text("".join(f"{line}\n" for line in lines))
     return 0
 

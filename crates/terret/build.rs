@@ -25,7 +25,14 @@ fn main() -> io::Result<()> {
     // The kernel maps code 64 KiB at a time, so scattered functions would page in most of the program.
     let script = Path::new(&variable("OUT_DIR")).join("hot.ld");
     let input = |name: &str| format!("*(.text.{name} .text.unlikely.{name})\n");
-    let inputs: String = fs::read_to_string(HOT)?.lines().map(input).collect();
+    let hot = fs::read_to_string(HOT)?;
+    // A name ends with a hash that depends on the compiler and the dependencies. Where those differ, the next best is
+    // every function of that name.
+    let mut alike: Vec<_> =
+        hot.lines().filter_map(|name| Some(format!("{}17h*", name.rsplit_once("17h")?.0))).collect();
+    alike.dedup();
+    let inputs: String =
+        ["main"].into_iter().chain(hot.lines()).chain(alike.iter().map(String::as_str)).map(input).collect();
     fs::write(
         &script,
         format!("SECTIONS {{ .text.hot : {{\n*crt1.o(.text) *crtbegin*.o(.text)\n{inputs}}} }} INSERT BEFORE .text;\n"),

@@ -167,7 +167,7 @@ impl Project {
         self.scripts.remove(&name);
         self.broken.retain(|broken| broken.name != name);
         // Most hooks are for other events, and searching is much cheaper than parsing.
-        if !text.to_ascii_lowercase().contains(&event.to_ascii_lowercase()) {
+        if !bytes.windows(event.len().max(1)).any(|word| word.eq_ignore_ascii_case(event.as_bytes())) {
             return;
         }
         match Hook::parse(HOOK_FILE, &text) {
@@ -204,12 +204,11 @@ fn hook_names(layer: &Path) -> Vec<String> {
 
 /// Like [`fs::read`], in two system calls fewer for a short file. There is one such file for each hook.
 fn read_small(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (fs::File::open(path)?, vec![0; 1024]);
-    let count = file.read(&mut bytes)?;
-    if count == bytes.len() {
+    let (mut file, mut start) = (fs::File::open(path)?, [0; 1024]);
+    let count = file.read(&mut start)?;
+    let mut bytes = start[..count].to_vec();
+    if count == start.len() {
         file.read_to_end(&mut bytes)?;
-    } else {
-        bytes.truncate(count);
     }
     Ok(bytes)
 }
