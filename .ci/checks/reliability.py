@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,8 @@ from common import TERRET, environment, equal, expect, finish, project, run, scr
 
 Snapshot = dict[str, tuple[int, bytes]]
 
+# The file or folder in which new content waits.
+TEMPORARY = re.compile(r"(^|/)\.terret-[0-9a-f]{16}\.tmp(/|$)")
 OWN_FILES = {
     "CLAUDE.md": "Deploy on Tuesdays only.\n",
     ".claude/settings.json": '{\n\t"env": {"MINE": "1"}\n}\n',
@@ -121,7 +124,7 @@ class Victim:
             self.kill(chance)
         found = snapshot(self.folder)
         torn = set(differing(found, self.before)) & set(differing(found, self.after))
-        faults = [f"not whole: {path}" for path in torn if "/.terret-" not in f"/{path}"]
+        faults = [f"not whole: {path}" for path in torn if not TEMPORARY.search(path)]
         if self.is_pending() or found != self.after:
             again = terret(*self.command, cwd=self.folder, env=self.env, code=None)
             faults += [f"the next run failed: {again.stderr}"] if again.returncode else []

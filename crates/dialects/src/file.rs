@@ -6,13 +6,8 @@ use terret_model::{File, Format, Front, Place, RelPath, Result, text};
 
 use crate::{Credit, frontmatter};
 
-/// The file's text. `source` is named in one comment line, where the syntax has comments.
-pub fn render(slot: &Slot, front: &Front, body: &str, source: Option<&RelPath>) -> String {
-    render_with(slot, front, body, source.map(Credit::new).as_ref())
-}
-
-/// The same, with all that the comment is to say.
-pub fn render_with(slot: &Slot, front: &Front, body: &str, credit: Option<&Credit>) -> String {
+/// The file's text. `credit` takes one comment line, where the syntax has comments.
+pub fn render(slot: &Slot, front: &Front, body: &str, credit: Option<&Credit>) -> String {
     let comment = |spell: fn(&Credit) -> String| credit.map(spell).unwrap_or_default();
     let table = |format: Format| terret_edit::render(format, &table(slot, front, body).into());
     match slot.syntax {

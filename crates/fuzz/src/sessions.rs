@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use serde_json::{Value, json};
 use terret_clients::ToolCall;
 use terret_insight::usage::{Window, history};
+use terret_model::text::strings;
 use terret_probe::{Script, StandIn};
 
 use crate::project::{self, Folder, REGISTRY};
@@ -69,15 +70,6 @@ pub fn damaged_rows_hide_no_use(input: &str) -> bool {
         found += all.uses.len() - 1;
     }
     found > 0
-}
-
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(list) => list.iter().flat_map(strings).collect(),
-        Value::Object(map) => map.values().flat_map(strings).collect(),
-        _ => Vec::new(),
-    }
 }
 
 /// JSON gets a well-formed answer and the rest status 400. A turn gets the scripted call, and all its text is kept.

@@ -66,7 +66,12 @@ pub fn documents_render(input: &str) -> bool {
         for (target, kind, slot) in places.flat_map(|(it, kind)| it.slots(kind).map(move |slot| (it, kind, slot))) {
             let reader = Reader { target, slot, kind, vocabulary: &Vocabulary::default() };
             let Some(native) = terret_dialects::render(document, &document.trigger(), &reader) else { continue };
-            let written = native_file::render(slot, &native.front, &native.body, Some(&document.meta.path));
+            let written = native_file::render(
+                slot,
+                &native.front,
+                &native.body,
+                Some(&terret_dialects::Credit::new(&document.meta.path)),
+            );
             let table = |format, text| parse(&file(), format, text).unwrap_or_else(|error| panic!("{error}\n{text:?}"));
             let has_bare_globs = slot.globs.as_ref().is_some_and(|globs| globs.style == GlobStyle::Bare);
             let keys = match slot.syntax {

@@ -116,5 +116,5 @@ pub fn imports_are_words(input: &str) -> bool {
             assert!(text.lines().nth(number - 1).is_some_and(|line| line.contains(&format!("@{path}"))), "{path:?}");
         }
     }
-    terret_plan::imports(&text, &RelPath::of("folder")).len() > 1
+    terret_plan::imports(&text, &RelPath::of("folder"), false).len() > 1
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use terret_model::text::wildcard;
+use terret_model::text::{strings, wildcard};
 
 use crate::template::get;
 use crate::{event, rule};
@@ -164,11 +164,11 @@ impl Call {
         }
         // One call may run several commands, or read several files.
         if let Some(commands) = input.get_mut("command").filter(|commands| commands.is_array() && self.is("Bash")) {
-            let line = |command: &Value| texts(command).join(" ");
+            let line = |command: &Value| strings(command).join(" ");
             *commands = json!(commands.as_array().into_iter().flatten().map(line).collect::<Vec<_>>().join("\n"));
         }
         if let Some(files) = input.get_mut("file_path").filter(|files| files.is_array()) {
-            self.paths = texts(files).into_iter().map(|path| absolute(&self.cwd, path)).collect();
+            self.paths = strings(files).into_iter().map(|path| absolute(&self.cwd, path)).collect();
             *files = json!(self.paths.first().map(|path| path.to_string_lossy()));
             return Value::Object(input);
         }
@@ -199,16 +199,6 @@ impl Call {
             input.insert(portable.to_owned(), value);
             self.renamed.push((portable.to_owned(), native.to_owned()));
         }
-    }
-}
-
-/// Every string in a value, in order.
-fn texts(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(list) => list.iter().flat_map(texts).collect(),
-        Value::Object(keys) => keys.values().flat_map(texts).collect(),
-        _ => Vec::new(),
     }
 }
 

@@ -192,12 +192,11 @@ impl<'a> Import<'a> {
         found.into_iter().collect()
     }
 
-    /// The text and meaning of a structured file, unless it cannot be read.
+    /// The text, with LF endings, and the meaning of a structured file, unless it cannot be read.
     pub fn parse(&mut self, path: &RelPath, format: Format) -> Option<(String, Value)> {
         let read = self.tree.read_text(path).and_then(|text| {
             let text = text.unwrap_or_default();
-            let value = terret_edit::parse(path, format, &text)?;
-            Ok((value, if text.contains('\n') { text } else { text.replace('\r', "\n") }))
+            Ok((terret_edit::parse(path, format, &text)?, terret_model::text::normalise(&text).into_owned()))
         });
         self.report.attempt(path, read).map(|(value, text)| (text, value))
     }

@@ -387,7 +387,7 @@ fn edited_output(path: &RelPath, tool: &str) -> Diagnostic {
 }
 
 fn imports(text: &str, file: &RelPath, of: &RelPath) -> bool {
-    terret_plan::imports(text, &file.folder()).contains(of)
+    terret_plan::imports(text, &file.folder(), false).contains(of)
 }
 
 /// Whether the file says nothing but that `of` is to be read.

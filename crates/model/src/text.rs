@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::{Diagnostic, Result};
@@ -35,6 +36,16 @@ pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: &'static st
         let line = error.span().map_or(1, |span| line_at(text, span.start));
         Diagnostic::error(code, error.message().trim_end()).at(file, line).hint(hint).into()
     })
+}
+
+/// Every string in a value, at any depth. Keys do not count.
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(list) => list.iter().flat_map(strings).collect(),
+        Value::Object(map) => map.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// SHA-256 in lowercase hex.

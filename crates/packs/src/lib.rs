@@ -90,7 +90,6 @@ pub struct Pack {
     pub pending: Vec<Pending>,
     /// The files that have consent.
     pub trusted: Files,
-
     /// What terret had to leave out.
     pub notes: Vec<Diagnostic>,
     /// The folder that it is read from, unless it is a commit.

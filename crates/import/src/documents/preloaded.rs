@@ -22,8 +22,8 @@ fn imports_of(tree: &Tree, target: &Target) -> Vec<RelPath> {
     let is_there = |path: &RelPath| tree.is_file(path).unwrap_or(false);
     let slots = target.instruction_slots().filter(|slot| slot.imports && slot.switch.is_none());
     let loaded = slots.filter(|slot| !slot.unless.iter().any(is_there));
-    let imports =
-        loaded.filter_map(|slot| Some(terret_plan::imports(&tree.read_text(&slot.path).ok()??, &slot.path.folder())));
+    let imports = loaded
+        .filter_map(|slot| Some(terret_plan::imports(&tree.read_text(&slot.path).ok()??, &slot.path.folder(), false)));
     imports.flatten().collect()
 }
 

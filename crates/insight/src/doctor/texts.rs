@@ -77,9 +77,12 @@ impl Examination<'_> {
         for readme in hidden.map(|(name, _)| RelPath::of(name).join("README.md")) {
             let Some(own) = self.files.exists(&readme).then(|| self.files.text(&readme)).flatten() else { continue };
             let size = tokens::estimate(&own);
+            if size < README_TOKENS {
+                continue;
+            }
             for file in instructions.iter().map(|path| self.files.real(path)).filter(|file| *file != readme) {
                 let whole = self.files.text(&file).unwrap_or_default();
-                let Some(at) = whole.find(own.trim()).filter(|_| size >= README_TOKENS) else { continue };
+                let Some(at) = whole.find(own.trim()) else { continue };
                 let message = format!("holds all of {readme}, ~{} tokens", text::thousands(size));
                 let found = Diagnostic::warning("pasted-readme", message).at(&file, text::line_at(&whole, at));
                 self.add(found.hint("if it is for people, take it out of what this file is generated from"), None);

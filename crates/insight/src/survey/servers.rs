@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use terret_clients::{McpSlot, Target};
 use terret_model::Transport;
+use terret_model::text::strings;
 
 use super::{Files, Settings, Survey};
 
@@ -61,15 +62,6 @@ impl Entry<'_> {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         names.retain(|name| is_name(name) && !self.slot.own_variables.iter().any(|own| own == name));
         names
-    }
-}
-
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(list) => list.iter().flat_map(strings).collect(),
-        Value::Object(map) => map.values().flat_map(strings).collect(),
-        _ => Vec::new(),
     }
 }
 

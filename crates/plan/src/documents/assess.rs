@@ -178,11 +178,13 @@ impl Desk<'_> {
             always.is_some_and(|keys| native.front.holds(keys) || (keys.is_empty() && globs.is_empty()))
                 || globs.iter().any(|glob| glob == "**")
         };
+        let is_always = |trigger: &Trigger| match trigger {
+            Trigger::Always => true,
+            Trigger::Globs(_) => is_unscoped(),
+            Trigger::OnDemand => false,
+        };
         let listed = match (seat.kind, &self.job.trigger) {
-            (Kind::Rule, Trigger::Globs(_)) if is_unscoped() => {
-                return Load { always: vec![native.body.clone()], on_demand: Vec::new() };
-            }
-            (Kind::Rule, trigger) if inlined || *trigger == Trigger::Always => {
+            (Kind::Rule, trigger) if inlined || is_always(trigger) => {
                 return Load { always: vec![native.body.clone()], on_demand: Vec::new() };
             }
             (Kind::Rule, trigger) => *trigger == Trigger::OnDemand,

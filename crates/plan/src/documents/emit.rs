@@ -40,7 +40,7 @@ impl Desk<'_> {
         }
         let credit = (document.kind() != Kind::Skill)
             .then(|| Credit::new(&self.pass.ground.credit(&document.meta.path)).with_keys(document, &native.front));
-        let text = file::render_with(seat.slot, &native.front, &native.body, credit.as_ref());
+        let text = file::render(seat.slot, &native.front, &native.body, credit.as_ref());
         // Most skills come out as they went in, and can share the source's bytes.
         let text = if *text == *document.text { document.text.clone() } else { text.into() };
         let content = File { bytes: text.into(), executable: false };

@@ -61,9 +61,9 @@ pub fn references(text: &str, trims: bool) -> impl Iterator<Item = (usize, &str)
     })
 }
 
-/// The files that the `@path` words of `text`, which lies in `folder`, may refer to.
-pub fn imports(text: &str, folder: &RelPath) -> Vec<RelPath> {
-    references(text, false).filter_map(|(_, reference)| folder.follow(reference)).collect()
+/// The files that the `@path` words of `text`, which lies in `folder`, may refer to. `trims` is as for [`references`].
+pub fn imports(text: &str, folder: &RelPath, trims: bool) -> Vec<RelPath> {
+    references(text, trims).filter_map(|(_, reference)| folder.follow(reference)).collect()
 }
 
 /// What is at one path where a client looks for instructions.
@@ -121,7 +121,7 @@ fn gather(
     depth: usize,
     found: &mut Vec<RelPath>,
 ) -> Result<()> {
-    for path in references(text, trims).filter_map(|(_, reference)| folder.follow(reference)) {
+    for path in imports(text, folder, trims) {
         let from_home = path.below(folder.join("~")).filter(|_| ground.tree.is_home()).map(RelPath::of);
         let path = from_home.unwrap_or(path);
         // A word such as `@team` need not be a name that the file system takes.

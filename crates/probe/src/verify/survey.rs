@@ -169,9 +169,7 @@ impl<'a> Survey<'a> {
             let text = String::from_utf8_lossy(&file.bytes).into_owned();
             let front = front_of(&path, &text, table.as_ref().map(|(format, _)| *format));
             let imports = if matches!(kind, Kind::Instructions | Kind::Rule) {
-                terret_plan::references(&text, true)
-                    .filter_map(|(_, reference)| path.folder().follow(reference))
-                    .collect()
+                terret_plan::imports(&text, &path.folder(), true)
             } else {
                 Vec::new()
             };
