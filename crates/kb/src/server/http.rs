@@ -1,9 +1,11 @@
 //! Streamable HTTP without sessions: each request is authorised by itself and sees only its token's bases.
 
+use std::future::poll_fn;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::pin::Pin;
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -112,11 +114,8 @@ async fn mcp(State(site): State<Arc<Site>>, request: Request) -> Response {
     let handler = move || Ok(Handler::new(hub.clone(), writer.clone()));
     let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), site.config.clone());
     let (head, body) = request.into_parts();
-    let screened = match axum::body::to_bytes(body, SEARCHED_BYTES).await {
-        Ok(bytes) if head.method == Method::POST => messages::read(&bytes[..]).map(|_| bytes),
-        Ok(bytes) => Ok(bytes),
-        Err(_) => Err(Refusal { reply: None, too_large: true }),
-    };
+    let bytes = searched_part(body).await;
+    let screened = if head.method == Method::POST { messages::read(&bytes[..]).map(|_| bytes) } else { Ok(bytes) };
     // Without its body, a refused request still passes the SDK's checks of `Host` and `Origin`.
     let body = screened.as_ref().map_or_else(|_| Body::empty(), |bytes| bytes.clone().into());
     let response = service.handle(Request::from_parts(head, body)).await.map(Body::new);
@@ -124,6 +123,18 @@ async fn mcp(State(site): State<Arc<Site>>, request: Request) -> Response {
         Err(refusal) if response.status() != StatusCode::FORBIDDEN => refuse(refusal),
         _ => response,
     }
+}
+
+/// The first [`SEARCHED_BYTES`] of a body. The rest is read and dropped: a client that is still sending sees no answer.
+async fn searched_part(mut body: Body) -> Bytes {
+    let mut kept = Vec::new();
+    while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
+        // A body that broke off may end where a message could.
+        let Ok(frame) = frame else { return Bytes::new() };
+        let data = frame.into_data().unwrap_or_default();
+        kept.extend_from_slice(&data[..data.len().min(SEARCHED_BYTES - kept.len())]);
+    }
+    kept.into()
 }
 
 /// A client looks for its request's id only in an answer with status 200.

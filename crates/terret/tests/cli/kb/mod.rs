@@ -37,8 +37,11 @@ fn each(list: &Value, field: &str) -> Vec<String> {
 fn bad_requests() -> Vec<(String, Value, Value)> {
     let call = |params: &str| format!(r#"{{"jsonrpc": "2.0", "method": "tools/call", "params": {params}, "id": "c"}}"#);
     let huge = json!({"name": "concept_write", "arguments": {"id": "huge", "body": "x".repeat(16 << 20)}});
+    let vast =
+        format!(r#"{{"jsonrpc": "2.0", "id": 6, "method": "tools/call", "params": "{}"}}"#, "x".repeat(80 << 20));
     vec![
         (call(&huge.to_string()), json!("c"), json!("limit")),
+        (vast, json!(6), json!("limit")),
         (call(r#"{"name": "search", "arguments": "words"}"#), json!("c"), json!("malformed-request")),
         (call("[]"), json!("c"), json!("malformed-request")),
         (r#"{"id": 7, "method": "tools/call", "params": {"na"#.into(), json!(7), json!("malformed-request")),
