@@ -163,13 +163,13 @@ impl Project {
     fn read_hook(&mut self, layer: &Path, personal: bool, name: String, event: &str) {
         let folder = layer.join("hooks").join(&name);
         let Ok(bytes) = read_small(&folder.join(HOOK_FILE)) else { return };
-        let text = String::from_utf8_lossy(&bytes);
         self.scripts.remove(&name);
         self.broken.retain(|broken| broken.name != name);
         // Most hooks are for other events, and searching is much cheaper than parsing.
         if !bytes.windows(event.len().max(1)).any(|word| word.eq_ignore_ascii_case(event.as_bytes())) {
             return;
         }
+        let text = String::from_utf8_lossy(&bytes);
         match Hook::parse(HOOK_FILE, &text) {
             Ok(hook) => drop(self.scripts.insert(name.clone(), Script { name, hook, folder, personal })),
             Err(error) => {

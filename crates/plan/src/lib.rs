@@ -73,6 +73,7 @@ pub fn plan_with(input: Input<'_>, extension: &mut dyn Extension) -> Result<Plan
         if !ground.passed_over_ignored() {
             return Ok(shared.plan);
         }
+        // Only the pass itself shows that another must follow. Repeating it here spares every other run its drafts.
         shared.documents = tracked(Turn::First)?.documents;
     }
     let targets = [input.targets, input.personal_targets].concat();

@@ -34,6 +34,7 @@ impl Policy {
     pub fn plan(&self, input: Input<'_>) -> Result<Plan> {
         let mut plan = terret_plan::plan_with(input, &mut Passes { policy: self, input, tracked: None })?;
         plan.warnings.extend(self.warnings.iter().cloned());
+        // Unlike the other stable sorts, this one needs no scratch copy of the deliveries.
         plan.deliveries.sort_by_cached_key(|delivery| delivery.kind);
         Ok(plan)
     }
