@@ -38,13 +38,13 @@ jobs:
           # A static program runs on every Linux, so its wheel carries both tags.
           tags=()
           [ "$RUNNER_OS" != Linux ] || tags=(--compatibility manylinux_2_17 musllinux_1_1)
-          pipx run maturin==1.16.0 build --release --target "$TARGET" --out dist "${tags[@]}"
+          pipx run maturin==1.16.0 build --profile dist --target "$TARGET" --out dist "${tags[@]}"
       - name: Pack the program
         run: |
           program=terret
           [ "$RUNNER_OS" != Windows ] || program=terret.exe
-          tar -czf dist/terret-${{ matrix.archive }}.tar.gz LICENSE -C "target/$TARGET/release" "$program"
-          cp "target/$TARGET/release/$program" dist/program-${{ matrix.npm }}
+          tar -czf dist/terret-${{ matrix.archive }}.tar.gz LICENSE -C "target/$TARGET/dist" "$program"
+          cp "target/$TARGET/dist/$program" dist/program-${{ matrix.npm }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.npm }}

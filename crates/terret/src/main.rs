@@ -29,11 +29,3 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     runner::request().map_or_else(cli::run, |request| runner::main(&request))
 }
-
-/// SQLite's ranking needs nothing else of the C maths library, which would otherwise be loaded for every hook.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "it has the name, signature and meaning of the C function")]
-#[unsafe(no_mangle)]
-extern "C" fn log(number: f64) -> f64 {
-    libm::log(number)
-}
