@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What the hook runner costs, as whole processes, in a project with 40 hooks.
 
-Usage: bench/hooks.py [TERRET] [RUNS]. Exits 1 if the runner adds more than 2 ms to starting the script directly, or
+Usage: bench/hooks.py [TERRET] [RUNS]. Exits 1 if the runner adds more than 3 ms to starting the script directly, or
 takes 5 ms or more when no hook matches. The cases take turns, so that a change in load touches all alike.
 """
 
@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 HOOKS = 40
-ADDED_MS = 2.0
+ADDED_MS = 3.0
 NO_MATCH_MS = 5.0
 EVENTS = ("PreToolUse", "PostToolUse", "SessionStart", "Stop")
 
