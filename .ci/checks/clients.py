@@ -1,4 +1,4 @@
-"""Every client at once on the usual workload, and what ten real clients then send to their models, in both scopes."""
+"""What ten real clients send to their models after a sync of the usual workload, in both scopes."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,6 @@ from common import (
     finish,
     project,
     scratch,
-    snapshot,
     terret,
     terret_json,
     witness,
@@ -40,29 +39,6 @@ GUARD = {
 
 def problems(delivery: Any) -> set[str]:
     return {problem["kind"] for problem in delivery["problems"]}
-
-
-def all_at_once() -> None:
-    folder = workload()
-    ids = [client["id"] for client in terret_json("clients", cwd=folder)["clients"]]
-    expect(len(ids) >= 30, f"{len(ids)} clients are listed")
-    choose_clients(folder, *ids)
-    before = snapshot(folder)
-    deliveries = terret_json("sync", cwd=folder)["deliveries"]
-    equal({found["client"] for found in deliveries if found["form"] != "none"}, set(ids), "each of them gets something")
-    silent = [found for found in deliveries if found["form"] == "none" and not found["problems"]]
-    equal(silent, [], "nothing is left out in silence")
-    synced = snapshot(folder)
-    equal(terret_json("sync", cwd=folder)["changes"], [], "a second sync has nothing to do")
-    expect(snapshot(folder) == synced, "and changes no byte")
-
-    doubled = {(found["kind"], found["surface"]): found for found in deliveries if "duplicate" in problems(found)}
-    expect(("skill", "warp") in doubled, "a client that lists every copy of a skill is reported")
-    for (kind, surface), found in doubled.items():
-        said = terret("explain", f"{kind}/{found['name']}", "--clients", surface, cwd=folder).stdout
-        expect("avoids this" in said, f"explain says why {surface} gets one {kind} twice", said)
-    terret("clean", cwd=folder)
-    expect(snapshot(folder) == before, "clean restores every byte")
 
 
 def compare(label: str, seen: Witnessed, deliveries: list[Any], always: set[str], *, has_file: bool) -> None:
@@ -123,7 +99,6 @@ def real_clients(scope: str) -> None:
             compare_hook(label, seen, deliveries, folder)
 
 
-all_at_once()
 real_clients("project")
 real_clients("user")
 finish()

@@ -1,4 +1,4 @@
-"""No byte of the user's is lost to `kill -9`, a full disk, a read-only folder, other syncs or a running client.
+"""No byte of the user's is lost to `kill -9`, a full disk, a read-only folder or a running client.
 
     reliability.py [--kills N] [--seed N] [PART ...]
 """
@@ -191,18 +191,6 @@ def mounts() -> None:
         equal(differing(snapshot(folder), snapshot(reference)), [], f"once {name} is writable the sync is complete")
 
 
-def crowd() -> None:
-    """Eight syncs at once give what one gives, and one undo takes it back."""
-    folder, reference, home = with_own_files(), with_own_files(), scratch("home")
-    before = snapshot(folder)
-    terret("sync", cwd=reference)
-    processes = [start(["sync"], folder, home) for _ in range(8)]
-    equal([process.wait() for process in processes], [0] * 8, "eight syncs at once all succeed")
-    equal(differing(snapshot(folder), snapshot(reference)), [], "they give what one sync gives")
-    terret("undo", cwd=folder, env={"HOME": str(home)})
-    equal(differing(snapshot(folder), before), [], "one undo takes them back")
-
-
 class LiveClient(threading.Thread):
     """Rewrites a JSON file every few milliseconds, as a running client does, and notices a lost write."""
 
@@ -258,7 +246,6 @@ arguments = parser.parse_args()
 PARTS: dict[str, Callable[[], None]] = {
     "kills": lambda: kills(arguments.kills, arguments.seed),
     "mounts": mounts,
-    "crowd": crowd,
     "live": live,
 }
 for part in arguments.parts or PARTS:

@@ -228,44 +228,6 @@ def terminal(folder: Path, env: dict[str, str]) -> Iterator[Terminal]:
         session.tmux("kill-server", code=None)
 
 
-def dashboard() -> None:
-    folder = project()
-    terret("init", "--example", "--clients", "claude,codex", cwd=folder)
-    start, rule = snapshot(folder), folder / ".claude/rules/docs.md"
-    with terminal(folder, {"NO_COLOR": "1"}) as it:
-        it.press("", "[1 Status]", "in sync", "q quit")
-        expect("\x1b[" not in it.screen(styled=True), "dashboard: NO_COLOR leaves no style")
-        it.press("4", "[4 Cost]", "Estimated tokens")
-        it.press("Right", "[5 Doctor]", "Nothing is wrong")
-        it.press("Tab", "[6 Usage]", "no transcripts")
-        it.press("3", "[x]  claude", "[ ]  ")
-        it.press("Down Enter", "Remove codex")
-        it.press("n", "(dis)connect")
-        expect(snapshot(folder) == start, "dashboard: a no changes nothing")
-        it.press("Enter y", "disconnect codex", "1 client")
-        expect(not (folder / ".codex").exists(), "dashboard: disconnecting removes the client's files")
-        it.press("q Enter", "Add codex")
-        it.press("y", "connect codex", "2 clients · in sync")
-        expect(snapshot(folder) == start, "dashboard: connecting brings them back")
-        rule.write_text(rule.read_text() + "An edit by hand.\n")
-        it.press("r", "1 conflict")
-        it.press("2 Down Down", "> rule/docs")
-        it.press("Enter", "the diff is below", ".claude/rules/docs.md")
-        it.press("End", "-An edit by hand.")
-        it.press("a y", "terret adopt", "in sync")
-        expect("An edit by hand." in (folder / ".terret/rules/docs.md").read_text(), "dashboard: adopt keeps the edit")
-        rule.unlink()
-        it.press("r", "out of date")
-        it.press("s", "terret sync", "in sync")
-        it.press("v", "terret verify", "esc back")
-        it.tmux("resize-window", "-x", "30", "-y", "4")
-        it.press("1", "[1 Status]")
-        it.tmux("resize-window", "-x", "80", "-y", "24")
-        write(folder, {".terret/terret.toml": "clients = [\n"})
-        it.press("r", "the source has errors", "terret.toml:")
-        it.press("q", "left with 0", " icanon")
-
-
 def picture() -> None:
     folder = corpus("triggerdotdev+trigger.dev")
     folder = folder.rename(folder.with_name("trigger.dev"))
@@ -343,7 +305,6 @@ unpacked = {name: corpus(name) for name in names}
 doctor(unpacked)
 estimates(unpacked)
 memory(usage())
-dashboard()
 picture()
 schemas(unpacked)
 pre_commit()

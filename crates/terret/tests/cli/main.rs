@@ -1,12 +1,14 @@
 //! Tests of the real binary, linked as one program. Each has its own project and home.
 
 mod auto;
+mod dashboard;
 mod guards;
 mod hook_run;
 mod hostile_text;
 mod import;
 mod inspect;
 mod kb;
+mod limits;
 mod pack_faults;
 mod packs;
 mod plugin;

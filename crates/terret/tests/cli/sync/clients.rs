@@ -3,7 +3,7 @@
 use serde_json::json;
 use terret_clients::BUILT_IN;
 
-use super::{SKILL, project, synced};
+use super::{SIX, SKILL, project, synced};
 
 const GUIDE: &str = include_str!("../../../../../docs/adding-a-client.md");
 const ROOT: &str = "-- AGENTS.md --\nUse tabs.\n";
@@ -40,6 +40,36 @@ fn each_client_alone_and_all_at_once_are_stable_and_clean_exactly() {
         project.run("clean").ok();
         assert_eq!(project.snapshot(), before, "{clients}");
     }
+}
+
+#[test]
+fn explain_says_why_a_duplicate_cannot_be_avoided() {
+    let ids: Vec<&str> = BUILT_IN.iter().map(|(id, _)| *id).collect();
+    let project = project(&ids.join(" "), &everything());
+    let report = synced(&project);
+    assert!(report.of("skill/ship", "warp").contains("duplicate"));
+    for delivery in report.0["deliveries"].as_array().unwrap() {
+        if delivery["problems"].as_array().unwrap().iter().any(|problem| problem["kind"] == "duplicate") {
+            let [kind, name, surface] = ["kind", "name", "surface"].map(|key| delivery[key].as_str().unwrap());
+            project.run(&format!("explain {kind}/{name} --clients {surface}")).ok().says("avoids this");
+        }
+    }
+}
+
+#[test]
+fn eight_syncs_at_once_give_what_one_gives_and_one_undo_takes_it_back() {
+    let source = format!("{}-- .claude/settings.json --\n{{\"env\": {{\"MINE\": \"1\"}}}}\n", everything());
+    let (crowded, alone) = (project(SIX, &source), project(SIX, &source));
+    let before = crowded.snapshot();
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| crowded.run("sync").ok());
+        }
+    });
+    alone.run("sync").ok();
+    assert_eq!(crowded.snapshot(), alone.snapshot());
+    crowded.run("undo").ok();
+    assert_eq!(crowded.snapshot(), before);
 }
 
 #[test]
