@@ -16,6 +16,7 @@ mod policy;
 mod policy_import;
 mod reference;
 mod scopes;
+mod snapshots;
 mod stored_formats;
 mod sync;
 mod usage;
