@@ -222,7 +222,7 @@ async def clones_converge() -> None:
 
 
 def killed_write(base: Path, name: str, delay: float | None) -> float:
-    """Starts a batch of two pages and kills the server with its git after `delay`. Gives the seconds that passed."""
+    """Starts a batch of two pages and kills the server's process group after `delay`. Gives the seconds that passed."""
     operations = [{"op": "write", "id": f"{part}/{name}", "frontmatter": {"type": "Note"}} for part in "xy"]
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "check", "version": "1"}}
     messages: list[dict[str, Any]] = [

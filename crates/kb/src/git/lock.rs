@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use terret_model::{Diagnostic, RelPath, Result, text::sha256};
@@ -18,6 +18,7 @@ use crate::layout::{Layout, View};
 
 const JOURNAL_VERSION: u32 = 1;
 const JOURNAL: &str = "journal";
+const INDEX_LOCK: &str = "index.lock";
 /// The name of a file while it is being written.
 const PARTIAL: &str = ".terret-partial";
 /// How long another git command gets to release a lock file of git's.
@@ -79,7 +80,7 @@ impl Repo {
 
     /// Clears up if a writer was killed, so that a reader does not see half a write.
     pub fn recover(&self, layout: &Layout) {
-        if self.own(JOURNAL).exists() {
+        if self.own(JOURNAL).exists() && !self.git_dir.join(INDEX_LOCK).exists() {
             self.try_lock(layout);
         }
     }
@@ -88,8 +89,9 @@ impl Repo {
 impl<'a> Lock<'a> {
     fn begin(repo: &'a Repo, layout: &'a Layout, file: File) -> Result<Self> {
         let lock = Self { repo, layout, file, is_midway: true.into() };
-        if let Ok(since) = repo.own(JOURNAL).metadata().and_then(|found| found.modified()) {
-            lock.remove_git_locks(since);
+        if repo.own(JOURNAL).exists() {
+            // Only a holder of our lock uses this index. Any other lock file may be that of a running command.
+            let _ = fs::remove_file(repo.own("index.lock"));
             lock.restore()?;
         }
         lock.expect(BTreeMap::new())?;
@@ -101,6 +103,12 @@ impl<'a> Lock<'a> {
         let mut command = self.repo.git();
         if let Some(held) = self.file.try_clone().ok().filter(|_| cfg!(unix)) {
             command.stdin(held);
+        }
+        // A client that kills its server's process group must not kill git, which would leave its lock files behind.
+        // In a terminal git stays in the group, so that it can ask for a passphrase; Ctrl-C lets it clear up.
+        #[cfg(unix)]
+        if !std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
         }
         command
     }
@@ -131,19 +139,6 @@ impl<'a> Lock<'a> {
         Ok(path)
     }
 
-    /// Removes the lock files of a git command that was killed with its terret, which started at `since`.
-    pub(super) fn remove_git_locks(&self, since: SystemTime) {
-        let common = Layout { root: self.repo.common_dir.clone(), cartographer: false };
-        let refs = common.files(&RelPath::of("refs")).into_iter().map(|file| common.root.join(file.as_str()));
-        let folders = [self.repo.git_dir.clone(), common.root.clone(), common.root.join("objects"), self.repo.own("")];
-        let others = folders.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let is_ours = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).is_ok_and(|at| at >= since);
-        let locks = refs.chain(others).filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
-        let locks: Vec<_> = locks.filter(is_ours).collect();
-        wait_while(|| locks.iter().any(|lock| lock.exists()));
-        locks.iter().for_each(|lock| drop(fs::remove_file(lock)));
-    }
-
     /// Takes back the step in the journal, unless it got as far as moving `HEAD`.
     pub(super) fn restore(&self) -> Result<()> {
         let path = self.repo.own(JOURNAL);
@@ -153,6 +148,9 @@ impl<'a> Lock<'a> {
         if journal.version != JOURNAL_VERSION {
             let problem = Diagnostic::error("version", "a newer terret was interrupted in this base");
             return Err(problem.file(path.display()).hint("run that version once").into());
+        }
+        if !journal.files.is_empty() {
+            self.wait_for_git()?;
         }
         let all: Vec<&str> = journal.files.keys().map(RelPath::as_str).collect();
         for files in all.chunks(CHUNK) {
@@ -188,16 +186,21 @@ impl<'a> Lock<'a> {
 
     /// Refuses a repository in which a commit would get lost or disturb the user's work.
     pub fn ready(&self) -> Result<String> {
-        let busy = |why: &str, hint: &str| Diagnostic::error("repository-busy", format!("the base {why}")).hint(hint);
         if UNFINISHED.iter().any(|mark| self.repo.git_dir.join(mark).exists()) {
             return Err(busy("is in the middle of a merge or rebase", "finish or abort it with git").into());
         }
-        let index_lock = self.repo.git_dir.join("index.lock");
-        if !wait_while(|| index_lock.exists()) {
-            let hint = "let that command end; if none is running, delete this file";
-            return Err(busy("is locked by a git command", hint).file(index_lock.display()).into());
-        }
+        self.wait_for_git()?;
         Ok(self.repo.branch().ok_or_else(|| busy("is on no branch", "run `git switch` in it"))?)
+    }
+
+    /// Nothing tells a lock that a crash left from that of a commit whose editor is open, so it is only reported.
+    fn wait_for_git(&self) -> Result<()> {
+        let index_lock = self.repo.git_dir.join(INDEX_LOCK);
+        if wait_while(|| index_lock.exists()) {
+            return Ok(());
+        }
+        let hint = "let that command end; if none is running, delete this file";
+        Err(busy("is locked by a git command", hint).file(index_lock.display()).into())
     }
 
     /// Writes and commits what is staged in `view`, all or nothing. Other files are left as they are, staged or not.
@@ -261,6 +264,10 @@ impl Drop for Lock<'_> {
         // An SSH connection that git left open may have inherited the file.
         let _ = self.file.unlock();
     }
+}
+
+fn busy(why: &str, hint: &str) -> Diagnostic {
+    Diagnostic::error("repository-busy", format!("the base {why}")).hint(hint)
 }
 
 /// Whether the condition ended in time.

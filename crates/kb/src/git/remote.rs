@@ -1,8 +1,8 @@
 //! Fetch, rebase and push. Nothing is ever forced, and a remote that cannot be reached never loses a write.
 
 use std::fs::{self, File};
-use std::process::Stdio;
-use std::time::{Duration, Instant, SystemTime};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use terret_model::{Diagnostic, Failure, Result};
@@ -160,19 +160,29 @@ impl Lock<'_> {
     }
 
     fn network(&self, arguments: &[&str]) -> Result<()> {
-        let (log, started) = (self.scratch("stderr", b"")?, (Instant::now(), SystemTime::now()));
+        let (log, started) = (self.scratch("stderr", b"")?, Instant::now());
         let stderr = File::create(&log).map_err(|error| Diagnostic::io("write", log.display(), &error))?;
         let child = self.git().args(arguments).stdout(Stdio::null()).stderr(stderr).spawn();
         let mut child = child.map_err(cannot_start)?;
-        while started.0.elapsed() < TIMEOUT {
+        while started.elapsed() < TIMEOUT {
             match child.try_wait().map_err(cannot_start)? {
                 Some(status) if status.success() => return Ok(()),
                 Some(_) => return Err(failed(&fs::read(&log).unwrap_or_default())),
                 None => std::thread::sleep(Duration::from_millis(3)),
             }
         }
-        let _ = child.kill().and_then(|()| child.wait());
-        self.remove_git_locks(started.1);
+        end(&mut child);
         Err(failed(format!("the remote did not answer within {} seconds", TIMEOUT.as_secs()).as_bytes()))
     }
+}
+
+/// Asked to end, git removes its lock files; killed, it could not.
+fn end(git: &mut Child) {
+    #[cfg(unix)]
+    for signal in [rustix::process::Signal::TERM, rustix::process::Signal::CONT] {
+        let _ = rustix::process::kill_process(rustix::process::Pid::from_child(git), signal);
+    }
+    #[cfg(not(unix))]
+    let _ = git.kill();
+    let _ = git.wait();
 }

@@ -33,13 +33,12 @@ fn of_two_writers_with_one_hash_exactly_one_wins() {
     }
 }
 
-/// A `git` that kills the server around its Nth call, as a crash would, and leaves a lock file if it was to run.
+/// A `git` that kills the server at its Nth call, as a crash would.
 #[cfg(unix)]
 const KILLING_GIT: &str = r#"#!/bin/sh
 PATH=${PATH#*:}
 echo >> "$HOME/calls"
 [ "$(wc -l < "$HOME/calls")" -eq "$KILL_AT" ] || exec git "$@"
-: > .git/index.lock
 kill -9 $PPID
 "#;
 
@@ -94,4 +93,27 @@ fn a_kill_at_any_git_call_leaves_all_of_a_write_or_none() {
             .sum()
     });
     assert!(kills > 30, "{kills}");
+}
+
+#[test]
+fn clearing_up_after_a_kill_leaves_the_locks_of_a_running_git_command() {
+    let sandbox = base(&format!("-- a.md --\n{}", note("A", "needle")));
+    let half = note("Half", "");
+    let journal = json!({"version": 1, "files": {"half.md": {"sha256": terret_model::text::sha256(half.as_bytes())}}});
+    sandbox.write(".git/terret/journal", journal.to_string());
+    sandbox.write("half.md", half);
+    let locks = [".git/index.lock", ".git/HEAD.lock", ".git/refs/heads/other.lock"];
+    locks.iter().for_each(|lock| sandbox.write(lock, ""));
+
+    let mut client = Client::of(&sandbox);
+    assert_eq!(client.search("needle"), ["a"]);
+    let refused = client.attempt("concept_write", json!({"id": "b", "frontmatter": {"type": "Note"}})).unwrap_err();
+    assert_eq!(refused["errors"][0]["code"], "repository-busy");
+    assert!(refused["errors"][0]["file"].as_str().unwrap().ends_with("index.lock"));
+    assert!(locks.iter().all(|lock| sandbox.exists(lock)));
+
+    locks.iter().for_each(|lock| sandbox.remove(lock));
+    client.create("b", "");
+    assert!(!sandbox.exists("half.md"));
+    assert_clean(&sandbox);
 }
