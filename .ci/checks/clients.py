@@ -14,7 +14,6 @@ from common import (
     finish,
     project,
     scratch,
-    terret,
     terret_json,
     witness,
     workload,

@@ -1,6 +1,6 @@
 """What the checks share: scratch projects, the binary, the real clients and a tally of results.
 
-A check calls `expect` or `equal` for each thing that it asserts, and `finish` last.
+A check calls `expect` or `equal` for each thing that it asserts, and ends with `finish` or `run_parts`.
 """
 
 import atexit
@@ -10,18 +10,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TERRET = Path(os.environ.get("TERRET", REPOSITORY / "target/debug/terret")).absolute()
-CORPUS = Path(os.environ["CORPUS"])
-WITNESS = Path(os.environ["WITNESS"])
-WORKLOAD = Path(os.environ["WORKLOAD"])
-PAYLOADS = Path(os.environ["PAYLOADS"])
-CLIENTS = Path(os.environ["WITNESS_CLIENTS"])
+# .ci/run sets these, and skips the checks that need what is not there.
+CORPUS, WITNESS, WORKLOAD, PAYLOADS, CLIENTS = (
+    Path(os.environ.get(name, f"${name}")) for name in ("CORPUS", "WITNESS", "WORKLOAD", "PAYLOADS", "WITNESS_CLIENTS")
+)
 
 REAL_CLIENTS = ("claude", "codex", "copilot", "gemini", "opencode")
 SIX_CLIENTS = ("claude", "codex", "copilot", "cursor", "gemini", "opencode")
@@ -174,6 +173,14 @@ def expect(holds: object, what: str, detail: object = "") -> bool:
 def equal(found: object, wanted: object, what: str) -> bool:
     """Record whether `found` is `wanted`."""
     return expect(found == wanted, what, f"found {found!r:.2000}, wanted {wanted!r:.2000}")
+
+
+def run_parts(*parts: Callable[[], object]) -> NoReturn:
+    """Run the parts that the command line names, or else all, and end the check."""
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
+    finish()
 
 
 def finish() -> NoReturn:

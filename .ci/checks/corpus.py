@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from common import SIX_CLIENTS, corpus, equal, expect, finish, run, scratch, snapshot, terret, terret_json, witness
+from common import SIX_CLIENTS, corpus, equal, expect, run, run_parts, scratch, snapshot, terret, terret_json, witness
 
 # The real clients that each repository has files for.
 REPOSITORIES = {
@@ -46,7 +46,7 @@ PROGRAMS = (
 SETTINGS = (".claude/settings.json", ".gemini/settings.json", "opencode.json", ".opencode/opencode.json")
 
 
-def files(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path) -> Iterator[Path]:
     return (
         path for path in sorted(folder.rglob("*")) if path.is_file() and ".git" not in path.relative_to(folder).parts
     )
@@ -129,12 +129,12 @@ def committed(name: str) -> Path:
 def check_files(name: str, *flags: str) -> None:
     what, folder = " ".join((name, *flags)), committed(name)
     before, entries = snapshot(folder), servers(folder)
-    lines = {line for path in files(folder) for line in prose(path)}
-    own = {path.relative_to(folder).as_posix() for path in files(folder) if not path.is_symlink()}
+    lines = {line for path in files_in(folder) for line in prose(path)}
+    own = {path.relative_to(folder).as_posix() for path in files_in(folder) if not path.is_symlink()}
     report = terret_json("init", "--yes", *flags, cwd=folder)
     equal(terret("check", cwd=folder, code=None).returncode, 0, f"{what}: init and check pass")
     equal(
-        lines - {line for path in files(folder) for line in prose(path)},
+        lines - {line for path in files_in(folder) for line in prose(path)},
         set(),
         f"{what}: all {len(lines)} lines are there",
     )
@@ -160,12 +160,12 @@ def check_files(name: str, *flags: str) -> None:
 def check_clients(name: str, pool: ThreadPoolExecutor) -> None:
     old, new = committed(name), committed(name)
     deliveries = terret_json("init", "--yes", cwd=new)["deliveries"]
-    signs = {line for path in files(old) for line in prose(path) + description(path) if len(line) >= 30}
+    signs = {line for path in files_in(old) for line in prose(path) + description(path) if len(line) >= 30}
     generated = {
         line.split()[0] for line in (new / ".terret/ledger").read_text().splitlines() if line.split()[1] == "file"
     }
     written: Counter[str] = Counter()
-    for path in files(new):
+    for path in files_in(new):
         relative = path.relative_to(new)
         if (
             relative.as_posix() not in generated
@@ -197,15 +197,16 @@ def check_clients(name: str, pool: ThreadPoolExecutor) -> None:
         equal(sorted(doubled), [], f"{name}: {client} gets nothing twice that was not reported")
 
 
-def main() -> None:
+def files() -> None:
     for name in REPOSITORIES:
         check_files(name)
         check_files(name, "--clients", ",".join(SIX_CLIENTS))
+
+
+def clients() -> None:
     with ThreadPoolExecutor(2) as pool:
         for name in REPOSITORIES:
             check_clients(name, pool)
-    finish()
 
 
-if __name__ == "__main__":
-    main()
+run_parts(files, clients)

@@ -17,7 +17,7 @@ from common import (
     choose_clients,
     equal,
     expect,
-    finish,
+    run_parts,
     scratch,
     terret,
     witness,
@@ -25,7 +25,6 @@ from common import (
     write,
 )
 
-SETS = [SIX_CLIENTS, *((client,) for client in REAL_CLIENTS), ("claude", "copilot"), ("claude", "codex")]
 ALWAYS = [f"rule-{n:03}" for n in range(30) if n % 3 == 0]
 SCOPED = [f"rule-{n:03}" for n in range(30) if n % 3]
 SKILLS = [f"skill-{n:03}" for n in range(20)]
@@ -120,15 +119,22 @@ def judge(label: str, client: str, seen: Seen) -> None:
         expect(all(seen.most(f"MARK-{rule}") == 1 for rule in SCOPED), f"{label}: each glob rule comes with its file")
 
 
-def main() -> None:
+def check(*sets: tuple[str, ...]) -> None:
     # Each run has a project of its own, since a client may write into it.
-    cases = [(chosen, client) for chosen in SETS for client in chosen if client in REAL_CLIENTS]
+    cases = [(chosen, client) for chosen in sets for client in chosen if client in REAL_CLIENTS]
     with ThreadPoolExecutor(2) as pool:
         runs = pool.map(lambda case: watch(case[1], synced(*case[0])), cases)
         for (chosen, client), seen in zip(cases, runs, strict=True):
             judge(f"{client} in {'+'.join(chosen)}", client, seen)
-    finish()
+
+
+def together() -> None:
+    check(SIX_CLIENTS)
+
+
+def apart() -> None:
+    check(*((client,) for client in REAL_CLIENTS), ("claude", "copilot"), ("claude", "codex"))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(together, apart)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from common import HOME, REPOSITORY, TERRET, equal, expect, finish, project, run, scratch, write
+from common import HOME, REPOSITORY, TERRET, equal, expect, project, run, run_parts, scratch, terret, write
 
 # Building needs this machine's toolchain and caches. The unoptimised profile keeps the check short.
 BUILDER = dict(os.environ)
@@ -110,7 +110,21 @@ def action() -> None:
     expect(damaged.returncode != 0 and "FAILED" in damaged.stdout, "action: a damaged download is refused", damaged)
 
 
-for way in (npm, action, wheel, cargo):
-    if way.__name__ in (sys.argv[1:] or [way.__name__]):
-        way()
-finish()
+def pre_commit() -> None:
+    hooks = project({".pre-commit-hooks.yaml": (REPOSITORY / ".pre-commit-hooks.yaml").read_text()})
+    folder = project()
+    terret("init", "--example", cwd=folder)
+    for repository in (hooks, folder):
+        run("git", "add", "--all", cwd=repository)
+        run("git", "commit", "--quiet", "--message", "start", cwd=repository)
+
+    def status() -> int:
+        command = [sys.executable, "-m", "pre_commit", "try-repo", str(hooks), "terret-check", "--all-files"]
+        return run(*command, cwd=folder, code=None).returncode
+
+    equal(status(), 0, "pre-commit passes a project in sync")
+    write(folder, {".terret/rules/new.md": "A new rule.\n"})
+    equal(status(), 1, "pre-commit fails one that is not")
+
+
+run_parts(npm, action, wheel, cargo, pre_commit)

@@ -17,7 +17,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from common import TERRET, environment, equal, expect, finish, project, run, scratch, snapshot, terret, workload, write
+from common import (
+    SIX_CLIENTS,
+    TERRET,
+    choose_clients,
+    environment,
+    equal,
+    expect,
+    finish,
+    project,
+    run,
+    scratch,
+    snapshot,
+    terret,
+    write,
+)
 
 Snapshot = dict[str, tuple[int, bytes]]
 
@@ -32,10 +46,18 @@ OWN_FILES = {
 }
 
 
-def with_own_files() -> Path:
-    """The usual workload, not yet synced, among files of the user's that sync has to edit."""
-    folder = workload()
-    write(folder, OWN_FILES)
+def with_own_files(count: int) -> Path:
+    """A source with `count` items of each kind, not yet synced, among files of the user's that sync has to edit."""
+    source = {"AGENTS.md": "Never edit gen/.\n"}
+    for name in (f"item-{number}" for number in range(count)):
+        text = f"---\ndescription: Use for {name}\n---\n" + f"Mind {name}.\n" * 100
+        source |= {f".terret/{kind}s/{kind}-{name}.md": text for kind in ("rule", "agent", "command")}
+        source[f".terret/skills/{name}/SKILL.md"] = text
+        source[f".terret/skills/{name}/run.sh"] = "#!/bin/sh\n"
+        source[f".terret/hooks/{name}/hook.toml"] = f'event = "PreToolUse"\ncommand = "true {name}"\n'
+    source[".terret/mcp.json"] = json.dumps({"mcpServers": {f"s{n}": {"command": "true"} for n in range(count)}})
+    folder = project(source | OWN_FILES)
+    choose_clients(folder, *SIX_CLIENTS)
     return folder
 
 
@@ -51,14 +73,6 @@ def native_files() -> Path:
         ".cursor/rules/ui.mdc": "---\nglobs: *.tsx\n---\nUse hooks.\n",
         ".mcp.json": '{"mcpServers": {"docs": {"command": "docs"}}}\n',
     })
-
-
-def few_items() -> Path:
-    """The workload with two items of each kind, so that kills are cheap and often hit the user's files."""
-    folder = with_own_files()
-    for kind in ("skills", "rules", "agents", "commands"):
-        run("rm", "-rf", *sorted((folder / ".terret" / kind).glob("*"))[2:], cwd=folder)
-    return folder
 
 
 def start(command: Sequence[str], folder: Path, home: Path) -> subprocess.Popen[bytes]:
@@ -136,12 +150,12 @@ class Victim:
 
 
 def kills(count: int, seed: int) -> None:
-    """Kill sync, init and undo in turn."""
+    """Kill sync, init and undo in turn. With few items a kill is cheap, and often hits the user's files."""
     chance = random.Random(seed)
     victims = [
-        Victim(few_items(), ["sync"]),
+        Victim(with_own_files(2), ["sync"]),
         Victim(native_files(), ["init", "--clients", "claude,codex,cursor,gemini"]),
-        Victim(few_items(), ["undo"], setup=["sync"]),
+        Victim(with_own_files(2), ["undo"], setup=["sync"]),
     ]
     for index, victim in enumerate(victims):
         trials = [victim.trial(chance) for _ in range(index, count, len(victims))]
@@ -167,7 +181,7 @@ def mounts() -> None:
         done = subprocess.run(again, env={**os.environ, "OWN_MOUNTS": "1"}, check=False)
         equal(done.returncode, 0, "a full disk and read-only folders change nothing")
         return
-    template, disk = with_own_files(), scratch("disk")
+    template, disk = with_own_files(15), scratch("disk")
     reference = shutil.copytree(template, scratch() / "project", symlinks=True)
     terret("sync", cwd=reference)
     run("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk, cwd=template)

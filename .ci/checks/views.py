@@ -9,7 +9,6 @@ import json
 import os
 import re
 import statistics
-import sys
 import time
 import tomllib
 from collections.abc import Iterator
@@ -27,9 +26,9 @@ from common import (
     environment,
     equal,
     expect,
-    finish,
     project,
     run,
+    run_parts,
     scratch,
     snapshot,
     terret,
@@ -89,8 +88,14 @@ ODDITIES: dict[str, list[tuple[str, str, int]]] = {
 }
 
 
-def doctor(repositories: dict[str, Path]) -> None:
-    for name, folder in repositories.items():
+def repositories() -> Iterator[tuple[str, Path]]:
+    for archive in sorted(CORPUS.glob("*+*.tar.gz")):
+        name = archive.name.removesuffix(".tar.gz")
+        yield name, corpus(name)
+
+
+def doctor() -> None:
+    for name, folder in repositories():
         before = snapshot(folder)
         findings = terret_json("doctor", cwd=folder, code=1)["findings"]
         for code, file, least in ODDITIES[name]:
@@ -103,17 +108,22 @@ def doctor(repositories: dict[str, Path]) -> None:
     example = project()
     terret("init", "--example", cwd=example)
     equal(terret_json("doctor", cwd=example)["findings"], [], "no finding in the example")
+
+
+def installed() -> None:
+    example = project()
+    terret("init", "--example", cwd=example)
     report = terret_json("doctor", cwd=example, env=environment(clients=True))
     versions = {it["id"]: it["version"] in it["evidence"] for it in report["clients"] if it["installed"]}
     equal(versions, dict.fromkeys(set(SIX_CLIENTS) - {"cursor"}, True), "installed releases are those of the evidence")
     equal({it["code"] for it in report["findings"]}, {"untrusted"}, "with the clients installed, only trust is awaited")
 
 
-def estimates(repositories: dict[str, Path]) -> None:
+def estimates() -> None:
     """Each distinct Markdown file of the corpus is priced as a rule, which adds nothing to its text."""
     tokenizer = importlib.import_module("bpe_openai").get_encoding("o200k_base")
     every = []
-    for name, folder in repositories.items():
+    for name, folder in repositories():
         paths = [path for path in sorted(folder.rglob("*")) if path.suffix in (".md", ".mdc") and path.is_file()]
         texts = list(dict.fromkeys(f"Rule\n{path.read_text()}" for path in paths))
         rules = project({f".claude/rules/{index}.md": text for index, text in enumerate(texts)})
@@ -149,8 +159,7 @@ SESSIONS = {
 }
 
 
-def usage() -> Path:
-    """Returns the home folder that holds the transcripts."""
+def usage() -> None:
     skills = ("deploy", "typed", "idle")
     files = {f".terret/skills/{it}/SKILL.md": f"---\nname: {it}\ndescription: Does {it}\n---\nGo.\n" for it in skills}
     files[".terret/agents/reviewer.md"] = "---\ndescription: Reviews\n---\nReview.\n"
@@ -173,7 +182,7 @@ def usage() -> Path:
     states = {it["client"]: it["state"] for it in terret_json("status", cwd=folder, env=env)["deliveries"]
               if it["kind"] == "agent"}
     equal(states, dict.fromkeys(SESSIONS, "active"), "the trust that the clients recorded is seen")
-    return home
+    memory(home)
 
 
 def memory(recorded: Path) -> None:
@@ -262,7 +271,7 @@ def svg(screen: str) -> str:
     return "\n".join([head, *shapes, "</svg>\n"])
 
 
-def schemas(repositories: dict[str, Path]) -> None:
+def schemas() -> None:
     """What terret itself writes into a source is valid, and a misspelt key is not."""
     validator = importlib.import_module("jsonschema").Draft7Validator
 
@@ -272,7 +281,7 @@ def schemas(repositories: dict[str, Path]) -> None:
         return [error.message for error in validator(schema).iter_errors(value)]
 
     met = set()
-    for name, folder in repositories.items():
+    for name, folder in repositories():
         terret("init", cwd=folder)
         source, found = folder / ".terret", []
         for path in [*source.glob("*.toml"), *source.glob("hooks/*/hook.toml"), *source.glob("mcp.json")]:
@@ -283,29 +292,4 @@ def schemas(repositories: dict[str, Path]) -> None:
     expect(faults("terret", {"clients": [], "budget": {"always_on": 1}}), "a misspelt key does not fit")
 
 
-def pre_commit() -> None:
-    hooks = project({".pre-commit-hooks.yaml": (REPOSITORY / ".pre-commit-hooks.yaml").read_text()})
-    folder = project()
-    terret("init", "--example", cwd=folder)
-    for repository in (hooks, folder):
-        run("git", "add", "--all", cwd=repository)
-        run("git", "commit", "--quiet", "--message", "start", cwd=repository)
-
-    def status() -> int:
-        command = [sys.executable, "-m", "pre_commit", "try-repo", str(hooks), "terret-check", "--all-files"]
-        return run(*command, cwd=folder, code=None).returncode
-
-    equal(status(), 0, "pre-commit passes a project in sync")
-    write(folder, {".terret/rules/new.md": "A new rule.\n"})
-    equal(status(), 1, "pre-commit fails one that is not")
-
-
-names = sorted(path.name.removesuffix(".tar.gz") for path in CORPUS.glob("*+*.tar.gz"))
-unpacked = {name: corpus(name) for name in names}
-doctor(unpacked)
-estimates(unpacked)
-memory(usage())
-picture()
-schemas(unpacked)
-pre_commit()
-finish()
+run_parts(doctor, estimates, schemas, installed, usage, picture)
