@@ -1,6 +1,6 @@
 //! Things that terret leaves alone because changing them would lose someone's work.
 
-use terret_model::{Diagnostic, ItemId, RelPath};
+use terret_model::{Code, Diagnostic, ItemId, RelPath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Conflict {
@@ -24,7 +24,7 @@ impl Conflict {
             (format!("{subject} is not terret's, and is in the way of {wanted}"), "`terret import` to take it in")
         };
         let hint = format!("run {keep}, or add `--force` to discard it (`terret undo` brings it back)");
-        Diagnostic { line: self.line, ..Diagnostic::error("conflict", message).file(&self.path).hint(hint) }
+        Diagnostic { line: self.line, ..Diagnostic::error(Code::Conflict, message).file(&self.path).hint(hint) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 use terret_tree::{git, real_path};
 
 use crate::file;
@@ -33,7 +33,7 @@ impl Edits {
         for (name, test) in HOOKS {
             let (path, line) = (real_path(&folder.join(name)), format!("{test}{CALL}{MARK}\n"));
             let refuse = |reason: &str| {
-                let problem = Diagnostic::error("auto-git", format!("terret leaves this hook alone: {reason}"));
+                let problem = Diagnostic::error(Code::AutoGit, format!("terret leaves this hook alone: {reason}"));
                 problem.file(path.display()).hint("have it run `terret auto run git`, then run this command again")
             };
             let found = file::read(&path).map_err(|_| refuse("it cannot be read as text"))?;
@@ -94,7 +94,7 @@ fn places(root: &Path) -> Result<[PathBuf; 3]> {
     let found: Vec<_> =
         String::from_utf8_lossy(&output.stdout).lines().map(|line| real_path(&root.join(line))).collect();
     found.try_into().ok().filter(|_| output.status.success()).ok_or_else(|| {
-        let problem = Diagnostic::error("auto-git", "this is not in a git repository");
+        let problem = Diagnostic::error(Code::AutoGit, "this is not in a git repository");
         problem.hint("run `git init`, or choose another trigger").into()
     })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::file;
 
@@ -30,7 +30,7 @@ impl Timer {
             "linux" => Ok(Self { scheduler: Scheduler::Systemd, folder: config_home.join("systemd/user") }),
             "macos" => Ok(Self { scheduler: Scheduler::Launchd, folder: home.join("Library/LaunchAgents") }),
             _ => {
-                let problem = Diagnostic::error("auto-timer", "terret sets timers with systemd and launchd only");
+                let problem = Diagnostic::error(Code::AutoTimer, "terret sets timers with systemd and launchd only");
                 Err(problem.hint("use the `session` or `git` trigger, or `terret sync --watch`").into())
             }
         }
@@ -82,7 +82,7 @@ impl Timer {
     fn own_files(&self) -> Result<Vec<(PathBuf, Option<String>)>> {
         let own = |path: PathBuf| match file::read(&path)? {
             Some(text) if !text.contains(MARK) => {
-                let problem = Diagnostic::error("auto-timer", "terret did not write this file").file(path.display());
+                let problem = Diagnostic::error(Code::AutoTimer, "terret did not write this file").file(path.display());
                 Err(problem.hint("move it away, and run the command again").into())
             }
             text => Ok((path, text)),
@@ -129,7 +129,7 @@ fn run(command: &mut Command) -> Result<()> {
         Ok(output) => String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it failed").to_owned(),
         Err(error) => error.to_string(),
     };
-    let problem = Diagnostic::error("auto-timer", format!("`{program}` could not set the timer: {reason}"));
+    let problem = Diagnostic::error(Code::AutoTimer, format!("`{program}` could not set the timer: {reason}"));
     Err(problem.hint("run the command in a login session, or use the `session` or `git` trigger").into())
 }
 

@@ -1,6 +1,6 @@
 //! A client's files, merged, read and checked.
 
-use terret_model::{Diagnostic, Kind, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, Kind, RelPath, Result, text};
 use toml::{Table, Value};
 
 use crate::user::{self, Home};
@@ -30,7 +30,7 @@ impl<'a> Layer<'a> {
     }
 
     fn invalid(&self, offset: Option<usize>, message: &str) -> Diagnostic {
-        Diagnostic::error("invalid-client", message.trim().replace('\n', " "))
+        Diagnostic::error(Code::InvalidClient, message.trim().replace('\n', " "))
             .at(&self.file, text::line_at(self.text, offset.unwrap_or(0)))
             .hint("correct the client file; docs/adding-a-client.md describes its keys")
     }

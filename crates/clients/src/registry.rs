@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use terret_model::{Audience, Diagnostic, Kind, RelPath, Result, text};
+use terret_model::{Audience, Code, Diagnostic, Kind, RelPath, Result, text};
 
 use crate::parse::{Layer, parse};
 use crate::user::Home;
@@ -153,7 +153,7 @@ impl Registry {
 }
 
 fn unknown<'a>(id: &str, known: impl Iterator<Item = &'a str> + Clone) -> Diagnostic {
-    Diagnostic::error("unknown-client", format!("no client is called `{id}`")).hint(text::suggest(id, known))
+    Diagnostic::error(Code::UnknownClient, format!("no client is called `{id}`")).hint(text::suggest(id, known))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use terret_model::{Diagnostic, Result, text};
+use terret_model::{Code, Diagnostic, Result, text};
 
 /// The surface id and text of each file in `data/runs/`.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runs.rs"));
@@ -32,7 +32,9 @@ impl Run {
     pub fn parse(file: &str, source: &str) -> Result<Self> {
         let source = text::normalise(source);
         let invalid = |line: usize, message: &str| {
-            Diagnostic::error("invalid-run", message).at(file, line).hint("delete the file, or record the probe again")
+            Diagnostic::error(Code::InvalidRun, message)
+                .at(file, line)
+                .hint("delete the file, or record the probe again")
         };
         let run: Self = toml::from_str(&source).map_err(|error| {
             invalid(text::line_at(&source, error.span().map_or(0, |span| span.start)), error.message())

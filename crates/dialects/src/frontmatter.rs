@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use terret_model::{Diagnostic, Field, Format, Front, RelPath, Result, limits, split_list};
+use terret_model::{Code, Diagnostic, Field, Format, Front, RelPath, Result, limits, split_list};
 
 /// Keys whose value is prose, whatever it looks like.
 const PROSE_KEYS: [&str; 3] = ["description", "argument-hint", "when_to_use"];
@@ -24,7 +24,7 @@ pub fn parse<'a>(file: &RelPath, text: &'a str) -> Result<(Front, &'a str)> {
     let (from, mut at) = (start + opening.len(), start + opening.len());
     for line in lines {
         if at - from > limits::FRONTMATTER_BYTES {
-            let error = Diagnostic::error("limit", "frontmatter may be 64 KiB at most").at(file, first_line);
+            let error = Diagnostic::error(Code::Limit, "frontmatter may be 64 KiB at most").at(file, first_line);
             return Err(error.hint("move the long text into the body").into());
         }
         if line.trim_end() == "---" {
@@ -76,7 +76,7 @@ pub fn join(front: &Front, body: &str) -> String {
 }
 
 fn broken(file: &RelPath, line: usize, message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("frontmatter", message).at(file, line)
+    Diagnostic::error(Code::Frontmatter, message).at(file, line)
 }
 
 fn fields(file: &RelPath, block: &str, first_line: usize) -> Result<Front> {
@@ -103,7 +103,8 @@ fn fields(file: &RelPath, block: &str, first_line: usize) -> Result<Front> {
         };
         let key = &*key;
         if let Some(earlier) = front.field(key) {
-            let error = Diagnostic::error("duplicate-key", format!("`{key}` is already set on line {}", earlier.line));
+            let error =
+                Diagnostic::error(Code::DuplicateKey, format!("`{key}` is already set on line {}", earlier.line));
             return Err(error.at(file, line).hint("remove one of the two").into());
         }
         // A subagent's description often quotes a dialogue, whose `user:` lines are not keys.

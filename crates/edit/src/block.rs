@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use terret_model::{BlockStyle, Diagnostic, RelPath, Result};
+use terret_model::{BlockStyle, Code, Diagnostic, RelPath, Result};
 
 use crate::lines;
 
@@ -34,7 +34,8 @@ pub fn write(file: &RelPath, style: BlockStyle, text: &str, inner: &str) -> Resu
             // An open fence above may now close below, which would make the block an example.
             let may_hide = style == BlockStyle::Markdown && (above.contains("```") || above.contains("~~~"));
             if may_hide && find(file, style, &new)?.is_none_or(|now| now.whole.start != block.whole.start) {
-                let problem = Diagnostic::error("broken-block", "a code fence above this terret block is never closed");
+                let problem =
+                    Diagnostic::error(Code::BrokenBlock, "a code fence above this terret block is never closed");
                 return Err(problem.at(file, above.lines().count()).hint("close it above the block").into());
             }
             [bom, &new].concat()
@@ -115,7 +116,7 @@ fn find(file: &RelPath, style: BlockStyle, text: &str) -> Result<Option<Block>> 
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let marks: Vec<_> = lines.iter().map(|line| mark(style, line)).collect();
     let error = |line: usize, message: &str, hint: String| {
-        Diagnostic::error("broken-block", message).at(file, line + 1).hint(hint)
+        Diagnostic::error(Code::BrokenBlock, message).at(file, line + 1).hint(hint)
     };
     let mut fences = Fences { lines: &lines, unclosed: Vec::new() };
     let mut found: Option<(usize, usize)> = None;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use terret_model::{Diagnostic, Format, RelPath, limits, text};
+use terret_model::{Code, Diagnostic, Format, RelPath, limits, text};
 
 use crate::{json, toml, yaml};
 
@@ -98,7 +98,7 @@ impl Node {
 /// Why a text cannot be read.
 #[derive(Debug)]
 pub struct Invalid {
-    pub code: &'static str,
+    pub code: Code,
     pub line: usize,
     pub message: String,
     pub hint: &'static str,
@@ -108,17 +108,17 @@ impl Invalid {
     pub fn syntax(text: &str, at: usize, message: impl Into<String>, hint: &'static str) -> Self {
         // The end of the file belongs to its last line.
         let line = text::line_at(text, at.min(text.trim_end().len()));
-        Self { code: "syntax", line, message: message.into(), hint }
+        Self { code: Code::Syntax, line, message: message.into(), hint }
     }
 
     pub fn duplicate(line: usize, key: &str) -> Self {
         let message = format!("the key `{}` is given twice", key.escape_debug());
-        Self { code: "duplicate-key", line, message, hint: "keep one of the two, or merge them" }
+        Self { code: Code::DuplicateKey, line, message, hint: "keep one of the two, or merge them" }
     }
 
     pub fn too_deep(line: usize) -> Self {
         let message = format!("values are nested more than {} deep", limits::NESTING_DEPTH);
-        Self { code: "too-deep", line, message, hint: "flatten the structure" }
+        Self { code: Code::TooDeep, line, message, hint: "flatten the structure" }
     }
 
     pub fn report(self, file: &RelPath) -> Diagnostic {

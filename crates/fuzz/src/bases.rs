@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use terret_kb::server::{Tokens, messages};
 use terret_kb::{Base, Hub, Writer};
-use terret_model::Result;
+use terret_model::{Code, Result};
 
 use crate::parts;
 use crate::project::{self, Folder, accepted};
@@ -65,7 +65,7 @@ pub fn queries_are_text(input: &str) -> bool {
         [("concept_list", json!({"where": [input]})), ("concept_read", json!({"id": "a", "section": input}))]
     {
         let codes = call(&mut base, tool, arguments).err().into_iter().flat_map(|failure| failure.0).map(|it| it.code);
-        codes.for_each(|code| assert!(["invalid-arguments", "no-section"].contains(&code), "{tool}: {code}"));
+        codes.for_each(|code| assert!([Code::InvalidArguments, Code::NoSection].contains(&code), "{tool}: {code}"));
     }
     true
 }
@@ -77,7 +77,7 @@ pub fn writes_touch_only_their_part(input: &str) -> bool {
     terret_kb::init(&folder.root(), Some("Base"), None).expect("a new base");
     let mut base = open(&folder);
     let broken =
-        || terret_kb::lint(&folder.root()).expect("findings").iter().filter(|it| it.code == "broken-link").count();
+        || terret_kb::lint(&folder.root()).expect("findings").iter().filter(|it| it.code == Code::BrokenLink).count();
     let (Ok(before), were_broken) = (call(&mut base, "concept_read", json!({"id": "a"})), broken()) else {
         return false;
     };
@@ -103,7 +103,7 @@ pub fn credentials_are_withheld(input: &str) -> bool {
     let ([before, after], folder, value) = (parts(input), Folder::of(""), "a1".repeat(18));
     project::write(&folder.root().join("a.md"), &format!("---\ntype: Note\n---\nneedle {before} ghp_{value} {after}"));
     let findings = terret_kb::lint(&folder.root()).expect("findings");
-    assert!(findings.iter().any(|finding| finding.code == "secret"), "{findings:?}");
+    assert!(findings.iter().any(|finding| finding.code == Code::Secret), "{findings:?}");
     let mut base = open(&folder);
     let found = call(&mut base, "search", json!({"query": "needle"}));
     let read = call(&mut base, "concept_read", json!({"id": "a"}));

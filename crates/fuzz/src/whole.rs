@@ -5,7 +5,7 @@
 use terret_apply::Ledger;
 use terret_import::Adoption;
 use terret_insight::doctor::{self, Machine, Patient};
-use terret_model::{RelPath, SOURCE_DIR};
+use terret_model::{Code, RelPath, SOURCE_DIR};
 use terret_tree::Tree;
 
 use crate::project::{self, Folder, Planned, REGISTRY, accepted, differing, texts};
@@ -68,7 +68,7 @@ pub fn imports_lose_nothing(input: &str) -> bool {
     let conflicts = match project::sync(&mut tree, &[]) {
         Ok(conflicts) => conflicts,
         // A file of the user's lies in the way, which no import can help.
-        Err(failure) if failure.0.iter().all(|error| error.code == "not-a-folder") => return false,
+        Err(failure) if failure.0.iter().all(|error| error.code == Code::NotAFolder) => return false,
         Err(failure) => panic!("{} after import: {failure}", failure.0[0].code),
     };
     let after = texts(&tree);

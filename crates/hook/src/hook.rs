@@ -7,7 +7,7 @@ use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use terret_model::text::{normalise, parse_toml, suggest};
-use terret_model::{Audience, Diagnostic, Result};
+use terret_model::{Audience, Code, Diagnostic, Result};
 
 use crate::toml_file::{line_of_key, plain_keys, unknown_key};
 use crate::{event, rule};
@@ -95,7 +95,7 @@ impl Hook {
         let text = normalise(text);
         let plain = plain_keys(&text)
             .and_then(|keys| Self::deserialize(MapDeserializer::<_, serde_json::Error>::new(keys.into_iter())).ok());
-        let mut hook: Self = plain.map_or_else(|| parse_toml(file, &text, "bad-hook", hint), Ok)?;
+        let mut hook: Self = plain.map_or_else(|| parse_toml(file, &text, Code::BadHook, hint), Ok)?;
         if let Some(known) = event::known(&hook.event).filter(|_| hook.command.is_some()) {
             known.clone_into(&mut hook.event);
         }
@@ -106,7 +106,7 @@ impl Hook {
     pub fn check(&self, file: &str, text: &str) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         let mut refuse = |key: &str, message: &str, hint: &str| {
-            found.push(Diagnostic::error("bad-hook", message).at(file, line_of_key(text, key)).hint(hint));
+            found.push(Diagnostic::error(Code::BadHook, message).at(file, line_of_key(text, key)).hint(hint));
         };
         let portable = event::known(&self.event).is_some();
         if self.event.is_empty() {

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use terret_model::Diagnostic;
 use terret_model::text::{nearest, wildcard};
+use terret_model::{Code, Diagnostic};
 
 /// The built-in tools that most clients have under some name.
 pub const TOOLS: [&str; 11] =
@@ -99,7 +99,7 @@ pub fn canonical(tool: &str) -> &str {
 pub fn misspelt_tool(name: &str) -> Option<Diagnostic> {
     let close = |near: &&str| near.len().abs_diff(name.len()) <= 1 && *near != name && !name.contains('*');
     let near = nearest(name, TOOLS).filter(close)?;
-    let warning = Diagnostic::warning("unknown-tool", format!("no portable tool is called `{name}`"));
+    let warning = Diagnostic::warning(Code::UnknownTool, format!("no portable tool is called `{name}`"));
     Some(warning.hint(format!("did you mean `{near}`?")))
 }
 
@@ -112,7 +112,7 @@ impl Rule {
         };
         if !is_tool_name(tool) || detail.is_some_and(|detail| detail.trim().is_empty()) {
             return Err(Diagnostic::error(
-                "bad-permission",
+                Code::BadPermission,
                 format!("`{}` is not a permission rule", text.escape_debug()),
             )
             .hint("write `Tool` or `Tool(what)`, such as `Bash(git push:*)` or `Read(./.env)`"));
@@ -128,7 +128,7 @@ impl Rule {
             || glob.contains('\\')
             || glob.split('/').any(|part| part == "..")
         {
-            return Err(Diagnostic::error("bad-permission", format!("`{path}` is not a path inside the project"))
+            return Err(Diagnostic::error(Code::BadPermission, format!("`{path}` is not a path inside the project"))
                 .hint("write it from the project's root with forward slashes, such as `migrations/**`"));
         }
         Ok(Self { tool: "Edit".into(), detail: Some(format!("/{glob}")) })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_model::text::{line_at, normalise, parse_toml};
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 use toml::Spanned;
 
 use crate::hook::OnError;
@@ -118,7 +118,7 @@ impl Settings {
     pub fn parse(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
         let text = normalise(text);
         let Written { model, effort, permissions: lists, protect, guards } =
-            parse_toml(file, &text, "bad-settings", HINT)?;
+            parse_toml(file, &text, Code::BadSettings, HINT)?;
         let (mut permissions, mut invalid) = (Vec::new(), Vec::new());
         let mut add = |written: &Spanned<String>, permission: std::result::Result<Permission, Diagnostic>| {
             let line = line_at(&text, written.span().start);
@@ -150,7 +150,7 @@ impl Settings {
     pub fn parse_strictly(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
         let (mut settings, mut found) = Self::parse(file, text)?;
         let text = normalise(text);
-        let keys: BTreeMap<String, Value> = parse_toml(file, &text, "bad-settings", HINT)?;
+        let keys: BTreeMap<String, Value> = parse_toml(file, &text, Code::BadSettings, HINT)?;
         for (key, value) in keys {
             if let Some((_, known)) = TABLES.iter().find(|(table, _)| *table == key) {
                 let inner = value.as_object().into_iter().flat_map(|table| table.keys());
@@ -161,7 +161,8 @@ impl Settings {
             } else if !TOP_KEYS.contains(&key.as_str()) {
                 found.push(unknown_key(file, &text, &key, &TOP_KEYS));
             } else if !value.is_string() && !value.as_object().is_some_and(|map| map.values().all(Value::is_string)) {
-                let error = Diagnostic::error("bad-settings", format!("`{key}` must be a string or a table by client"));
+                let error =
+                    Diagnostic::error(Code::BadSettings, format!("`{key}` must be a string or a table by client"));
                 found.push(error.at(file, line_of_key(&text, &key)).hint(format!("write `{key} = \"NAME\"`")));
             }
         }

@@ -1,8 +1,8 @@
 //! The TOML files of this crate, line by line.
 
 use serde_json::Value;
-use terret_model::Diagnostic;
 use terret_model::text::suggest;
+use terret_model::{Code, Diagnostic};
 
 /// The first line that sets `key` or opens it as a table.
 pub fn line_of_key(text: &str, key: &str) -> usize {
@@ -14,7 +14,7 @@ pub fn line_of_key(text: &str, key: &str) -> usize {
 }
 
 pub fn unknown_key(file: &str, text: &str, key: &str, known: &[&'static str]) -> Diagnostic {
-    Diagnostic::error("unknown-key", format!("there is no key `{key}` here"))
+    Diagnostic::error(Code::UnknownKey, format!("there is no key `{key}` here"))
         .at(file, line_of_key(text, key))
         .hint(suggest(key, known.iter().copied()))
 }

@@ -1,7 +1,7 @@
 //! Whom an item of terret's own output was for, where no comment says so: those who have a copy.
 
 use terret_clients::Target;
-use terret_model::{Diagnostic, ItemId};
+use terret_model::{Code, Diagnostic, ItemId};
 
 use crate::import::Import;
 
@@ -26,5 +26,5 @@ impl Import<'_> {
 
 pub(crate) fn inferred(item: &ItemId, key: &str) -> Diagnostic {
     let message = format!("{item} goes only to the clients that had a copy of it");
-    Diagnostic::note("inferred-clients", message).hint(format!("to give it to all, delete its `{key}` key"))
+    Diagnostic::note(Code::InferredClients, message).hint(format!("to give it to all, delete its `{key}` key"))
 }

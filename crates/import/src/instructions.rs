@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use terret_clients::{InstructionSlot, Role, Target};
 use terret_edit::block;
-use terret_model::{BlockStyle, Diagnostic, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, text};
+use terret_model::{BlockStyle, Code, Diagnostic, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, text};
 use terret_tree::{Entry, Node};
 
 use crate::import::{IGNORED, Import, NOT_SERVED};
@@ -112,7 +112,7 @@ impl<'a> Import<'a> {
             () if entry == Some(Entry::Link) => return self.link(folder, own),
             () if is_flattened_link(self.tree, &path) => {
                 let warning =
-                    Diagnostic::warning("broken-link", "this is a link that git checked out as text").file(&path);
+                    Diagnostic::warning(Code::BrokenLink, "this is a link that git checked out as text").file(&path);
                 self.report
                     .diagnostics
                     .push(warning.hint("set `core.symlinks` in git and check it out again, or delete it"));
@@ -302,7 +302,9 @@ impl<'a> Import<'a> {
             let message =
                 format!("{repeated} of its lines are also in {agents}, so a client that reads both gets them twice");
             let hint = format!("keep here only what is not in {agents}");
-            self.report.diagnostics.push(Diagnostic::warning("differing-copies", message).file(&own.path).hint(hint));
+            self.report
+                .diagnostics
+                .push(Diagnostic::warning(Code::DifferingCopies, message).file(&own.path).hint(hint));
         }
         Ok(())
     }
@@ -336,8 +338,9 @@ impl<'a> Import<'a> {
                 &file,
                 &format!("{text}{}!/{agents}\n", if text.ends_with('\n') || text.is_empty() { "" } else { "\n" }),
             )?;
-            let note = Diagnostic::note("unignored", format!("{agents} is source now, so git no longer ignores it"))
-                .file(file);
+            let note =
+                Diagnostic::note(Code::Unignored, format!("{agents} is source now, so git no longer ignores it"))
+                    .file(file);
             self.report.diagnostics.push(note);
         }
         Ok(())
@@ -383,7 +386,7 @@ impl<'a> Import<'a> {
 fn edited_output(path: &RelPath, tool: &str) -> Diagnostic {
     let message =
         format!("{tool} generated this file, but some of its text is not in {tool}'s source; that text was kept");
-    Diagnostic::note("edited-output", message).file(path).hint("delete it if it is only out of date")
+    Diagnostic::note(Code::EditedOutput, message).file(path).hint("delete it if it is only out of date")
 }
 
 fn imports(text: &str, file: &RelPath, of: &RelPath) -> bool {

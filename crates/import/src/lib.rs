@@ -21,7 +21,7 @@ mod tools;
 mod walk;
 
 use terret_clients::Registry;
-use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result, text};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result, text};
 use terret_source::Config;
 use terret_tree::Tree;
 
@@ -63,7 +63,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
         options.from.iter().find(|id| !tools::names().any(|tool| tool == *id) && registry.check(id).is_err())
     {
         let known: Vec<&str> = registry.ids().chain(tools::names().map(|name| name as &str)).collect();
-        let error = Diagnostic::error("unknown-client", format!("no client or tool is called `{unknown}`"));
+        let error = Diagnostic::error(Code::UnknownClient, format!("no client or tool is called `{unknown}`"));
         return Err(error.hint(text::suggest(unknown, known.iter().copied())).into());
     }
     let is_new = !tree.is_file(&RelPath::of(CONFIG_FILE))?;

@@ -1,7 +1,7 @@
 //! Clients' files that are links out of the project, or lie in another repository. terret writes through neither.
 
 use terret_clients::Registry;
-use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::Report;
@@ -10,7 +10,7 @@ use crate::Report;
 pub(crate) fn is_out_of_reach(tree: &Tree, path: &RelPath) -> bool {
     let refusal = tree.resolve_for_writing(path).err();
     refusal.is_some_and(|failure| {
-        failure.0.iter().any(|cause| ["path-escapes", "nested-repository"].contains(&cause.code))
+        failure.0.iter().any(|cause| [Code::PathEscapes, Code::NestedRepository].contains(&cause.code))
     })
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn within_reach(
         let message = format!("this leads out of the project, so it is left alone, and `{id}` is not served");
         let hint =
             format!("put its content in its place, add `{id}` to `clients` in {CONFIG_FILE}, and run `terret import`");
-        let warning = Diagnostic::warning("path-escapes", message).file(&path).hint(hint);
+        let warning = Diagnostic::warning(Code::PathEscapes, message).file(&path).hint(hint);
         report.diagnostics.extend((!report.diagnostics.contains(&warning)).then_some(warning));
         report.left(&path, "it leads out of the project");
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terret_model::{Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result};
+use terret_model::{Code, Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::{Fate, Report};
@@ -43,7 +43,7 @@ pub fn stale_mentions(tree: &Tree, report: &Report) -> Result<Vec<Diagnostic>> {
         let text = if moved.is_empty() { None } else { tree.read_text(file).ok().flatten() };
         for (line, path) in paths(text.as_deref().unwrap_or_default()) {
             if let Some(source) = moved.remove(path) {
-                let warning = Diagnostic::warning("moved", format!("this names {path}, which is now {source}"));
+                let warning = Diagnostic::warning(Code::Moved, format!("this names {path}, which is now {source}"));
                 warnings.push(warning.at(file, line).hint("update the text"));
             }
         }

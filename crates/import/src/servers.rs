@@ -8,7 +8,7 @@ use terret_clients::{Keys, McpSlot, Role, Target};
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
 use terret_edit::Document;
-use terret_model::{Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
 use terret_source::secrets;
 
 use crate::audience::inferred;
@@ -88,7 +88,7 @@ impl<'a> Import<'a> {
         for (path, names) in differing {
             let message = format!("{path} had its own version of {}, which its client keeps", prose::and(&names));
             let hint = "to give every client the same, delete the entry's `x-` keys";
-            self.report.diagnostics.push(Diagnostic::note("differing-copies", message).file(&file).hint(hint));
+            self.report.diagnostics.push(Diagnostic::note(Code::DifferingCopies, message).file(&file).hint(hint));
         }
         for other in found {
             self.report.left(&other.path, "a server's name differs from another's only in case");
@@ -158,7 +158,7 @@ impl<'a> Import<'a> {
 
     fn leave_server(&mut self, path: &RelPath, format: Format, text: &str, key: &[String], why: &str) {
         let line = terret_edit::line_of(format, text, &key.iter().map(String::as_str).collect::<Vec<_>>());
-        let note = Diagnostic::note("not-imported", format!("`{}` was left where it is: {why}", key.join(".")));
+        let note = Diagnostic::note(Code::NotImported, format!("`{}` was left where it is: {why}", key.join(".")));
         self.report.diagnostics.push(Diagnostic { line, ..note.file(path) });
     }
 
@@ -191,7 +191,7 @@ impl<'a> Import<'a> {
                 foreign.map(|(path, _)| path).or(copies.first().map(|copy| &copy.path)).cloned().unwrap_or_default();
             let why = failure.0.first().map(|cause| cause.message.clone()).unwrap_or_default();
             self.report.diagnostics.push(
-                Diagnostic::warning("not-imported", format!("the server `{name}` was left where it is: {why}"))
+                Diagnostic::warning(Code::NotImported, format!("the server `{name}` was left where it is: {why}"))
                     .file(path),
             );
             return Ok(None);
@@ -400,7 +400,7 @@ fn credential(server: &str, path: &RelPath, variables: &[String]) -> Diagnostic 
             prose::and(variables)
         ),
     };
-    Diagnostic::warning("secret", message).file(path).hint(hint)
+    Diagnostic::warning(Code::Secret, message).file(path).hint(hint)
 }
 
 /// The text with comments above a server's entry.

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, text};
 
 use crate::layout::{Layout, excerpt, inside};
 use crate::page::Page;
@@ -51,7 +51,7 @@ fn is_artifact(layout: &Layout, file: &RelPath) -> bool {
 fn artifact(layout: &Layout, path: &str) -> Result<RelPath> {
     inside(path).filter(|file| is_artifact(layout, file)).ok_or_else(|| {
         let skill = layout.artifacts().join("skills/NAME/SKILL.md");
-        Diagnostic::error("invalid-path", format!("`{}` is not an artifact or asset of this base", excerpt(path)))
+        Diagnostic::error(Code::InvalidPath, format!("`{}` is not an artifact or asset of this base", excerpt(path)))
             .hint(format!(
                 "use a path such as `{skill}` or `{}`; pages are concepts",
                 layout.bundle().join("images/a.png")
@@ -97,7 +97,7 @@ pub fn read(layout: &Layout, read: &ArtifactRead) -> Result<Value> {
     }
     let file = artifact(layout, path)?;
     let missing =
-        || Diagnostic::error("not-found", "there is no such file").file(&file).hint("leave out `path` for a list");
+        || Diagnostic::error(Code::NotFound, "there is no such file").file(&file).hint("leave out `path` for a list");
     let bytes = layout.read(&file)?.ok_or_else(missing)?;
     let mut answer =
         json!({"path": file, "content_hash": text::sha256(&bytes), "executable": is_executable(layout, &file)});
@@ -119,7 +119,7 @@ pub fn write(draft: &mut Draft, write: ArtifactWrite) -> Result<Value> {
     let existed = layout.exists(&file);
     let content = match (write.content, write.delete.unwrap_or_default()) {
         (None, true) if existed => None,
-        (None, true) => return Err(Diagnostic::error("not-found", "there is no such file").file(&file).into()),
+        (None, true) => return Err(Diagnostic::error(Code::NotFound, "there is no such file").file(&file).into()),
         (Some(encoded), false) if write.base64 == Some(true) => {
             Some(STANDARD.decode(encoded.replace(['\r', '\n'], "")).map_err(|_| invalid("`content` is not base64"))?)
         }
@@ -153,7 +153,7 @@ fn validate(layout: &Layout, file: &RelPath, content: &[u8]) -> Result<()> {
             let page = Page::parse(file, text::utf8(file, content)?);
             let problem = page.problem.clone().or_else(|| {
                 let missing =
-                    Diagnostic::error("missing-field", "clients choose this by its `description`, and it has none");
+                    Diagnostic::error(Code::MissingField, "clients choose this by its `description`, and it has none");
                 page.field("description").is_none().then(|| missing.at(file, 1).hint("add it to the frontmatter"))
             });
             return problem.map_or(Ok(()), |problem| Err(problem.into()));

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::thread::JoinHandle;
 
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::git::Repo;
-use crate::index::{self, Index};
+use crate::index::Index;
 use crate::layout::{Layout, excerpt};
 
 pub struct Base {
@@ -44,7 +44,7 @@ impl Base {
         self.repo.iter().for_each(|repo| repo.recover(&self.layout));
         let attempt = |base: &mut Self| base.index.refresh(&base.layout).and_then(|()| answer(base));
         match attempt(self) {
-            Err(failure) if failure.0.iter().any(|reason| reason.code == index::DAMAGED) => {
+            Err(failure) if failure.0.iter().any(|reason| reason.code == Code::IndexDamaged) => {
                 self.index.reset()?;
                 attempt(self)
             }
@@ -87,7 +87,7 @@ impl Writer {
             name.contains(char::is_alphanumeric) && !format!("{name}{address}").contains(['<', '>'])
         }) {
             Some((name, address)) => Ok(Some(format!("{} <{address}>", name.trim()))),
-            None => Err(Diagnostic::error("invalid-author", format!("`{}` is not an author", excerpt(&author)))
+            None => Err(Diagnostic::error(Code::InvalidAuthor, format!("`{}` is not an author", excerpt(&author)))
                 .hint("set `TERRET_KB_AUTHOR` to `Name <address>`")
                 .into()),
         }

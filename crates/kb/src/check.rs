@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use terret_model::{Diagnostic, RelPath, Result, Severity, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, Severity, text};
 
 use crate::layout::{INDEX, LOG, Layout, View, excerpt};
 use crate::links::{self, Form};
@@ -51,7 +51,7 @@ impl Checker {
             found.extend(self.fields(page, &kind, view.layout.cartographer));
             found.extend(secrets::references(view, page).into_iter().filter_map(std::result::Result::err));
         } else if page.problem.is_none() && !is_repository_file(file) {
-            let skipped = Diagnostic::warning("missing-type", "this page has no `type`, so it is not a concept");
+            let skipped = Diagnostic::warning(Code::MissingType, "this page has no `type`, so it is not a concept");
             found.push(skipped.at(file, 1).hint("add frontmatter such as `type: Note`"));
         }
         if file.name() != LOG {
@@ -62,7 +62,8 @@ impl Checker {
 
     fn reserved(&self, layout: &Layout, page: &Page) -> Vec<Diagnostic> {
         let severity = if self.legacy { Severity::Warning } else { Severity::Error };
-        let finding = |message: String, line| Diagnostic::new(severity, "reserved-file", message).at(page.file, line);
+        let finding =
+            |message: String, line| Diagnostic::new(severity, Code::ReservedFile, message).at(page.file, line);
         let mut found = Vec::new();
         if page.frontmatter.is_some() && !layout.cartographer && page.file.as_str() != INDEX {
             found.push(finding("only the root `index.md` may have frontmatter".into(), 1).hint("remove it"));
@@ -85,13 +86,13 @@ impl Checker {
         let mut found = Vec::new();
         for (folder, contract) in self.settings.contracts(id) {
             if !contract.types.is_empty() && !contract.types.iter().any(|allowed| allowed == kind) {
-                let finding = Diagnostic::error("type-not-allowed", format!("`{folder}/` takes no `{kind}`"));
+                let finding = Diagnostic::error(Code::TypeNotAllowed, format!("`{folder}/` takes no `{kind}`"));
                 let hint = text::suggest(kind, contract.types.iter().map(String::as_str));
                 found.push(finding.at(page.file, page.line_of("type")).hint(hint));
             }
             let required = contract.required.iter().chain(contract.required_for.get(kind).into_iter().flatten());
             found.extend(required.filter(|key| page.field(key).is_none()).map(|key| {
-                let finding = Diagnostic::error("missing-field", format!("`{folder}/` requires `{key}`"));
+                let finding = Diagnostic::error(Code::MissingField, format!("`{folder}/` requires `{key}`"));
                 finding.at(page.file, 1).hint("add it to the frontmatter")
             }));
         }
@@ -103,7 +104,7 @@ impl Checker {
         let at = |finding: Diagnostic, key: &str| finding.at(page.file, page.line_of(key));
         let mut found = Vec::new();
         let mut expect = |holds: bool, key: &str, shape: &str| {
-            let finding = || Diagnostic::error("invalid-field", format!("`{key}` must be {shape}"));
+            let finding = || Diagnostic::error(Code::InvalidField, format!("`{key}` must be {shape}"));
             found.extend((!holds).then(|| at(finding(), key).hint("times are `2026-06-30` or `2026-06-30T14:00:00Z`")));
         };
         let time = |value: &Value| !is_present(value) || instant(value).is_some();
@@ -116,18 +117,19 @@ impl Checker {
         expect(all("sources", &source), "sources", "a list of `{resource, ...}` with valid times");
         expect(all("stale_after", &time), "stale_after", "a valid time");
         if kind == "Attested Computation" && page.field("runtime").is_none() {
-            found.push(at(Diagnostic::error("missing-field", "an Attested Computation requires `runtime`"), "type"));
+            found.push(at(Diagnostic::error(Code::MissingField, "an Attested Computation requires `runtime`"), "type"));
         }
         let status = page.text_field("status").unwrap_or_else(|| "stable".into());
         if !own_statuses && !["draft", "stable", "deprecated"].contains(&status.as_str()) {
             let message = format!("readers take the status `{}` for not stable", excerpt(&status));
-            found.push(at(Diagnostic::warning("status", message), "status").hint("use draft, stable or deprecated"));
+            found
+                .push(at(Diagnostic::warning(Code::Status, message), "status").hint("use draft, stable or deprecated"));
         } else if !own_statuses && status != "deprecated" && page.field("superseded_by").is_some() {
-            let finding = Diagnostic::warning("status", "`superseded_by` means nothing on a current concept");
+            let finding = Diagnostic::warning(Code::Status, "`superseded_by` means nothing on a current concept");
             found.push(at(finding, "superseded_by").hint("add `status: deprecated`"));
         }
         if page.field("stale_after").and_then(instant).is_some_and(|after| self.now >= after) {
-            let finding = Diagnostic::warning("stale", "this concept is due to be checked again");
+            let finding = Diagnostic::warning(Code::Stale, "this concept is due to be checked again");
             found.push(at(finding, "stale_after").hint("check it, then move `stale_after`"));
         }
         found
@@ -140,12 +142,12 @@ impl Checker {
             let finding = match (&link.form, found) {
                 (Form::Wiki(_), _) if !view.layout.cartographer => {
                     let finding =
-                        Diagnostic::warning("wikilink", format!("`[[{spelling}]]` is no link in this format"));
+                        Diagnostic::warning(Code::Wikilink, format!("`[[{spelling}]]` is no link in this format"));
                     finding.hint("write `[text](path.md)`")
                 }
                 (Form::Field(..), Some(found)) if !self.legacy && Some(found) != link.target.as_ref() => {
                     let message = format!("`{spelling}` does not resolve from this page's folder");
-                    Diagnostic::warning("broken-link", message).hint(format!("write `/{spelling}`"))
+                    Diagnostic::warning(Code::BrokenLink, message).hint(format!("write `/{spelling}`"))
                 }
                 (_, Some(_)) => return None,
                 // A bare word in a path field may be a name in another system.
@@ -153,10 +155,10 @@ impl Checker {
                     return None;
                 }
                 _ if link.target.is_none() => {
-                    Diagnostic::warning("outside-link", format!("`{spelling}` leaves the base"))
+                    Diagnostic::warning(Code::OutsideLink, format!("`{spelling}` leaves the base"))
                         .hint("use a URL, which works in every clone")
                 }
-                _ => Diagnostic::warning("broken-link", format!("`{spelling}` does not exist"))
+                _ => Diagnostic::warning(Code::BrokenLink, format!("`{spelling}` does not exist"))
                     .hint("write that page, or correct the link; `/a/b.md` starts at the base's root"),
             };
             Some(finding.at(page.file, link.line(page)))

@@ -1,6 +1,6 @@
 //! When two clones change the same lines, the remote's version keeps the path and the other becomes a copy beside it.
 
-use terret_model::{Diagnostic, RelPath};
+use terret_model::{Code, Diagnostic, RelPath};
 
 const MARK: &str = ".conflict-";
 const TAG_LENGTH: usize = 8;
@@ -25,5 +25,5 @@ pub fn original(file: &RelPath) -> Option<RelPath> {
 
 pub fn finding(file: &RelPath) -> Option<Diagnostic> {
     let message = format!("two clones changed `{}` at once, and this copy holds one side", original(file)?);
-    Some(Diagnostic::error("conflict", message).file(file).hint("merge it into the original, then delete the copy"))
+    Some(Diagnostic::error(Code::Conflict, message).file(file).hint("merge it into the original, then delete the copy"))
 }

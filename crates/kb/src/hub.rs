@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
-use terret_model::{Diagnostic, Failure, Result, text};
+use terret_model::{Code, Diagnostic, Failure, Result, text};
 
 use crate::base::{Base, Writer};
 use crate::layout::excerpt;
@@ -63,7 +63,7 @@ impl Mount {
     fn call(&self, tool: &Tool, arguments: Arguments, writer: &Writer) -> Answer {
         let answer = match &*self.backend {
             _ if tool.writes && !self.writable => {
-                Err(Diagnostic::error("read-only", format!("you may only read the base `{}`", self.name)).into())
+                Err(Diagnostic::error(Code::ReadOnly, format!("you may only read the base `{}`", self.name)).into())
             }
             Backend::Local(held, open) => {
                 let mut held = held.lock().unwrap_or_else(PoisonError::into_inner);
@@ -97,18 +97,18 @@ impl Hub {
         tool.check(&arguments)?;
         let names = self.0.iter().map(|mount| mount.name.as_str());
         let refusal = match (&chosen, self.0.as_slice()) {
-            (_, []) => Diagnostic::error("no-base", "no knowledge base belongs to this folder")
+            (_, []) => Diagnostic::error(Code::NoBase, "no knowledge base belongs to this folder")
                 .hint("add `[kb.NAME]` to .terret/terret.toml, or use `terret bind`"),
             (Value::Null, [only]) => return Ok(only.call(tool, arguments, writer)),
             (Value::Null, _) if matches!(name, "search" | "overview") => {
                 return Ok(self.ask_all(tool, &arguments, writer));
             }
             (Value::Null, _) => {
-                Diagnostic::error("which-base", "there are several bases: pass `kb`").hint(text::suggest("", names))
+                Diagnostic::error(Code::WhichBase, "there are several bases: pass `kb`").hint(text::suggest("", names))
             }
             (Value::String(chosen), all) => match all.iter().find(|mount| mount.name == *chosen) {
                 Some(mount) => return Ok(mount.call(tool, arguments, writer)),
-                None => Diagnostic::error("unknown-base", format!("there is no base `{}`", excerpt(chosen)))
+                None => Diagnostic::error(Code::UnknownBase, format!("there is no base `{}`", excerpt(chosen)))
                     .hint(text::suggest(&excerpt(chosen), names)),
             },
             _ => return Err(invalid("`kb` must be of type string")),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use serde_json::Value;
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use crate::git::{Message, Repo};
 use crate::layout::{INDEX, LOG, Layout, View};
@@ -30,7 +30,7 @@ pub fn init(folder: &Path, title: Option<&str>, description: Option<&str>) -> Re
     std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder.display(), &error))?;
     let layout = Layout::open(folder)?;
     let (repo, is_new) = match Repo::find(&layout.root) {
-        Err(failure) if failure.0.iter().all(|reason| reason.code == "no-repository") => {
+        Err(failure) if failure.0.iter().all(|reason| reason.code == Code::NoRepository) => {
             (Repo::create(&layout.root)?, true)
         }
         found => (found?, false),

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, RelPath, Result, SOURCE_DIR, limits};
+use terret_model::{Code, Diagnostic, RelPath, Result, SOURCE_DIR, limits};
 
 pub const INDEX: &str = "index.md";
 pub const LOG: &str = "log.md";
@@ -29,7 +29,7 @@ impl Layout {
             .map(|real| terret_tree::real_path(&real))
             .map_err(|error| Diagnostic::io("open", folder.display(), &error).hint(hint))?;
         if !root.is_dir() {
-            return Err(Diagnostic::error("not-a-base", "this is not a folder")
+            return Err(Diagnostic::error(Code::NotABase, "this is not a folder")
                 .file(folder.display())
                 .hint(hint)
                 .into());
@@ -86,7 +86,7 @@ impl Layout {
         let path =
             inside(id.strip_suffix(".md").unwrap_or(id)).filter(|path| !path.parts().any(|p| p.starts_with('.')));
         let path = self.place(&path.ok_or_else(|| {
-            Diagnostic::error("invalid-id", format!("`{}` is not an id inside this base", excerpt(id)))
+            Diagnostic::error(Code::InvalidId, format!("`{}` is not an id inside this base", excerpt(id)))
                 .hint("an id is a path such as `decisions/use-postgres`, with no `..` and no leading `/` or `.`")
         })?);
         let (plain, expanded) = (RelPath::of(&format!("{path}.md")), path.join(INDEX));
@@ -100,7 +100,7 @@ impl Layout {
         for part in file.parts() {
             at.push(part);
             if at.is_symlink() {
-                let problem = Diagnostic::error("symlink", "this path goes through a symbolic link").file(file);
+                let problem = Diagnostic::error(Code::Symlink, "this path goes through a symbolic link").file(file);
                 return Err(problem.hint("use the path of the real file").into());
             }
         }
@@ -116,7 +116,9 @@ impl Layout {
         // A log only ever grows, and must not come to block writes.
         let limit = if file.name() == LOG { limits::FILE_BYTES } else { limits::TEXT_ITEM_BYTES as u64 };
         match path.metadata() {
-            Ok(found) if !found.is_file() => Err(Diagnostic::error("not-a-file", "this is no file").file(file).into()),
+            Ok(found) if !found.is_file() => {
+                Err(Diagnostic::error(Code::NotAFile, "this is no file").file(file).into())
+            }
             Ok(found) if found.len() > limit => Err(too_large(file).into()),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
             _ => Ok(Some(std::fs::read(path).map_err(|error| Diagnostic::io("read", file, &error))?)),
@@ -199,16 +201,18 @@ pub fn portable(file: &RelPath) -> Result<()> {
         device || part.len() > 200 || part.contains(['<', '>', ':', '"', '|', '?', '*']) || part.ends_with([' ', '.'])
     };
     match file.parts().find(|part| unfit(part)) {
-        Some(part) => Err(Diagnostic::error("invalid-id", format!("`{}` is no name on every system", excerpt(part)))
-            .hint("use at most 200 letters, digits and hyphens, and no Windows device name such as `aux`")
-            .into()),
+        Some(part) => {
+            Err(Diagnostic::error(Code::InvalidId, format!("`{}` is no name on every system", excerpt(part)))
+                .hint("use at most 200 letters, digits and hyphens, and no Windows device name such as `aux`")
+                .into())
+        }
         None => Ok(()),
     }
 }
 
 pub fn too_large(file: &RelPath) -> Diagnostic {
     let message = format!("this file is over the limit of {} MiB", limits::TEXT_ITEM_BYTES >> 20);
-    Diagnostic::error("too-large", message).file(file).hint("split it")
+    Diagnostic::error(Code::TooLarge, message).file(file).hint("split it")
 }
 
 /// Untrusted text, short enough to quote in a message.

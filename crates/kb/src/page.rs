@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, RelPath, limits};
+use terret_model::{Code, Diagnostic, RelPath, limits};
 
 use crate::{markdown, yaml};
 
@@ -28,7 +28,7 @@ impl<'a> Page<'a> {
         let mut page = Self { file, text, frontmatter: None, body_start: start, fields: Fields::new(), problem: None };
         let mut lines = lines(text, start);
         let Some((opening, first)) = lines.next().filter(|(_, line)| line.trim_end() == "---") else { return page };
-        let invalid = |message: &str| Diagnostic::error("invalid-frontmatter", message).at(file, 1);
+        let invalid = |message: &str| Diagnostic::error(Code::InvalidFrontmatter, message).at(file, 1);
         let Some((closing, last)) = lines.find(|(_, line)| line.trim_end() == "---") else {
             page.problem = Some(invalid("the frontmatter does not end").hint("close it with a line of `---`"));
             return page;
@@ -41,7 +41,7 @@ impl<'a> Page<'a> {
                 Ok(fields) => page.fields = fields,
                 Err(problem) => {
                     let line = problem.line.unwrap_or_default() + 1;
-                    page.problem = Some(Diagnostic { code: "invalid-frontmatter", ..problem.line(line) });
+                    page.problem = Some(Diagnostic { code: Code::InvalidFrontmatter, ..problem.line(line) });
                 }
             }
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, text};
 
 use crate::base::Base;
 use crate::git::Repo;
@@ -31,7 +31,8 @@ pub struct Read {
 }
 
 pub fn not_found(id: &str) -> Diagnostic {
-    Diagnostic::error("not-found", format!("there is no concept `{}`", excerpt(id))).hint("find its id with `search`")
+    Diagnostic::error(Code::NotFound, format!("there is no concept `{}`", excerpt(id)))
+        .hint("find its id with `search`")
 }
 
 /// Puts the part of `text` from `offset` on into `answer`, with `next_offset` if there is more.
@@ -110,6 +111,6 @@ fn section<'a>(body: &'a str, heading: &str) -> Result<&'a str> {
         let known: Vec<_> = sections.iter().take(50).map(|section| excerpt(&section.heading)).collect();
         let hint =
             if known.is_empty() { "this page has no headings".into() } else { format!("it has: {}", known.join("; ")) };
-        Diagnostic::error("no-section", format!("there is no section `{}`", excerpt(heading))).hint(hint).into()
+        Diagnostic::error(Code::NoSection, format!("there is no section `{}`", excerpt(heading))).hint(hint).into()
     })
 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::base::Writer;
 use crate::hub::Answer;
@@ -36,9 +36,9 @@ pub enum Token {
 impl Remote {
     pub(crate) fn call(&self, tool: &str, arguments: Arguments, writer: &Writer) -> Result<Answer> {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
-        let failed = |why: &str| Diagnostic::error("remote", format!("`{}` {}", self.url, one_line(why, 300)));
+        let failed = |why: &str| Diagnostic::error(Code::Remote, format!("`{}` {}", self.url, one_line(why, 300)));
         if let Token::Missing(variable) = &self.token {
-            let missing = Diagnostic::error("no-token", format!("`{}` needs a token in `{variable}`", self.url));
+            let missing = Diagnostic::error(Code::NoToken, format!("`{}` needs a token in `{variable}`", self.url));
             return Err(missing.hint("set that variable, then start the client again").into());
         }
         let output = self

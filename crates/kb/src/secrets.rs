@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use crate::layout::{Layout, View};
 use crate::page::Page;
@@ -80,7 +80,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 /// A finding for each credential in `text`. It does not repeat the value.
 pub fn findings(file: &RelPath, text: &str) -> Vec<Diagnostic> {
     let finding = |span: Range<usize>| {
-        Diagnostic::error("secret", "this looks like a credential")
+        Diagnostic::error(Code::Secret, "this looks like a credential")
             .at(file, terret_model::text::line_at(text, span.start))
             .hint(format!("keep it in a SOPS file and name it under `{FIELD}`"))
     };
@@ -98,7 +98,7 @@ pub struct Reference {
 pub fn references(view: &View, page: &Page) -> Vec<std::result::Result<Reference, Diagnostic>> {
     let invalid = |message: String| {
         let hint = "write `VARIABLE: /secrets/NAME.sops.yaml#KEY`, and put the value there with `sops edit`";
-        Diagnostic::error("invalid-secret", message).at(page.file, page.line_of(FIELD)).hint(hint)
+        Diagnostic::error(Code::InvalidSecret, message).at(page.file, page.line_of(FIELD)).hint(hint)
     };
     match page.field(FIELD) {
         None => Vec::new(),
@@ -135,14 +135,14 @@ pub fn decrypt(layout: &Layout, id: &str) -> Result<Vec<(String, String)>> {
     let text = view.text(&file)?.ok_or_else(|| crate::read::not_found(id))?;
     let references = references(&view, &Page::parse(&file, &text));
     if references.is_empty() {
-        let problem = Diagnostic::error("no-secrets", format!("this page has no `{FIELD}`")).file(file);
+        let problem = Diagnostic::error(Code::NoSecrets, format!("this page has no `{FIELD}`")).file(file);
         return Err(problem
             .hint("add it to the frontmatter, with entries such as `NAME: /secrets/a.sops.yaml#key`")
             .into());
     }
     let decrypted = |reference: Reference| -> Result<(String, String)> {
         let extract: String = reference.keys.iter().map(|key| format!("[{}]", Value::from(key.as_str()))).collect();
-        let failed = |why: String| Diagnostic::error("sops", why).file(&reference.file);
+        let failed = |why: String| Diagnostic::error(Code::Sops, why).file(&reference.file);
         let output = Command::new("sops")
             .args(["--decrypt", "--extract", &extract])
             .arg(layout.on_disk(&reference.file)?)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, text};
 
 use crate::layout::{INDEX, Layout, MAP, View};
 use crate::page::{Page, items, scalar};
@@ -55,7 +55,7 @@ impl Settings {
     fn parse(source: &str) -> Result<Self> {
         let settings: Self = parse_toml(FILE, source)?;
         if settings.version != VERSION {
-            let problem = Diagnostic::error("version", format!("this terret reads version {VERSION} only"));
+            let problem = Diagnostic::error(Code::Version, format!("this terret reads version {VERSION} only"));
             return Err(problem.file(FILE).hint("upgrade terret").into());
         }
         Ok(settings)
@@ -110,5 +110,5 @@ impl About {
 
 /// TOML as a `T`, or an error that names the line and never quotes it.
 pub fn parse_toml<T: serde::de::DeserializeOwned>(file: &str, source: &str) -> Result<T> {
-    text::parse_toml(file, &text::normalise(source), "invalid-toml", "see docs/knowledge-base.md")
+    text::parse_toml(file, &text::normalise(source), Code::InvalidToml, "see docs/knowledge-base.md")
 }

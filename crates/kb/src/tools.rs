@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Failure, RelPath, Result, Severity, text};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result, Severity, text};
 
 use crate::base::{Base, Writer};
 use crate::git::Repo;
@@ -45,7 +45,7 @@ impl Tool {
     pub fn named(name: &str) -> Result<&'static Self> {
         TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let hint = text::suggest(&excerpt(name), TOOLS.iter().map(|tool| tool.name.as_str()));
-            Diagnostic::error("unknown-tool", format!("there is no tool `{}`", excerpt(name))).hint(hint).into()
+            Diagnostic::error(Code::UnknownTool, format!("there is no tool `{}`", excerpt(name))).hint(hint).into()
         })
     }
 
@@ -65,7 +65,7 @@ impl Tool {
         for (name, value) in arguments {
             let Some(expected) = self.properties.get(name).and_then(|property| property["type"].as_str()) else {
                 let unknown =
-                    Diagnostic::error("invalid-arguments", format!("`{}` takes no `{}`", self.name, excerpt(name)));
+                    Diagnostic::error(Code::InvalidArguments, format!("`{}` takes no `{}`", self.name, excerpt(name)));
                 let hint = text::suggest(&excerpt(name), self.properties.keys().map(String::as_str));
                 return Err(if self.properties.is_empty() { unknown } else { unknown.hint(hint) }.into());
             };
@@ -89,7 +89,7 @@ impl Tool {
 }
 
 pub fn invalid(message: &str) -> Failure {
-    Diagnostic::error("invalid-arguments", one_line(&secrets::redact(message), 300)).into()
+    Diagnostic::error(Code::InvalidArguments, one_line(&secrets::redact(message), 300)).into()
 }
 
 pub fn bounded(given: Option<usize>, default: usize, most: usize) -> usize {

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 use terret_edit::Document;
-use terret_model::{Diagnostic, Format, Place, RelPath, Result};
+use terret_model::{Code, Diagnostic, Format, Place, RelPath, Result};
 
 use crate::markdown::with_newline;
 use crate::page::{Fields, Page};
 
 pub fn mapping(file: &RelPath, text: &str) -> std::result::Result<Fields, Diagnostic> {
     let not_a_mapping =
-        || Diagnostic::error("invalid-yaml", "this is not a mapping").file(file).hint("write `key: value`");
+        || Diagnostic::error(Code::InvalidYaml, "this is not a mapping").file(file).hint("write `key: value`");
     match terret_edit::parse(file, Format::Yaml, text) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(_) => Err(not_a_mapping()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::{ItemId, Kind, RelPath};
+use crate::{Code, ItemId, Kind, RelPath};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,15 +67,19 @@ impl ProblemKind {
     pub const ALL: [Self; 6] =
         [Self::Widened, Self::Unsupported, Self::OverCap, Self::Duplicate, Self::Leak, Self::Lost];
 
-    pub fn as_str(self) -> &'static str {
+    pub fn code(self) -> Code {
         match self {
-            Self::Widened => "widened",
-            Self::Unsupported => "unsupported",
-            Self::OverCap => "over-cap",
-            Self::Duplicate => "duplicate",
-            Self::Leak => "leak",
-            Self::Lost => "lost",
+            Self::Widened => Code::Widened,
+            Self::Unsupported => Code::Unsupported,
+            Self::OverCap => Code::OverCap,
+            Self::Duplicate => Code::Duplicate,
+            Self::Leak => Code::Leak,
+            Self::Lost => Code::Lost,
         }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        self.code().as_str()
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, RelPath, Severity};
+use crate::{Code, Diagnostic, RelPath, Severity};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -161,7 +161,7 @@ pub struct Meta {
 
 impl Meta {
     /// A diagnostic that points at this item.
-    pub fn diagnostic(&self, severity: Severity, code: &'static str, message: impl Into<String>) -> Diagnostic {
+    pub fn diagnostic(&self, severity: Severity, code: Code, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(severity, code, message).at(&self.path, self.line)
     }
 

@@ -1,5 +1,6 @@
 //! The values that terret's crates exchange: paths, items, outputs, deliveries and diagnostics. No I/O.
 
+mod code;
 mod delivery;
 mod diagnostic;
 mod document;
@@ -11,6 +12,7 @@ mod path;
 mod server;
 pub mod text;
 
+pub use code::Code;
 pub use delivery::{Awaits, Delivery, Form, Guarantee, Load, Problem, ProblemKind, State};
 pub use diagnostic::{Diagnostic, Failure, Result, Severity};
 pub use document::{Document, INSTRUCTIONS_FILE, SKILL_FILE, Trigger};

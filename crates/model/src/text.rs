@@ -6,13 +6,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{Diagnostic, Result};
+use crate::{Code, Diagnostic, Result};
 
 /// The bytes as text, or an error that names the first line that is not UTF-8.
 pub fn utf8(file: impl std::fmt::Display, bytes: &[u8]) -> Result<&str> {
     std::str::from_utf8(bytes).map_err(|error| {
         let line = bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count() + 1;
-        Diagnostic::error("not-utf8", "this file is not UTF-8 text").at(file, line).hint("save it as UTF-8").into()
+        Diagnostic::error(Code::NotUtf8, "this file is not UTF-8 text").at(file, line).hint("save it as UTF-8").into()
     })
 }
 
@@ -31,7 +31,7 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 }
 
 /// Reads TOML into a type. An error names the line.
-pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: &'static str, hint: &str) -> Result<T> {
+pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: Code, hint: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let line = error.span().map_or(1, |span| line_at(text, span.start));
         Diagnostic::error(code, error.message().trim_end()).at(file, line).hint(hint).into()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use terret_edit::Document;
-use terret_model::{Diagnostic, Failure, Format, Place, Result, SOURCE_DIR, text};
+use terret_model::{Code, Diagnostic, Failure, Format, Place, Result, SOURCE_DIR, text};
 use terret_tree::Tree;
 
 use crate::Site;
@@ -27,7 +27,7 @@ impl Site {
             Some(Declared { spec: known, file, line, .. }) => {
                 let message = format!("two packs would be called `{name}`: `{}`, and `{}`", known.source, spec.source);
                 let hint = format!("choose another name with `--name`, or run `terret remove {name}` first");
-                return Err(Diagnostic::error("pack-clash", message).at(file, line).hint(hint).into());
+                return Err(Diagnostic::error(Code::PackClash, message).at(file, line).hint(hint).into());
             }
         };
         self.edit(tree, |config| {
@@ -47,7 +47,7 @@ impl Site {
         let Location::Folder(folder) = Location::of(spec, tree.root())? else { return Ok(()) };
         let (folder, own) = (folder.join(spec.path.as_str()), tree.absolute(&self.folder));
         if spec.base.is_none() && (folder == own || folder.join(SOURCE_DIR) == own) {
-            let problem = Diagnostic::error("pack-source", "a source cannot be a pack of itself");
+            let problem = Diagnostic::error(Code::PackSource, "a source cannot be a pack of itself");
             return Err(problem
                 .hint("name another folder or a git URL; `terret import` takes in the files that are here")
                 .into());
@@ -59,7 +59,7 @@ impl Site {
     pub fn withdraw(&self, tree: &mut Tree, name: &str) -> Result<()> {
         self.check_known(tree, name)?;
         let Some(declared) = self.asked(tree)?.into_iter().flatten().find(|declared| declared.name == name) else {
-            let problem = Diagnostic::error("unknown-pack", format!("terret.toml does not ask for `{name}`"));
+            let problem = Diagnostic::error(Code::UnknownPack, format!("terret.toml does not ask for `{name}`"));
             return Err(problem.hint("remove the pack that needs it, or switch its items off with `disable`").into());
         };
         let key = [declared.spec.table(), declared.name];
@@ -79,7 +79,7 @@ impl Site {
             [] => "there are no packs; `terret add SOURCE` adds one".to_owned(),
             names => text::suggest(name, names.iter().map(String::as_str)),
         };
-        Err(Diagnostic::error("unknown-pack", format!("no pack is called `{name}`")).hint(hint).into())
+        Err(Diagnostic::error(Code::UnknownPack, format!("no pack is called `{name}`")).hint(hint).into())
     }
 
     /// What the lock holds.

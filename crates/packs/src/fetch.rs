@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Failure, Result, text};
+use terret_model::{Code, Diagnostic, Failure, Result, text};
 
 use crate::git::{Cache, Repository, short};
 use crate::layout::{self, Content, Purpose};
@@ -53,7 +53,7 @@ impl Wanted {
         pin.source == self.declared.spec.source && pin.path == self.declared.spec.path
     }
 
-    pub fn error(&self, code: &'static str, message: String) -> Diagnostic {
+    pub fn error(&self, code: Code, message: String) -> Diagnostic {
         Diagnostic::error(code, message).at(&self.declared.file, self.declared.line)
     }
 
@@ -108,7 +108,7 @@ impl Wanted {
             let tag = reference.unwrap_or_default();
             let message = format!("the tag `{tag}` moved from {} to {}", short(locked), short(&tip.commit));
             let hint = format!("find out why, then accept it with `terret update {} --force`", self.name());
-            return Err(Diagnostic::error("pack-tag-moved", message).hint(hint).into());
+            return Err(Diagnostic::error(Code::PackTagMoved, message).hint(hint).into());
         }
         Ok(Some(tip.commit))
     }
@@ -120,12 +120,12 @@ fn check_against(pin: &Pin, last: &Pin, update: bool) -> Result<()> {
     {
         let message = format!("revision {now} is older than revision {before}, which is in use");
         let hint = "to go back on purpose, remove the pack and add it again";
-        return Err(Diagnostic::error("pack-rollback", message).hint(hint).into());
+        return Err(Diagnostic::error(Code::PackRollback, message).hint(hint).into());
     }
     let pinned = pin.commit.is_some() && pin.commit == last.commit && pin.choice == last.choice;
     if pinned && pin.hash != last.hash && !update {
         let problem =
-            Diagnostic::error("pack-hash", "the pinned commit does not give the content that the lock records");
+            Diagnostic::error(Code::PackHash, "the pinned commit does not give the content that the lock records");
         return Err(problem.hint("restore packs.lock from git, or pin anew with `terret update`").into());
     }
     Ok(())

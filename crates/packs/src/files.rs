@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use terret_model::{Diagnostic, File, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, File, RelPath, Result, text};
 
 pub type Files = BTreeMap<RelPath, File>;
 /// A digest for each path.
@@ -53,7 +53,9 @@ pub(crate) fn check_case<'a>(paths: impl Iterator<Item = &'a RelPath>) -> Result
         let first = seen.entry(path.as_str().to_lowercase()).or_insert_with(|| path.clone());
         if *first != path {
             let message = format!("`{first}` and `{path}` differ only in case, so some systems cannot hold both");
-            return Err(Diagnostic::error("pack-path", message).hint("rename one, or leave it out with `skip`").into());
+            return Err(Diagnostic::error(Code::PackPath, message)
+                .hint("rename one, or leave it out with `skip`")
+                .into());
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use terret_model::{Diagnostic, Failure, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result, text};
 use terret_tree::git;
 
 use crate::location::{PROTOCOLS, is_commit};
@@ -73,7 +73,7 @@ impl<'a> Repository<'a> {
             }
         }
         let message = format!("`{}` has no branch, tag or commit `{name}`", self.url);
-        Err(Diagnostic::error("pack-ref", message).hint("name one that `git ls-remote` shows").into())
+        Err(Diagnostic::error(Code::PackRef, message).hint("name one that `git ls-remote` shows").into())
     }
 
     /// The output of `git ls-tree` for a folder of `commit`, which is fetched if the cache lacks it.
@@ -86,7 +86,7 @@ impl<'a> Repository<'a> {
         self.fetch(commit)?;
         list()?.map_err(|_| {
             let message = format!("`{}` has no folder `{path}` at {}", self.url, short(commit));
-            Diagnostic::error("pack-source", message).hint("correct `path`").into()
+            Diagnostic::error(Code::PackSource, message).hint("correct `path`").into()
         })
     }
 
@@ -119,7 +119,7 @@ impl<'a> Repository<'a> {
             let message =
                 format!("`{}` no longer has {}: a tag was moved or history rewritten", self.url, short(commit));
             let hint = "find out why, then take what is there now with `terret update --force`";
-            Diagnostic::error("pack-commit-gone", message).hint(hint).into()
+            Diagnostic::error(Code::PackCommitGone, message).hint(hint).into()
         })
     }
 
@@ -156,7 +156,7 @@ impl<'a> Repository<'a> {
     fn remote(&self, arguments: &[&str]) -> Result<String> {
         let output = self.run(arguments)?.map_err(|reason| {
             let hint = "check the address, the network and your git credentials; `--offline` uses the cache";
-            Diagnostic::error("pack-unreachable", format!("cannot fetch `{}`: {reason}", self.url)).hint(hint)
+            Diagnostic::error(Code::PackUnreachable, format!("cannot fetch `{}`: {reason}", self.url)).hint(hint)
         })?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     }
@@ -181,7 +181,7 @@ impl<'a> Repository<'a> {
 
     fn not_cached(&self, what: &str) -> Failure {
         let message = format!("the cache does not have {what} of `{}`", self.url);
-        Diagnostic::error("pack-not-cached", message).hint("run the command once without `--offline`").into()
+        Diagnostic::error(Code::PackNotCached, message).hint("run the command once without `--offline`").into()
     }
 }
 
@@ -227,6 +227,6 @@ fn keeper(commit: &str) -> String {
 }
 
 fn damaged(folder: &Path) -> Failure {
-    let problem = Diagnostic::error("pack-cache", "this cached repository cannot be used").file(folder.display());
+    let problem = Diagnostic::error(Code::PackCache, "this cached repository cannot be used").file(folder.display());
     problem.hint("delete the folder; terret will fetch it again").into()
 }

@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use terret_model::{Diagnostic, File, ItemId, RelPath, Result, SOURCE_DIR, text};
+use terret_model::{Code, Diagnostic, File, ItemId, RelPath, Result, SOURCE_DIR, text};
 use terret_tree::{Node, Tree};
 
 pub use base::{Base, Entry, Pages, bases};
@@ -122,7 +122,7 @@ impl Pack {
         let message =
             format!("pack `{}`: {amount} withheld until you consent: {}", self.name, text::some_of(&names, 5));
         let hint = format!("see what would run with `terret trust {}`", self.name);
-        (!names.is_empty()).then(|| Diagnostic::warning("pack-untrusted", message).hint(hint))
+        (!names.is_empty()).then(|| Diagnostic::warning(Code::PackUntrusted, message).hint(hint))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use crate::spec::{Spec, slug};
 
@@ -81,7 +81,7 @@ pub(crate) fn is_commit(reference: &str) -> bool {
 }
 
 fn refuse(message: String, hint: &str) -> terret_model::Failure {
-    Diagnostic::error("pack-source", message).hint(hint).into()
+    Diagnostic::error(Code::PackSource, message).hint(hint).into()
 }
 
 fn check(spec: &Spec) -> Result<()> {
@@ -228,7 +228,7 @@ mod tests {
             "acme/kit/../x",
             "kit",
         ] {
-            assert_eq!(read(argument).unwrap_err().0[0].code, "pack-source", "{argument}");
+            assert_eq!(read(argument).unwrap_err().0[0].code, Code::PackSource, "{argument}");
         }
     }
 

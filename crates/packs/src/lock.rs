@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use terret_model::text::parse_toml;
-use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, text};
 use terret_tree::Tree;
 
 use crate::files::Digests;
@@ -58,18 +58,18 @@ impl Lock {
         }
         let Some(content) = tree.read_text(path)? else { return Ok(Self::default()) };
         let content = text::normalise(&content);
-        let Versioned { version } = parse_toml(path.as_str(), &content, "pack-lock", REPAIR)?;
+        let Versioned { version } = parse_toml(path.as_str(), &content, Code::PackLock, REPAIR)?;
         if version != VERSION {
             let message = format!("this lock has format {version}, and this terret reads format {VERSION}");
-            return Err(Diagnostic::error("pack-lock", message).file(path).hint("upgrade terret").into());
+            return Err(Diagnostic::error(Code::PackLock, message).file(path).hint("upgrade terret").into());
         }
-        let lock: Self = parse_toml(path.as_str(), &content, "pack-lock", REPAIR)?;
+        let lock: Self = parse_toml(path.as_str(), &content, Code::PackLock, REPAIR)?;
         for (name, pin) in &lock.packs {
             let line = |word: &str| text::line_at(&content, content.find(word).unwrap_or_default());
             check_name(name).map_err(|problem| problem.at(path, line(name)).hint(REPAIR))?;
             if let Some(commit) = pin.commit.iter().chain(&pin.trusted_commit).find(|commit| !is_commit(commit)) {
                 let message = format!("`{}` is not a commit id", commit.escape_debug());
-                return Err(Diagnostic::error("pack-lock", message).at(path, line(commit)).hint(REPAIR).into());
+                return Err(Diagnostic::error(Code::PackLock, message).at(path, line(commit)).hint(REPAIR).into());
             }
         }
         Ok(lock)
@@ -81,7 +81,7 @@ impl Lock {
             return tree.stage_removal(&tree.resolve_for_writing(path)?);
         }
         let content = toml::to_string(&Self { version: VERSION, packs })
-            .map_err(|error| Diagnostic::error("pack-lock", error.to_string()).file(path))?;
+            .map_err(|error| Diagnostic::error(Code::PackLock, error.to_string()).file(path))?;
         tree.stage_text(path, &format!("{HEADER}{content}"))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use terret_model::{Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
+use terret_model::{Code, Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
 use terret_tree::{Entry, Node, Tree};
 
 use crate::files::{self, Digests};
@@ -38,7 +38,7 @@ impl Origin {
     pub fn folder(folder: &Path) -> Result<Self> {
         let root = folder.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
             let message = format!("there is no folder `{}`", folder.components().collect::<PathBuf>().display());
-            Diagnostic::error("pack-source", message).hint("correct the source, or put the folder there")
+            Diagnostic::error(Code::PackSource, message).hint("correct the source, or put the folder there")
         })?;
         Ok(Self { tree: Tree::new(root), objects: None, read: Digests::new(), bytes: 0 })
     }
@@ -190,10 +190,10 @@ fn is_gits(path: &RelPath) -> bool {
 
 pub(crate) fn bad_path(path: impl std::fmt::Display, message: &str) -> Failure {
     let hint = "have the pack corrected, or leave the item out with `skip`";
-    Diagnostic::error("pack-path", message).file(path).hint(hint).into()
+    Diagnostic::error(Code::PackPath, message).file(path).hint(hint).into()
 }
 
 fn too_large(path: &RelPath, limit: &str) -> Failure {
-    let problem = Diagnostic::error("limit", format!("this is too large: {limit}")).file(path);
+    let problem = Diagnostic::error(Code::Limit, format!("this is too large: {limit}")).file(path);
     problem.hint("leave the item out with `skip`").into()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Failure, File, ItemId, Kind, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, File, ItemId, Kind, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::base::routing;
@@ -60,7 +60,7 @@ pub fn resolve(tree: &mut Tree, site: &Site, asked: &[Declared], cache: &Cache, 
     }
     if let Some(name) = pins.keys().chain(lock.packs.keys()).find(|name| pins.get(*name) != lock.packs.get(*name)) {
         if options.locked {
-            let problem = Diagnostic::error("pack-lock-stale", format!("the lock does not match the pack `{name}`"));
+            let problem = Diagnostic::error(Code::PackLockStale, format!("the lock does not match the pack `{name}`"));
             return Err(problem
                 .file(site.lock())
                 .hint("run `terret sync` without `--locked`, and commit the lock")
@@ -77,7 +77,7 @@ impl Resolver<'_> {
         if let Some(start) = above.iter().position(same) {
             let circle: Vec<_> = above[start..].iter().chain([&wanted]).map(|it| format!("`{}`", it.name())).collect();
             let message = format!("packs need each other in a circle: {}", circle.join(" needs "));
-            return Err(wanted.error("pack-cycle", message).hint("take one of these needs out").into());
+            return Err(wanted.error(Code::PackCycle, message).hint("take one of these needs out").into());
         }
         let known = self.asked.iter().chain(above.iter()).chain(self.done.iter().map(|(known, _)| known));
         if let Some(first) = known.into_iter().find(|known| known.name() == wanted.name()) {
@@ -85,7 +85,7 @@ impl Resolver<'_> {
                 let message = format!("two packs are called `{}`: {first}, and {wanted}", wanted.name());
                 let hint =
                     "rename one with `--name`; if they are one pack, add it yourself to settle its ref and items";
-                return Err(wanted.error("pack-clash", message).hint(hint).into());
+                return Err(wanted.error(Code::PackClash, message).hint(hint).into());
             }
             wanted = first.clone();
         }
@@ -115,7 +115,7 @@ impl Resolver<'_> {
                 if let Some(first) = owners.insert((id.kind, id.name.replace('/', "-").to_lowercase()), wanted.name()) {
                     let message = format!("`{id}` is in both the pack `{first}` and the pack `{}`", wanted.name());
                     let hint = format!("leave it out of one: `--skip {id}`, or `skip = [\"{id}\"]` in terret.toml");
-                    clashes.push(wanted.error("pack-clash", message).hint(hint));
+                    clashes.push(wanted.error(Code::PackClash, message).hint(hint));
                 }
             }
         }
@@ -174,7 +174,7 @@ fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched) -> Result<Wanted> 
     let (parent, at) = (&by.declared.spec, (need.file.clone(), need.line));
     let refuse = |message: String| -> Failure {
         let hint = "a pack may need a git URL, or a folder of its own repository";
-        Diagnostic::error("pack-source", message).at(&at.0, at.1).hint(hint).into()
+        Diagnostic::error(Code::PackSource, message).at(&at.0, at.1).hint(hint).into()
     };
     let beside = is_path(&need.spec.source) && matches!(by.location, Location::Git(_));
     // A signature would be worth little if it let in what nobody signed.
@@ -197,7 +197,7 @@ fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched) -> Result<Wanted> 
 }
 
 fn lost(path: &RelPath, name: &str) -> Failure {
-    let problem = Diagnostic::error("pack-edited", "the trusted version of this file is gone").file(path);
+    let problem = Diagnostic::error(Code::PackEdited, "the trusted version of this file is gone").file(path);
     problem.hint(format!("restore it from git, or review the new version with `terret trust {name}`")).into()
 }
 

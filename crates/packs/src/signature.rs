@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use ssh_key::{Algorithm, PublicKey, SshSig};
-use terret_model::{Diagnostic, Failure, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result, SOURCE_DIR};
 use terret_tree::Tree;
 
 use crate::files::{self, Digests};
@@ -34,26 +34,26 @@ pub(crate) fn verify(origin: &mut Origin, keys: &[String]) -> Result<u64> {
     let (Some(manifest), Some(signature)) =
         (origin.text(&folder.join(MANIFEST))?, origin.text(&folder.join(SIGNATURE))?)
     else {
-        return Err(refuse("pack-unsigned", "a key is pinned, but the pack is not signed".into()));
+        return Err(refuse(Code::PackUnsigned, "a key is pinned, but the pack is not signed".into()));
     };
     let signature = SshSig::from_pem(signature.trim()).ok();
     let signed_by = |key: &PublicKey| signature.iter().any(|it| key.verify(NAMESPACE, manifest.as_bytes(), it).is_ok());
     let Some((revision, signed)) = parse(&manifest).filter(|_| keys.iter().any(signed_by)) else {
-        return Err(refuse("pack-signature", format!("no pinned key signed this `{MANIFEST}`")));
+        return Err(refuse(Code::PackSignature, format!("no pinned key signed this `{MANIFEST}`")));
     };
     if let Some(path) = taken.keys().find(|path| !signed.contains_key(*path)) {
-        return Err(refuse("pack-signature", format!("`{path}` was added after the pack was signed")));
+        return Err(refuse(Code::PackSignature, format!("`{path}` was added after the pack was signed")));
     }
     for (path, digest) in &signed {
         if !origin.has(path) {
-            return Err(refuse("pack-signature", format!("`{path}` was removed after the pack was signed")));
+            return Err(refuse(Code::PackSignature, format!("`{path}` was removed after the pack was signed")));
         }
         let unchanged = match taken.get(path) {
             Some(found) => found == digest,
             None => files::digest(&origin.read(path)?) == *digest,
         };
         if !unchanged {
-            return Err(refuse("pack-signature", format!("`{path}` was changed after the pack was signed")));
+            return Err(refuse(Code::PackSignature, format!("`{path}` was changed after the pack was signed")));
         }
     }
     Ok(revision)
@@ -68,7 +68,8 @@ pub fn sign(tree: &mut Tree, key_file: &Path, revision: Option<u64>) -> Result<S
     let least = last.map_or(1, |(revision, signed)| revision.saturating_add(u64::from(signed != digests)));
     let revision = revision.unwrap_or(least);
     if revision < least || i64::try_from(revision).is_err() {
-        let problem = Diagnostic::error("pack-revision", format!("users of the pack would refuse revision {revision}"));
+        let problem =
+            Diagnostic::error(Code::PackRevision, format!("users of the pack would refuse revision {revision}"));
         return Err(problem.hint(format!("leave out `--revision` to get {least}")).into());
     }
     let manifest = format!("{HEADER}{revision}\n{}", files::listing(&digests));
@@ -96,7 +97,7 @@ pub fn key_line(line: &str) -> Result<String> {
 fn public_key(line: &str) -> Result<PublicKey> {
     PublicKey::from_openssh(line.trim()).ok().filter(|key| key.algorithm() == Algorithm::Ed25519).ok_or_else(|| {
         let hint = "a key is the `ssh-ed25519 AAAA…` line of a .pub file; `ssh-keygen -t ed25519` makes one";
-        Diagnostic::error("pack-key", "this is not an Ed25519 public key").hint(hint).into()
+        Diagnostic::error(Code::PackKey, "this is not an Ed25519 public key").hint(hint).into()
     })
 }
 
@@ -115,7 +116,9 @@ fn parse(manifest: &str) -> Option<(u64, Digests)> {
 fn ssh_keygen(key_file: &Path, manifest: &str) -> Result<String> {
     let failed = |reason: String| {
         let hint = "give an Ed25519 private key, or the .pub file of one in your SSH agent; OpenSSH must be installed";
-        Diagnostic::error("pack-key", format!("ssh-keygen cannot sign: {reason}")).file(key_file.display()).hint(hint)
+        Diagnostic::error(Code::PackKey, format!("ssh-keygen cannot sign: {reason}"))
+            .file(key_file.display())
+            .hint(hint)
     };
     let mut command = Command::new("ssh-keygen");
     command.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key_file);
@@ -130,6 +133,6 @@ fn ssh_keygen(key_file: &Path, manifest: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-fn refuse(code: &'static str, message: String) -> Failure {
+fn refuse(code: Code, message: String) -> Failure {
     Diagnostic::error(code, message).hint("ask the pack's author to run `terret sign`, and check `keys`").into()
 }

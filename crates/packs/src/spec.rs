@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use terret_model::text::parse_toml;
-use terret_model::{Diagnostic, ItemId, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, ItemId, RelPath, Result, text};
 use toml::Spanned;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,10 +62,10 @@ pub struct Declared {
 
 /// The knowledge bases of a `terret.toml`, then its packs.
 pub fn declared(file: &str, content: &str) -> Result<Vec<Declared>> {
-    parse_toml::<toml::Table>(file, &text::normalise(content), "syntax", "correct the TOML at this line")?;
+    parse_toml::<toml::Table>(file, &text::normalise(content), Code::Syntax, "correct the TOML at this line")?;
     let (bases, packs) = (crate::bases(file, content)?, packs(file, content)?);
     if let Some(twin) = packs.iter().find(|pack| bases.iter().any(|base| base.name == pack.name)) {
-        let problem = Diagnostic::error("pack-clash", format!("`{}` names both a pack and a base", twin.name));
+        let problem = Diagnostic::error(Code::PackClash, format!("`{}` names both a pack and a base", twin.name));
         return Err(problem.at(file, twin.line).hint("a base is a pack already: remove or rename one").into());
     }
     Ok([bases, packs].concat())
@@ -80,7 +80,7 @@ pub(crate) fn packs(file: &str, content: &str) -> Result<Vec<Declared>> {
     }
     let content = text::normalise(content);
     let hint = "a pack takes `source`, `ref`, `path`, `plugins`, `only`, `skip` and `keys`";
-    let config: Config = parse_toml(file, &content, "pack-config", hint)?;
+    let config: Config = parse_toml(file, &content, Code::PackConfig, hint)?;
     let entries = config.packs.into_iter().map(|(name, spec)| {
         let line = text::line_at(&content, name.span().start);
         check_name(name.get_ref()).map_err(|problem| problem.at(file, line))?;
@@ -95,7 +95,7 @@ pub fn check_name(name: &str) -> std::result::Result<(), Diagnostic> {
         return Ok(());
     }
     let message = format!("`{}` cannot name a pack", name.escape_debug());
-    Err(Diagnostic::error("pack-name", message).hint("use up to 64 lowercase letters, digits, `-` and `_`"))
+    Err(Diagnostic::error(Code::PackName, message).hint("use up to 64 lowercase letters, digits, `-` and `_`"))
 }
 
 /// The nearest plain name; empty if nothing of `text` can be kept.

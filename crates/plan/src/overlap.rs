@@ -8,8 +8,8 @@ use serde_json::Value;
 use terret_clients::{McpShape, McpSlot, Target, Winner};
 use terret_dialects::plain_name;
 use terret_model::{
-    Delivery, Diagnostic, Document, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, SKILL_FILE, SOURCE_DIR,
-    Server, Severity, Transport, Trigger, text,
+    Code, Delivery, Diagnostic, Document, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, SKILL_FILE,
+    SOURCE_DIR, Server, Severity, Transport, Trigger, text,
 };
 use terret_source::Source;
 use terret_tree::Tree;
@@ -155,7 +155,7 @@ impl Plan {
         }
         for ((item, severity, message), clients) in shadowed {
             let message = format!("{}: {item}: {message}", Vec::from_iter(clients).join(", "));
-            let found = Diagnostic::new(severity, "shadowed", message);
+            let found = Diagnostic::new(severity, Code::Shadowed, message);
             self.warnings.push(if severity == Severity::Note { found } else { found.hint(WAY_OUT) });
         }
     }

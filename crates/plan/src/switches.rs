@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use terret_clients::{Cap, ConfigFile, Switch, Target};
-use terret_model::{Awaits, Content, Delivery, Output, Place, Problem, ProblemKind, RelPath, Result};
+use terret_model::{Awaits, Code, Content, Delivery, Output, Place, Problem, ProblemKind, RelPath, Result};
 
 use crate::pass::Pass;
 
@@ -110,7 +110,7 @@ impl Pass<'_> {
             if self.turn_on(target, &Switch { value: limit.into(), ..switch.clone() }, None)? {
                 let message =
                     format!("{what} {size}, so `{}` is raised from {} to {limit}", switch.key.join("."), cap.limit);
-                self.plan.warnings.push(terret_model::Diagnostic::note("cap-raised", &message).file(&path));
+                self.plan.warnings.push(terret_model::Diagnostic::note(Code::CapRaised, &message).file(&path));
                 raised = Some(message);
             }
         }

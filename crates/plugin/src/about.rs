@@ -1,7 +1,7 @@
 //! `[plugin]` in `terret.toml`: what the manifests say about the plugin.
 
 use serde_json::{Map, Value, json};
-use terret_model::{CONFIG_FILE, Diagnostic, Format, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, RelPath, Result};
 use terret_source::table::{Parsed, Table};
 use terret_tree::Tree;
 
@@ -28,7 +28,7 @@ impl About {
         }
         let folder = plain(&tree.root().file_name().unwrap_or_default().to_string_lossy());
         let name = if folder.is_empty() { "plugin".to_owned() } else { folder };
-        let warning = Diagnostic::note("plugin-name", format!("the plugin is called `{name}`, after this folder"));
+        let warning = Diagnostic::note(Code::PluginName, format!("the plugin is called `{name}`, after this folder"));
         let hint = "set `name` under `[plugin]` in terret.toml, so that every clone builds the same";
         Ok(Self { name, warning: Some(warning.hint(hint)), given })
     }

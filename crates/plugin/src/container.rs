@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use terret_clients::{Keys, Registry, Role, Slot, Target};
-use terret_model::{Diagnostic, Kind, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, Kind, RelPath, Result, text};
 
 const CONTAINERS: &str = include_str!("../data/containers.toml");
 /// The reader of the one format that no single client defines.
@@ -56,11 +56,12 @@ pub fn containers(ids: &[String]) -> Result<Vec<Container>> {
     struct Data {
         container: Vec<Container>,
     }
-    let data: Data = toml::from_str(CONTAINERS).map_err(|error| Diagnostic::error("internal", error.to_string()))?;
+    let data: Data =
+        toml::from_str(CONTAINERS).map_err(|error| Diagnostic::error(Code::Internal, error.to_string()))?;
     let answers = |container: &Container, id: &String| *id == container.id || *id == container.surface;
     if let Some(id) = ids.iter().find(|id| !data.container.iter().any(|container| answers(container, id))) {
         let hint = text::suggest(id, data.container.iter().map(|container| container.id.as_str()));
-        return Err(Diagnostic::error("unknown-client", format!("terret builds no plugin for `{id}`"))
+        return Err(Diagnostic::error(Code::UnknownClient, format!("terret builds no plugin for `{id}`"))
             .hint(hint)
             .into());
     }
@@ -82,7 +83,8 @@ impl Container {
         let mut neutral = Registry::default();
         neutral.add(NEUTRAL.0, RelPath::of(NEUTRAL.0), NEUTRAL.1.to_owned());
         let registry = if self.is_neutral() { &neutral } else { registry };
-        let missing = || Diagnostic::error("unknown-client", format!("no client is called `{}`", self.surface)).into();
+        let missing =
+            || Diagnostic::error(Code::UnknownClient, format!("no client is called `{}`", self.surface)).into();
         registry.targets(&[&self.surface])?.pop().ok_or_else(missing)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use terret_clients::Registry;
 use terret_dialects::models::TIERS;
-use terret_model::{CONFIG_FILE, Diagnostic, Format, ItemId, LOCAL_DIR, ProblemKind, RelPath, Result, text};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, ItemId, LOCAL_DIR, ProblemKind, RelPath, Result, text};
 use terret_tree::Tree;
 
 use crate::keys::check_client;
@@ -80,10 +80,10 @@ impl Config {
     pub fn read(tree: &Tree, registry: &Registry, home: Option<&Path>) -> Result<Self> {
         let missing = || {
             if tree.is_home() {
-                let error = Diagnostic::error("no-project", "you have no user scope yet").file(CONFIG_FILE);
+                let error = Diagnostic::error(Code::NoProject, "you have no user scope yet").file(CONFIG_FILE);
                 return error.hint("run `terret init --user`");
             }
-            Diagnostic::error("no-project", "there is no terret project here")
+            Diagnostic::error(Code::NoProject, "there is no terret project here")
                 .file(CONFIG_FILE)
                 .hint("run `terret init`")
         };
@@ -121,7 +121,7 @@ impl Config {
             check_client(registry, id, accounts.file(), || accounts.line(id))?;
             if registry.client(id)?.user.moves.is_empty() {
                 let error =
-                    accounts.error(id, "invalid-value", format!("no variable is known to move the files of `{id}`"));
+                    accounts.error(id, Code::InvalidValue, format!("no variable is known to move the files of `{id}`"));
                 return Err(error.hint("remove this line: the client has one folder only").into());
             }
             self.accounts.insert(id.clone(), accounts.strings(id)?.into_iter().flatten().map(&absolute).collect());
@@ -139,21 +139,21 @@ impl Config {
         table.allow(&[KEYS, more_keys].concat())?;
         let no_clients = || {
             table
-                .error("clients", "missing-key", "`clients` is missing")
+                .error("clients", Code::MissingKey, "`clients` is missing")
                 .hint("add a line such as `clients = [\"claude\", \"codex\"]`")
         };
         self.clients = table.clients("clients", registry)?.ok_or_else(no_clients)?;
         self.disable = table.strings("disable")?.unwrap_or_default();
         if let Some(bad) = self.disable.iter().find(|id| ItemId::parse(id).is_none() && !id.starts_with('*')) {
             return Err(table
-                .error("disable", "invalid-value", format!("`{bad}` is not KIND/NAME"))
+                .error("disable", Code::InvalidValue, format!("`{bad}` is not KIND/NAME"))
                 .hint("write it like `rule/legacy`")
                 .into());
         }
         for folder in table.strings("skill_dirs")?.unwrap_or_default() {
             let escapes = |error: terret_model::PathError| {
                 table
-                    .error("skill_dirs", "path-escapes", error.to_string())
+                    .error("skill_dirs", Code::PathEscapes, error.to_string())
                     .hint("name a folder below the project's root")
             };
             self.skill_dirs.push(RelPath::new(&folder).map_err(escapes)?);
@@ -186,7 +186,7 @@ impl Config {
                 if registry.check(outer).is_err() {
                     let hint = text::suggest(outer, TIERS.into_iter().chain(registry.ids()));
                     return Err(models
-                        .error(outer, "unknown-key", format!("`{outer}` is neither a tier nor a client"))
+                        .error(outer, Code::UnknownKey, format!("`{outer}` is neither a tier nor a client"))
                         .hint(hint)
                         .into());
                 }
@@ -207,7 +207,10 @@ fn check_version(table: &Table<'_>) -> Result<()> {
         None | Some(FORMAT_VERSION) => Ok(()),
         Some(other) => {
             let message = format!("this terret reads version {FORMAT_VERSION} of the format, not {other}");
-            Err(table.error("version", "format-version", message).hint("upgrade terret, or correct `version`").into())
+            Err(table
+                .error("version", Code::FormatVersion, message)
+                .hint("upgrade terret, or correct `version`")
+                .into())
         }
     }
 }
@@ -220,7 +223,7 @@ fn check_requires(table: &Table<'_>) -> Result<()> {
         return Ok(());
     }
     let message = format!("this project needs terret {wanted}, and this is {own}");
-    Err(table.error("requires", "requires", message).hint("install a matching version of terret").into())
+    Err(table.error("requires", Code::Requires, message).hint("install a matching version of terret").into())
 }
 
 fn string_map(table: Option<Table<'_>>) -> Result<BTreeMap<String, String>> {
@@ -243,7 +246,7 @@ fn accepted(table: &Table<'_>) -> Result<Vec<(String, String)>> {
         } else {
             continue;
         };
-        return Err(accept.error(id, "invalid-value", message).hint(hint).into());
+        return Err(accept.error(id, Code::InvalidValue, message).hint(hint).into());
     }
     Ok(entries.into_iter().collect())
 }

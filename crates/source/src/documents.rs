@@ -3,7 +3,7 @@
 use terret_apply::Ledger;
 use terret_dialects::frontmatter;
 use terret_model::{
-    Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text,
+    Code, Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text,
 };
 use terret_tree::{Entry, Node};
 
@@ -45,7 +45,7 @@ impl Loader<'_> {
         for folder in skill_dirs {
             if self.keep(root.tree.is_folder(folder)) == Some(false) {
                 let warning =
-                    Diagnostic::warning("missing-folder", "this folder is in `skill_dirs` but does not exist")
+                    Diagnostic::warning(Code::MissingFolder, "this folder is in `skill_dirs` but does not exist")
                         .file(folder);
                 self.findings.push(warning.hint("run the installer that fills it, or take it off the list"));
             }
@@ -73,13 +73,14 @@ impl Loader<'_> {
         for (path, _) in found.iter().filter(|(_, entry)| *entry != Entry::File) {
             let message = "this is a special file, or a link that dangles, leaves the project or leads in a circle";
             self.findings
-                .push(Diagnostic::error("path-escapes", message).file(path).hint("replace it with the file itself"));
+                .push(Diagnostic::error(Code::PathEscapes, message).file(path).hint("replace it with the file itself"));
         }
         found.into_iter().filter(|(_, entry)| *entry == Entry::File).map(|(path, _)| path).collect()
     }
 
     fn skip(&mut self, path: &RelPath, reason: &str, hint: &str) {
-        self.findings.push(Diagnostic::warning("skipped", format!("skipped, since {reason}")).file(path).hint(hint));
+        self.findings
+            .push(Diagnostic::warning(Code::Skipped, format!("skipped, since {reason}")).file(path).hint(hint));
     }
 
     /// A skill is the outermost folder that has a `SKILL.md`; folders above it only group skills.
@@ -123,7 +124,7 @@ impl Loader<'_> {
     fn document(&mut self, root: &LayerRoot<'_>, id: ItemId, path: &RelPath) -> Result<Document> {
         let file = root.tree.read(path)?.unwrap_or_else(|| File::text(""));
         if file.bytes.len() > limits::TEXT_ITEM_BYTES {
-            let error = Diagnostic::error("limit", "a text item may be 4 MiB at most").at(path, 1);
+            let error = Diagnostic::error(Code::Limit, "a text item may be 4 MiB at most").at(path, 1);
             return Err(error.hint("move the bulk into a file beside a skill").into());
         }
         let location = match (&root.layer, id.kind) {

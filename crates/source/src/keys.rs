@@ -4,7 +4,7 @@ use serde_json::Value;
 use terret_clients::Registry;
 use terret_dialects::models::EFFORTS;
 use terret_dialects::{body, frontmatter, known_keys, plain_name};
-use terret_model::{Diagnostic, Document, Failure, Field, Kind, RelPath, Result, Trigger, text};
+use terret_model::{Code, Diagnostic, Document, Failure, Field, Kind, RelPath, Result, Trigger, text};
 
 use crate::Loader;
 
@@ -33,7 +33,7 @@ impl Loader<'_> {
             if known.contains(&field.key.as_str()) {
                 self.check_value(&file, &mut field)?;
             } else if let Some(near) = self.near_miss(&field.key, &known) {
-                let warning = Diagnostic::warning("near-miss", format!("`{}` means nothing to terret", field.key));
+                let warning = Diagnostic::warning(Code::NearMiss, format!("`{}` means nothing to terret", field.key));
                 self.findings.push(warning.at(&file, field.line).hint(format!("did you mean `{near}`?")));
             }
             document.front.0.push(field);
@@ -51,7 +51,7 @@ impl Loader<'_> {
             && document.front.get("alwaysApply") == Some(&false.into())
         {
             let warning = Diagnostic::warning(
-                "always-on",
+                Code::AlwaysOn,
                 "this rule has no globs, so it is always on despite `alwaysApply: false`",
             );
             let line = document.front.field("alwaysApply").map_or(1, |field| field.line);
@@ -99,8 +99,8 @@ impl Loader<'_> {
             value if matches!(key, "name" | "description") => (!value.is_string()).then_some("text"),
             value if key == "order" => (!value.is_i64()).then_some("a whole number"),
             Value::String(effort) if key == "effort" && !EFFORTS.contains(&effort.as_str()) => {
-                let error =
-                    Diagnostic::error("invalid-value", format!("there is no effort `{effort}`")).at(file, field.line);
+                let error = Diagnostic::error(Code::InvalidValue, format!("there is no effort `{effort}`"))
+                    .at(file, field.line);
                 return Err(error.hint(text::suggest(effort, EFFORTS)).into());
             }
             Value::Object(map) if key == "model" => {
@@ -121,8 +121,10 @@ impl Loader<'_> {
             Kind::Agent => {
                 let name = given.unwrap_or(&stem);
                 if name.contains(|c: char| c.is_control() || "/\\".contains(c)) || name.starts_with('.') {
-                    let error =
-                        Diagnostic::error("path-escapes", format!("`{}` cannot be a file's name", name.escape_debug()));
+                    let error = Diagnostic::error(
+                        Code::PathEscapes,
+                        format!("`{}` cannot be a file's name", name.escape_debug()),
+                    );
                     return Err(error.at(file, line).hint("use letters, digits and hyphens").into());
                 }
                 let label = &document.meta.id.name[document.name().len()..];
@@ -144,7 +146,7 @@ impl Loader<'_> {
                     ),
                     _ => return Ok(()),
                 };
-                self.findings.push(Diagnostic::warning("skill-name", message).at(file, line).hint(hint));
+                self.findings.push(Diagnostic::warning(Code::SkillName, message).at(file, line).hint(hint));
             }
             _ => {}
         }
@@ -158,7 +160,7 @@ impl Loader<'_> {
         }
         let sections = body::sections(&document.body).map_err(|(line, message)| {
             let hint = "write `<!-- terret:only ID… -->`, the text, then `<!-- terret:end -->`";
-            Diagnostic::error("section", message).at(file, first_line + line).hint(hint)
+            Diagnostic::error(Code::Section, message).at(file, first_line + line).hint(hint)
         })?;
         for section in &sections {
             section
@@ -170,7 +172,7 @@ impl Loader<'_> {
         }
         body::fill(&document.body, |name, line| {
             if !body::PLACEHOLDERS.contains(&name) && !name.starts_with("repo:") && !name.starts_with("path:") {
-                let error = Diagnostic::error("placeholder", format!("there is no placeholder `terret.{name}`"));
+                let error = Diagnostic::error(Code::Placeholder, format!("there is no placeholder `terret.{name}`"));
                 self.findings.push(error.at(file, first_line + line).hint(body::suggest_placeholder(name)));
             }
             None
@@ -180,7 +182,7 @@ impl Loader<'_> {
 }
 
 fn wrong(file: &RelPath, field: &Field, what: &str) -> Diagnostic {
-    Diagnostic::error("invalid-value", format!("`{}` must be {what}", field.key))
+    Diagnostic::error(Code::InvalidValue, format!("`{}` must be {what}", field.key))
         .at(file, field.line)
         .hint("correct the value, or remove the key")
 }

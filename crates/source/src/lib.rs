@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use terret_clients::Registry;
 use terret_model::{
-    Diagnostic, Document, Failure, ItemId, LOCAL_DIR, Layer, Meta, RelPath, Result, SOURCE_DIR, Server, Severity,
+    Code, Diagnostic, Document, Failure, ItemId, LOCAL_DIR, Layer, Meta, RelPath, Result, SOURCE_DIR, Server, Severity,
     limits,
 };
 use terret_tree::Tree;
@@ -133,7 +133,7 @@ pub fn parse_document(registry: &Registry, id: ItemId, path: &RelPath, text: &st
 pub fn parse_server(registry: &Registry, name: &str, entry: &serde_json::Value) -> Result<Server> {
     let parsed = table::Parsed::of(RelPath::of(SOURCE_DIR).join("mcp.json"), serde_json::json!({ name: entry }));
     let read = Loader { registry, findings: Vec::new() }.server(&Layer::Project, &parsed.root()?, name)?;
-    read.ok_or_else(|| Diagnostic::error("invalid-value", format!("the server `{name}` is empty")).into())
+    read.ok_or_else(|| Diagnostic::error(Code::InvalidValue, format!("the server `{name}` is empty")).into())
 }
 
 struct Loader<'a> {
@@ -171,10 +171,10 @@ impl Loader<'_> {
                     other.path
                 );
                 self.findings
-                    .push(meta.diagnostic(Severity::Error, "duplicate-name", message).hint("rename one of the two"));
+                    .push(meta.diagnostic(Severity::Error, Code::DuplicateName, message).hint("rename one of the two"));
             }
             if seen.len() > limits::ITEMS {
-                let error = meta.diagnostic(Severity::Error, "limit", "a source may have 100,000 items at most");
+                let error = meta.diagnostic(Severity::Error, Code::Limit, "a source may have 100,000 items at most");
                 return self.findings.push(error.hint("split it into packs, and use only those that you need"));
             }
         }

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use terret_dialects::body;
-use terret_model::{Diagnostic, Document, Layer, Severity};
+use terret_model::{Code, Diagnostic, Document, Layer, Severity};
 
 use crate::{Config, Items, Source};
 
@@ -58,7 +58,7 @@ fn fill_one(document: &mut Document, config: &Config, findings: &mut Vec<Diagnos
             _ => (Severity::Error, format!("`{placeholder}` could be {}", found.join(" or "))),
         };
         let hint = format!("set `{name}` under `[paths]` in .terret/local/terret.toml");
-        findings.push(document.meta.diagnostic(severity, "placeholder", message).hint(hint));
+        findings.push(document.meta.diagnostic(severity, Code::Placeholder, message).hint(hint));
         None
     });
     document.body = filled.into();

@@ -1,7 +1,7 @@
 //! A layer's `mcp.json`.
 
 use serde_json::Value;
-use terret_model::{Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, text};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, text};
 
 use crate::table::{Parsed, Table};
 use crate::{LayerRoot, Loader, secrets};
@@ -24,7 +24,7 @@ impl Loader<'_> {
             parsed.root().and_then(|top| top.allow(&["mcpServers", "$schema"]).and_then(|()| top.table("mcpServers")));
         let Some(table) = self.keep(table).flatten() else { return Vec::new() };
         if table.map.len() > terret_model::limits::ITEMS {
-            let error = Diagnostic::error("limit", "a source may have 100,000 items at most").at(table.file(), 1);
+            let error = Diagnostic::error(Code::Limit, "a source may have 100,000 items at most").at(table.file(), 1);
             self.findings.push(error.hint("remove the servers that you do not use"));
             return Vec::new();
         }
@@ -38,7 +38,7 @@ impl Loader<'_> {
 
     pub(crate) fn server(&mut self, layer: &Layer, servers: &Table<'_>, name: &str) -> Result<Option<Server>> {
         let Some(entry) = servers.table(name)? else { return Ok(None) };
-        let refuse = |key: &str, message: String, hint: &str| entry.error(key, "invalid-value", message).hint(hint);
+        let refuse = |key: &str, message: String, hint: &str| entry.error(key, Code::InvalidValue, message).hint(hint);
         let guessed = if entry.map.contains_key("url") && !entry.map.contains_key("command") {
             Transport::Http
         } else {
@@ -91,7 +91,7 @@ impl Loader<'_> {
                 continue;
             }
             if let Some(near) = text::nearest(key, KEYS).filter(|near| strsim::damerau_levenshtein(key, near) == 1) {
-                let warning = Diagnostic::warning("near-miss", format!("`{key}` means nothing to terret"));
+                let warning = Diagnostic::warning(Code::NearMiss, format!("`{key}` means nothing to terret"));
                 self.findings.push(warning.at(entry.file(), entry.line(key)).hint(format!("did you mean `{near}`?")));
             }
             server.other.insert(key.clone(), value.clone());
@@ -99,8 +99,8 @@ impl Loader<'_> {
         if let Some(path) = entry.map.iter().find_map(|(key, value)| secrets::find(key, value)) {
             let message = format!("`{}` of the server `{name}` looks like a credential", path.join("."));
             let error = match (entry.table(&path[0]).ok().flatten(), path.get(1)) {
-                (Some(inner), Some(key)) => inner.error(key, "secret", message),
-                _ => entry.error(&path[0], "secret", message),
+                (Some(inner), Some(key)) => inner.error(key, Code::Secret, message),
+                _ => entry.error(&path[0], Code::Secret, message),
             };
             return Err(error.hint("write `${NAME}` instead, and set that variable in your environment").into());
         }

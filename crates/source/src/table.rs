@@ -1,7 +1,7 @@
 //! A map in one of terret's own structured files, read with errors that name the line.
 
 use serde_json::{Map, Value};
-use terret_model::{Diagnostic, Format, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, Format, RelPath, Result, text};
 
 /// A parsed file.
 pub struct Parsed {
@@ -27,7 +27,7 @@ impl Parsed {
 
     pub fn root(&self) -> Result<Table<'_>> {
         let wrong = || {
-            Diagnostic::error("invalid-value", "this file must hold one object")
+            Diagnostic::error(Code::InvalidValue, "this file must hold one object")
                 .at(&self.file, 1)
                 .hint("put its keys inside `{ }`")
         };
@@ -62,7 +62,7 @@ impl<'a> Table<'a> {
         start + self.parsed.text.lines().skip(start - 1).position(holds).unwrap_or(0)
     }
 
-    pub fn error(&self, key: &str, code: &'static str, message: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, key: &str, code: Code, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(code, message).at(self.file(), self.line(key))
     }
 
@@ -70,7 +70,7 @@ impl<'a> Table<'a> {
     pub fn allow(&self, known: &[&str]) -> Result<()> {
         match self.map.keys().find(|key| !known.contains(&key.as_str())) {
             Some(key) => Err(self
-                .error(key, "unknown-key", format!("there is no key `{key}` here"))
+                .error(key, Code::UnknownKey, format!("there is no key `{key}` here"))
                 .hint(text::suggest(key, known.iter().copied()))
                 .into()),
             None => Ok(()),
@@ -80,7 +80,7 @@ impl<'a> Table<'a> {
     /// The value of a key as `read` takes it; `what` says what it must be.
     pub fn typed<T>(&self, key: &str, what: &str, read: impl FnOnce(&'a Value) -> Option<T>) -> Result<Option<T>> {
         let wrong = || {
-            self.error(key, "invalid-value", format!("`{key}` must be {what}"))
+            self.error(key, Code::InvalidValue, format!("`{key}` must be {what}"))
                 .hint("correct the value, or remove the key")
                 .into()
         };
@@ -116,9 +116,9 @@ impl<'a> Table<'a> {
         let Some(word) = self.string(key)? else { return Ok(None) };
         let found = choices.iter().find(|(name, _)| *name == word).map(|(_, meaning)| *meaning);
         let hint = || text::suggest(word, choices.iter().map(|(name, _)| *name));
-        found
-            .map(Some)
-            .ok_or_else(|| self.error(key, "invalid-value", format!("`{key}` cannot be `{word}`")).hint(hint()).into())
+        found.map(Some).ok_or_else(|| {
+            self.error(key, Code::InvalidValue, format!("`{key}` cannot be `{word}`")).hint(hint()).into()
+        })
     }
 
     /// A list of client or surface ids.

@@ -1,6 +1,6 @@
 //! `NAME@LABEL`: an item that takes the place of `NAME` for the clients that its `clients` key names.
 
-use terret_model::{Audience, Document, Severity};
+use terret_model::{Audience, Code, Document, Severity};
 
 use crate::Loader;
 
@@ -22,7 +22,7 @@ impl Loader<'_> {
                 } else if let Some(id) = other.meta.audience.only.iter().flatten().find(|id| index < at && overlaps(id))
                 {
                     let message = format!("`{id}` would get both this variant and {}", other.meta.path);
-                    let error = meta.diagnostic(Severity::Error, "duplicate-name", message);
+                    let error = meta.diagnostic(Severity::Error, Code::DuplicateName, message);
                     self.findings.push(error.hint("name each client in one variant only"));
                 }
             }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use terret_kb::{Base, Mount, Remote, Token, Writer};
-use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
 use terret_packs::{Declared, Entry, Pages, Spec};
 use terret_tree::Tree;
 
@@ -82,7 +82,7 @@ impl Named {
                 terret_kb::clone(url, self.declared.spec.reference.as_deref(), &self.context.state_dir()?)
             }
             Pages::Server(url) => {
-                let elsewhere = Diagnostic::error("remote-base", format!("the base `{}` is at {url}", self.name()));
+                let elsewhere = Diagnostic::error(Code::RemoteBase, format!("the base `{}` is at {url}", self.name()));
                 Err(elsewhere.hint("run this in a clone of its repository").into())
             }
         }

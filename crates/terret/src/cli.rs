@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, ColorChoice, CommandFactory, FromArgMatches, Parser};
-use terret_apply::CHANGED_MEANWHILE;
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::commands::Command;
 use crate::context::Context;
@@ -77,10 +76,10 @@ pub fn run() -> ExitCode {
 fn run_command(matches: &ArgMatches, context: &Context) -> Result<Outcome> {
     let name = matches.subcommand_name().unwrap_or("status");
     if context.user && !USER_COMMANDS.contains(&name) {
-        let error = Diagnostic::error("usage", format!("`terret {name}` has no user scope"));
+        let error = Diagnostic::error(Code::Usage, format!("`terret {name}` has no user scope"));
         return Err(error.hint("leave out `--user`").into());
     }
-    let usage = |error: clap::Error| Diagnostic::error("usage", error.to_string());
+    let usage = |error: clap::Error| Diagnostic::error(Code::Usage, error.to_string());
     let mut outcome = patiently(|| match Cli::from_arg_matches(matches).map_err(usage)?.command {
         Some(command) => command.run(context),
         None if context.interactive && !context.quiet && !context.user && crate::dashboard::can_open() => {
@@ -94,8 +93,9 @@ fn run_command(matches: &ArgMatches, context: &Context) -> Result<Outcome> {
 
 /// Runs a command, and again if a running client rewrote one of its files meanwhile: it has then changed nothing.
 pub fn patiently(command: impl Fn() -> Result<Outcome>) -> Outcome {
-    let was_overtaken =
-        |result: &Result<Outcome>| result.as_ref().is_err_and(|it| it.0.iter().any(|it| it.code == CHANGED_MEANWHILE));
+    let was_overtaken = |result: &Result<Outcome>| {
+        result.as_ref().is_err_and(|it| it.0.iter().any(|it| it.code == Code::ChangedMeanwhile))
+    };
     let settled = (1..TRIES).map(|_| command()).find(|result| !was_overtaken(result));
     settled.unwrap_or_else(command).unwrap_or_else(Outcome::from)
 }
@@ -118,6 +118,6 @@ fn refuse(error: &clap::Error) -> ExitCode {
     let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     let name = Cli::command().ignore_errors(true).try_get_matches().ok();
     let name = name.filter(|found| found.subcommand().is_some()).map(|found| command_name(&found));
-    let failure = Diagnostic::error("usage", message).hint("see `terret --help`");
+    let failure = Diagnostic::error(Code::Usage, message).hint("see `terret --help`");
     Outcome::from(terret_model::Failure::from(failure)).as_json(&name.unwrap_or_default()).print()
 }

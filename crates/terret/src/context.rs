@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use terret_apply::{Ledger, Store};
-use terret_model::{CONFIG_FILE, Diagnostic, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Result};
 use terret_tree::{Tree, real_path};
 
 use crate::cli::Global;
@@ -100,7 +100,8 @@ impl Context {
 
     /// Like [`Context::find_project`], for commands that need one. The user scope and a bound folder count too.
     pub fn project_root(&self) -> Result<&Path> {
-        let missing = || Diagnostic::error("no-project", "there is no terret project here").hint("run `terret init`");
+        let missing =
+            || Diagnostic::error(Code::NoProject, "there is no terret project here").hint("run `terret init`");
         let bound = || crate::scope::bound::root_without_project(self);
         Ok(self.user_root().or_else(|| self.find_project()).or_else(bound).ok_or_else(missing)?)
     }
@@ -139,5 +140,5 @@ impl Context {
 }
 
 fn base() -> Result<Xdg> {
-    Xdg::new().map_err(|_| Diagnostic::error("no-home", "there is no home folder").hint("set `HOME`").into())
+    Xdg::new().map_err(|_| Diagnostic::error(Code::NoHome, "there is no home folder").hint("set `HOME`").into())
 }

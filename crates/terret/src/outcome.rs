@@ -8,7 +8,7 @@ use anstream::ColorChoice;
 use anstream::adapter::strip_str;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use terret_model::{Diagnostic, Failure, Severity};
+use terret_model::{Code, Diagnostic, Failure, Severity};
 
 use crate::layout::tame;
 use crate::style::{BAD, FAINT, STRONG, WARN, paint};
@@ -135,7 +135,7 @@ pub fn exit_after(written: io::Result<()>, exit: u8) -> ExitCode {
     let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) else {
         return exit.into();
     };
-    let lost = Diagnostic::error("io", format!("cannot write the output: {error}"));
+    let lost = Diagnostic::error(Code::Io, format!("cannot write the output: {error}"));
     let _ =
         anstream::stderr().write_all(describe(&lost.hint("the command has run; send its output elsewhere")).as_bytes());
     exit.max(Exit::Found as u8).into()

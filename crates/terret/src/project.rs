@@ -4,7 +4,7 @@ use std::path::Path;
 
 use terret_apply::{Change, Conflict, Ledger, Store};
 use terret_clients::{Registry, Target};
-use terret_model::{Diagnostic, Failure, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
 use terret_packs::Packs;
 use terret_plan::{Places, Plan};
 use terret_policy::Policy;
@@ -169,7 +169,8 @@ impl Selection {
         for id in &self.clients {
             registry.check(id)?;
             if !targets.iter().any(|target| target.answers_to(id)) {
-                let error = Diagnostic::error("unknown-client", format!("`{id}` is not one of this project's clients"));
+                let error =
+                    Diagnostic::error(Code::UnknownClient, format!("`{id}` is not one of this project's clients"));
                 let hint = "add it to `clients`, or to `clients` in .terret/local/terret.toml for yourself alone";
                 return Err(error.file(terret_model::CONFIG_FILE).hint(hint).into());
             }

@@ -8,7 +8,7 @@ use terret_insight::cost::Cost;
 use terret_insight::picture::Picture;
 use terret_insight::survey::{Files, Survey};
 use terret_model::text::thousands;
-use terret_model::{CONFIG_FILE, Diagnostic, ItemId, Kind, RelPath, Result, Trigger};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, ItemId, Kind, RelPath, Result, Trigger};
 use terret_probe::Host;
 use terret_source::Items;
 use terret_tree::Tree;
@@ -127,7 +127,7 @@ pub fn has_source(context: &Context) -> bool {
 pub fn repository(context: &Context) -> Result<&Path> {
     let root = context.likely_root();
     if !context.user && context.home().is_some_and(|home| terret_tree::real_path(&home).starts_with(root)) {
-        let error = Diagnostic::error("no-project", "this folder is no project: it holds your home folder");
+        let error = Diagnostic::error(Code::NoProject, "this folder is no project: it holds your home folder");
         return Err(error.hint("go to a repository, or add `--user` for your own configuration").into());
     }
     Ok(root)
@@ -164,7 +164,7 @@ pub fn over_budget(project: &Project) -> Vec<Diagnostic> {
         cost.over(budget).map(|it| format!("{} ~{}", it.surface, thousands(it.tokens.always))).collect();
     let message = format!("every request carries more than {} tokens: {}", thousands(budget), over.join(", "));
     let error =
-        Diagnostic::error("budget", message).at(CONFIG_FILE, line).hint("`terret cost` names the largest savings");
+        Diagnostic::error(Code::Budget, message).at(CONFIG_FILE, line).hint("`terret cost` names the largest savings");
     Vec::from_iter((!over.is_empty()).then_some(error))
 }
 

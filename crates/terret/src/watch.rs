@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
-use terret_model::{Diagnostic, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, RelPath, Result, SOURCE_DIR};
 use terret_packs::Pages;
 use terret_tree::Tree;
 
@@ -73,7 +73,7 @@ fn local_packs(tree: &Tree) -> Result<Vec<PathBuf>> {
 fn watch(root: &Path, folders: &BTreeSet<PathBuf>) -> Result<(RecommendedWatcher, Events)> {
     let failed = |error: notify::Error| {
         let hint = "raise the system's limit on watched folders, or use `terret auto on timer`";
-        Diagnostic::error("watch", format!("cannot watch for changes: {error}")).hint(hint)
+        Diagnostic::error(Code::Watch, format!("cannot watch for changes: {error}")).hint(hint)
     };
     let (sender, events) = channel();
     let mut watcher = notify::recommended_watcher(sender).map_err(failed)?;

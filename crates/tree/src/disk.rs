@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use terret_model::{Diagnostic, File, Result, limits};
+use terret_model::{Code, Diagnostic, File, Result, limits};
 
 use crate::{Entry, Node, seen};
 
@@ -46,7 +46,7 @@ pub(crate) fn node(absolute: &Path, shown: &dyn Display, entry: Entry) -> Result
             file.take(limits::FILE_BYTES).read_to_end(&mut bytes).map_err(failed)?;
             Ok(Node::File(File { bytes: bytes.into(), executable: is_executable(&metadata) }))
         }
-        Entry::Special => Err(Diagnostic::error("special-file", "this is a socket, pipe or device, not a file")
+        Entry::Special => Err(Diagnostic::error(Code::SpecialFile, "this is a socket, pipe or device, not a file")
             .file(shown)
             .hint("move it out of the way")
             .into()),
@@ -68,7 +68,9 @@ pub(crate) fn list(absolute: &Path, shown: &dyn Display) -> Result<Vec<(String, 
 }
 
 pub(crate) fn too_large(shown: &dyn Display, limit: &str) -> Diagnostic {
-    Diagnostic::error("limit", format!("this is too large: {limit}")).file(shown).hint("split it, or move it elsewhere")
+    Diagnostic::error(Code::Limit, format!("this is too large: {limit}"))
+        .file(shown)
+        .hint("split it, or move it elsewhere")
 }
 
 pub(crate) fn classify(kind: fs::FileType) -> Entry {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use terret_model::{Diagnostic, Failure};
+use terret_model::{Code, Diagnostic, Failure};
 
 /// Git sets these for its hooks; inherited, they would point our commands at the hook's repository.
 const REPOSITORY_VARIABLES: [&str; 8] = [
@@ -30,7 +30,7 @@ pub fn command() -> Command {
 
 /// The failure of a [`command`] that did not start.
 pub fn cannot_start(error: io::Error) -> Failure {
-    Diagnostic::error("no-git", format!("cannot run `git`: {error}")).hint("install git, and put it on PATH").into()
+    Diagnostic::error(Code::NoGit, format!("cannot run `git`: {error}")).hint("install git, and put it on PATH").into()
 }
 
 /// The top of the working tree that holds `folder`.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use crate::{Entry, Node, Tree};
 
@@ -54,32 +54,31 @@ impl Tree {
     /// Like [`Tree::resolve`], with an error where terret must not write: outside the project, in git's own folder,
     /// in a nested repository, or below a file.
     pub fn resolve_for_writing(&self, path: &RelPath) -> Result<RelPath> {
-        let refuse =
-            |code: &'static str, message: String, hint: &str| Diagnostic::error(code, message).file(path).hint(hint);
+        let refuse = |code: Code, message: String, hint: &str| Diagnostic::error(code, message).file(path).hint(hint);
         let real = self.resolve(path)?.ok_or_else(|| {
             let message = "a link on this path leaves the project or leads in a circle".to_owned();
             refuse(
-                "path-escapes",
+                Code::PathEscapes,
                 message,
                 "replace the link with a real file or folder, or point it inside the project",
             )
         })?;
         if real.parts().any(|part| part.eq_ignore_ascii_case(".git")) {
             return Err(
-                refuse("path-escapes", "this path leads into git's own folder".into(), "correct the path").into()
+                refuse(Code::PathEscapes, "this path leads into git's own folder".into(), "correct the path").into()
             );
         }
         for folder in real.ancestors().filter(|folder| !folder.is_root()) {
             if matches!(self.entry(&folder)?, Some(Entry::File | Entry::Special)) {
                 let message = format!("`{folder}` is a file, where a folder is needed");
                 return Err(
-                    refuse("not-a-folder", message, "run `terret import` to take it in, or move it away").into()
+                    refuse(Code::NotAFolder, message, "run `terret import` to take it in, or move it away").into()
                 );
             }
             // Dotfiles often live in a repository.
             if !self.is_home() && self.entry(&folder.join(".git"))?.is_some() {
                 let message = format!("`{folder}` is another repository, which terret never writes to");
-                return Err(refuse("nested-repository", message, "run terret in that repository instead").into());
+                return Err(refuse(Code::NestedRepository, message, "run terret in that repository instead").into());
             }
         }
         Ok(real)

@@ -1,5 +1,7 @@
 use std::fs;
 
+use terret_model::Code;
+
 use super::*;
 
 fn project(files: &[&str]) -> (tempfile::TempDir, Tree) {
@@ -38,7 +40,7 @@ fn links_are_followed_inside_the_project_only() {
     }
     assert_eq!(tree.resolve(&path("in/new")).unwrap(), Some(path("real/new")));
     assert_eq!(tree.resolve(&path("loop")).unwrap(), None);
-    assert_eq!(tree.resolve_for_writing(&path("out/x")).unwrap_err().0[0].code, "path-escapes");
+    assert_eq!(tree.resolve_for_writing(&path("out/x")).unwrap_err().0[0].code, Code::PathEscapes);
     assert_eq!(tree.walk(&path("in")).unwrap(), [(path("in/f"), Entry::File), (path("in/up"), Entry::Link)]);
     tree.stage(&path("in"), Node::Folder).unwrap();
     assert_eq!(tree.read(&path("in/f")).unwrap(), None);
@@ -58,7 +60,7 @@ fn the_search_stays_in_this_project() {
         ".terret/N",
     ]);
     assert_eq!(tree.find_named(&["N"]), [path("N"), path("a/N")]);
-    assert_eq!(tree.resolve_for_writing(&path("repo/x")).unwrap_err().0[0].code, "nested-repository");
+    assert_eq!(tree.resolve_for_writing(&path("repo/x")).unwrap_err().0[0].code, Code::NestedRepository);
 }
 
 #[cfg(unix)]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use terret_model::{BlockStyle, Diagnostic, Format, ItemId, RelPath, Result, text};
+use terret_model::{BlockStyle, Code, Diagnostic, Format, ItemId, RelPath, Result, text};
 
 use super::{Entry, Sharing, Thing};
 use crate::fingerprint;
@@ -83,13 +83,16 @@ pub(super) fn parse(file: &str, text: &str, sharing: Sharing, mut take: impl FnM
         }
         let damaged = |message: &str| {
             let hint = "restore the file from git, or delete the line: terret then treats what it named as yours";
-            Diagnostic::error("bad-ledger", message).at(file, number).hint(hint)
+            Diagnostic::error(Code::BadLedger, message).at(file, number).hint(hint)
         };
         match line.strip_prefix("version ").and_then(|version| version.trim().parse::<u64>().ok()) {
             Some(VERSION) => versioned = true,
             Some(version) if version > VERSION => {
                 let message = format!("this ledger has format {version}, and this terret reads format {VERSION}");
-                return Err(Diagnostic::error("newer-format", message).at(file, number).hint("update terret").into());
+                return Err(Diagnostic::error(Code::NewerFormat, message)
+                    .at(file, number)
+                    .hint("update terret")
+                    .into());
             }
             _ if !versioned => return Err(damaged(&format!("a ledger starts with `version {VERSION}`")).into()),
             _ => {

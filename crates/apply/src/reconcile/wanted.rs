@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 use terret_model::{
-    BlockStyle, Content, Diagnostic, Failure, Format, ItemId, Output, Ownership, Place, RelPath, Result,
+    BlockStyle, Code, Content, Diagnostic, Failure, Format, ItemId, Output, Ownership, Place, RelPath, Result,
 };
 use terret_tree::{Entry as Found, Node, Tree};
 
@@ -298,13 +298,13 @@ fn clash(path: &RelPath, how: &str, items: [Option<&ItemId>; 2]) -> Diagnostic {
         [Some(one), _] | [_, Some(one)] => format!("{one} and another output"),
         [None, None] => "two outputs".to_owned(),
     };
-    Diagnostic::error("output-clash", format!("{who} want `{path}` {how}"))
+    Diagnostic::error(Code::OutputClash, format!("{who} want `{path}` {how}"))
         .file(path)
         .hint("rename one of the items, limit it with `clients`, or remove the link that makes two places one")
 }
 
 fn case_clash(path: &RelPath, other: &RelPath) -> Diagnostic {
-    Diagnostic::error("output-clash", format!("`{other}` and `{path}` differ only in case"))
+    Diagnostic::error(Code::OutputClash, format!("`{other}` and `{path}` differ only in case"))
         .file(path)
         .hint("rename one of the items: macOS and Windows would take the two for one file")
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use terret_model::{Diagnostic, File, RelPath, Result};
+use terret_model::{Code, Diagnostic, File, RelPath, Result};
 use terret_tree::Node;
 
 use super::transaction::Step;
@@ -97,11 +97,11 @@ impl Journal {
             next_line::<serde_json::Value>(&mut &bytes[..]).and_then(|header| header.get("version")?.as_u64());
         if let Some(version) = version.filter(|version| *version > VERSION) {
             let message = format!("this journal has format {version}, and this terret reads format {VERSION}");
-            return Err(Diagnostic::error("newer-format", message).file(shown).hint("update terret").into());
+            return Err(Diagnostic::error(Code::NewerFormat, message).file(shown).hint("update terret").into());
         }
         decode(&bytes, root).ok_or_else(|| {
             let hint = "copy out any text that you need, delete the file and run the command again";
-            Diagnostic::error("bad-journal", "this journal is damaged").file(shown).hint(hint).into()
+            Diagnostic::error(Code::BadJournal, "this journal is damaged").file(shown).hint(hint).into()
         })
     }
 }

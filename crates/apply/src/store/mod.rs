@@ -13,13 +13,12 @@ mod written;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Failure, Ownership, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, Ownership, RelPath, Result};
 use terret_tree::{Difference, Node, Tree};
 
 use self::effects::{Disk, Effect, Effects, Mode, make_private_folder};
 use self::journal::Journal;
 use self::reverse::Reversal;
-pub use self::transaction::CHANGED_MEANWHILE;
 use self::transaction::{Step, Writer};
 pub use self::undo::Undone;
 use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};
@@ -117,7 +116,7 @@ impl Store {
     /// back, so the ledger has to know of it, or it would count as the user's from then on. In a home folder that
     /// goes for an edit that was rolled back too: a client may have read it, and write it back later.
     fn keep_claims(&self, tree: &Tree, wanted: &Ledger, steps: &[Step], failure: &Failure) -> Result<()> {
-        let Some(cause) = failure.0.first().filter(|cause| cause.code == CHANGED_MEANWHILE) else { return Ok(()) };
+        let Some(cause) = failure.0.first().filter(|cause| cause.code == Code::ChangedMeanwhile) else { return Ok(()) };
         // The client may have overtaken the rollback too. A second one leaves its file alone.
         if self.folder.join(PENDING).exists() {
             self.roll_back()?;
@@ -162,7 +161,8 @@ impl Store {
         outcome.map_err(|mut failure| {
             let _ = self.writer().sweep(&pending);
             if let Some(Err(stuck)) = pending.exists().then(|| self.roll_back()) {
-                let unfinished = Diagnostic::error("interrupted", "the changes so far could not be rolled back yet");
+                let unfinished =
+                    Diagnostic::error(Code::Interrupted, "the changes so far could not be rolled back yet");
                 failure.0.push(unfinished.hint("the next run rolls them back, once the cause is cured"));
                 failure.0.extend(stuck.0);
             }
@@ -174,9 +174,9 @@ impl Store {
         let (command, kept) = self.roll_back()?;
         let message = format!("an interrupted `terret {command}` was rolled back");
         let report = match kept {
-            None => Diagnostic::note("recovered", message),
+            None => Diagnostic::note(Code::Recovered, message),
             Some((changed, backup)) => {
-                Diagnostic::warning("recovered", format!("{message}, except what has changed since: {changed}"))
+                Diagnostic::warning(Code::Recovered, format!("{message}, except what has changed since: {changed}"))
                     .hint(format!("the earlier content is in `{}`", backup.display()))
             }
         };

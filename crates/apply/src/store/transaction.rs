@@ -4,13 +4,10 @@ use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Failure, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
 use terret_tree::{Node, read_node, seen};
 
 use super::effects::{Effect, Effects, Mode, mode_of};
-
-/// The code of a failure that another try may cure.
-pub const CHANGED_MEANWHILE: &str = "changed-meanwhile";
 
 /// One path going from one state to another.
 pub(super) struct Step {
@@ -62,7 +59,8 @@ impl Step {
     }
 
     pub fn changed(&self) -> Failure {
-        let changed = Diagnostic::error(CHANGED_MEANWHILE, "another program changed this while terret was running");
+        let changed =
+            Diagnostic::error(Code::ChangedMeanwhile, "another program changed this while terret was running");
         changed.file(self.shown()).hint("nothing was changed; run the command again").into()
     }
 }

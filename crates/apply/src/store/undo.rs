@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use terret_model::{Diagnostic, Failure, Result};
+use terret_model::{Code, Diagnostic, Failure, Result};
 use terret_tree::Tree;
 
 use super::Store;
@@ -64,7 +64,7 @@ impl Store {
 }
 
 fn changed_since(path: &str, command: &str) -> Diagnostic {
-    Diagnostic::error("changed-since", format!("this has changed since `terret {command}`"))
+    Diagnostic::error(Code::ChangedSince, format!("this has changed since `terret {command}`"))
         .file(path)
         .hint("add `--force` to undo anyway; the present content is then kept as a backup")
 }

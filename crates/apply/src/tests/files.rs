@@ -1,6 +1,7 @@
 //! Whole files, links and folders.
 
 use serde_json::json;
+use terret_model::Code;
 
 use super::*;
 
@@ -112,7 +113,7 @@ fn outputs_that_exclude_each_other_are_refused() {
         [key("a.json", "k", json!({})), key("a.json", "k.l", json!(1))],
         [key("a.json", "k", json!([])), element("a.json", "k", json!(1))],
     ] {
-        assert_eq!(project.refusal(&outputs), "output-clash", "{outputs:?}");
+        assert_eq!(project.refusal(&outputs), Code::OutputClash, "{outputs:?}");
     }
     project.sync(&[file("a", "1"), file("a", "1")]);
 }
@@ -120,10 +121,10 @@ fn outputs_that_exclude_each_other_are_refused() {
 #[test]
 fn nothing_is_written_into_a_repository_or_below_a_foreign_file() {
     let project = Project::new("-- sub/.git/HEAD --\n-- plain --\n");
-    assert_eq!(project.refusal(&[file("sub/a", "1")]), "nested-repository");
-    assert_eq!(project.refusal(&[file("sub", "1")]), "nested-repository");
-    assert_eq!(project.refusal(&[file(".git/hooks/a", "1")]), "path-escapes");
-    assert_eq!(project.refusal(&[file("plain/a", "1")]), "not-a-folder");
+    assert_eq!(project.refusal(&[file("sub/a", "1")]), Code::NestedRepository);
+    assert_eq!(project.refusal(&[file("sub", "1")]), Code::NestedRepository);
+    assert_eq!(project.refusal(&[file(".git/hooks/a", "1")]), Code::PathEscapes);
+    assert_eq!(project.refusal(&[file("plain/a", "1")]), Code::NotAFolder);
 }
 
 #[test]
@@ -164,7 +165,7 @@ mod links {
         let before = project.snapshot();
         project.sync(&[block("notes.md", "ours\n"), file("skills/a", "1")]);
         assert!(project.read("real.md").contains("ours") && project.read("not/yet/a") == "1");
-        assert_eq!(project.refusal(&[file("out/a", "1")]), "path-escapes");
+        assert_eq!(project.refusal(&[file("out/a", "1")]), Code::PathEscapes);
         project.clean();
         assert_eq!(project.snapshot(), before);
     }

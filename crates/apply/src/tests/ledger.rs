@@ -1,7 +1,7 @@
 //! The ledger's format, and ledgers that cannot be trusted.
 
 use serde_json::json;
-use terret_model::Ownership;
+use terret_model::{Code, Ownership};
 
 use super::*;
 
@@ -70,14 +70,14 @@ fn both_sides_of_a_merge_conflict_count() {
 fn a_newer_or_damaged_ledger_is_refused_with_its_line() {
     let hash = "0".repeat(32);
     let cases = [
-        ("version 2\n".to_owned(), "newer-format", 1),
-        ("a folder\n".to_owned(), "bad-ledger", 1),
-        ("version 1\na file short\n".to_owned(), "bad-ledger", 2),
-        ("version 1\n\"a folder\n".to_owned(), "bad-ledger", 2),
+        ("version 2\n".to_owned(), Code::NewerFormat, 1),
+        ("a folder\n".to_owned(), Code::BadLedger, 1),
+        ("version 1\na file short\n".to_owned(), Code::BadLedger, 2),
+        ("version 1\n\"a folder\n".to_owned(), Code::BadLedger, 2),
     ];
     let escapes = ["../a", "/etc/a", ".git/config", "a/.GIT/b", "."];
     for (text, code, line) in
-        escapes.map(|path| (format!("version 1\n{path} file {hash}\n"), "bad-ledger", 2)).into_iter().chain(cases)
+        escapes.map(|path| (format!("version 1\n{path} file {hash}\n"), Code::BadLedger, 2)).into_iter().chain(cases)
     {
         let project = Project::new("");
         project.write(LEDGER, &text);

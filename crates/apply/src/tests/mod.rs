@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use terret_model::{BlockStyle, Content, File, Format, ItemId, Output, RelPath, Result};
+use terret_model::{BlockStyle, Code, Content, File, Format, ItemId, Output, RelPath, Result};
 use terret_testkit::Sandbox;
 use terret_tree::Tree;
 
@@ -86,7 +86,7 @@ impl Project {
     }
 
     #[track_caller]
-    fn refusal(&self, outputs: &[Output]) -> &'static str {
+    fn refusal(&self, outputs: &[Output]) -> Code {
         self.plan(outputs, &FORCE).expect_err("a refusal").0[0].code
     }
 

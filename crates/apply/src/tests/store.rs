@@ -4,6 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
+use terret_model::Code;
 
 use super::*;
 use crate::store::HISTORY;
@@ -96,7 +97,7 @@ fn many_new_files_come_whole_or_not_at_all() {
     tree.differences().unwrap();
     project.write("old/mine", "mine\n");
     let before = project.snapshot();
-    assert_eq!(project.store().commit(&tree, "sync").unwrap_err().0[0].code, crate::CHANGED_MEANWHILE);
+    assert_eq!(project.store().commit(&tree, "sync").unwrap_err().0[0].code, Code::ChangedMeanwhile);
     assert_eq!(project.snapshot(), before);
 }
 
@@ -109,7 +110,7 @@ fn a_change_during_the_run_rolls_it_back() {
         project.write(path, text);
         let before = project.snapshot();
         let failure = project.store().commit(&tree, "sync").unwrap_err();
-        assert_eq!((failure.0[0].code, failure.0[0].file.as_deref()), ("changed-meanwhile", Some(path)));
+        assert_eq!((failure.0[0].code, failure.0[0].file.as_deref()), (Code::ChangedMeanwhile, Some(path)));
         assert_eq!((project.snapshot(), project.undo()), (before, None));
     }
 }
@@ -133,7 +134,7 @@ fn undo_refuses_to_lose_a_later_change_and_force_keeps_it() {
     project.write("a", "precious");
     project.remove("d");
     let edited = project.snapshot();
-    assert_eq!(project.store().undo(false, false).unwrap_err().0[0].code, "changed-since");
+    assert_eq!(project.store().undo(false, false).unwrap_err().0[0].code, Code::ChangedSince);
     assert_eq!(project.snapshot(), edited);
     let undone = project.store().undo(true, false).unwrap().unwrap();
     assert!(std::fs::read_to_string(undone.backup.unwrap()).unwrap().contains("\nprecious\n"));
@@ -181,8 +182,8 @@ fn a_version_1_journal_is_read_and_others_are_refused() {
         std::fs::write(folder.join("pending"), text).unwrap();
         Store::open(&project.home(), &project.root).map(drop).map_err(|failure| failure.0[0].code)
     };
-    assert_eq!(open(&VERSION_1.replace("\"version\":1", "\"version\":2")), Err("newer-format"));
-    assert_eq!(open(&VERSION_1.replace("\n1\n", "\n2\n")), Err("bad-journal"));
+    assert_eq!(open(&VERSION_1.replace("\"version\":1", "\"version\":2")), Err(Code::NewerFormat));
+    assert_eq!(open(&VERSION_1.replace("\n1\n", "\n2\n")), Err(Code::BadJournal));
     assert_eq!((open(VERSION_1), project.read("a")), (Ok(()), "1".into()));
 }
 

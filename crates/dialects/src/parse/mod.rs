@@ -8,7 +8,7 @@ mod tools;
 
 use serde_json::Value;
 use terret_clients::{Keys, Slot, Syntax};
-use terret_model::{Diagnostic, Field, Format, Front, Kind, RelPath, Result, limits, text};
+use terret_model::{Code, Diagnostic, Field, Format, Front, Kind, RelPath, Result, limits, text};
 
 use crate::render::{BEHAVIOUR, MANUAL};
 use crate::{Credit, Reader, arguments, frontmatter, known_keys, models};
@@ -23,7 +23,7 @@ pub struct Page {
 /// Reads a file of a slot. The comment that names its source is left out.
 pub fn file(slot: &Slot, path: &RelPath, bytes: &[u8]) -> Result<Page> {
     if bytes.len() > limits::TEXT_ITEM_BYTES {
-        let error = Diagnostic::error("limit", "a text item may be 4 MiB at most").at(path, 1);
+        let error = Diagnostic::error(Code::Limit, "a text item may be 4 MiB at most").at(path, 1);
         return Err(error.hint("move the bulk into a file beside a skill").into());
     }
     let (mut text, _) = Credit::split(&text::normalise(text::utf8(path, bytes)?));
@@ -42,7 +42,8 @@ pub fn file(slot: &Slot, path: &RelPath, bytes: &[u8]) -> Result<Page> {
     };
     let body_key = slot.body_key.as_deref().unwrap_or("prompt");
     let Some(mut page) = table(&terret_edit::parse(path, format, &text)?, body_key) else {
-        let error = Diagnostic::error("missing-key", format!("this file has no text under `{body_key}`")).at(path, 1);
+        let error =
+            Diagnostic::error(Code::MissingKey, format!("this file has no text under `{body_key}`")).at(path, 1);
         return Err(error.hint(format!("add `{body_key}`, or move the file elsewhere")).into());
     };
     keep_comments(&mut page.front, &terret_edit::comments(path, format, &text));

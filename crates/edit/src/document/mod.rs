@@ -5,7 +5,7 @@ mod batch;
 use std::borrow::Cow;
 
 use serde_json::Value;
-use terret_model::{Diagnostic, Failure, Format, Place, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, Format, Place, RelPath, Result};
 
 use crate::edit::{self, Edit, InTheWay, Step};
 use crate::lines::{self, Splice};
@@ -170,7 +170,7 @@ impl Document {
         };
         let wanted = if *list_wanted { "a list" } else { map };
         let message = format!("{} is {found}, but has to be {wanted} to take a new entry", named(key));
-        self.error("wrong-type", key, message, &format!("make it {wanted}, or remove it"))
+        self.error(Code::WrongType, key, message, &format!("make it {wanted}, or remove it"))
     }
 
     fn refusal(&self, step: &Step) -> Failure {
@@ -181,10 +181,10 @@ impl Document {
             Format::Toml => "TOML holds no null and no integer over 63 bits, and a `[[list]]` holds only tables",
             Format::Json | Format::Jsonc => "check that the file is one object and the value is not nested too deep",
         };
-        self.error("cannot-edit", key, format!("cannot change {} and keep the rest as it is", named(key)), hint)
+        self.error(Code::CannotEdit, key, format!("cannot change {} and keep the rest as it is", named(key)), hint)
     }
 
-    fn error(&self, code: &'static str, key: &[String], message: String, hint: &str) -> Failure {
+    fn error(&self, code: Code, key: &[String], message: String, hint: &str) -> Failure {
         let key: Vec<_> = key.iter().map(String::as_str).collect();
         let line = crate::line_of(self.format, &self.text, &key).unwrap_or(1);
         Diagnostic::error(code, message).at(&self.file, line).hint(hint).into()

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
-use terret_model::limits;
+use terret_model::{Code, limits};
 
 use crate::syntax::{Entry, Invalid, Node, Shape};
 use crate::{brackets, lines};
@@ -35,14 +35,14 @@ fn invalid(error: &serde_saphyr::Error) -> Invalid {
         Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Invalid::too_deep(line),
         Error::Budget { .. } => {
             let message = "this YAML expands to too many values".to_owned();
-            Invalid { code: "too-large", line, message, hint: "use fewer aliases" }
+            Invalid { code: Code::TooLarge, line, message, hint: "use fewer aliases" }
         }
         _ if error.to_string().starts_with("recursion limit") => Invalid::too_deep(line),
         _ => {
             let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let message = format!("invalid YAML: {}", message.split(" at line ").next().unwrap_or_default());
             let hint = "indent with spaces, and quote a value that holds `: ` or starts with a symbol";
-            Invalid { code: "syntax", line, message, hint }
+            Invalid { code: Code::Syntax, line, message, hint }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use terret_edit::block::{markers, normalise, read, remove, write};
 use terret_model::BlockStyle::{Hash, Markdown};
+use terret_model::Code;
 
 use crate::file;
 use crate::laws::Random;
@@ -61,6 +62,6 @@ fn broken_markers_are_an_error_with_their_line() {
         (format!("{BEGIN}\n{END}\n{BEGIN}\n{END}\n"), 3),
     ] {
         let error = write(&file(), Markdown, &text, "x").unwrap_err().0.remove(0);
-        assert_eq!((error.code, error.line), ("broken-block", Some(line)));
+        assert_eq!((error.code, error.line), (Code::BrokenBlock, Some(line)));
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use terret_edit::Edit;
+use terret_model::Code;
 use terret_model::Format::{self, Json, Jsonc, Toml, Yaml};
 use terret_model::Place::{self, First, Last};
 
@@ -127,14 +128,14 @@ fn lines_that_end_with_cr_alone_go_on_doing_so() {
 #[test]
 fn an_edit_that_would_change_anything_else_is_refused() {
     for (format, text, at, value, code, line) in [
-        (Json, "{\n\"a\": []}", "a.b", json!(1), "wrong-type", 2),
-        (Json, "{\"a\": null}", "a.b", json!(1), "wrong-type", 1),
-        (Json, "[]", "a", json!(1), "wrong-type", 1),
-        (Json, "{\r\"a\": []}", "a.b", json!(1), "wrong-type", 2),
-        (Toml, "\n[[a]]\n", "a.b", json!(1), "wrong-type", 2),
-        (Toml, "[a]\n", "a.b", json!(null), "cannot-edit", 1),
-        (Yaml, "z: 1\na: &x\n  b: 1\nc: *x\n", "a.d", json!(1), "cannot-edit", 2),
-        (Yaml, "a: &x\n  b: 1\nc: *x\n", "c.d", json!(1), "cannot-edit", 3),
+        (Json, "{\n\"a\": []}", "a.b", json!(1), Code::WrongType, 2),
+        (Json, "{\"a\": null}", "a.b", json!(1), Code::WrongType, 1),
+        (Json, "[]", "a", json!(1), Code::WrongType, 1),
+        (Json, "{\r\"a\": []}", "a.b", json!(1), Code::WrongType, 2),
+        (Toml, "\n[[a]]\n", "a.b", json!(1), Code::WrongType, 2),
+        (Toml, "[a]\n", "a.b", json!(null), Code::CannotEdit, 1),
+        (Yaml, "z: 1\na: &x\n  b: 1\nc: *x\n", "a.d", json!(1), Code::CannotEdit, 2),
+        (Yaml, "a: &x\n  b: 1\nc: *x\n", "c.d", json!(1), Code::CannotEdit, 3),
     ] {
         let mut document = open(format, text);
         let error = &document.set(&key(at), &value, Last).unwrap_err().0[0];

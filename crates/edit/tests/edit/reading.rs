@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use terret_edit::{line_of, parse};
+use terret_model::Code;
 use terret_model::Format::{Json, Jsonc, Toml, Yaml};
 
 use crate::file;
@@ -31,28 +32,28 @@ fn errors_name_the_line_and_the_way_out() {
         text + &format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))
     });
     for (format, text, code, line) in [
-        (Json, "{\n// c\n}".to_owned(), "syntax", 2),
-        (Json, "{\n\"a\": 1,\n}".to_owned(), "syntax", 2),
-        (Jsonc, "{\n\"a\": 1\n\"b\": 2}".to_owned(), "syntax", 3),
-        (Jsonc, "{\n'a': 1}".to_owned(), "syntax", 2),
-        (Jsonc, "[1,,]".to_owned(), "syntax", 1),
-        (Jsonc, "{\n\"a\": \"C:\\dir\"}".to_owned(), "syntax", 2),
-        (Jsonc, "{\n\"a\": 1\n".to_owned(), "syntax", 2),
-        (Jsonc, "{}\n{}".to_owned(), "syntax", 2),
-        (Jsonc, "{\"a\": 1,\n\"\\u0061\": 2}".to_owned(), "duplicate-key", 2),
-        (Toml, "a = 1\na = 2".to_owned(), "duplicate-key", 2),
-        (Toml, "\na = b".to_owned(), "syntax", 2),
-        (Yaml, "a: 1\na: 2".to_owned(), "duplicate-key", 2),
-        (Yaml, "a: 1\nb: c: d".to_owned(), "syntax", 2),
-        (Yaml, "a: 1\n---\nb: 2".to_owned(), "syntax", 3),
-        (Yaml, bomb, "too-large", 5),
-        (Json, deep("[", "]", 65), "too-deep", 1),
-        (Json, deep("[", "]", 100_000), "too-deep", 1),
-        (Toml, format!("a = {}", deep("[", "]", 64)), "too-deep", 1),
-        (Toml, format!("a = {}", deep("[", "]", 100_000)), "too-deep", 1),
-        (Toml, format!("[{}a]", "a.".repeat(100_000)), "too-deep", 1),
-        (Yaml, deep("[", "]", 65), "too-deep", 1),
-        (Yaml, deep("[", "]", 100_000), "too-deep", 1),
+        (Json, "{\n// c\n}".to_owned(), Code::Syntax, 2),
+        (Json, "{\n\"a\": 1,\n}".to_owned(), Code::Syntax, 2),
+        (Jsonc, "{\n\"a\": 1\n\"b\": 2}".to_owned(), Code::Syntax, 3),
+        (Jsonc, "{\n'a': 1}".to_owned(), Code::Syntax, 2),
+        (Jsonc, "[1,,]".to_owned(), Code::Syntax, 1),
+        (Jsonc, "{\n\"a\": \"C:\\dir\"}".to_owned(), Code::Syntax, 2),
+        (Jsonc, "{\n\"a\": 1\n".to_owned(), Code::Syntax, 2),
+        (Jsonc, "{}\n{}".to_owned(), Code::Syntax, 2),
+        (Jsonc, "{\"a\": 1,\n\"\\u0061\": 2}".to_owned(), Code::DuplicateKey, 2),
+        (Toml, "a = 1\na = 2".to_owned(), Code::DuplicateKey, 2),
+        (Toml, "\na = b".to_owned(), Code::Syntax, 2),
+        (Yaml, "a: 1\na: 2".to_owned(), Code::DuplicateKey, 2),
+        (Yaml, "a: 1\nb: c: d".to_owned(), Code::Syntax, 2),
+        (Yaml, "a: 1\n---\nb: 2".to_owned(), Code::Syntax, 3),
+        (Yaml, bomb, Code::TooLarge, 5),
+        (Json, deep("[", "]", 65), Code::TooDeep, 1),
+        (Json, deep("[", "]", 100_000), Code::TooDeep, 1),
+        (Toml, format!("a = {}", deep("[", "]", 64)), Code::TooDeep, 1),
+        (Toml, format!("a = {}", deep("[", "]", 100_000)), Code::TooDeep, 1),
+        (Toml, format!("[{}a]", "a.".repeat(100_000)), Code::TooDeep, 1),
+        (Yaml, deep("[", "]", 65), Code::TooDeep, 1),
+        (Yaml, deep("[", "]", 100_000), Code::TooDeep, 1),
     ] {
         let error = parse(&file(), format, &text).unwrap_err().0.remove(0);
         assert_eq!((error.code, error.line, error.hint.is_some()), (code, Some(line), true), "{text:.60}: {error}");

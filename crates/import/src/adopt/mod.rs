@@ -12,7 +12,7 @@ use terret_apply::{Entry, Ledger, Thing};
 use terret_clients::{Registry, Target};
 use terret_dialects::Vocabulary;
 use terret_model::{
-    BlockStyle, Content, Diagnostic, Failure, File, ItemId, Kind, Layer, Meta, Output, Place, RelPath, Result,
+    BlockStyle, Code, Content, Diagnostic, Failure, File, ItemId, Kind, Layer, Meta, Output, Place, RelPath, Result,
 };
 use terret_source::Items;
 use terret_tree::Tree;
@@ -110,8 +110,10 @@ impl Adopter<'_> {
     /// Fails unless the item is the project's to change.
     fn check_editable(&self, entry: &Entry, meta: &Meta) -> Result<()> {
         let (Layer::Pack(pack) | Layer::Bound(pack)) = &meta.layer else { return Ok(()) };
-        let error =
-            Diagnostic::error("conflict", format!("this comes from the pack `{pack}`, which cannot be edited here"));
+        let error = Diagnostic::error(
+            Code::Conflict,
+            format!("this comes from the pack `{pack}`, which cannot be edited here"),
+        );
         Err(error
             .file(&entry.path)
             .hint(format!(
@@ -127,7 +129,7 @@ impl Adopter<'_> {
 }
 
 fn refusal(path: &RelPath, message: String) -> Failure {
-    Diagnostic::error("conflict", message)
+    Diagnostic::error(Code::Conflict, message)
         .file(path)
         .hint("make the edit in the source by hand, then run `terret sync --force`")
         .into()

@@ -6,7 +6,7 @@ use terret_clients::Role;
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp as native;
 use terret_edit::Document;
-use terret_model::{Diagnostic, File, Format, Result, text};
+use terret_model::{Code, Diagnostic, File, Format, Result, text};
 use terret_source::secrets;
 
 use super::{Adopter, clash, refusal};
@@ -37,7 +37,7 @@ impl Adopter<'_> {
             (value(&self.base(entry)?)?, value(&self.tree.read(path)?.unwrap_or_else(|| File::text("")))?);
         if secrets::find("", &edited.clone().into()).is_some() {
             let error = Diagnostic::error(
-                "secret",
+                Code::Secret,
                 format!("the server `{name}` now has a literal credential, which never enters the source"),
             );
             return Err(error.file(path).hint("refer to an environment variable instead").into());

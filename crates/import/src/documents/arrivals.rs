@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use terret_clients::{Measure, Role, Target};
 use terret_dialects::parse::Page;
 use terret_dialects::{MANUAL, frontmatter};
-use terret_model::{Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_model::{Code, Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 use terret_source::Config;
 use terret_tree::Entry;
 
@@ -134,7 +134,9 @@ impl Import<'_> {
                     Arrival::names(&blocked)
                 );
                 let hint = "put its content in its place, run `terret import`, and delete the items' `except` keys";
-                self.report.diagnostics.push(Diagnostic::warning("path-escapes", message).file(&slot.path).hint(hint));
+                self.report
+                    .diagnostics
+                    .push(Diagnostic::warning(Code::PathEscapes, message).file(&slot.path).hint(hint));
                 changed = true;
             }
         }
@@ -166,7 +168,7 @@ impl Import<'_> {
                 Arrival::names(&hidden)
             );
             let hint = format!("to keep one for yourself, set its `{MANUAL}` to true");
-            self.report.diagnostics.push(Diagnostic::note("listed-commands", message).hint(hint));
+            self.report.diagnostics.push(Diagnostic::note(Code::ListedCommands, message).hint(hint));
         }
         Ok(!hidden.is_empty())
     }
@@ -208,7 +210,7 @@ impl Import<'_> {
                 target.name
             );
             let hint = "shorten descriptions or make skills manual, then delete these `except` keys";
-            self.report.diagnostics.push(Diagnostic::warning("list-full", message).hint(hint));
+            self.report.diagnostics.push(Diagnostic::warning(Code::ListFull, message).hint(hint));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use terret_clients::{Role, Slot, Target};
 use terret_dialects::{Credit, parse, plain_name};
-use terret_model::{Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 use terret_source::{is_litter, secrets};
 
 use super::{Copy, Finds, KINDS, Origin, Seat, key};
@@ -137,7 +137,7 @@ impl<'a> Import<'a> {
             return Ok(());
         }
         let message = "this was a link that git checked out as text; it is replaced by real files";
-        self.report.diagnostics.push(Diagnostic::note("broken-link", message).file(path));
+        self.report.diagnostics.push(Diagnostic::note(Code::BrokenLink, message).file(path));
         self.report.generated(path, "git, in place of a link", None);
         self.remove(path)
     }
@@ -258,9 +258,11 @@ impl<'a> Import<'a> {
                 Some(path) => {
                     let whole = self.tree.read_text(&path).ok().flatten().unwrap_or_default();
                     let line = whole.lines().position(holds_credential).map(|at| at + 1);
-                    let warning =
-                        Diagnostic::warning("secret", "this looks like a credential, so the item was left where it is")
-                            .file(path);
+                    let warning = Diagnostic::warning(
+                        Code::Secret,
+                        "this looks like a credential, so the item was left where it is",
+                    )
+                    .file(path);
                     let hint = "take the credential out, then run `terret import`";
                     self.report.diagnostics.push(Diagnostic { line, ..warning.hint(hint) });
                     self.leave(&copy, "it holds a credential", finds);

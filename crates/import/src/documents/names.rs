@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use terret_clients::{Role, Target};
 use terret_dialects::plain_name;
-use terret_model::{Diagnostic, Kind, RelPath};
+use terret_model::{Code, Diagnostic, Kind, RelPath};
 
 use super::{Finds, Origin, Version, key};
 use crate::import::Import;
@@ -49,7 +49,7 @@ impl<'a> Import<'a> {
                 let other = if meets_skill { "a skill".to_owned() } else { format!("another {}", kind.noun()) };
                 let message = format!("this is now called `{name}`, since some clients could not tell it from {other}");
                 self.report.diagnostics.push(
-                    Diagnostic::warning("renamed", message)
+                    Diagnostic::warning(Code::Renamed, message)
                         .file(&base.path)
                         .hint("rename its source file if you prefer another name"),
                 );

@@ -3,7 +3,7 @@
 
 use terret_clients::{Role, Target};
 use terret_dialects::frontmatter;
-use terret_model::{Diagnostic, Field, Front, Kind, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, Field, Front, Kind, RelPath, Result, text};
 use terret_tree::Tree;
 
 use super::{Arrival, add_native_keys};
@@ -68,10 +68,10 @@ impl<'a> Import<'a> {
                     for rule in rules {
                         self.edit_keys(&rule.source, |front, _| add_native_keys(front, &target.id, keys))?;
                     }
-                    Diagnostic::note("preloaded-rules", format!("{had}, and still does"))
+                    Diagnostic::note(Code::PreloadedRules, format!("{had}, and still does"))
                         .hint(format!("to load one only for its globs, delete its `x-{}` key", target.id))
                 }
-                None => Diagnostic::warning("preloaded-rules", format!("{had}, and now does so only on demand"))
+                None => Diagnostic::warning(Code::PreloadedRules, format!("{had}, and now does so only on demand"))
                     .hint("to keep one always on, set its `critical` to true"),
             };
             self.report.diagnostics.push(diagnostic);

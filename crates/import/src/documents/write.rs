@@ -4,7 +4,7 @@ use serde_json::Value;
 use terret_clients::{Role, Target};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{MANUAL, file, frontmatter};
-use terret_model::{Diagnostic, Field, File, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_model::{Code, Diagnostic, Field, File, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 use terret_tree::Node;
 
 use super::{Arrival, Copy, Origin, Version};
@@ -104,11 +104,11 @@ impl<'a> Import<'a> {
             };
             let note = match &pairs[..] {
                 [(path, main)] if clients.is_empty() => {
-                    Diagnostic::note("differing-copies", format!("this differs from {main}, and no client used it"))
+                    Diagnostic::note(Code::DifferingCopies, format!("this differs from {main}, and no client used it"))
                         .file(path)
                 }
                 [(path, main)] => Diagnostic::note(
-                    "differing-copies",
+                    Code::DifferingCopies,
                     format!("this differs from {main}, and stays with {}", prose::and(&clients)),
                 )
                 .file(path),
@@ -119,7 +119,7 @@ impl<'a> Import<'a> {
                         "these copies, which {whose}, differ from what the other clients get: {}",
                         names.join(", ")
                     );
-                    Diagnostic::note("differing-copies", message).file(SOURCE_DIR)
+                    Diagnostic::note(Code::DifferingCopies, message).file(SOURCE_DIR)
                 }
             };
             self.report

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use terret_edit::Document;
-use terret_model::{Diagnostic, Format, Piece, Place, RelPath, Result, Server, pieces};
+use terret_model::{Code, Diagnostic, Format, Piece, Place, RelPath, Result, Server, pieces};
 use terret_tree::Tree;
 
 /// Lets a shell fill in the variables where `terret mcp exec` did.
@@ -24,7 +24,7 @@ pub(super) fn launch_directly(
     };
     let name = key.last().map_or("", String::as_str);
     let Some(server) = server.filter(|server| server.target != "terret") else {
-        let warning = Diagnostic::warning("needs-terret", format!("the server `{name}` is terret itself"));
+        let warning = Diagnostic::warning(Code::NeedsTerret, format!("the server `{name}` is terret itself"));
         return Ok(Some(warning.file(path).hint("delete the entry if terret is to go")));
     };
     let script = shell_script(server);
@@ -39,7 +39,7 @@ pub(super) fn launch_directly(
     document.set(key, &entry.into(), Place::Last)?;
     tree.stage_text(path, document.text())?;
     let note = Diagnostic::note(
-        "shell-launcher",
+        Code::ShellLauncher,
         format!("the server `{name}` now starts through `sh`, which fills in its variables"),
     );
     Ok(Some(note.file(path)))

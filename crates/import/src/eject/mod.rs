@@ -7,7 +7,7 @@ use terret_apply::{Ledger, Thing};
 use terret_clients::{Registry, Target};
 use terret_dialects::Credit;
 use terret_edit::block;
-use terret_model::{BlockStyle, Delivery, Diagnostic, Format, Kind, Meta, RelPath, Result, SOURCE_DIR, Server};
+use terret_model::{BlockStyle, Code, Delivery, Diagnostic, Format, Kind, Meta, RelPath, Result, SOURCE_DIR, Server};
 use terret_plan::RULE_MARK;
 use terret_policy::HookItem;
 use terret_tree::{Entry, Node, Tree};
@@ -72,7 +72,7 @@ fn move_hook(tree: &mut Tree, hook: &HookItem) -> Result<()> {
             (file, there) if file.is_none() || file == there => {}
             _ => {
                 let error =
-                    Diagnostic::error("conflict", format!("this is in the way of the files of {}", hook.meta.id));
+                    Diagnostic::error(Code::Conflict, format!("this is in the way of the files of {}", hook.meta.id));
                 return Err(error.file(&copy).hint("move it away").into());
             }
         }

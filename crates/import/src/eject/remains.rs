@@ -5,7 +5,7 @@ use terret_apply::{LEDGER_FILE, Ledger, Sharing};
 use terret_clients::Target;
 use terret_dialects::body;
 use terret_model::{
-    Delivery, Diagnostic, Format, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SKILL_FILE, SOURCE_DIR,
+    Code, Delivery, Diagnostic, Format, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SKILL_FILE, SOURCE_DIR,
 };
 use terret_tree::Tree;
 
@@ -126,8 +126,9 @@ pub(super) fn remove_source(
     kept.sort();
     kept.dedup_by(|inner, outer| inner.0.is_within(&outer.0));
     remove_all_but(tree, &home, &kept)?;
-    notes
-        .extend(kept.iter().map(|(path, why)| Diagnostic::note("kept", format!("this stays, since {why}")).file(path)));
+    notes.extend(
+        kept.iter().map(|(path, why)| Diagnostic::note(Code::Kept, format!("this stays, since {why}")).file(path)),
+    );
     Ok(())
 }
 

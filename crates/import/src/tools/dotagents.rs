@@ -1,7 +1,7 @@
 //! dotagents: `agents.toml`. Skills that it fetches from elsewhere stay its own.
 
 use serde_json::{Value, json};
-use terret_model::{Diagnostic, Format, ItemId, Kind, RelPath};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, RelPath};
 
 use super::reader::{Reader, add_hook, words};
 use super::{Incoming, Tool};
@@ -36,7 +36,7 @@ fn read(reader: &mut Reader<'_>) {
         for (number, _) in (1..).zip(list(key)).filter(|(_, entry)| name_of(entry).is_none()) {
             let message = format!("entry {number} of `[[{key}]]` has no `name`, so it was not taken");
             let hint = "name it, then run `terret import --from dotagents`";
-            reader.report.diagnostics.push(Diagnostic::warning("not-imported", message).file(&path).hint(hint));
+            reader.report.diagnostics.push(Diagnostic::warning(Code::NotImported, message).file(&path).hint(hint));
         }
     }
     reader.serve(&path, &words(&config["agents"]));
@@ -61,7 +61,7 @@ fn read(reader: &mut Reader<'_>) {
         };
         if found.is_empty() {
             let note = Diagnostic::note(
-                "not-imported",
+                Code::NotImported,
                 format!("the skill `{name}` is not where this file says, so it was not taken"),
             );
             reader.report.diagnostics.push(note.file(&path));

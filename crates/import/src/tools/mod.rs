@@ -12,7 +12,7 @@ mod rulesync;
 use serde_json::{Map, Value};
 use terret_clients::Registry;
 use terret_dialects::parse::Page;
-use terret_model::{Diagnostic, File, Format, ItemId, Kind, RelPath, Result};
+use terret_model::{Code, Diagnostic, File, Format, ItemId, Kind, RelPath, Result};
 use terret_tree::Tree;
 
 pub(crate) use self::reader::PORTABLE;
@@ -201,7 +201,7 @@ impl Import<'_> {
             false => format!("keep {} for what it installs, and take the rest out of {shown}", tool.name),
         };
         self.report.diagnostics.push(
-            Diagnostic::note("migrated", format!("the source of {} was copied, and is no longer read", tool.name))
+            Diagnostic::note(Code::Migrated, format!("the source of {} was copied, and is no longer read", tool.name))
                 .hint(hint),
         );
         Ok(())

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use terret_clients::{Registry, Slot};
 use terret_dialects::frontmatter;
 use terret_dialects::parse::{self, Page};
-use terret_model::{Diagnostic, Format, Front, ItemId, Kind, RelPath, SKILL_FILE, split_list, text};
+use terret_model::{Code, Diagnostic, Format, Front, ItemId, Kind, RelPath, SKILL_FILE, split_list, text};
 use terret_source::is_litter;
 use terret_tree::Tree;
 
@@ -84,7 +84,7 @@ impl Reader<'_> {
             .collect::<Vec<_>>()
         {
             let note = Diagnostic::note(
-                "unknown-client",
+                Code::UnknownClient,
                 format!("terret has no client `{name}`, so its files stay as they are"),
             );
             self.report.diagnostics.push(note.file(file));
@@ -191,7 +191,7 @@ impl Reader<'_> {
                 let message = format!(
                     "the server `{name}` names neither a program nor a URL, so only clients' own entries for it are taken"
                 );
-                self.report.diagnostics.push(Diagnostic::note("not-imported", message).file(path));
+                self.report.diagnostics.push(Diagnostic::note(Code::NotImported, message).file(path));
             }
         }
     }

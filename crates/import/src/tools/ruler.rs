@@ -1,7 +1,7 @@
 //! ruler: `.ruler/`, at the root and, if it is set to, in any folder.
 
 use terret_dialects::parse::Page;
-use terret_model::{Diagnostic, Format, ItemId, Kind, RelPath};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, RelPath};
 
 use super::reader::{Reader, words};
 use super::{Incoming, Tool};
@@ -67,7 +67,7 @@ fn texts(reader: &mut Reader<'_>, home: &RelPath) {
         let name = if is_readme { name.replace("README", "ruler-readme") } else { name };
         if is_readme {
             let note = Diagnostic::note(
-                "readme-as-rule",
+                Code::ReadmeAsRule,
                 "ruler sent this README to every client, so it is an always-on rule now",
             );
             let hint = format!("delete .terret/rules/{name}.md if it is only documentation");

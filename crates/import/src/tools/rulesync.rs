@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use terret_dialects::frontmatter;
-use terret_model::{Diagnostic, Format, Kind, RelPath};
+use terret_model::{Code, Diagnostic, Format, Kind, RelPath};
 
 use super::reader::{PORTABLE, Reader, add_hook, push, words};
 use super::{Incoming, Tool};
@@ -67,7 +67,7 @@ fn read(reader: &mut Reader<'_>) {
         for rule in unread {
             let message = format!("`{rule}` is set to none of `allow`, `ask` and `deny`, so it was not taken");
             let hint = "correct it, then run `terret import --from rulesync`";
-            reader.report.diagnostics.push(Diagnostic::warning("not-imported", message).file(&path).hint(hint));
+            reader.report.diagnostics.push(Diagnostic::warning(Code::NotImported, message).file(&path).hint(hint));
         }
         reader.found.settings.push((path, settings));
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use terret_clients::{Declared, Target};
-use terret_model::{Diagnostic, Format, ItemId, Kind, RelPath, SKILL_FILE, text};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, RelPath, SKILL_FILE, text};
 
 use super::Examination;
 
@@ -43,7 +43,7 @@ impl Examination<'_> {
             let item = ItemId::new(kind, name);
             if let Some(twin) = self.survey.documents.iter().find(|it| it.target.id == target.id && it.item == item) {
                 let message = format!("the {} `{name}` is also {}", kind.noun(), twin.path);
-                let found = Diagnostic::warning("diverged-copies", message).at(&file.path, line);
+                let found = Diagnostic::warning(Code::DivergedCopies, message).at(&file.path, line);
                 self.add(found.hint("keep the entry or the file: the client uses the text of only one"), Some(target));
             }
         }
@@ -56,7 +56,7 @@ impl Examination<'_> {
         let missing: BTreeSet<RelPath> = folders.filter(|folder| !self.files.exists(folder)).collect();
         if let Some(first) = missing.first() {
             let message = format!("lists {} without a folder, such as {first}", text::count(missing.len(), "plugin"));
-            let found = Diagnostic::warning("broken-reference", message).file(MARKETPLACE);
+            let found = Diagnostic::warning(Code::BrokenReference, message).file(MARKETPLACE);
             self.add(found.hint("restore the files, or remove the references"), None);
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ignore::WalkBuilder;
 use terret_clients::Measure;
 use terret_dialects::frontmatter;
-use terret_model::{Diagnostic, Format, Kind, RelPath, SKILL_FILE, Trigger};
+use terret_model::{Code, Diagnostic, Format, Kind, RelPath, SKILL_FILE, Trigger};
 
 use super::{Examination, Fix};
 use crate::reading::{When, glob_set};
@@ -25,7 +25,7 @@ impl Examination<'_> {
 
     fn check_skipped(&mut self, seen: &Seen<'_>) {
         let file = self.files.real(&seen.path);
-        let skipped = |message: String| Diagnostic::warning("skipped-file", message).file(&file);
+        let skipped = |message: String| Diagnostic::warning(Code::SkippedFile, message).file(&file);
         if seen.page.lax && seen.slot.strict_yaml {
             let line = seen.page.front.0.iter().find(|field| field.spelling.is_none()).map_or(1, |field| field.line);
             let fixable = self.files.text(&file).and_then(|text| quoted(&file, &text)).is_some();
@@ -45,7 +45,7 @@ impl Examination<'_> {
         for field in seen.page.front.0.iter().filter(|field| !seen.slot.knows(&field.key)) {
             let mut known = seen.slot.fields.values().chain(seen.slot.manual.keys());
             if let Some(meant) = known.find(|key| bare(key) == bare(&field.key) && seen.page.front.get(key).is_none()) {
-                let found = Diagnostic::warning("ignored-key", format!("`{}` should be `{meant}`", field.key));
+                let found = Diagnostic::warning(Code::IgnoredKey, format!("`{}` should be `{meant}`", field.key));
                 let found = found.at(self.files.real(&seen.path), field.line.max(1)).hint("correct the key's spelling");
                 self.add(found, Some(seen.target));
             }
@@ -63,7 +63,7 @@ impl Examination<'_> {
             let (size, client) = (text.chars().count(), &seen.target.client.name);
             if size > cap.limit {
                 let message = format!("the {part} has {size} characters; over {}, {client} {}", cap.limit, cap.beyond);
-                let found = Diagnostic::warning("over-cap", message).file(self.files.real(&seen.path));
+                let found = Diagnostic::warning(Code::OverCap, message).file(self.files.real(&seen.path));
                 self.add(found.hint("shorten it"), Some(seen.target));
             }
         }
@@ -74,7 +74,7 @@ impl Examination<'_> {
             let Some(page) = self.files.page(path, None).filter(|_| !self.is_generated(path)) else { continue };
             if let Some(name) = page.front.text("name").filter(|name| *name != path.folder().name()) {
                 let line = page.front.field("name").map_or(1, |field| field.line);
-                let found = Diagnostic::warning("skill-name", format!("is named `{name}`")).at(path, line);
+                let found = Diagnostic::warning(Code::SkillName, format!("is named `{name}`")).at(path, line);
                 self.add(found.hint("make the two the same: clients differ on which one counts"), None);
             }
         }
@@ -113,7 +113,7 @@ impl Examination<'_> {
         }
         // In a project that has no code yet, no glob can match.
         for (path, globs, _) in unmatched.into_iter().filter(|_| has_code) {
-            let found = Diagnostic::note("unmatched-glob", globs.join(", ")).file(path);
+            let found = Diagnostic::note(Code::UnmatchedGlob, globs.join(", ")).file(path);
             self.add(found.hint("correct the globs, or remove the rule"), None);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Serialize, Serializer};
-use terret_model::{Diagnostic, File, RelPath, Result};
+use terret_model::{Code, Diagnostic, File, RelPath, Result};
 use terret_tree::{Node, Tree};
 
 use super::{documents, texts};
@@ -60,31 +60,31 @@ impl Fix {
 }
 
 /// The heading for findings of a code.
-pub fn title(code: &str) -> &'static str {
+pub fn title(code: Code) -> &'static str {
     match code {
-        "broken-reference" => "References to files that do not exist",
-        "budget" => "Over the budget",
-        "client-version" => "Client releases that terret's facts do not cover",
-        "conflict" => "Generated output that was edited",
-        "dangling-link" => "Links that lead nowhere",
-        "diverged-copies" => "Copies that differ",
-        "drift" => "Output that does not match the source",
-        "duplicate" => "Text that is loaded twice",
-        "ignored-key" => "Keys that have no effect",
-        "invisible-text" => "Invisible characters that the model reads",
-        "missing-program" => "Programs that cannot be started",
-        "not-delivered" => "Not every client gets these",
-        "over-cap" => "Over a client's limit",
-        "pasted-readme" => "Documentation that is loaded as instructions",
-        "problem" => "Deliveries that fall short of the source",
-        "secret" => "Credentials written out",
-        "skill-name" => "Skills named otherwise than their folder",
-        "skipped-file" => "Files that a client skips",
-        "transport-mismatch" => "One server name with two transports",
-        "unmatched-glob" => "Rules whose globs match no file",
-        "unread-file" => "Files where no client looks",
-        "unset-variable" => "Variables that are not set here",
-        "untrusted" => "Waiting for your trust",
+        Code::BrokenReference => "References to files that do not exist",
+        Code::Budget => "Over the budget",
+        Code::ClientVersion => "Client releases that terret's facts do not cover",
+        Code::Conflict => "Generated output that was edited",
+        Code::DanglingLink => "Links that lead nowhere",
+        Code::DivergedCopies => "Copies that differ",
+        Code::Drift => "Output that does not match the source",
+        Code::Duplicate => "Text that is loaded twice",
+        Code::IgnoredKey => "Keys that have no effect",
+        Code::InvisibleText => "Invisible characters that the model reads",
+        Code::MissingProgram => "Programs that cannot be started",
+        Code::NotDelivered => "Not every client gets these",
+        Code::OverCap => "Over a client's limit",
+        Code::PastedReadme => "Documentation that is loaded as instructions",
+        Code::Problem => "Deliveries that fall short of the source",
+        Code::Secret => "Credentials written out",
+        Code::SkillName => "Skills named otherwise than their folder",
+        Code::SkippedFile => "Files that a client skips",
+        Code::TransportMismatch => "One server name with two transports",
+        Code::UnmatchedGlob => "Rules whose globs match no file",
+        Code::UnreadFile => "Files where no client looks",
+        Code::UnsetVariable => "Variables that are not set here",
+        Code::Untrusted => "Waiting for your trust",
         _ => "Faults in files",
     }
 }

@@ -1,7 +1,7 @@
 //! The clients on this machine: their releases against the evidence, and whether they trust the project.
 
 use serde::Serialize;
-use terret_model::{Diagnostic, Kind};
+use terret_model::{Code, Diagnostic, Kind};
 
 use super::Examination;
 
@@ -32,7 +32,7 @@ impl Examination<'_> {
             let awaited = client.files.values().filter(|file| self.files.exists(&file.path));
             let waiting = awaited.filter_map(|file| Some((file, client.conditions.get(file.awaits.as_ref()?)?)));
             for (file, condition) in waiting.filter(|_| presence.trusted == Some(false)).collect::<Vec<_>>() {
-                let found = Diagnostic::note("untrusted", "is not loaded until the folder is trusted");
+                let found = Diagnostic::note(Code::Untrusted, "is not loaded until the folder is trusted");
                 self.add(found.file(&file.path).hint(&condition.cure), Some(target));
             }
             let Some(version) = &presence.version else { continue };
@@ -44,7 +44,10 @@ impl Examination<'_> {
                 {
                     let message = format!("{} {version} does not read this file; {since} does", client.name);
                     let hint = "upgrade the client, or set `bridge = true` under `[output]` in terret.toml";
-                    self.add(Diagnostic::warning("client-version", message).file(&slot.path).hint(hint), Some(target));
+                    self.add(
+                        Diagnostic::warning(Code::ClientVersion, message).file(&slot.path).hint(hint),
+                        Some(target),
+                    );
                 }
             }
             let series = |version: &str| numbers(version).into_iter().take(2).collect::<Vec<_>>();
@@ -53,7 +56,7 @@ impl Examination<'_> {
                 let message =
                     format!("{} is {version}; the facts are from {}", client.name, presence.evidence.join(", "));
                 let hint = "`terret probe ID` tests them against the installed release";
-                self.add(Diagnostic::note("client-version", message).hint(hint), Some(target));
+                self.add(Diagnostic::note(Code::ClientVersion, message).hint(hint), Some(target));
             }
         }
     }

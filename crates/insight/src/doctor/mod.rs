@@ -12,7 +12,7 @@ mod texts;
 use std::collections::{BTreeMap, BTreeSet};
 
 use terret_clients::Target;
-use terret_model::{Diagnostic, Ownership, RelPath, Severity};
+use terret_model::{Code, Diagnostic, Ownership, RelPath, Severity};
 use terret_source::Items;
 use terret_tree::Tree;
 
@@ -44,7 +44,7 @@ struct Examination<'a> {
 }
 
 /// What makes a finding the same for several clients: its code, file, line and message.
-type Sameness = (&'static str, Option<String>, Option<usize>, String);
+type Sameness = (Code, Option<String>, Option<usize>, String);
 
 /// The findings, gravest first.
 pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
@@ -72,7 +72,7 @@ pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
         }
         finding.clients = by_client(&finding.clients, &targets);
         match (finding.diagnostic.severity, finding.diagnostic.code) {
-            (Severity::Note, "not-delivered") => missed.entry(finding.clients).or_default().push(finding.diagnostic),
+            (Severity::Note, Code::NotDelivered) => missed.entry(finding.clients).or_default().push(finding.diagnostic),
             _ => findings.push(finding),
         }
     }

@@ -1,7 +1,7 @@
 //! Links that lead nowhere, and files that lie where they are not read.
 
 use terret_clients::{Slot, Target};
-use terret_model::{Diagnostic, Kind, RelPath, SKILL_FILE};
+use terret_model::{Code, Diagnostic, Kind, RelPath, SKILL_FILE};
 use terret_tree::{Entry, Node};
 
 use super::{Examination, Fix};
@@ -33,7 +33,7 @@ impl Examination<'_> {
             return;
         }
         let folder = tree.resolve_for_writing(path).ok().filter(|_| is_folder);
-        let found = Diagnostic::warning("dangling-link", format!("points to {to}, which does not exist")).file(link);
+        let found = Diagnostic::warning(Code::DanglingLink, format!("points to {to}, which does not exist")).file(link);
         self.add(found.hint("create what it points to, or remove the link"), target).fix = folder.map(Fix::MakeFolder);
     }
 
@@ -54,7 +54,7 @@ impl Examination<'_> {
                 self.check_link(&path, Some(target), false);
             } else if !slot.needs_switches {
                 let message = format!("a {} here must end in {}", kind.noun(), slot.suffixes.join(" or "));
-                let found = Diagnostic::warning("skipped-file", message).file(path);
+                let found = Diagnostic::warning(Code::SkippedFile, message).file(path);
                 self.add(found.hint("convert the file, or move it out of that folder"), Some(target));
             }
         }
@@ -65,7 +65,7 @@ impl Examination<'_> {
         for (name, _) in self.files.keep(self.patient.tree.list(folder)).unwrap_or_default() {
             let path = folder.join(name);
             if is_prose(&path) && self.patient.tree.is_file(&path) == Ok(true) {
-                let found = Diagnostic::warning("skipped-file", "a skill is a folder, not a file");
+                let found = Diagnostic::warning(Code::SkippedFile, "a skill is a folder, not a file");
                 self.add(found.file(self.files.real(&path)).hint(format!("move it to NAME/{SKILL_FILE}")), None);
             }
         }
@@ -76,7 +76,8 @@ impl Examination<'_> {
         let unread = target.client.not_read.get(&Kind::Instructions).into_iter().flatten();
         let is_own = |path: &&RelPath| target.client.detect.contains(&path.folder());
         for path in unread.filter(is_own).filter(|path| self.files.exists(path)).collect::<Vec<_>>() {
-            let found = Diagnostic::warning("unread-file", format!("{} does not load this file", target.client.name));
+            let found =
+                Diagnostic::warning(Code::UnreadFile, format!("{} does not load this file", target.client.name));
             self.add(found.file(path).hint("move its text into the instructions at the root"), Some(target));
         }
     }

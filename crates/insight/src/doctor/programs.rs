@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use terret_clients::{Hooks, Target};
 use terret_hook::{Command, HOOK_FILE, Hook, entry, import, shell};
-use terret_model::{Diagnostic, LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Transport, pieces, text};
+use terret_model::{Code, Diagnostic, LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Transport, pieces, text};
 use terret_source::secrets;
 
 use super::{Examination, Fix};
@@ -58,7 +58,7 @@ impl Examination<'_> {
         for server in &self.survey.servers {
             let (what, file, target) = (format!("the server `{}`", server.name), &server.file.path, server.target);
             if let Some(key) = secrets::find(&server.name, &server.value) {
-                let found = Diagnostic::error("secret", format!("`{}` looks like a credential", key.join(".")));
+                let found = Diagnostic::error(Code::Secret, format!("`{}` looks like a credential", key.join(".")));
                 self.add(found.at(file, server.line()).hint("revoke it, and refer to a variable instead"), None);
             }
             if server.is_off() || known.contains(server.name.as_str()) {
@@ -72,7 +72,7 @@ impl Examination<'_> {
             let needed = server.slot.http.as_ref().and_then(|shape| shape.set.iter().next());
             let is_bare = |key: &str| server.value.get(key).is_none() && server.value.get("url").is_some();
             if let Some((key, value)) = needed.filter(|(key, _)| is_bare(key) && server.transports().is_empty()) {
-                let found = Diagnostic::warning("skipped-file", format!("{} has no `{key}`", starter.what));
+                let found = Diagnostic::warning(Code::SkippedFile, format!("{} has no `{key}`", starter.what));
                 self.add(found.at(file, starter.line).hint(format!("add `\"{key}\": {value}`")), Some(target));
             }
         }
@@ -80,7 +80,7 @@ impl Examination<'_> {
 
     fn check_variable(&mut self, starter: &Starter<'_>, name: &str) {
         if !(self.patient.machine.is_set)(name) {
-            let found = Diagnostic::warning("unset-variable", format!("{} needs {name}", starter.what));
+            let found = Diagnostic::warning(Code::UnsetVariable, format!("{} needs {name}", starter.what));
             let hint = "set it where the client starts, or give the reference a default";
             self.add(found.at(starter.file, starter.line).hint(hint), starter.target);
         }
@@ -97,7 +97,7 @@ impl Examination<'_> {
             if !is_planned && !own.iter().any(|transport| others.contains(transport)) {
                 let (own, others) = (own[0].as_str(), others[0].as_str());
                 let message = format!("`{}` is {own} here and {others} in {}", server.name, other.file.path);
-                let found = Diagnostic::warning("transport-mismatch", message).at(&server.file.path, server.line());
+                let found = Diagnostic::warning(Code::TransportMismatch, message).at(&server.file.path, server.line());
                 self.add(found.hint("make the two the same, or give one another name"), None);
             }
         }
@@ -126,12 +126,12 @@ impl Examination<'_> {
             if entry::calls_runner(&file.text) && !(self.patient.machine.has_program)("terret") {
                 let is_here = self.patient.machine.clients.iter().any(|it| it.id == target.client.id && it.installed);
                 let severity = if is_here { Diagnostic::warning } else { Diagnostic::note };
-                let found = severity("missing-program", "hooks need `terret`, which is not on PATH");
+                let found = severity(Code::MissingProgram, "hooks need `terret`, which is not on PATH");
                 self.add(found.hint("install it, or put it on PATH"), Some(target));
             }
             if let Some(key) = file.value.get("env").and_then(|variables| secrets::find("env", variables)) {
                 let line = terret_edit::line_of(file.format, &file.text, &[&key[0], &key[key.len() - 1]]).unwrap_or(1);
-                let found = Diagnostic::error("secret", format!("`{}` looks like a credential", key.join(".")));
+                let found = Diagnostic::error(Code::Secret, format!("`{}` looks like a credential", key.join(".")));
                 let is_personal = target.client.files.values().any(|known| known.local && known.path == file.path);
                 if !is_personal {
                     self.add(found.at(&file.path, line).hint("revoke it, and refer to a variable instead"), None);
@@ -177,7 +177,7 @@ impl Examination<'_> {
         let own = in_project(program).filter(|_| program.contains('/'));
         let (files, machine) = (self.files, self.patient.machine);
         let mut report = |fault: String, hint: &str, fix: Option<Fix>| {
-            let found = Diagnostic::warning("missing-program", format!("{} runs {fault}", starter.what));
+            let found = Diagnostic::warning(Code::MissingProgram, format!("{} runs {fault}", starter.what));
             self.add(found.at(starter.file, starter.line).hint(hint), starter.target).fix = fix;
         };
         if own.is_none() && !(machine.has_program)(program) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use terret_clients::Target;
-use terret_model::{Diagnostic, Kind, RelPath, SKILL_FILE, text};
+use terret_model::{Code, Diagnostic, Kind, RelPath, SKILL_FILE, text};
 
 use super::Examination;
 use crate::cost;
@@ -20,7 +20,7 @@ impl Examination<'_> {
             self.check_skills_of(target);
             for cap in cost::caps(target, &readings, self.files).into_iter().filter(|cap| cap.size > cap.limit) {
                 let mut found =
-                    Diagnostic::warning("over-cap", format!("{cap}; {} {}", target.client.name, cap.beyond));
+                    Diagnostic::warning(Code::OverCap, format!("{cap}; {} {}", target.client.name, cap.beyond));
                 found.file = cap.file.as_ref().map(RelPath::to_string);
                 self.add(found.hint("shorten the text; `terret cost` names the largest parts"), Some(target));
             }
@@ -41,7 +41,7 @@ impl Examination<'_> {
                 When::Picked => format!("is listed beside {}", repeat.of.path),
                 _ => format!("repeats ~{} tokens of {}", text::thousands(repeat.tokens), repeat.of.path),
             };
-            let found = Diagnostic::warning("duplicate", message).file(&repeat.reading.path).hint(self.rearrange());
+            let found = Diagnostic::warning(Code::Duplicate, message).file(&repeat.reading.path).hint(self.rearrange());
             self.add(found, Some(target));
         }
     }
@@ -64,7 +64,7 @@ impl Examination<'_> {
                     || matches!(reading.when, When::Globs(_) if reading.applies_to(&other.path) && reading.on_demand.contains(other.on_demand.trim()))
             };
             if could && !readings.iter().any(covers) {
-                let found = Diagnostic::warning("not-delivered", "these instructions are not loaded");
+                let found = Diagnostic::warning(Code::NotDelivered, "these instructions are not loaded");
                 self.add(found.file(self.files.real(&other.path)).hint(self.rearrange()), Some(target));
             }
         }
@@ -77,7 +77,7 @@ impl Examination<'_> {
         let missing: Vec<_> =
             skills().filter(|seen| !self.is_generated(&seen.path) && known.insert(&seen.item)).collect();
         for seen in missing.into_iter().filter(|_| target.slots(Kind::Skill).next().is_some()) {
-            let found = Diagnostic::warning("not-delivered", "this skill is not listed");
+            let found = Diagnostic::warning(Code::NotDelivered, "this skill is not listed");
             self.add(found.file(seen.path.folder()).hint(self.rearrange()), Some(target));
         }
     }
@@ -107,7 +107,7 @@ impl Examination<'_> {
                 let mut pair = [home(&copy.path), home(&other.path)];
                 pair.sort();
                 let verb = if twin.is_some() { "has the name of" } else { "differs from" };
-                let found = Diagnostic::warning("diverged-copies", format!("{verb} {}", pair[0])).file(&pair[1]);
+                let found = Diagnostic::warning(Code::DivergedCopies, format!("{verb} {}", pair[0])).file(&pair[1]);
                 self.add(found.hint(self.rearrange()), twin.or(rival).map(|_| copy.target));
             }
         }
@@ -131,7 +131,7 @@ impl Examination<'_> {
             let message = format!("holds {} that no client lists", text::count(count, "skill"));
             let hint = "if they are meant for this project, `terret init` or `skill_dirs` delivers them";
             let severity = if folder.starts_with('.') { Diagnostic::warning } else { Diagnostic::note };
-            self.add(severity("unread-file", message).file(folder).hint(hint), None);
+            self.add(severity(Code::UnreadFile, message).file(folder).hint(hint), None);
         }
     }
 }

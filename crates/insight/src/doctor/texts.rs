@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, Parser, Tag};
-use terret_model::{Diagnostic, Kind, RelPath, SKILL_FILE, text};
+use terret_model::{Code, Diagnostic, Kind, RelPath, SKILL_FILE, text};
 use terret_source::secrets;
 
 use super::{Examination, Fix};
@@ -46,7 +46,7 @@ impl Examination<'_> {
         let hidden = invisible(&text);
         if let Some((at, letter)) = hidden.first() {
             let message = format!("{}, from U+{:04X} on", text::count(hidden.len(), "character"), u32::from(*letter));
-            let found = Diagnostic::warning("invisible-text", message).at(path, text::line_at(&text, *at));
+            let found = Diagnostic::warning(Code::InvisibleText, message).at(path, text::line_at(&text, *at));
             self.add(found.hint("remove them: they can carry orders that a reviewer does not see"), None).fix =
                 Some(Fix::RemoveInvisible(path.clone()));
         }
@@ -55,7 +55,7 @@ impl Examination<'_> {
         let has_token =
             |line: &str| secrets::has_token(line) && !line.split(' ').filter(is_cut).any(secrets::has_token);
         for (index, _) in text.lines().enumerate().filter(|(_, line)| has_token(line)) {
-            let found = Diagnostic::error("secret", "this line looks like it holds a token").at(path, index + 1);
+            let found = Diagnostic::error(Code::Secret, "this line looks like it holds a token").at(path, index + 1);
             self.add(found.hint("revoke it, and refer to a variable instead"), None);
         }
     }
@@ -65,7 +65,7 @@ impl Examination<'_> {
         let front = terret_dialects::frontmatter::parse(&real, &text).map(|(front, _)| front).unwrap_or_default();
         if let Some(field) = front.0.iter().find(|field| SCOPE_KEYS.contains(&field.key.as_str())) {
             let message = format!("`{}` does not scope an instruction file", field.key);
-            let found = Diagnostic::warning("ignored-key", message).at(real, field.line);
+            let found = Diagnostic::warning(Code::IgnoredKey, message).at(real, field.line);
             self.add(found.hint("remove the frontmatter, which reaches the model as text, or make it a rule"), None);
         }
     }
@@ -84,7 +84,7 @@ impl Examination<'_> {
                 let whole = self.files.text(&file).unwrap_or_default();
                 let Some(at) = whole.find(own.trim()) else { continue };
                 let message = format!("holds all of {readme}, ~{} tokens", text::thousands(size));
-                let found = Diagnostic::warning("pasted-readme", message).at(&file, text::line_at(&whole, at));
+                let found = Diagnostic::warning(Code::PastedReadme, message).at(&file, text::line_at(&whole, at));
                 self.add(found.hint("if it is for people, take it out of what this file is generated from"), None);
             }
         }
@@ -117,7 +117,7 @@ impl Examination<'_> {
     }
 
     pub(super) fn broken(&mut self, file: &RelPath, line: usize, reference: &str) {
-        let found = Diagnostic::warning("broken-reference", reference).at(file, line);
+        let found = Diagnostic::warning(Code::BrokenReference, reference).at(file, line);
         self.add(found.hint("restore the files, or remove the references"), None);
     }
 }

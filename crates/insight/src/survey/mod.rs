@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use terret_clients::{Client, Switch, Target};
-use terret_model::{Diagnostic, Format, RelPath, Result, SKILL_FILE, limits, text};
+use terret_model::{Code, Diagnostic, Format, RelPath, Result, SKILL_FILE, limits, text};
 use terret_tree::Tree;
 
 pub use documents::{Page, Seen};
@@ -102,7 +102,7 @@ impl<'a> Files<'a> {
         let read = |real: &RelPath| {
             let text = self.keep(self.tree.read_text(real))??;
             let large =
-                Diagnostic::error("limit", "this text is over 4 MiB").file(real).hint("move the bulk elsewhere");
+                Diagnostic::error(Code::Limit, "this text is over 4 MiB").file(real).hint("move the bulk elsewhere");
             self.keep(if text.len() > limits::TEXT_ITEM_BYTES { Err(large.into()) } else { Ok(()) })?;
             Some(text::normalise(&text).into())
         };

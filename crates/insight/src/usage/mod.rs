@@ -14,7 +14,7 @@ use ignore::WalkBuilder;
 use jiff::Timestamp;
 use serde::Serialize;
 use terret_clients::{Client, Transcripts};
-use terret_model::{Diagnostic, ItemId, RelPath, text};
+use terret_model::{Code, Diagnostic, ItemId, RelPath, text};
 
 use log::{Call, Reader, Verdict};
 
@@ -80,7 +80,7 @@ pub fn history(client: &Client, locate: impl Fn(&RelPath) -> PathBuf, window: Wi
             match reader.read(&path, window.project, &mut count) {
                 Ok(Verdict::Unknown(line, reason)) => {
                     let hint = "the format may have changed: upgrade terret, or correct `[transcripts]` for the client";
-                    Err(Diagnostic::warning("transcript-format", reason).at(path.display(), line).hint(hint))
+                    Err(Diagnostic::warning(Code::TranscriptFormat, reason).at(path.display(), line).hint(hint))
                 }
                 other => other.map_err(|error| Diagnostic::io("read", path.display(), &error)),
             }
@@ -104,7 +104,9 @@ fn logs(folder: &Path, format: &Transcripts) -> Box<dyn Iterator<Item = Log>> {
     let glob = match GlobBuilder::new(&format.files).literal_separator(true).build() {
         Ok(_) if !folder.exists() => return Box::new(std::iter::empty()),
         Ok(glob) => glob.compile_matcher(),
-        Err(error) => return Box::new(std::iter::once(Err(Diagnostic::warning("invalid-client", error.to_string())))),
+        Err(error) => {
+            return Box::new(std::iter::once(Err(Diagnostic::warning(Code::InvalidClient, error.to_string()))));
+        }
     };
     let (walk, folder) =
         (WalkBuilder::new(folder).standard_filters(false).sort_by_file_name(Ord::cmp).build(), folder.to_owned());
@@ -115,7 +117,9 @@ fn logs(folder: &Path, format: &Transcripts) -> Box<dyn Iterator<Item = Log>> {
             let modified = metadata.modified().ok().and_then(|time| time.try_into().ok());
             Some(Ok((entry.into_path(), modified)))
         }
-        Err(error) => Some(Err(Diagnostic::warning("io", error.to_string()).hint("check the folder's permissions"))),
+        Err(error) => {
+            Some(Err(Diagnostic::warning(Code::Io, error.to_string()).hint("check the folder's permissions")))
+        }
     }))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use super::{bytes, git, text};
 
@@ -24,7 +24,7 @@ pub fn clone(url: &str, reference: Option<&str>, state: &Path) -> Result<PathBuf
     let partial = tempfile::Builder::new().prefix(".partial").tempdir_in(&parent).map_err(cannot)?;
     let arguments = ["clone", "--quiet", "--origin", "origin", "--no-recurse-submodules", "--", url, "."];
     bytes(git(partial.path()).args(PATIENCE).args(arguments)).map_err(|failure| {
-        Diagnostic::error("git", format!("cannot clone `{url}`: {}", failure.0[0].message))
+        Diagnostic::error(Code::Git, format!("cannot clone `{url}`: {}", failure.0[0].message))
             .hint("check `source`, and that `git ls-remote` reaches it without asking for a password")
     })?;
     if let Some(branch) = reference {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use super::{Repo, bytes, text};
 use crate::layout::Layout;
@@ -60,8 +60,9 @@ impl Repo {
     pub fn read_at(&self, commit: &str, file: &RelPath) -> Result<Vec<u8>> {
         let is_hash = commit.len() >= 7 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
         let found = is_hash.then(|| bytes(self.git().args(["cat-file", "blob", &format!("{commit}:./{file}")])).ok());
-        let missing =
-            || Diagnostic::error("not-found", "that commit has no such page").file(file).hint("see `history`").into();
+        let missing = || {
+            Diagnostic::error(Code::NotFound, "that commit has no such page").file(file).hint("see `history`").into()
+        };
         found.flatten().ok_or_else(missing)
     }
 }

@@ -11,7 +11,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use terret_model::{Diagnostic, RelPath, Result, text::sha256};
+use terret_model::{Code, Diagnostic, RelPath, Result, text::sha256};
 
 use super::{Repo, bytes, text};
 use crate::layout::{Layout, View};
@@ -146,7 +146,7 @@ impl<'a> Lock<'a> {
             return Ok(());
         };
         if journal.version != JOURNAL_VERSION {
-            let problem = Diagnostic::error("version", "a newer terret was interrupted in this base");
+            let problem = Diagnostic::error(Code::Version, "a newer terret was interrupted in this base");
             return Err(problem.file(path.display()).hint("run that version once").into());
         }
         if !journal.files.is_empty() {
@@ -267,7 +267,7 @@ impl Drop for Lock<'_> {
 }
 
 fn busy(why: &str, hint: &str) -> Diagnostic {
-    Diagnostic::error("repository-busy", format!("the base {why}")).hint(hint)
+    Diagnostic::error(Code::RepositoryBusy, format!("the base {why}")).hint(hint)
 }
 
 /// Whether the condition ended in time.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Failure, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
 use terret_tree::git::{cannot_start, worktree};
 
 pub use clone::{clone, is_checkout_of, origin};
@@ -38,7 +38,7 @@ impl Repo {
             return Ok(Self { root: root.into(), common_dir: git_dir.clone(), git_dir, prefix: String::new() });
         }
         let missing = || {
-            Diagnostic::error("no-repository", "this base is not in a git repository, so it can only be read")
+            Diagnostic::error(Code::NoRepository, "this base is not in a git repository, so it can only be read")
                 .hint("run `terret kb init` in it")
         };
         if worktree(root).is_none() {
@@ -113,5 +113,5 @@ fn text(command: &mut Command) -> Result<String> {
 
 fn failed(stderr: &[u8]) -> Failure {
     let said = one_line(&crate::secrets::redact(&String::from_utf8_lossy(stderr)), 400);
-    Diagnostic::error("git", format!("git failed: {said}")).hint("run `git status` in the base").into()
+    Diagnostic::error(Code::Git, format!("git failed: {said}")).hint("run `git status` in the base").into()
 }

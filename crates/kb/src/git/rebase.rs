@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use terret_model::{Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use super::lock::{CHUNK, Expected};
 use super::{Lock, bytes, text};
@@ -100,7 +100,7 @@ impl Lock<'_> {
                 text(self.git().args(status).args(files))?.split('\0').next().and_then(|line| line.get(3..))
             {
                 let message = format!("`{file}` changed on the remote and has uncommitted edits here: commit them");
-                return Err(Diagnostic::error("git", message).into());
+                return Err(Diagnostic::error(Code::Git, message).into());
             }
         }
         let ids = |change: &Change| {
@@ -141,7 +141,7 @@ impl Replay<'_> {
                 (current, new) if current == new && file.name() != LOG => {}
                 (_, None) => {
                     let message = "this file was deleted here and changed in another clone, so it stays";
-                    self.findings.push(Diagnostic::warning("conflict", message).file(&file).hint("read it again"));
+                    self.findings.push(Diagnostic::warning(Code::Conflict, message).file(&file).hint("read it again"));
                 }
                 (current, Some(new)) => match self.merge(&file, old.as_ref(), &new, current.as_ref())? {
                     Some(merged) => self.put(&file, Some(&merged))?,

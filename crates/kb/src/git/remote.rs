@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use terret_model::{Diagnostic, Failure, Result};
+use terret_model::{Code, Diagnostic, Failure, Result};
 use terret_tree::git::cannot_start;
 
 use super::{Lock, Repo, bytes, failed, text};
@@ -148,7 +148,7 @@ impl Lock<'_> {
         // History that was rewritten, say to remove a secret, must not be pushed back.
         if text(self.git().args(["merge-base", "--fork-point", tracking])).is_ok_and(|fork| !holds(&theirs, &fork)) {
             let message = "the remote's history was rewritten: run `git pull --rebase` in the base";
-            return Err(Diagnostic::error("git", message).into());
+            return Err(Diagnostic::error(Code::Git, message).into());
         }
         if holds(&ours, &theirs) {
             return Ok(());

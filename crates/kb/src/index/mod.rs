@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode};
-use terret_model::{Diagnostic, Failure, Result, text};
+use terret_model::{Code, Diagnostic, Failure, Result, text};
 
 use crate::layout::Layout;
 use watch::Watch;
@@ -36,7 +36,6 @@ const SCHEMA: &str = "
 ";
 /// Another process may be building the index of a large base.
 const PATIENCE: Duration = Duration::from_secs(300);
-pub const DAMAGED: &str = "index-damaged";
 
 pub struct Index {
     db: Connection,
@@ -98,7 +97,10 @@ fn is_damage(error: &rusqlite::Error) -> bool {
 }
 
 fn failed(error: rusqlite::Error) -> Failure {
-    Diagnostic::error(if is_damage(&error) { DAMAGED } else { "index" }, format!("the search index failed: {error}"))
-        .hint("check the free space, or delete `kb` in terret's cache folder: it is made again")
-        .into()
+    Diagnostic::error(
+        if is_damage(&error) { Code::IndexDamaged } else { Code::Index },
+        format!("the search index failed: {error}"),
+    )
+    .hint("check the free space, or delete `kb` in terret's cache folder: it is made again")
+    .into()
 }

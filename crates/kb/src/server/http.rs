@@ -13,7 +13,7 @@ use axum::routing::{any, get};
 use percent_encoding::percent_decode_str;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use super::messages::{self, REQUEST_BYTES, Refusal, SEARCHED_BYTES};
 use super::{Handler, Tokens, failed, run};
@@ -37,7 +37,7 @@ impl Http {
     /// `address` is `HOST:PORT`, or a port on loopback. Requests from web pages are refused but for `origins`.
     pub fn bind(address: &str, hub: Hub, tokens: Option<Tokens>, origins: &[String]) -> Result<Self> {
         let cannot = |why: &dyn std::fmt::Display| {
-            Diagnostic::error("listen", format!("cannot listen on `{address}`: {why}"))
+            Diagnostic::error(Code::Listen, format!("cannot listen on `{address}`: {why}"))
                 .hint("give a free `PORT` or `HOST:PORT`")
         };
         let full =

@@ -6,7 +6,7 @@ use rmcp::model::{CallToolResult, ClientJsonRpcMessage, ClientRequest, ErrorCode
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Failure};
+use terret_model::{Code, Diagnostic, Failure};
 
 use crate::hub::Answer;
 
@@ -35,7 +35,7 @@ pub fn read(mut input: impl Read) -> Result<ClientJsonRpcMessage, Refusal> {
     if too_large {
         let all = BufReader::new(bytes.chain(input).take(SEARCHED_BYTES as u64));
         let _ = serde_json::Deserializer::from_reader(all).deserialize_map(&mut envelope);
-        let reason = Diagnostic::error("limit", "this request is over 16 MiB").hint("send less at a time");
+        let reason = Diagnostic::error(Code::Limit, "this request is over 16 MiB").hint("send less at a time");
         let reply = envelope.refuse(ErrorCode::INVALID_REQUEST, reason);
         return Err(Refusal { reply, too_large });
     }
@@ -55,7 +55,7 @@ pub fn read(mut input: impl Read) -> Result<ClientJsonRpcMessage, Refusal> {
         Err(error) => (ErrorCode::PARSE_ERROR, format!("this is not JSON: {}", one_line(&error.to_string(), 200))),
     };
     let is_notification = code != ErrorCode::PARSE_ERROR && envelope.method.is_some() && !envelope.has_id;
-    let reason = Diagnostic::error("malformed-request", message).hint("correct the request, and send it again");
+    let reason = Diagnostic::error(Code::MalformedRequest, message).hint("correct the request, and send it again");
     Err(Refusal { reply: envelope.refuse(code, reason).filter(|_| !is_notification), too_large })
 }
 

@@ -16,7 +16,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Failure, Result};
+use terret_model::{Code, Diagnostic, Failure, Result};
 use tokio::sync::Mutex;
 
 use crate::base::Writer;
@@ -62,7 +62,7 @@ fn run(serve: impl Future<Output = Result<()>>) -> Result<()> {
 }
 
 fn failed(error: impl std::fmt::Display) -> Failure {
-    Diagnostic::error("mcp", format!("the MCP server stopped: {}", one_line(&error.to_string(), 300))).into()
+    Diagnostic::error(Code::Mcp, format!("the MCP server stopped: {}", one_line(&error.to_string(), 300))).into()
 }
 
 impl Handler {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use terret_model::{Diagnostic, Result, text};
+use terret_model::{Code, Diagnostic, Result, text};
 
 use crate::hub::Hub;
 use crate::settings::parse_toml;
@@ -33,7 +33,7 @@ struct Token {
 impl Tokens {
     pub fn parse(file: &str, source: &str, hub: &Hub, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let mut parsed: Self = parse_toml(file, source)?;
-        let invalid = |message: String| Diagnostic::error("invalid-token", message).file(file);
+        let invalid = |message: String| Diagnostic::error(Code::InvalidToken, message).file(file);
         if parsed.version != VERSION {
             return Err(invalid(format!("this terret reads version {VERSION} only")).hint("upgrade terret").into());
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, text};
 
 use super::{Draft, Event};
 use crate::layout::excerpt;
@@ -106,7 +106,7 @@ impl Draft<'_> {
         let file = self.view.layout.file(id)?;
         let is_reserved = self.view.layout.is_reserved(&RelPath::of(&file.as_str().to_lowercase()));
         if is_reserved || !secrets::find(id).is_empty() {
-            let refusal = Diagnostic::error("invalid-id", "this id cannot be a concept's");
+            let refusal = Diagnostic::error(Code::InvalidId, "this id cannot be a concept's");
             return Err(refusal.hint("choose another; `index` and `log` are kept up to date for you").into());
         }
         Ok(file)
@@ -126,14 +126,14 @@ impl Draft<'_> {
             && after.kind().is_none()
             && before.as_ref().is_none_or(|before| before.kind().is_some())
         {
-            let refusal = Diagnostic::error("missing-type", "a concept needs a `type`").file(file);
+            let refusal = Diagnostic::error(Code::MissingType, "a concept needs a `type`").file(file);
             return Err(refusal.hint("pass `frontmatter` such as {\"type\": \"Note\", \"title\": \"...\"}").into());
         }
         if needs_stamp(before.as_ref(), &after) && !self.view.layout.cartographer {
             text = yaml::merge(&after, &[("generated".to_owned(), self.stamp.clone())].into_iter().collect())?;
         }
         for other in if old.is_none() { self.index.namesakes(&id, &title)? } else { Vec::new() } {
-            let finding = Diagnostic::note("same-title", format!("`{other}` has the same title")).file(file);
+            let finding = Diagnostic::note(Code::SameTitle, format!("`{other}` has the same title")).file(file);
             self.findings.push(finding.hint("if both are about one thing, keep one"));
         }
         let answer = json!({"id": id, "content_hash": text::sha256(text.as_bytes())});
@@ -147,7 +147,7 @@ impl Draft<'_> {
 
     fn relocate(&mut self, from: &RelPath, to: &RelPath) -> Result<Value> {
         if self.view.exists(to) || conflict::original(to).is_some() {
-            return Err(Diagnostic::error("exists", "this id is taken").file(to).hint("choose another").into());
+            return Err(Diagnostic::error(Code::Exists, "this id is taken").file(to).hint("choose another").into());
         }
         self.check_new_name(to)?;
         let (layout, old_id, new_id) = (self.view.layout, self.id(from), self.id(to));
@@ -215,10 +215,12 @@ fn replaced(text: &str, from: &str, to: &str, all: bool) -> Result<String> {
     let from = if text.contains(&own_from) { &own_from } else { from };
     let found = if from.is_empty() { 0 } else { text.matches(from).count() };
     let (code, problem, hint) = match found {
-        0 => ("no-match", "does not occur".to_owned(), "copy it exactly from `concept_read`"),
-        _ if found > 1 && !all => ("ambiguous", format!("occurs {found} times"), "give more of it, or `replace_all`"),
+        0 => (Code::NoMatch, "does not occur".to_owned(), "copy it exactly from `concept_read`"),
+        _ if found > 1 && !all => {
+            (Code::Ambiguous, format!("occurs {found} times"), "give more of it, or `replace_all`")
+        }
         _ if found.saturating_mul(to.len()) > terret_model::limits::TEXT_ITEM_BYTES => {
-            ("too-large", "would be replaced by more than a page may hold".to_owned(), "split the page")
+            (Code::TooLarge, "would be replaced by more than a page may hold".to_owned(), "split the page")
         }
         _ => return Ok(text.replace(from, &to)),
     };

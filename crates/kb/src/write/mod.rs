@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use terret_model::text::one_line;
-use terret_model::{Diagnostic, Failure, RelPath, Result, Severity, limits, text};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result, Severity, limits, text};
 
 use crate::base::{Base, Writer};
 use crate::check::Checker;
@@ -87,7 +87,7 @@ impl Base {
         }
         let mut findings = [std::mem::take(&mut synced.conflicts), findings].concat();
         findings.extend(synced.detail.as_ref().filter(|_| is_change).map(|detail| {
-            Diagnostic::warning("not-pushed", format!("the write is committed here, but not yet pushed: {detail}"))
+            Diagnostic::warning(Code::NotPushed, format!("the write is committed here, but not yet pushed: {detail}"))
                 .hint("do not repeat it; the next call tries again")
         }));
         findings.truncate(FINDINGS_SHOWN);
@@ -120,13 +120,13 @@ impl<'a> Draft<'a> {
                 (_, None) if is_staged => return Ok(()),
                 (None, None) => return self.check_new_name(file),
                 (Some(_), Some(_)) => {
-                    ("stale-hash", "it has changed since it was read", "read it again and redo the change")
+                    (Code::StaleHash, "it has changed since it was read", "read it again and redo the change")
                 }
                 (Some(_), None) => {
-                    ("exists", "it exists already", "read it, and pass its `content_hash` as `if_match`")
+                    (Code::Exists, "it exists already", "read it, and pass its `content_hash` as `if_match`")
                 }
                 (None, Some(_)) => {
-                    ("stale-hash", "it does not exist, or no longer", "leave out `if_match` to create it")
+                    (Code::StaleHash, "it does not exist, or no longer", "leave out `if_match` to create it")
                 }
             };
         Err(Diagnostic::error(code, message).file(file).hint(hint).into())
@@ -135,8 +135,9 @@ impl<'a> Draft<'a> {
     /// macOS and Windows cannot hold two names that differ in case alone, and no system a file as a folder.
     fn check_new_name(&self, file: &RelPath) -> Result<()> {
         layout::portable(file)?;
-        let clash =
-            |other: &RelPath| Diagnostic::error("invalid-id", format!("this name collides with `{other}`")).file(file);
+        let clash = |other: &RelPath| {
+            Diagnostic::error(Code::InvalidId, format!("this name collides with `{other}`")).file(file)
+        };
         for path in std::iter::once(file.clone()).chain(file.ancestors()).filter(|path| !path.is_root()) {
             let (folder, lower) = (path.folder(), path.name().to_lowercase());
             let on_disk = std::fs::read_dir(self.view.layout.on_disk(&folder)?).into_iter().flatten().flatten();
@@ -175,7 +176,7 @@ impl<'a> Draft<'a> {
                 (checker.file(&before, origin), before.text(origin).ok().flatten().unwrap_or_default());
             let new_text = String::from_utf8_lossy(content);
             if secrets::find(&new_text).into_iter().any(|span| !old_text.contains(&new_text[span])) {
-                old.retain(|finding| finding.code != "secret");
+                old.retain(|finding| finding.code != Code::Secret);
             }
             let errors =
                 checker.file(&self.view, file).into_iter().filter(|finding| finding.severity == Severity::Error);

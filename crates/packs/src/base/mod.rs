@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use terret_model::text::parse_toml;
-use terret_model::{Diagnostic, Result, text};
+use terret_model::{Code, Diagnostic, Result, text};
 use toml::Spanned;
 
 use crate::location::{Location, is_bare, is_path};
@@ -76,7 +76,7 @@ pub fn bases(file: &str, content: &str) -> Result<Vec<Declared>> {
     }
     let content = text::normalise(content);
     let hint = "write `[kb.NAME]` with `source` (a folder or a git URL) or `url`; see docs/knowledge-base.md";
-    let config: Config = parse_toml(file, &content, "kb-config", hint)?;
+    let config: Config = parse_toml(file, &content, Code::KbConfig, hint)?;
     let entries = config.kb.into_iter().map(|(name, table)| {
         let line = text::line_at(&content, name.span().start);
         check_name(name.get_ref()).and_then(|()| table.check()).map_err(|problem| problem.at(file, line))?;
@@ -110,7 +110,7 @@ impl Table {
             (Some(url), token) => return check_url(url, token.is_some()),
             (None, None) => return Ok(()),
         };
-        Err(Diagnostic::error("kb-config", message).hint(hint))
+        Err(Diagnostic::error(Code::KbConfig, message).hint(hint))
     }
 }
 
@@ -126,7 +126,7 @@ fn check_url(url: &str, has_token: bool) -> std::result::Result<(), Diagnostic> 
     } else {
         return Ok(());
     };
-    Err(Diagnostic::error("kb-config", message).hint(hint))
+    Err(Diagnostic::error(Code::KbConfig, message).hint(hint))
 }
 
 impl Spec {
@@ -147,7 +147,7 @@ impl Spec {
     /// The same source as a knowledge base.
     pub fn into_base(self) -> Result<Self> {
         if !self.path.is_root() || !self.plugins.is_empty() {
-            let problem = Diagnostic::error("kb-config", "a knowledge base has no subfolder or plugins to choose");
+            let problem = Diagnostic::error(Code::KbConfig, "a knowledge base has no subfolder or plugins to choose");
             return Err(problem.hint("name the base's own folder or repository").into());
         }
         Ok(Self { base: Some(Base::default()), ..self })
@@ -181,7 +181,7 @@ mod tests {
             "url = 'https://example.com/mcp'\nkeys = ['k']",
         ] {
             let failure = bases("f", &format!("\u{feff}version = 1\r\n[kb.a]\r\n{keys}\n")).unwrap_err();
-            assert_eq!((failure.0[0].code, failure.0[0].line), ("kb-config", Some(2)), "{keys}");
+            assert_eq!((failure.0[0].code, failure.0[0].line), (Code::KbConfig, Some(2)), "{keys}");
             assert!(!failure.to_string().contains("hunter2"));
         }
         assert!(bases("f", "[kb.a]\nurl = 'http://[::1]:80/mcp'\ntoken_env = 'A'").is_ok());

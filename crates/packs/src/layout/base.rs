@@ -1,7 +1,7 @@
 //! A knowledge base's artifacts. Its pages are no part of the pack, whatever their folders are called.
 
 use serde_json::{Value, json};
-use terret_model::{Diagnostic, Format, ItemId, Kind, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, RelPath, Result, SOURCE_DIR};
 
 use super::{Purpose, Reader, SKILL_DEPTH};
 use crate::files::as_text;
@@ -21,7 +21,7 @@ impl Reader<'_> {
 
     pub(super) fn base(&mut self) -> Result<()> {
         if self.spec.base.is_none() && matches!(self.purpose, Purpose::Use { .. }) {
-            let problem = Diagnostic::error("pack-base", "this is a knowledge base");
+            let problem = Diagnostic::error(Code::PackBase, "this is a knowledge base");
             return Err(problem.hint("give `--kb`, or write `[kb.NAME]` in terret.toml").into());
         }
         let is_cartographers = self.is_cartographers();

@@ -1,7 +1,7 @@
 //! A marketplace: a catalog of plugins.
 
 use serde_json::Value;
-use terret_model::{Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, text};
 
 use super::{Reader, suggest};
 use crate::location::{is_path, subfolder};
@@ -26,7 +26,7 @@ impl Reader<'_> {
         let entries = catalog["plugins"].as_array().map_or(&[][..], Vec::as_slice);
         let names: Vec<_> = entries.iter().map(|entry| entry["name"].as_str().unwrap_or_default().to_owned()).collect();
         if let Some(unknown) = chosen.iter().find(|name| !names.contains(name)) {
-            let problem = Diagnostic::error("pack-plugin", format!("no plugin is called `{unknown}`"));
+            let problem = Diagnostic::error(Code::PackPlugin, format!("no plugin is called `{unknown}`"));
             return Err(problem.file(path).hint(suggest(unknown, &names)).into());
         }
         let (mut missing, mut remote) = (Vec::new(), Vec::new());
@@ -42,14 +42,14 @@ impl Reader<'_> {
         if !missing.is_empty() {
             let message = format!("the marketplace lacks the folders of {}", listed(&missing));
             if !chosen.is_empty() {
-                let problem = Diagnostic::error("pack-plugin", message).file(path);
+                let problem = Diagnostic::error(Code::PackPlugin, message).file(path);
                 return Err(problem.hint("have the marketplace corrected, or choose other plugins").into());
             }
-            let warning = Diagnostic::warning("pack-left-out", message).file(path);
+            let warning = Diagnostic::warning(Code::PackLeftOut, message).file(path);
             self.content.notes.push(warning.hint("name the plugins that you want, with `--plugin` or `plugins`"));
         }
         if !remote.is_empty() {
-            let note = Diagnostic::note("pack-left-out", format!("left out {} kept elsewhere", listed(&remote)));
+            let note = Diagnostic::note(Code::PackLeftOut, format!("left out {} kept elsewhere", listed(&remote)));
             self.content.notes.push(note.file(path).hint("`--plugin NAME` fetches one"));
         }
         Ok(())
@@ -70,7 +70,7 @@ fn elsewhere(name: &str, source: &Value, chosen: &Spec, file: &RelPath) -> Resul
     let field = |keys: &[&str]| keys.iter().find_map(|key| source[key].as_str()).map(str::to_owned);
     let is_git = matches!(source["source"].as_str(), Some("github" | "url" | "git-subdir"));
     let Some(address) = field(&["repo", "url"]).filter(|address| is_git && !is_path(address)) else {
-        let problem = Diagnostic::error("pack-plugin", format!("the plugin `{name}` is not in a git repository"));
+        let problem = Diagnostic::error(Code::PackPlugin, format!("the plugin `{name}` is not in a git repository"));
         return Err(problem.file(file).hint("download it, and add its folder").into());
     };
     let spec = Spec {

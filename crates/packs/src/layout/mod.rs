@@ -9,7 +9,7 @@ mod plugin;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use terret_model::{Diagnostic, File, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_model::{Code, Diagnostic, File, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 
 use crate::files::{self, Files};
 use crate::origin::{Origin, bad_path};
@@ -79,11 +79,11 @@ pub(crate) fn read(origin: &mut Origin, spec: &Spec, purpose: &Purpose) -> Resul
     if offered.is_empty() && content.needs.is_empty() && spec.base.is_none() {
         let hint =
             "a pack is a terret source, a plugin, a marketplace or a folder of skills; `--path` names a subfolder";
-        return Err(Diagnostic::error("pack-empty", "there is nothing here that terret can use").hint(hint).into());
+        return Err(Diagnostic::error(Code::PackEmpty, "there is nothing here that terret can use").hint(hint).into());
     }
     if let Some(pattern) = spec.only.iter().find(|pattern| !offered.iter().any(|id| spec::matches(pattern, id))) {
         let ids: Vec<_> = offered.iter().map(ItemId::to_string).collect();
-        let problem = Diagnostic::error("pack-item", format!("no item matches `{pattern}`"));
+        let problem = Diagnostic::error(Code::PackItem, format!("no item matches `{pattern}`"));
         return Err(problem.hint(suggest(pattern, &ids)).into());
     }
     files::check_case(content.items.values().flat_map(|item| item.files.keys()).chain(content.bundles.keys()))?;
@@ -101,7 +101,7 @@ impl Reader<'_> {
             return self.marketplace(&catalog);
         }
         if !self.spec.plugins.is_empty() {
-            let problem = Diagnostic::error("pack-plugin", "plugins are chosen, but this is no marketplace");
+            let problem = Diagnostic::error(Code::PackPlugin, "plugins are chosen, but this is no marketplace");
             return Err(problem.hint("choose items with `only` instead").into());
         }
         if plugin::is_plugin(self.origin, &root) {
@@ -221,7 +221,7 @@ impl Reader<'_> {
             Some(first) if first.files != item.files && matches!(self.purpose, Purpose::Use { .. }) => {
                 let message = format!("`{}` is in both `{}` and `{}`", item.id, first.from, item.from);
                 let hint = "choose plugins with `--plugin`, or leave the item out with `--skip`";
-                return Err(Diagnostic::error("pack-clash", message).hint(hint).into());
+                return Err(Diagnostic::error(Code::PackClash, message).hint(hint).into());
             }
             Some(_) => {}
             None => drop(self.content.items.insert(item.id.clone(), item)),
@@ -235,7 +235,7 @@ impl Reader<'_> {
     }
 
     fn warn(&mut self, file: &RelPath, message: String) {
-        self.content.notes.push(Diagnostic::warning("pack-left-out", message).file(file));
+        self.content.notes.push(Diagnostic::warning(Code::PackLeftOut, message).file(file));
     }
 }
 

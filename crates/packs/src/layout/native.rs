@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use terret_model::text::parse_toml;
-use terret_model::{ItemId, Kind, RelPath, Result};
+use terret_model::{Code, ItemId, Kind, RelPath, Result};
 
 use super::{Reader, SKILL_DEPTH};
 use crate::spec;
@@ -24,7 +24,7 @@ impl Reader<'_> {
         let path = folder.join("terret.toml");
         if let Some(content) = self.origin.text(&path)? {
             self.content.needs = spec::packs(path.as_str(), &content)?;
-            let config: Config = parse_toml(path.as_str(), &content, "pack-config", "have the pack corrected")?;
+            let config: Config = parse_toml(path.as_str(), &content, Code::PackConfig, "have the pack corrected")?;
             config.skill_dirs.iter().try_for_each(|folder| self.skills(folder, 1))?;
         }
         for (kind, name) in DOCUMENTS {

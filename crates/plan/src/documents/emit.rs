@@ -1,7 +1,7 @@
 //! The outputs of a draft that was chosen.
 
 use terret_dialects::{Credit, file};
-use terret_model::{Content, Diagnostic, File, Kind, Output, Result, SKILL_FILE};
+use terret_model::{Code, Content, Diagnostic, File, Kind, Output, Result, SKILL_FILE};
 
 use super::job::{Desk, Draft, Shape};
 
@@ -83,7 +83,7 @@ impl Desk<'_> {
             self.pass.ground.tree.read(path)?.is_some_and(|file| file.bytes.starts_with("\u{feff}".as_bytes()));
         let message = "clients read this file directly, and its byte-order mark may hide it from them";
         Ok(marked.then(|| {
-            Diagnostic::warning("byte-order-mark", message).at(path, 1).hint("save it as UTF-8 without the mark")
+            Diagnostic::warning(Code::ByteOrderMark, message).at(path, 1).hint("save it as UTF-8 without the mark")
         }))
     }
 }

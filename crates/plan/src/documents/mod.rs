@@ -12,8 +12,8 @@ use std::collections::{HashMap, HashSet};
 use terret_clients::{Measure, Role};
 use terret_dialects::plain_name;
 use terret_model::{
-    Content, Delivery, Document, Form, ItemId, Kind, Layer, Meta, Problem, ProblemKind, RelPath, Result, Severity,
-    State, Trigger,
+    Code, Content, Delivery, Document, Form, ItemId, Kind, Layer, Meta, Problem, ProblemKind, RelPath, Result,
+    Severity, State, Trigger,
 };
 
 use self::board::Board;
@@ -184,7 +184,7 @@ impl Placer<'_, '_> {
                     other.path,
                     surface.name
                 );
-                let error = job.document.meta.diagnostic(Severity::Error, "duplicate-name", message);
+                let error = job.document.meta.diagnostic(Severity::Error, Code::DuplicateName, message);
                 return Err(error.hint("rename one of the two, or keep them apart with `clients`").into());
             }
         }

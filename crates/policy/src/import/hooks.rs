@@ -3,7 +3,7 @@
 use terret_clients::Client;
 use terret_hook::import::{Imported, calls_to_runner, entries};
 use terret_hook::{Command, HOOK_FILE, Hook};
-use terret_model::{Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result};
 use terret_source::secrets;
 use terret_tree::Entry;
 
@@ -122,7 +122,7 @@ impl Importer<'_> {
         }
         if let Some(because) = native_because {
             let note =
-                Diagnostic::note("native-hook", format!("hooks stay with {} alone where {because}", client.name));
+                Diagnostic::note(Code::NativeHook, format!("hooks stay with {} alone where {because}", client.name));
             let note = note.file(from).hint("to share one, give its hook.toml a `command` and remove `clients`");
             self.report.diagnostics.extend((!self.report.diagnostics.contains(&note)).then_some(note));
         }

@@ -8,7 +8,7 @@ use terret_dialects::models::EFFORTS;
 use terret_hook::rule::{Decision, Rule};
 use terret_hook::{SETTINGS_FILE, native};
 use terret_model::text::wildcard;
-use terret_model::{Diagnostic, ItemId, Kind, Ownership, Place, RelPath, Result};
+use terret_model::{Code, Diagnostic, ItemId, Kind, Ownership, Place, RelPath, Result};
 use terret_source::secrets;
 
 use super::{Importer, Native, add_once, edit, key_of, source};
@@ -84,7 +84,7 @@ impl Importer<'_> {
                 client.name
             );
             let hint = format!("move one from `[{own}]` to `[permissions]` to give it to every client");
-            self.report.diagnostics.push(Diagnostic::note("native-permissions", message).file(&path).hint(hint));
+            self.report.diagnostics.push(Diagnostic::note(Code::NativePermissions, message).file(&path).hint(hint));
             self.took(ItemId::new(Kind::Setting, own), path, &file.path);
         }
         Ok(())

@@ -4,7 +4,7 @@ use terret_clients::Client;
 use terret_edit::block;
 use terret_hook::ignore::{IGNORE_FILE, IgnorePattern};
 use terret_model::text::normalise;
-use terret_model::{BlockStyle, Diagnostic, ItemId, Kind, RelPath, Result};
+use terret_model::{BlockStyle, Code, Diagnostic, ItemId, Kind, RelPath, Result};
 use terret_plan::Ground;
 use terret_tree::Entry;
 
@@ -58,7 +58,8 @@ impl Importer<'_> {
             if *path == file.path {
                 self.empty(path, BlockStyle::Hash)?;
             }
-            let note = Diagnostic::note("ignore-shared", format!("no client's agent may now read what `{path}` lists"));
+            let note =
+                Diagnostic::note(Code::IgnoreShared, format!("no client's agent may now read what `{path}` lists"));
             self.report
                 .diagnostics
                 .push(note.file(&own).hint("remove the lines that were only meant to keep an index small"));

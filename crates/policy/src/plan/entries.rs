@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use terret_clients::{HookLayout, Hooks, Matcher, Target};
 use terret_hook::Request;
 use terret_hook::entry::{self, Entry};
-use terret_model::{Content, Delivery, Diagnostic, File, Form, Format, ItemId, Output, Ownership, RelPath, Result};
+use terret_model::{
+    Code, Content, Delivery, Diagnostic, File, Form, Format, ItemId, Output, Ownership, RelPath, Result,
+};
 
 use super::{Obstacle, Pass, Sheet, arrives};
 
@@ -151,7 +153,7 @@ impl<'a> Pass<'a> {
         };
         if list.as_array().is_some_and(|list| list.iter().any(is_stray)) {
             let message = format!("an edited copy of terret's entry is in `{}`, so its hooks run twice", key.join("."));
-            let warning = Diagnostic::warning("duplicate", message).file(&output.path);
+            let warning = Diagnostic::warning(Code::Duplicate, message).file(&output.path);
             self.plan.warnings.push(warning.hint("run `terret adopt`, or delete that copy"));
         }
         Ok(())

@@ -4,7 +4,7 @@ use terret_clients::{Reply, Target};
 use terret_dialects::tools::Grant;
 use terret_hook::entry::Entry;
 use terret_hook::{AgentTools, GUARDS, Guards, Hook, Request, ScopedRule, event};
-use terret_model::{Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, ProblemKind, Result, Trigger};
+use terret_model::{Code, Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, ProblemKind, Result, Trigger};
 
 use super::entries::{dialect_for, has_lists};
 use super::{Obstacle, Pass};
@@ -115,7 +115,7 @@ impl<'a> Pass<'a> {
         let names: Vec<String> = agents.map(Document::flat_name).collect();
         let setter = self.policy.guards.iter().rfind(|item| item.value.reviewer.as_deref() == Some(reviewer));
         if let Some(item) = setter.filter(|_| !names.iter().any(|name| name == reviewer)) {
-            let warning = Diagnostic::warning("unknown-agent", format!("the source has no subagent `{reviewer}`"));
+            let warning = Diagnostic::warning(Code::UnknownAgent, format!("the source has no subagent `{reviewer}`"));
             let hint = format!(
                 "`terret new agent {reviewer}` makes it; its last line must be `Verdict: approve` or another verdict"
             );

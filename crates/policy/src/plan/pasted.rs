@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use terret_dialects::mcp;
-use terret_model::{Delivery, Diagnostic, Form, Kind, Problem, ProblemKind, Server};
+use terret_model::{Code, Delivery, Diagnostic, Form, Kind, Problem, ProblemKind, Server};
 
 use super::{EXCEPT, Pass};
 
@@ -42,7 +42,7 @@ impl Pass<'_> {
                     "{} reads MCP servers from no file. Paste this {}:\n{settings:#}",
                     target.name, section.into
                 );
-                self.plan.warnings.push(Diagnostic::note("paste", message).hint(&section.secrets));
+                self.plan.warnings.push(Diagnostic::note(Code::Paste, message).hint(&section.secrets));
             }
         }
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_hook::shell::quote;
 use terret_model::text::suggest;
-use terret_model::{Audience, Diagnostic, Format, Kind, Meta, Result};
+use terret_model::{Audience, Code, Diagnostic, Format, Kind, Meta, Result};
 use terret_source::table::Parsed;
 
 use super::{Reader, add, refuse_secrets};
@@ -66,7 +66,7 @@ impl Reader<'_> {
         for (index, keys) in list.into_iter().flatten().enumerate() {
             let line = terret_edit::line_of(Format::Toml, &text, &["dev", &index.to_string()]).unwrap_or(1);
             let refuse =
-                |message: String, hint: &str| Diagnostic::error("invalid-value", message).at(&path, line).hint(hint);
+                |message: String, hint: &str| Diagnostic::error(Code::InvalidValue, message).at(&path, line).hint(hint);
             let dev = Dev::deserialize(keys).map_err(|error| {
                 refuse(error.to_string(), "a dev command needs the strings `name` and `command`; `port` is a number")
             })?;

@@ -3,7 +3,7 @@
 use serde_json::json;
 use terret_clients::Reply;
 use terret_hook::{Command, GUARDS, HOOK_FILE, Hook, event, line_of_key};
-use terret_model::{Diagnostic, Kind, Meta, RelPath, Result};
+use terret_model::{Code, Diagnostic, Kind, Meta, RelPath, Result};
 use terret_tree::Entry;
 
 use super::{Reader, refuse_secrets, replaces};
@@ -38,7 +38,8 @@ impl Reader<'_> {
             let read = text.and_then(|text| match text {
                 Some(text) => self.hook(&name, &path, &text),
                 None => {
-                    let warning = Diagnostic::warning("skipped", "skipped, since a hook is a folder with a hook.toml");
+                    let warning =
+                        Diagnostic::warning(Code::Skipped, "skipped, since a hook is a folder with a hook.toml");
                     Err(warning.file(folder.join(&name)).hint("`terret new hook NAME` makes one").into())
                 }
             });
@@ -50,7 +51,7 @@ impl Reader<'_> {
     fn hook(&mut self, name: &str, path: &RelPath, text: &str) -> Result<()> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         if name == GUARDS || name.starts_with('-') || !name.chars().all(plain) {
-            let error = Diagnostic::error("bad-hook", format!("a hook cannot be called `{}`", name.escape_debug()));
+            let error = Diagnostic::error(Code::BadHook, format!("a hook cannot be called `{}`", name.escape_debug()));
             return Err(error.at(path, 1).hint("rename its folder, with letters, digits and hyphens").into());
         }
         let Some(meta) = self.meta(Kind::Hook, name, path, 1) else { return Ok(()) };
@@ -80,7 +81,7 @@ impl Reader<'_> {
                     Some(_) => ("is not executable", "run `chmod +x` on it, or start the command with its interpreter"),
                     None => ("does not exist", "put it beside hook.toml"),
                 };
-                let warning = Diagnostic::warning("hook-script", format!("`{word}` {fault}"));
+                let warning = Diagnostic::warning(Code::HookScript, format!("`{word}` {fault}"));
                 self.policy.warnings.push(warning.at(path, line_of_key(text, "command")).hint(hint));
             }
             scripts.extend(file.map(|file| String::from_utf8_lossy(&file.bytes).into_owned()));

@@ -10,8 +10,8 @@ use terret_clients::Registry;
 use terret_hook::ignore::IgnorePattern;
 use terret_hook::{Guards, Permission};
 use terret_model::{
-    Audience, Diagnostic, Failure, ItemId, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SOURCE_DIR, Severity, limits,
-    text,
+    Audience, Code, Diagnostic, Failure, ItemId, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SOURCE_DIR, Severity,
+    limits, text,
 };
 use terret_source::{Config, LayerRoot};
 use terret_tree::Tree;
@@ -116,12 +116,12 @@ impl Reader<'_> {
 
     fn text(&self, path: &RelPath) -> Result<Option<String>> {
         if self.root.tree.resolve(path)?.is_none() {
-            let error = Diagnostic::error("path-escapes", "this link leaves the project or leads in a circle");
+            let error = Diagnostic::error(Code::PathEscapes, "this link leaves the project or leads in a circle");
             return Err(error.file(path).hint("replace it with the file itself").into());
         }
         let Some(found) = self.root.tree.read_text(path)? else { return Ok(None) };
         if found.len() > limits::TEXT_ITEM_BYTES {
-            let error = Diagnostic::error("limit", "a text item may be 4 MiB at most").at(path, 1);
+            let error = Diagnostic::error(Code::Limit, "a text item may be 4 MiB at most").at(path, 1);
             return Err(error.hint("shorten it").into());
         }
         Ok(Some(text::normalise(&found).into_owned()))
@@ -162,6 +162,6 @@ fn add<T>(items: &mut Vec<Item<T>>, meta: Option<Meta>, value: T) {
 /// Refuses native keys that hold a literal credential.
 fn refuse_secrets(keys: &Value, path: &RelPath, text: &str) -> Result<()> {
     let Some(key) = terret_source::secrets::find("", keys).and_then(|key| key.last().cloned()) else { return Ok(()) };
-    let error = Diagnostic::error("secret", format!("`{key}` holds what looks like a credential"));
+    let error = Diagnostic::error(Code::Secret, format!("`{key}` holds what looks like a credential"));
     Err(error.at(path, terret_hook::line_of_key(text, &key)).hint("refer to an environment variable instead").into())
 }

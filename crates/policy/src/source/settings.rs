@@ -4,7 +4,7 @@ use serde_json::Value;
 use terret_dialects::models::EFFORTS;
 use terret_hook::{Guards, SETTINGS_FILE, Settings, line_of_key};
 use terret_model::text::suggest;
-use terret_model::{Audience, Diagnostic, ItemId, Kind, Meta, Result};
+use terret_model::{Audience, Code, Diagnostic, ItemId, Kind, Meta, Result};
 
 use super::{Item, Reader, Setting, add, refuse_secrets};
 
@@ -21,7 +21,7 @@ impl Reader<'_> {
         if let Some(effort) = &settings.effort {
             let levels = effort.as_object().map_or(vec![effort], |by_client| by_client.values().collect());
             if let Some(level) = levels.into_iter().filter_map(Value::as_str).find(|level| !EFFORTS.contains(level)) {
-                let error = Diagnostic::error("bad-settings", format!("there is no effort `{level}`"));
+                let error = Diagnostic::error(Code::BadSettings, format!("there is no effort `{level}`"));
                 return Err(error.at(&path, line_of_key(&text, "effort")).hint(suggest(level, EFFORTS)).into());
             }
         }

@@ -2,7 +2,7 @@
 
 use terret_dialects::frontmatter;
 use terret_hook::ignore::{IGNORE_FILE, IgnorePattern};
-use terret_model::{Audience, Diagnostic, ItemId, Kind, Layer, Meta, RelPath, Result};
+use terret_model::{Audience, Code, Diagnostic, ItemId, Kind, Layer, Meta, RelPath, Result};
 
 use super::{Item, Reader, add};
 
@@ -29,7 +29,7 @@ impl Reader<'_> {
             let read = match path.below(&folder).and_then(|below| below.strip_suffix(".md")) {
                 Some(name) => self.review(name, &path),
                 None => {
-                    let warning = Diagnostic::warning("skipped", "skipped, since review guidance is a `.md` file");
+                    let warning = Diagnostic::warning(Code::Skipped, "skipped, since review guidance is a `.md` file");
                     Err(warning.file(&path).hint("rename it, or move it elsewhere").into())
                 }
             };
@@ -46,7 +46,7 @@ impl Reader<'_> {
             if ["clients", "except"].contains(&field.key.as_str()) {
                 self.check_clients(front.list(&field.key).iter().flatten().map(String::as_str), path, field.line)?;
             } else if field.key != "description" {
-                let warning = Diagnostic::warning("unknown-key", format!("`{}` means nothing here", field.key));
+                let warning = Diagnostic::warning(Code::UnknownKey, format!("`{}` means nothing here", field.key));
                 let hint = "review guidance takes `description`, `clients` and `except`; its subfolder is its scope";
                 self.policy.warnings.push(warning.at(path, field.line).hint(hint));
             }
@@ -54,7 +54,7 @@ impl Reader<'_> {
         let scope = RelPath::of(name).folder();
         if !self.project.is_folder(&scope)? {
             let warning =
-                Diagnostic::warning("missing-folder", format!("this is for `{scope}/`, which does not exist"));
+                Diagnostic::warning(Code::MissingFolder, format!("this is for `{scope}/`, which does not exist"));
             self.policy.warnings.push(warning.file(path).hint("a subfolder of reviews/ names a folder of the project"));
         }
         let meta = self.meta(Kind::Review, name, path, 1).filter(|_| !body.trim().is_empty());

@@ -7,7 +7,7 @@ use serde_json::json;
 use terret_clients::{Client, Target};
 use terret_hook::{entry, event};
 use terret_model::text::count;
-use terret_model::{Delivery, Diagnostic, Document, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, Trigger};
+use terret_model::{Code, Delivery, Diagnostic, Document, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, Trigger};
 use terret_tree::{Entry, Tree};
 
 use super::hooks::{self, Runner};
@@ -115,7 +115,7 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn omit(&mut self, file: &RelPath, what: &str) {
-        self.omissions.push(Diagnostic::note("left-out", format!("the scratch copy lacks {what}")).file(file));
+        self.omissions.push(Diagnostic::note(Code::LeftOut, format!("the scratch copy lacks {what}")).file(file));
     }
 
     /// Writes a file behind the same links as in the project, since clients treat links and copies differently.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use terret_import::{Adoption, Item, Options};
 use terret_model::text::{count, some_of};
-use terret_model::{Diagnostic, RelPath, Result, Severity};
+use terret_model::{Code, Diagnostic, RelPath, Result, Severity};
 use terret_tree::Tree;
 
 use crate::context::Context;
@@ -83,7 +83,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let names = some_of(offered.iter().map(|path| project.tree.shown(path)), NAMED);
         let message = format!("the source lacks what is in {} of your own: {names}", count(offered.len(), "file"));
         outcome.diagnostics.push(
-            Diagnostic::note("not-imported", message).hint("`terret import` takes all in, and `terret adopt PATH` one"),
+            Diagnostic::note(Code::NotImported, message)
+                .hint("`terret import` takes all in, and `terret adopt PATH` one"),
         );
     }
     outcome.diagnostics.extend(others.iter().map(|conflict| conflict.diagnostic().with_severity(Severity::Warning)));
@@ -96,7 +97,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 fn inside(tree: &Tree, path: &Path) -> Result<RelPath> {
     let real = path.canonicalize().map_err(|error| Diagnostic::io("read", path.display(), &error))?;
     tree.name_of(&real).ok_or_else(|| {
-        Diagnostic::error("path-escapes", "this is not in the project")
+        Diagnostic::error(Code::PathEscapes, "this is not in the project")
             .file(path.display())
             .hint("name a client's file or folder")
             .into()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
 use terret_packs::Spec;
 use terret_source::Config;
 use terret_tree::{Tree, real_path};
@@ -56,7 +56,7 @@ impl Receiver {
     fn binding(&self, context: &Context, home: &Tree) -> Result<Binding> {
         let place = match (&self.folder, context.user) {
             (Some(_), true) => {
-                return Err(Diagnostic::error("usage", "`--user` binds to no folder")
+                return Err(Diagnostic::error(Code::Usage, "`--user` binds to no folder")
                     .hint("drop `--user` or `--folder`")
                     .into());
             }
@@ -143,7 +143,7 @@ fn add(bindings: &mut Bindings, new: Binding) {
 
 fn check_place(home: &Tree, binding: &Binding, is_to_be_trusted: bool) -> Result<()> {
     let refuse = |message: &str, hint: String| {
-        Err(Diagnostic::error("invalid-value", message)
+        Err(Diagnostic::error(Code::InvalidValue, message)
             .file(binding.folder.as_deref().unwrap_or("~"))
             .hint(hint)
             .into())
@@ -186,7 +186,7 @@ fn clients_of(
     };
     let found: Vec<_> = roots.iter().map(of).collect();
     if binding.clients.is_empty() && own.is_empty() && found.iter().all(|(_, clients)| clients.is_empty()) {
-        let error = Diagnostic::error("missing-key", "neither this folder nor your user scope names a client");
+        let error = Diagnostic::error(Code::MissingKey, "neither this folder nor your user scope names a client");
         return Err(error.hint("add `--clients claude,codex`, or whichever you use").into());
     }
     Ok(found)
@@ -214,7 +214,7 @@ fn unbind(args: UnbindArgs, context: &Context) -> Result<Outcome> {
     if !is_changed {
         let message =
             format!("there is no binding {}", describe(&Binding { packs: args.packs, ..wanted }).trim_start());
-        return Err(Diagnostic::error("no-binding", message).hint("`terret bind` lists the bindings").into());
+        return Err(Diagnostic::error(Code::NoBinding, message).hint("`terret bind` lists the bindings").into());
     }
     let site = crate::packs::site(&home);
     for name in bindings.added.clone().iter().filter(|name| !bindings.names(name)).collect::<Vec<_>>() {

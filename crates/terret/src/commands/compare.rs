@@ -1,7 +1,7 @@
 //! `terret compare`
 
 use terret_clients::{Registry, Target};
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::context::Context;
 use crate::layout::terminal_width;
@@ -28,7 +28,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let registry = terret_source::registry(&tree)?;
     let (from, to) = (first_surface(&registry, &args.from)?, first_surface(&registry, &args.to)?);
     if from.id == to.id {
-        let error = Diagnostic::error("usage", format!("both sides are `{}`", from.id));
+        let error = Diagnostic::error(Code::Usage, format!("both sides are `{}`", from.id));
         return Err(error.hint("name two clients; `terret clients` lists them").into());
     }
     let (selection, mut added) = (Selection::only(vec![from.id.clone(), to.id.clone()]), Vec::new());
@@ -61,6 +61,6 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 /// A client's id stands for its first surface.
 fn first_surface(registry: &Registry, id: &str) -> Result<Target> {
-    let unknown = || Diagnostic::error("unknown-client", format!("`{id}` has no surface")).hint("name one in full");
+    let unknown = || Diagnostic::error(Code::UnknownClient, format!("`{id}` has no surface")).hint("name one in full");
     Ok(registry.targets(&[id])?.into_iter().next().ok_or_else(unknown)?)
 }

@@ -5,7 +5,7 @@ use std::env;
 
 use terret_apply::{Conflict, Ledger};
 use terret_insight::doctor::{Finding, Machine, Patient, Presence, examine};
-use terret_model::{Delivery, Diagnostic, Ownership, ProblemKind, RelPath, Result, Severity, text};
+use terret_model::{Code, Delivery, Diagnostic, Ownership, ProblemKind, RelPath, Result, Severity, text};
 use terret_source::Items;
 use terret_tree::Tree;
 
@@ -105,7 +105,7 @@ impl Checkup {
         findings.retain(|finding| found.iter().all(|other| place(other) != place(&finding.diagnostic)));
         // The plan has spoken of these, or the project has accepted them.
         let is_planned =
-            |it: &Diagnostic| it.code == "duplicate" && it.file.as_ref().is_some_and(|file| doubled.contains(file));
+            |it: &Diagnostic| it.code == Code::Duplicate && it.file.as_ref().is_some_and(|file| doubled.contains(file));
         findings.retain(|finding| !is_planned(&finding.diagnostic));
         findings.extend(found.into_iter().map(Finding::from));
         for file in findings.iter_mut().filter_map(|finding| finding.diagnostic.file.as_mut()) {
@@ -138,15 +138,16 @@ fn of_project(project: &mut Project) -> Vec<Diagnostic> {
             None => continue,
         };
         let who = views::name_surfaces(affected().map(|delivery| &*delivery.surface), &project.targets);
-        let warning = Diagnostic::warning("problem", format!("{kind}: {what} ({who})"));
+        let warning = Diagnostic::warning(Code::Problem, format!("{kind}: {what} ({who})"));
         found.push(warning.hint("`terret check` gives each cause, with its cure and the id that accepts it"));
     }
     match project.stage(false).and_then(|conflicts| Ok((conflicts, terret_apply::changes(&project.tree)?))) {
         Ok((conflicts, changes)) => {
             found.extend(conflicts.iter().map(Conflict::diagnostic));
             let message = format!("{} to write or remove", text::count(changes.len(), "file"));
-            found
-                .extend((!changes.is_empty()).then(|| Diagnostic::warning("drift", message).hint("run `terret sync`")));
+            found.extend(
+                (!changes.is_empty()).then(|| Diagnostic::warning(Code::Drift, message).hint("run `terret sync`")),
+            );
         }
         Err(failure) => found.extend(failure.0),
     }

@@ -1,7 +1,7 @@
 //! `terret eject`
 
 use terret_import::Ejection;
-use terret_model::{Delivery, Diagnostic, Form, ProblemKind, Result};
+use terret_model::{Code, Delivery, Diagnostic, Form, ProblemKind, Result};
 use terret_source::RuleFallback;
 
 use crate::context::Context;
@@ -73,7 +73,7 @@ fn losses(before: &[Delivery], after: &[Delivery]) -> Vec<Diagnostic> {
         }
     }
     let warning = |((cause, item), clients): ((&str, String), Vec<&str>)| {
-        Diagnostic::warning("needs-terret", format!("{}: {item}: {cause}", clients.join(", ")))
+        Diagnostic::warning(Code::NeedsTerret, format!("{}: {item}: {cause}", clients.join(", ")))
     };
     causes.into_iter().map(warning).collect()
 }

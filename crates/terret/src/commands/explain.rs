@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use terret_model::{Content, Diagnostic, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_model::{Code, Content, Diagnostic, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 
 use crate::context::Context;
 use crate::layout::{Page, terminal_width};
@@ -144,14 +144,15 @@ fn narrowed(mut origins: Vec<Origin>, key: &str, file: &str) -> Result<Vec<Origi
     origins.retain(|origin| dotted(origin).is_some_and(|own| within(&own, key) || within(key, &own)));
     let hint =
         if keys.is_empty() { "leave the key out".into() } else { text::suggest(key, keys.iter().map(String::as_str)) };
-    let error = Diagnostic::error("unknown-item", format!("terret writes no key `{key}` here")).file(file).hint(hint);
+    let error =
+        Diagnostic::error(Code::UnknownItem, format!("terret writes no key `{key}` here")).file(file).hint(hint);
     if origins.is_empty() { Err(error.into()) } else { Ok(origins) }
 }
 
 fn unknown(sight: &Sight, subject: &str, known: &[ItemId]) -> Diagnostic {
     let is_disabled = |item: ItemId| sight.managed.as_ref().is_some_and(|it| it.project.config.disables(&item));
     if ItemId::parse(subject).is_some_and(is_disabled) {
-        let error = Diagnostic::error("unknown-item", format!("`{subject}` is switched off by `disable`"));
+        let error = Diagnostic::error(Code::UnknownItem, format!("`{subject}` is switched off by `disable`"));
         return error.file(terret_model::CONFIG_FILE).hint("take it off that list to deliver it");
     }
     let name = subject.split_once('/').filter(|(kind, _)| as_kind(kind).is_some()).map_or(subject, |(_, name)| name);
@@ -160,5 +161,5 @@ fn unknown(sight: &Sight, subject: &str, known: &[ItemId]) -> Diagnostic {
         Some(item) => format!("did you mean `{item}`?"),
         None => "name an item as KIND/NAME, or a file in the project; `terret cost --all` lists the items".into(),
     };
-    Diagnostic::error("unknown-item", format!("`{subject}` is neither an item nor a file that holds one")).hint(hint)
+    Diagnostic::error(Code::UnknownItem, format!("`{subject}` is neither an item nor a file that holds one")).hint(hint)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use terret_import::Options;
 use terret_model::text::count;
-use terret_model::{CONFIG_FILE, Diagnostic, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
 
 use super::import::Staged;
 use crate::context::Context;
@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if context.user && (args.example || args.dir.is_some()) {
-        let error = Diagnostic::error("usage", "a folder and `--example` are for a project");
+        let error = Diagnostic::error(Code::Usage, "a folder and `--example` are for a project");
         return Err(error.hint("leave them out, or leave out `--user`").into());
     }
     let root = args
@@ -39,7 +39,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, mut tree) = Transaction::begin(context, &root, "init", args.dry_run)?;
     let config = RelPath::of(CONFIG_FILE);
     if tree.is_file(&config)? {
-        let error = Diagnostic::error("already-initialised", "this project uses terret already").file(&config);
+        let error = Diagnostic::error(Code::AlreadyInitialised, "this project uses terret already").file(&config);
         return Err(error.hint("run `terret import` to take in new files, or `terret sync`").into());
     }
     let registry = crate::scope::registry(context, &tree)?;

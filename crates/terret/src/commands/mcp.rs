@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use terret_model::{Diagnostic, Piece, Result, Server, Severity, Transport, pieces, text};
+use terret_model::{Code, Diagnostic, Piece, Result, Server, Severity, Transport, pieces, text};
 
 use crate::context::Context;
 use crate::outcome::Outcome;
@@ -43,7 +43,7 @@ fn exec(name: &str, context: &Context) -> Result<Outcome> {
     let server = stdio.clone().find(|server| server.meta.id.name == name).ok_or_else(|| {
         let hint = text::nearest(name, stdio.map(|server| server.meta.id.name.as_str()));
         let hint = hint.map_or("run `terret sync`".to_owned(), |near| format!("did you mean `{near}`?"));
-        Diagnostic::error("unknown-server", format!("the source has no stdio server called `{name}`")).hint(hint)
+        Diagnostic::error(Code::UnknownServer, format!("the source has no stdio server called `{name}`")).hint(hint)
     })?;
     let fill = |text: &str| expand(text, server, root, context);
     let mut command = Command::new(fill(&server.target)?);
@@ -58,7 +58,7 @@ fn exec(name: &str, context: &Context) -> Result<Outcome> {
     }
     // The program is named as the source spells it: its filled-in form may hold a secret.
     let message = format!("cannot start `{}`: {}", server.target, become_process(&mut command));
-    Err(server.meta.diagnostic(Severity::Error, "io", message).hint("install it, or correct `command`").into())
+    Err(server.meta.diagnostic(Severity::Error, Code::Io, message).hint("install it, or correct `command`").into())
 }
 
 fn expand(text: &str, server: &Server, root: &Path, context: &Context) -> Result<String> {
@@ -74,7 +74,7 @@ fn expand(text: &str, server: &Server, root: &Path, context: &Context) -> Result
             Ok(value(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned()))
         }
         Piece::Variable { name, default: None } => value(name).ok_or_else(|| {
-            let error = server.meta.diagnostic(Severity::Error, "unset-variable", format!("`{name}` is not set"));
+            let error = server.meta.diagnostic(Severity::Error, Code::UnsetVariable, format!("`{name}` is not set"));
             error.hint("set it in the environment that the client starts in").into()
         }),
     };

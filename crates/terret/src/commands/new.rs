@@ -1,6 +1,6 @@
 //! `terret new`
 
-use terret_model::{Diagnostic, LOCAL_DIR, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, LOCAL_DIR, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 
 use crate::context::Context;
 use crate::outcome::Outcome;
@@ -63,7 +63,8 @@ impl Scaffold {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let invalid = |message: String| Diagnostic::error("invalid-name", message).hint("use letters, digits and hyphens");
+    let invalid =
+        |message: String| Diagnostic::error(Code::InvalidName, message).hint("use letters, digits and hyphens");
     let name = RelPath::new(args.name.strip_suffix(".md").unwrap_or(&args.name))
         .map_err(|error| invalid(error.to_string()))?;
     if name.is_root() || name.parts().any(|part| part.starts_with('.') || part.contains(char::is_control)) {
@@ -73,7 +74,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (file, text) = args.kind.file(&name);
     let path = RelPath::of(if args.local { LOCAL_DIR } else { SOURCE_DIR }).join(file);
     if tree.kind(&path)?.is_some() {
-        return Err(Diagnostic::error("duplicate-name", "this item exists already")
+        return Err(Diagnostic::error(Code::DuplicateName, "this item exists already")
             .file(&path)
             .hint("edit it, or choose another name")
             .into());

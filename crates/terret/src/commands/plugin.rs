@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use terret_apply::{Conflict, Ledger, Options};
 use terret_hook::shell::quote;
-use terret_model::{CONFIG_FILE, Delivery, Diagnostic, Failure, Form, RelPath, Result, SOURCE_DIR};
+use terret_model::{CONFIG_FILE, Code, Delivery, Diagnostic, Failure, Form, RelPath, Result, SOURCE_DIR};
 use terret_plugin::{About, Built, Input};
 use terret_tree::{Tree, real_path};
 
@@ -75,7 +75,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 /// The output keeps a ledger of its own, and must not become part of what it is built from.
 fn check_folder(out: &Path, root: &Path, given: &Path) -> Result<()> {
     if out.join(CONFIG_FILE).exists() || out.starts_with(root.join(SOURCE_DIR)) || out.is_file() {
-        let problem = Diagnostic::error("plugin-out", "the output needs a folder of its own").file(given.display());
+        let problem = Diagnostic::error(Code::PluginOut, "the output needs a folder of its own").file(given.display());
         return Err(problem.hint("give a new one, such as `--out dist`").into());
     }
     Ok(())
@@ -134,7 +134,7 @@ fn losses<'a>(deliveries: impl Iterator<Item = &'a Delivery>) -> Vec<Diagnostic>
     let diagnostics = alike.into_iter().map(|((_, (kind, message, hint), items), clients)| {
         let message = format!("{}: {}: {message}", clients.join(", "), terret_model::text::some_of(&items, 5));
         let found =
-            kind.map_or(Diagnostic::note("plugin", &message), |kind| Diagnostic::warning(kind.as_str(), &message));
+            kind.map_or(Diagnostic::note(Code::Plugin, &message), |kind| Diagnostic::warning(kind.code(), &message));
         Diagnostic { hint: hint.cloned(), ..found }
     });
     diagnostics.collect()

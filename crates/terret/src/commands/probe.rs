@@ -3,7 +3,7 @@
 use serde_json::json;
 use terret_clients::Registry;
 use terret_model::text::count;
-use terret_model::{Diagnostic, Failure, Result};
+use terret_model::{Code, Diagnostic, Failure, Result};
 use terret_probe::facts::{Probe, Subject, probe};
 
 use crate::context::Context;
@@ -55,7 +55,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
                     paint(FAINT, format!("not checked: {reason}"))
                 ));
                 surfaces.push(json!({"surface": target.id, "checked": false, "reason": reason.0}));
-                let error = Diagnostic::error("not-checked", format!("cannot probe {}: {reason}", target.id));
+                let error = Diagnostic::error(Code::NotChecked, format!("cannot probe {}: {reason}", target.id));
                 skipped
                     .push(error.hint("`terret clients` shows which clients run offline; the program must be on PATH"));
             }

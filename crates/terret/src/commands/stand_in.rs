@@ -3,7 +3,7 @@
 use std::io::{stdin, stdout};
 use std::path::PathBuf;
 
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 use terret_probe::helper;
 
 use crate::context::Context;
@@ -33,7 +33,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match refused {
         Ok(false) => Ok(Outcome::default()),
         // Exit 2 with a reason is how a hook says no.
-        Ok(true) => Err(Diagnostic::error("refused", "this call is refused, as a test").into()),
-        Err(error) => Err(Diagnostic::error("io", error.to_string()).into()),
+        Ok(true) => Err(Diagnostic::error(Code::Refused, "this call is refused, as a test").into()),
+        Err(error) => Err(Diagnostic::error(Code::Io, error.to_string()).into()),
     }
 }

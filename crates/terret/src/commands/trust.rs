@@ -1,7 +1,7 @@
 //! `terret trust`
 
 use serde_json::json;
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 use terret_packs::{Files, Options, Pack};
 
 use crate::context::Context;
@@ -40,7 +40,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let hint = "read it, then answer yes on a terminal or pass `--yes`";
         outcome
             .diagnostics
-            .push(Diagnostic::error("no-consent", "no consent was given, so nothing changed").hint(hint));
+            .push(Diagnostic::error(Code::NoConsent, "no consent was given, so nothing changed").hint(hint));
         outcome.exit = Exit::Failed;
         return Ok(outcome);
     }

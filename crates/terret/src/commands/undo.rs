@@ -1,7 +1,7 @@
 //! `terret undo`
 
 use terret_apply::Store;
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::context::Context;
 use crate::outcome::Outcome;
@@ -32,7 +32,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     outcome.say(format!("{} `terret {}`.", if args.dry_run { "Would take back" } else { "Took back" }, undone.command));
     report::changes(&undone.changes, !args.dry_run, &mut outcome);
     let kept = |backup: std::path::PathBuf| {
-        Diagnostic::note("backup", format!("what was overwritten is in {}", backup.display()))
+        Diagnostic::note(Code::Backup, format!("what was overwritten is in {}", backup.display()))
     };
     outcome.diagnostics.extend(undone.backup.map(kept));
     Ok(outcome)

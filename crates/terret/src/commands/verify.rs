@@ -8,7 +8,7 @@ use std::sync::mpsc;
 
 use serde_json::json;
 use terret_clients::{Registry, Target};
-use terret_model::{Diagnostic, Failure, Result};
+use terret_model::{Code, Diagnostic, Failure, Result};
 use terret_probe::verify::{Intent, Report, Scratch, verify};
 use terret_probe::{Host, Unavailable};
 use terret_tree::Tree;
@@ -61,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let clients = registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
     let scratch = Scratch::of(&tree, &clients, intent)?;
     if scratch.is_empty() {
-        let error = Diagnostic::error("nothing-to-verify", format!("{} has no agent configuration", root.display()));
+        let error = Diagnostic::error(Code::NothingToVerify, format!("{} has no agent configuration", root.display()));
         return Err(error.hint("run it in a project, or start one with `terret init`").into());
     }
     let checked = run_all(&host, &targets, &scratch, &Progress::new(context));
@@ -109,9 +109,9 @@ fn run_all<'a>(host: &Host, targets: &'a [Target], scratch: &Scratch<'_>, progre
 
 fn none_checked(checked: &[Checked<'_>]) -> Failure {
     let reasons = checked.iter().filter_map(|(target, result)| {
-        Some(Diagnostic::note("not-checked", format!("{}: {}", target.id, result.as_ref().err()?)))
+        Some(Diagnostic::note(Code::NotChecked, format!("{}: {}", target.id, result.as_ref().err()?)))
     });
-    let error = Diagnostic::error("not-checked", "no client could be run, so nothing is verified");
+    let error = Diagnostic::error(Code::NotChecked, "no client could be run, so nothing is verified");
     Failure(reasons.chain([error.hint("put one on PATH; `terret clients` shows which run offline")]).collect())
 }
 

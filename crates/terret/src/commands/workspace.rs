@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use terret_model::{CONFIG_FILE, Diagnostic, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Result};
 use terret_tree::{find_roots, real_path};
 
 use super::{check, sync};
@@ -82,7 +82,7 @@ impl Folders {
     fn find(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let mut starts: Vec<PathBuf> = self.given.iter().map(|dir| real_path(&context.folder.join(dir))).collect();
         if let Some((given, _)) = self.given.iter().zip(&starts).find(|(_, start)| !start.exists()) {
-            return Err(Diagnostic::error("io", "there is no such folder")
+            return Err(Diagnostic::error(Code::Io, "there is no such folder")
                 .file(given.display())
                 .hint("correct the path")
                 .into());
@@ -104,7 +104,7 @@ impl Folders {
             }
         }
         if found.is_empty() {
-            let error = Diagnostic::error("no-project", "there is no terret project and no bound folder there");
+            let error = Diagnostic::error(Code::NoProject, "there is no terret project and no bound folder there");
             return Err(error.hint("name the folders that hold your repositories").into());
         }
         Ok(found.into_iter().collect())

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::context::Context;
 use crate::outcome::Outcome;
@@ -78,7 +78,7 @@ fn switch(context: &Context, id: &str, wanted: bool) -> Result<String> {
     stage_client(&mut tree, id, wanted)?;
     let project = Project::plan(context, tree, &Selection::default())?;
     if !wanted && project.targets.iter().any(|target| target.client.id == id) {
-        let error = Diagnostic::error("personal-client", format!("`{id}` is one of your personal clients"));
+        let error = Diagnostic::error(Code::PersonalClient, format!("`{id}` is one of your personal clients"));
         return Err(error.file(".terret/local/terret.toml").hint("take it out of `clients` there").into());
     }
     Ok(project.sync(&transaction, false)?.transcript())

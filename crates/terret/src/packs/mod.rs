@@ -5,7 +5,7 @@ pub mod report;
 use std::collections::HashSet;
 
 use terret_clients::Target;
-use terret_model::{Delivery, Diagnostic, Form, Layer, Meta, Result, State};
+use terret_model::{Code, Delivery, Diagnostic, Form, Layer, Meta, Result, State};
 use terret_packs::{Cache, Options, Packs, Site};
 use terret_plan::Plan;
 use terret_source::{Config, LayerRoot};
@@ -17,7 +17,7 @@ use crate::scope::bindings::Bindings;
 /// The reason of a delivery that is withheld. The pack's own warning covers all of them.
 pub const AWAITS_CONSENT: &str = "its pack awaits `terret trust`";
 /// The codes of findings that are about the copy of a trusted file.
-const ABOUT_THE_COPY: [&str; 4] = ["pack-edited", "io", "path-escapes", terret_apply::CHANGED_MEANWHILE];
+const ABOUT_THE_COPY: [Code; 4] = [Code::PackEdited, Code::Io, Code::PathEscapes, Code::ChangedMeanwhile];
 
 pub fn site(tree: &Tree) -> Site {
     Site { absolute: tree.user_source().map(ToOwned::to_owned), ..Site::project() }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terret_model::{Delivery, Diagnostic, Kind, Problem, ProblemKind, State};
+use terret_model::{Code, Delivery, Diagnostic, Kind, Problem, ProblemKind, State};
 
 use crate::outcome::Outcome;
 use crate::project::Project;
@@ -80,7 +80,7 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
             ids.push_str(if who.len() > NAMED { " and so on" } else { "" });
             let hint = hint.map_or(format!("accept {ids}"), |hint| format!("{hint}; or accept {ids}"));
             let mut warning =
-                Diagnostic::warning(kind.as_str(), format!("{}: {}: {message}", who.join(", "), affected.what()))
+                Diagnostic::warning(kind.code(), format!("{}: {}: {message}", who.join(", "), affected.what()))
                     .hint(hint);
             let only = affected.items.first().filter(|_| affected.items.len() == 1);
             let mut metas =
@@ -96,7 +96,7 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
     for ((client, state, reason), affected) in &waiting {
         let (who, what) = (affected.who(client, project), affected.what());
         let how = if *state == "inactive" { "inactive until you" } else { "withheld:" };
-        let code = if *state == "inactive" { "inactive" } else { "withheld" };
+        let code = if *state == "inactive" { Code::Inactive } else { Code::Withheld };
         outcome.diagnostics.push(Diagnostic::note(code, format!("{who}: {what}: {how} {reason}")));
     }
     outcome.diagnostics.extend(super::guarantees::conditions(project));

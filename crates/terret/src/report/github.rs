@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use terret_apply::{Action, Change};
-use terret_model::{CONFIG_FILE, Diagnostic, ProblemKind, Severity};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, ProblemKind, Severity};
 
 use crate::outcome::Outcome;
 
@@ -19,16 +19,16 @@ pub fn annotate(root: &Path, changes: &[Change], strict: bool, outcome: &mut Out
             Action::Update => "does not match the source",
             Action::Delete => "has left the source",
         };
-        let error = Diagnostic::error("drift", format!("{} {message}", change.path)).file(&change.path);
+        let error = Diagnostic::error(Code::Drift, format!("{} {message}", change.path)).file(&change.path);
         error.hint("run `terret sync`, and commit the result")
     });
     for found in outcome.diagnostics.clone().into_iter().chain(drift) {
         let level = match found.severity {
-            _ if strict && ProblemKind::ALL.iter().any(|kind| kind.as_str() == found.code) => "error",
+            _ if strict && ProblemKind::ALL.iter().any(|kind| kind.code() == found.code) => "error",
             Severity::Error => "error",
             Severity::Warning => "warning",
             // What a client waits for is about one person's machine.
-            Severity::Note if found.code == "inactive" => continue,
+            Severity::Note if found.code == Code::Inactive => continue,
             Severity::Note => "notice",
         };
         let file = escape(&format!("{prefix}{}", found.file.as_deref().unwrap_or(CONFIG_FILE)));

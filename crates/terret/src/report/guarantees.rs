@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terret_model::{Delivery, Diagnostic, Guarantee};
+use terret_model::{Code, Delivery, Diagnostic, Guarantee};
 
 use crate::project::Project;
 
@@ -35,7 +35,7 @@ pub fn conditions(project: &Project) -> Vec<Diagnostic> {
             all.filter(|it| own().any(|delivery| delivery.notes.contains(it))).map(String::as_str).collect();
         met.dedup();
         notes.extend(
-            (!met.is_empty()).then(|| Diagnostic::note("condition", format!("{}: {}", client.id, met.join("; ")))),
+            (!met.is_empty()).then(|| Diagnostic::note(Code::Condition, format!("{}: {}", client.id, met.join("; ")))),
         );
     }
     notes

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use terret_edit::Document;
-use terret_model::{Diagnostic, Format, Place, RelPath, Result};
+use terret_model::{Code, Diagnostic, Format, Place, RelPath, Result};
 use terret_tree::{Tree, real_path};
 
 const FILE: &str = ".terret/bindings.toml";
@@ -56,15 +56,18 @@ impl Binding {
             if folder.contains(' ') { format!("'{folder}'") } else { folder.clone() }
         );
         let error = if !place.is_dir() {
-            Diagnostic::error("binding-vanished", format!("the bound folder `{folder}` is gone"))
+            Diagnostic::error(Code::BindingVanished, format!("the bound folder `{folder}` is gone"))
                 .hint(format!("bring it back, or run {unbind} and bind its new place"))
         } else if let Some(bound) = &self.remote
             && let now = terret_kb::origin(&place)
             && now.as_ref() != Some(bound)
         {
             let now = now.map_or("has no remote".to_owned(), |now| format!("is a checkout of {now}"));
-            Diagnostic::error("binding-moved", format!("`{folder}` was bound as a checkout of {bound}, and now {now}"))
-                .hint(format!("if the packs still belong there, run `terret bind` with them again; else {unbind}"))
+            Diagnostic::error(
+                Code::BindingMoved,
+                format!("`{folder}` was bound as a checkout of {bound}, and now {now}"),
+            )
+            .hint(format!("if the packs still belong there, run `terret bind` with them again; else {unbind}"))
         } else {
             return Ok(());
         };
@@ -83,7 +86,7 @@ impl Bindings {
         let value = terret_edit::parse(&file, Format::Toml, &text).map_err(worded)?;
         let error = match (value["version"].as_u64(), serde_json::from_value::<Self>(value)) {
             (Some(version), _) if version > VERSION => Diagnostic::error(
-                "newer-format",
+                Code::NewerFormat,
                 format!("this file has format {version}, and this terret reads format {VERSION}"),
             )
             .line(1)
@@ -92,7 +95,7 @@ impl Bindings {
             (_, Err(error)) => {
                 let message = error.to_string();
                 let at = message.split(['`', '"']).nth(1).and_then(|word| text.find(word)).unwrap_or(0);
-                Diagnostic::error("invalid-value", message)
+                Diagnostic::error(Code::InvalidValue, message)
                     .line(terret_model::text::line_at(&text, at))
                     .hint("the file has `version = 1`, and each `[[binding]]` takes `folder`, `clients` and `packs`")
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use terret_clients::Registry;
-use terret_model::{Audience, CONFIG_FILE, Diagnostic, Failure, Layer, Meta, Result, Severity};
+use terret_model::{Audience, CONFIG_FILE, Code, Diagnostic, Failure, Layer, Meta, Result, Severity};
 use terret_packs::{Pack, Packs};
 use terret_source::{Config, LayerRoot, Source};
 use terret_tree::{Tree, find_roots};
@@ -79,7 +79,8 @@ impl Bound {
         is_bound: impl Fn(&str) -> bool,
     ) -> Result<()> {
         if let Some(name) = bindings.iter().flat_map(|(_, it)| &it.packs).find(|name| packs.get(name).is_none()) {
-            let error = Diagnostic::error("unknown-pack", format!("`{name}` is bound, but is not one of your packs"));
+            let error =
+                Diagnostic::error(Code::UnknownPack, format!("`{name}` is bound, but is not one of your packs"));
             return Err(error.file(".terret/bindings.toml").hint(format!("run `terret unbind {name}` first")).into());
         }
         let targets = registry.targets(clients)?;

@@ -2,15 +2,38 @@
 
 use std::collections::BTreeSet;
 
+use terret_model::Code;
+
 use crate::sandbox;
+
+#[track_caller]
+fn assert_current(name: &str, page: &str) {
+    let file = format!("{}/../../docs/{name}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        std::fs::write(&file, page).unwrap();
+    }
+    assert!(std::fs::read_to_string(file).unwrap() == page, "{name} is stale: run this test with UPDATE_GENERATED=1");
+}
 
 #[test]
 fn the_command_reference_is_current() {
-    let (file, page) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/commands.md"), sandbox("").run("manual").ok());
-    if std::env::var_os("UPDATE_GENERATED").is_some() {
-        std::fs::write(file, &page.stdout).unwrap();
+    assert_current("commands.md", &sandbox("").run("manual").ok().stdout);
+}
+
+#[test]
+fn the_page_of_codes_is_current() {
+    let mut page = String::from(
+        "# Diagnostic codes\n\n<!-- Generated from crates/model/src/code.rs. -->\n\n\
+         Every error, warning and note has a code, which `--json` gives as `code`. Match on the code in a program:\n\
+         it stays the same between releases, and the message may not.\n",
+    );
+    for (topic, codes) in Code::TOPICS {
+        page += &format!("\n## {topic}\n\n| Code | Meaning |\n|---|---|\n");
+        for (code, meaning) in *codes {
+            page += &format!("| `{code}` | {meaning} |\n");
+        }
     }
-    assert!(std::fs::read_to_string(file).unwrap() == page.stdout, "stale: run this test with UPDATE_GENERATED=1");
+    assert_current("codes.md", &page);
 }
 
 /// terret answers a key that is like no other with the keys that it takes there.

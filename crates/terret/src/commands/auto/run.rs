@@ -4,7 +4,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use terret_auto::{LastRun, Scope, Switch, Switches, Trigger, git};
-use terret_model::{Diagnostic, Result, Severity};
+use terret_model::{Code, Diagnostic, Result, Severity};
 use terret_packs::Options;
 use terret_tree::git::worktree;
 
@@ -94,7 +94,7 @@ fn realign(switch: &Switch, trigger: Trigger, update: bool, switches: &Switches,
         last.messages = unchanged.stdout.lines().map(str::to_owned).collect();
     } else {
         let synced = sync_as_far_as_possible(&switch.scope, trigger, update, context);
-        let matters = |found: &&Diagnostic| found.severity == Severity::Error || found.code == "pack-untrusted";
+        let matters = |found: &&Diagnostic| found.severity == Severity::Error || found.code == Code::PackUntrusted;
         last.messages = synced.diagnostics.iter().filter(matters).map(Diagnostic::to_string).collect();
         (last.ok, last.changed) = (synced.exit == Exit::Fine, synced.changed());
         let printed = Printed { exit: 0, stdout: last.messages.join("\n"), stderr: String::new() };
@@ -122,13 +122,13 @@ fn sync_as_far_as_possible(scope: &Scope, trigger: Trigger, update: bool, contex
 /// It never forces, asks or trusts.
 fn sync(scope: &Scope, trigger: Trigger, update: bool, context: &Context) -> Result<Outcome> {
     if context.project_root().ok() != Some(scope.root.as_path()) {
-        let problem = Diagnostic::error("no-project", "there is no terret project here any more");
+        let problem = Diagnostic::error(Code::NoProject, "there is no terret project here any more");
         return Err(problem.hint("`terret auto off --all` forgets every scope, this one too").into());
     }
     let started = Instant::now();
     while is_busy(scope, trigger) {
         if started.elapsed() > GIT_PATIENCE {
-            let problem = Diagnostic::error("auto-busy", "git is in the middle of a merge, rebase or bisection");
+            let problem = Diagnostic::error(Code::AutoBusy, "git is in the middle of a merge, rebase or bisection");
             return Err(problem.hint("finish that; the next run catches up").into());
         }
         std::thread::sleep(Duration::from_millis(50));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use terret_auto::{Switch, Switches, Trigger, git};
 use terret_hook::{HOOK_FILE, Hook};
 use terret_model::text::normalise;
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use super::{hook_folder, scope, timer, trigger};
 use crate::context::Context;
@@ -54,11 +54,11 @@ pub struct Off {
 pub fn on(args: On, switches: &Switches, context: &Context) -> Result<Outcome> {
     let (mut switch, wanted) = (switches.of(&scope(context)?)?, |trigger| args.triggers.contains(&trigger));
     if context.user && wanted(Trigger::Git) {
-        let problem = Diagnostic::error("auto-git", "git hooks belong to a project, not to the user scope");
+        let problem = Diagnostic::error(Code::AutoGit, "git hooks belong to a project, not to the user scope");
         return Err(problem.hint("use `session` or `timer` here").into());
     }
     if args.every.is_some() && !wanted(Trigger::Timer) {
-        let problem = Diagnostic::error("usage", "`--every` is the interval of the `timer` trigger");
+        let problem = Diagnostic::error(Code::Usage, "`--every` is the interval of the `timer` trigger");
         return Err(problem.hint("add `timer`, or leave out `--every`").into());
     }
     // Whatever can refuse comes before the first write.
@@ -101,7 +101,8 @@ fn without_session_hook(project: &Project, outcome: &mut Outcome) -> Vec<String>
         hooks.and_then(|hooks| hooks.event_on(terret_auto::SESSION_EVENT, &target.id)).is_none()
     };
     let ids: Vec<String> = project.targets.iter().filter(lacks).map(|target| target.id.clone()).collect();
-    let note = Diagnostic::note("auto-session", format!("{}: no hook runs when a conversation starts", ids.join(", ")));
+    let note =
+        Diagnostic::note(Code::AutoSession, format!("{}: no hook runs when a conversation starts", ids.join(", ")));
     outcome.diagnostics.extend((!ids.is_empty()).then(|| note.hint("`terret auto on timer` covers every client")));
     ids
 }
@@ -160,7 +161,7 @@ fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
     let own = hooks.join(terret_auto::HOOK_NAME);
     let file = own.join(HOOK_FILE);
     if tree.read_text(&file)?.is_some_and(|text| !is_unedited(&text, context.user)) {
-        let problem = Diagnostic::error("conflict", "the session hook has been edited").file(&file);
+        let problem = Diagnostic::error(Code::Conflict, "the session hook has been edited").file(&file);
         return Err(problem.hint("`--keep-hook` switches it off and leaves the file; or delete the file first").into());
     }
     tree.stage_removal(&file)?;
@@ -170,7 +171,7 @@ fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
         }
     }
     Project::plan(context, tree, &Selection::default())?.sync(&transaction, false).map_err(|mut failure| {
-        let note = Diagnostic::note("auto-session", "removing the session hook needs a sync");
+        let note = Diagnostic::note(Code::AutoSession, "removing the session hook needs a sync");
         failure.0.push(note.hint("`--keep-hook` switches it off without one"));
         failure
     })

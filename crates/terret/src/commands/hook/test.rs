@@ -6,7 +6,7 @@ use terret_clients::{Reply, Target};
 use terret_hook::trial::{Sample, Subject, Trial};
 use terret_hook::{Answer, Places, Response, event};
 use terret_model::text::{one_line, suggest};
-use terret_model::{Diagnostic, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, RelPath, Result, SOURCE_DIR};
 
 use crate::context::Context;
 use crate::outcome::{Exit, Outcome};
@@ -62,10 +62,10 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         } else {
             suggest(&args.name, names)
         };
-        Diagnostic::error("unknown-item", format!("no hook is called `{}`", args.name)).hint(hint)
+        Diagnostic::error(Code::UnknownItem, format!("no hook is called `{}`", args.name)).hint(hint)
     })?;
     if item.hook.command.is_none() {
-        let error = Diagnostic::error("bad-hook", "this hook has no `command`, so only its own client can run it");
+        let error = Diagnostic::error(Code::BadHook, "this hook has no `command`, so only its own client can run it");
         return Err(error.at(&item.meta.path, 1).hint("try it in that client").into());
     }
     let source = project.tree.absolute(&RelPath::of(SOURCE_DIR));
@@ -98,7 +98,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn sample(args: &Args, context: &Context) -> Result<Sample> {
     let invalid = |error: serde_json::Error| {
-        let error = Diagnostic::error("invalid-value", format!("`--input` is not a JSON object: {error}"));
+        let error = Diagnostic::error(Code::InvalidValue, format!("`--input` is not a JSON object: {error}"));
         error.hint("write it like '{\"url\": \"https://example.com\"}'")
     };
     let input = args.input.as_deref().map(serde_json::from_str).transpose().map_err(invalid)?;

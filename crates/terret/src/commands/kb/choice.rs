@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use terret_kb::{Base, Hub, Mount};
-use terret_model::{Diagnostic, Result, text};
+use terret_model::{Code, Diagnostic, Result, text};
 
 use crate::bases::{self, Named};
 use crate::context::Context;
@@ -37,7 +37,7 @@ impl Choice {
         let mut named = bases::of(context)?;
         named.retain(|base| self.base.as_ref().is_none_or(|name| name.as_os_str() == base.name()));
         if named.is_empty() && given.is_none() && context.find_project().is_some() {
-            let problem = Diagnostic::error("not-a-base", "this project has no knowledge base");
+            let problem = Diagnostic::error(Code::NotABase, "this project has no knowledge base");
             return Err(problem.hint("name a base's folder, or give the project one with `terret add`").into());
         }
         Ok(if named.is_empty() { Chosen::Folder(given.unwrap_or_else(|| here.clone())) } else { Chosen::Named(named) })
@@ -49,7 +49,7 @@ impl Choice {
             Chosen::Folder(folder) => Ok(folder),
             Chosen::Named(named) if named.len() == 1 => named[0].folder(),
             Chosen::Named(named) => {
-                let problem = Diagnostic::error("which-base", "several bases belong to this folder: name one");
+                let problem = Diagnostic::error(Code::WhichBase, "several bases belong to this folder: name one");
                 Err(problem.hint(text::suggest("", named.iter().map(Named::name))).into())
             }
         }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use terret_kb::{Base, Hub, Picture};
 use terret_model::text::count;
-use terret_model::{Diagnostic, RelPath, Result, Severity, limits};
+use terret_model::{Code, Diagnostic, RelPath, Result, Severity, limits};
 use terret_packs::Spec;
 
 use self::choice::Choice;
@@ -150,7 +150,7 @@ fn graph(mut base: Base, out: Option<PathBuf>) -> Result<Outcome> {
     outcome.set("links", picture.links);
     if let Some(file) = out {
         if !Picture::may_replace(&file) {
-            let problem = Diagnostic::error("conflict", "this file is not a graph, and would be lost");
+            let problem = Diagnostic::error(Code::Conflict, "this file is not a graph, and would be lost");
             return Err(problem.file(file.display()).hint("give `--out` another name, or delete the file").into());
         }
         std::fs::write(&file, picture.html).map_err(|error| Diagnostic::io("write", file.display(), &error))?;

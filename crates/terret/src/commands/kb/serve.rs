@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use terret_kb::server::{self, Http, Tokens};
 use terret_kb::{Base, Hub, Mount};
-use terret_model::{Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Result};
 
 use crate::bases::{variable, writer};
 use crate::context::Context;
@@ -38,7 +38,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let base = Base::open_to_serve(&folder, &context.cache_dir()?)?;
         let name = named.map_or_else(|| terret_kb::name_of(&folder), |(name, _)| name.to_owned());
         if hub.0.iter().any(|mount| mount.name == name) {
-            let twice = Diagnostic::error("duplicate-base", format!("two bases are called `{name}`"));
+            let twice = Diagnostic::error(Code::DuplicateBase, format!("two bases are called `{name}`"));
             return Err(twice.hint("name them with NAME=DIR").into());
         }
         hub.0.push(Mount::opened(&name, base).allowing_writes(!args.read_only));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use terret_model::text::some_of;
-use terret_model::{Diagnostic, Severity};
+use terret_model::{Code, Diagnostic, Severity};
 use terret_probe::verify::{Observation, Verdict};
 
 use super::Checked;
@@ -15,7 +15,7 @@ pub fn of(checked: &[Checked<'_>]) -> Vec<Diagnostic> {
     let (mut found, mut groups) = (Vec::new(), BTreeMap::<_, Vec<&Observation>>::new());
     for (target, report) in checked.iter().filter_map(|(target, result)| Some((target, result.as_ref().ok()?))) {
         found.extend(report.stopped.iter().map(|ending| {
-            Diagnostic::error("does-not-start", format!("{} does not start in this project; {ending}", target.id))
+            Diagnostic::error(Code::DoesNotStart, format!("{} does not start in this project; {ending}", target.id))
                 .hint("it starts in an empty project, so it refuses one of these files")
         }));
         for seen in report.observations.iter().filter(|seen| !seen.accepted) {
@@ -38,7 +38,7 @@ fn describe(group: &[&Observation]) -> Option<Diagnostic> {
         Verdict::Ok | Verdict::Absent => return None,
         Verdict::NotChecked => {
             return Some(Diagnostic::note(
-                "not-checked",
+                Code::NotChecked,
                 format!("{items}: not checked, as {}", first.reason.as_ref()?),
             ));
         }
@@ -49,26 +49,28 @@ fn describe(group: &[&Observation]) -> Option<Diagnostic> {
             } else {
                 "remove the extra copy, or let `terret init` choose the places".to_owned()
             };
-            ("duplicate", format!("{surface} gets {items} {times}"), format!("{place}; {cure}"))
+            (Code::Duplicate, format!("{surface} gets {items} {times}"), format!("{place}; {cure}"))
         }
         Verdict::Missing if first.planned => {
             let hint = "run `terret sync`; if that changes nothing, `terret probe` tests the client's data";
-            ("missing", format!("{surface} never gets {items}"), hint.to_owned())
+            (Code::Missing, format!("{surface} never gets {items}"), hint.to_owned())
         }
         Verdict::Missing => {
             let hint = format!("{place}, where the client looks; `terret clients {surface}` says what it requires");
-            ("missing", format!("{surface} never gets {items}"), hint)
+            (Code::Missing, format!("{surface} never gets {items}"), hint)
         }
         Verdict::Cut => {
             let hint = format!("shorten it, or raise the limit that `terret clients {surface}` names");
-            ("cut", format!("{surface} gets only a part of {items}"), hint)
+            (Code::Cut, format!("{surface} gets only a part of {items}"), hint)
         }
         Verdict::Unenforced => {
             let hint = if first.planned { "run `terret sync`" } else { "check the rule's spelling" };
-            ("unenforced", format!("{surface} carries out a call that is denied by {items}"), hint.to_owned())
+            (Code::Unenforced, format!("{surface} carries out a call that is denied by {items}"), hint.to_owned())
         }
-        Verdict::Leak => ("leak", format!("{surface} gets {items}, which the plan does not give it"), place),
-        Verdict::Unasked => ("unasked", format!("{surface} gets {items} before any matching file is touched"), place),
+        Verdict::Leak => (Code::Leak, format!("{surface} gets {items}, which the plan does not give it"), place),
+        Verdict::Unasked => {
+            (Code::Unasked, format!("{surface} gets {items} before any matching file is touched"), place)
+        }
     };
     Some(Diagnostic::new(if first.fails() { Severity::Error } else { Severity::Warning }, code, message).hint(hint))
 }
