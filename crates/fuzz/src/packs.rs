@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use terret_model::{Format, Kind, Layer, RelPath, Result};
+use terret_model::{Format, Layer, RelPath, Result};
 use terret_packs::{Cache, Declared, Options, Packs, Site, Spec};
 use terret_source::LayerRoot;
 use terret_tree::Tree;
@@ -62,7 +62,7 @@ fn programs(tree: &Tree, packs: &Packs) -> Option<usize> {
     });
     let planned = accepted(project::plan(tree, &layers.collect::<Vec<_>>()))?;
     let local = planned.source.shared.servers.iter().filter(|it| it.transport == terret_model::Transport::Stdio);
-    Some(local.count() + planned.policy.metas().filter(|meta| meta.id.kind == Kind::Hook).count())
+    Some(local.count() + planned.source.shared.hooks.len())
 }
 
 /// Nothing that can run arrives before consent. Consent covers all, holds under `--locked`, and stays in its folder.

@@ -7,7 +7,6 @@ use terret_apply::{Conflict, Ledger};
 use terret_clients::{Registry, Target};
 use terret_model::{Failure, RelPath, Result};
 use terret_plan::Plan;
-use terret_policy::Policy;
 use terret_source::{Config, LayerRoot, Source};
 use terret_tree::Tree;
 
@@ -79,7 +78,6 @@ pub fn accepted<T>(result: Result<T>) -> Option<T> {
 
 pub struct Planned {
     pub source: Source,
-    pub policy: Policy,
     pub targets: Vec<Target>,
     pub ledger: Ledger,
     pub plan: Plan,
@@ -88,11 +86,11 @@ pub struct Planned {
 pub fn plan(tree: &Tree, packs: &[LayerRoot<'_>]) -> Result<Planned> {
     let (config, ledger) = (Config::read(tree, &REGISTRY, None)?, Ledger::read(tree)?);
     let source = terret_source::load(tree, &config, &REGISTRY, packs)?;
-    let (policy, targets) = (Policy::load(tree, &config, &REGISTRY, packs)?, REGISTRY.targets(&config.clients)?);
+    let targets = REGISTRY.targets(&config.clients)?;
     let (config, personal_targets) = (&config, &[]);
     let input =
         terret_plan::Input { tree, ledger: &ledger, config, source: &source, targets: &targets, personal_targets };
-    Ok(Planned { plan: policy.plan(input)?, source, policy, targets, ledger })
+    Ok(Planned { plan: terret_plan::plan(input)?, source, targets, ledger })
 }
 
 pub fn sync(tree: &mut Tree, packs: &[LayerRoot<'_>]) -> Result<Vec<Conflict>> {

@@ -4,8 +4,8 @@ use terret_apply::{Ledger, Options};
 use terret_clients::{GlobStyle, Registry, Syntax};
 use terret_dialects::{Reader, Vocabulary, file as native_file, frontmatter, mcp};
 use terret_edit::parse;
-use terret_model::{Format, Kind, Layer, RelPath, SOURCE_DIR, text};
-use terret_source::{Config, Items, LayerRoot};
+use terret_model::{Format, Kind, RelPath, SOURCE_DIR, text};
+use terret_source::{Config, Items};
 
 use crate::file;
 use crate::project::{REGISTRY, TARGETS, in_memory};
@@ -38,10 +38,7 @@ pub const LEDGERS: &[&str] = &[
 
 /// What a source with these files yields, unless it is refused.
 fn items(files: &[(&str, &str)]) -> Items {
-    let root = LayerRoot { layer: Layer::Project, tree: &in_memory(files), folder: RelPath::of(SOURCE_DIR) };
-    let (items, findings) = terret_source::read_layer(&root, &REGISTRY);
-    let refused = findings.iter().any(|finding| finding.severity == terret_model::Severity::Error);
-    if refused { Items::default() } else { items }
+    terret_source::load(&in_memory(files), &Config::default(), &REGISTRY, &[]).unwrap_or_default().shared
 }
 
 /// Whatever is read leniently is written as YAML that a strict parser reads the same way.

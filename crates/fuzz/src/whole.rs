@@ -96,11 +96,10 @@ pub fn adopted_edits_sync(input: &str) -> bool {
         (2..=6).filter(|n| source.contains(&format!("KEEP{n}")) || old.contains(&format!("KEEP{n}"))).count()
     };
     tree.stage_text(&path, &text.replacen(old, new, 1)).expect("a file that is there");
-    let Ok(Planned { source, policy, targets, mut ledger, plan }) = project::plan(&tree, &[]) else { return false };
-    let (items, outputs, chosen) = (&source.all(), &plan.outputs, &|_: &RelPath| true);
-    let adoption = Adoption { registry: &REGISTRY, targets: &targets, items, outputs, chosen, written: &|_| vec![] };
+    let Ok(Planned { source, targets, mut ledger, plan }) = project::plan(&tree, &[]) else { return false };
+    let (source, outputs, chosen) = (&source, &plan.outputs, &|_: &RelPath| true);
+    let adoption = Adoption { registry: &REGISTRY, targets: &targets, source, outputs, chosen, written: &|_| vec![] };
     let Some(taken) = accepted(terret_import::adopt(&mut tree, &mut ledger, &adoption)) else { return false };
-    accepted(policy.adopt(&mut tree, &mut ledger, &targets, outputs, chosen));
     ledger.stage(&mut tree).expect("a writable ledger");
     assert!(marks(&tree) == 5 || !old.contains(char::is_alphabetic), "text that was not edited is gone");
     if accepted(project::sync(&mut tree, &[])).is_some_and(|conflicts| conflicts.is_empty()) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use terret_clients::{Client, ConfigFile, Guest, Home, Hooks, Permissions, Registry};
-use terret_model::RelPath;
+use terret_model::{RelPath, layers};
 
 use crate::project::Places;
 
@@ -20,15 +20,13 @@ pub struct Dialects {
 impl Dialects {
     pub fn new(places: &Places) -> Self {
         let mut custom = None;
-        for (layer, _) in places.layers() {
-            for entry in fs::read_dir(layer.join("clients")).into_iter().flatten().flatten() {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                if let (Some(id), Ok(text)) = (name.strip_suffix(".toml"), fs::read_to_string(entry.path())) {
-                    let (ids, registry): &mut (Vec<String>, Registry) = custom.get_or_insert_default();
-                    // The runner launches no client, so it need not refuse a file that names a program.
-                    registry.add_trusted(id, RelPath::of("clients").join(&name), text);
-                    ids.push(id.to_owned());
-                }
+        for entry in fs::read_dir(places.source.join(layers::CLIENTS_FOLDER)).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if let (Some(id), Ok(text)) = (layers::client_id(&name), fs::read_to_string(entry.path())) {
+                let (ids, registry): &mut (Vec<String>, Registry) = custom.get_or_insert_default();
+                // The runner launches no client, so it need not refuse a file that names a program.
+                registry.add_trusted(id, RelPath::of(layers::CLIENTS_FOLDER).join(&name), text);
+                ids.push(id.to_owned());
             }
         }
         Self { custom }

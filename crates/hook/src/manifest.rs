@@ -45,7 +45,7 @@ pub struct ListedHook {
 }
 
 /// The tools that a subagent is held to, in clients that cannot hold it to them.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AgentTools {
     pub name: String,
     pub clients: Vec<String>,
@@ -55,7 +55,7 @@ pub struct AgentTools {
 }
 
 /// A rule that is added to the context when a matching file is first touched.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ScopedRule {
     pub name: String,
     pub clients: Vec<String>,

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use terret_model::{CONFIG_FILE, Format, RelPath, SOURCE_DIR};
+use terret_model::{CONFIG_FILE, Format, ItemId, Kind, Layer, RelPath, SOURCE_DIR, layers};
 
 use crate::hook::{HOOK_FILE, Hook, OnError};
 use crate::ignore::{IGNORE_FILE, IgnorePattern};
@@ -45,7 +45,7 @@ impl Places {
 
     /// The layers' folders, lowest first, each with whether it is personal.
     pub(crate) fn layers(&self) -> [(PathBuf, bool); 2] {
-        [(self.source.clone(), false), (self.source.join("local"), true)]
+        layers::OWN.map(|(layer, below)| (self.source.join(below).components().collect(), layer.is_personal()))
     }
 }
 
@@ -86,8 +86,9 @@ impl Project {
             if event == crate::event::PRE_TOOL {
                 project.read_ignore(&layer);
             }
-            for name in only.map_or_else(|| hook_names(&layer), |name| vec![name.to_owned()]) {
-                project.read_hook(&layer, personal, name, event);
+            let hooks = layer.join(layers::HOOKS_FOLDER);
+            for name in only.map_or_else(|| project.hook_names(&hooks), |name| vec![name.to_owned()]) {
+                project.read_hook(hooks.join(&name), personal, name, event);
             }
             if !personal {
                 project.disable(&layer);
@@ -151,34 +152,56 @@ impl Project {
         struct Config {
             disable: Vec<String>,
         }
+        // Without the list, more hooks and rules hold than should, never fewer.
         let text = read(&layer.join("terret.toml")).ok().flatten().unwrap_or_default();
         let Config { disable } =
             if text.contains("disable") { toml::from_str(&text).unwrap_or_default() } else { return };
-        let kept = |id: String| !disable.iter().any(|pattern| terret_model::text::wildcard(pattern, &id));
-        self.scripts.retain(|name, _| kept(format!("hook/{name}")));
-        self.broken.retain(|broken| kept(format!("hook/{}", broken.name)));
-        self.permissions.retain(|(permission, _)| kept(format!("permission/{}", permission.name())));
+        let kept = |kind, name: &str| !layers::is_disabled(&disable, &ItemId::new(kind, name), &Layer::Project);
+        self.scripts.retain(|name, _| kept(Kind::Hook, name));
+        self.broken.retain(|broken| kept(Kind::Hook, &broken.name));
+        self.permissions.retain(|(permission, _)| kept(Kind::Permission, &permission.name()));
     }
 
-    fn read_hook(&mut self, layer: &Path, personal: bool, name: String, event: &str) {
-        let folder = layer.join("hooks").join(&name);
-        let Ok(bytes) = read_small(&folder.join(HOOK_FILE)) else { return };
+    fn hook_names(&mut self, folder: &Path) -> Vec<String> {
+        let names = fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect());
+        let mut names: Vec<String> = match if_present(folder, names) {
+            Ok(names) => names.unwrap_or_default(),
+            Err(error) => {
+                self.cannot_read("*".to_owned(), &error, OnError::Allow);
+                Vec::new()
+            }
+        };
+        names.retain(|name| layers::is_hook_name(name));
+        names
+    }
+
+    fn read_hook(&mut self, folder: PathBuf, personal: bool, name: String, event: &str) {
+        let file = folder.join(HOOK_FILE);
+        let Some(bytes) = if_present(&file, fs::read(&file)).transpose() else { return };
         self.scripts.remove(&name);
         self.broken.retain(|broken| broken.name != name);
+        let text = match &bytes {
+            Ok(bytes) if bytes.contains(&0) => return self.cannot_read(name, "it is not UTF-8 text", OnError::Allow),
+            Ok(bytes) => String::from_utf8_lossy(bytes),
+            Err(error) => return self.cannot_read(name, error, OnError::Allow),
+        };
         // Most hooks are for other events, and searching is much cheaper than parsing.
-        if !bytes.windows(event.len().max(1)).any(|word| word.eq_ignore_ascii_case(event.as_bytes())) {
+        if !text.as_bytes().windows(event.len().max(1)).any(|word| word.eq_ignore_ascii_case(event.as_bytes())) {
             return;
         }
-        let text = String::from_utf8_lossy(&bytes);
         match Hook::parse(HOOK_FILE, &text) {
             Ok(hook) => drop(self.scripts.insert(name.clone(), Script { name, hook, folder, personal })),
             Err(error) => {
                 let closed =
                     text.lines().any(|line| line.trim_start().starts_with("on_error") && line.contains("deny"));
-                let on_error = if closed { OnError::Deny } else { OnError::Allow };
-                self.broken.push(Broken { name, error: format!("cannot be read ({error})"), on_error });
+                self.cannot_read(name, &error.to_string(), if closed { OnError::Deny } else { OnError::Allow });
             }
         }
+    }
+
+    fn cannot_read(&mut self, name: String, why: &str, on_error: OnError) {
+        self.broken.push(Broken { name, error: format!("cannot be read ({why})"), on_error });
     }
 
     /// The names of the MCP servers in the source, and of those that hooks and rules speak of.
@@ -189,34 +212,27 @@ impl Project {
         let mut names: Vec<String> =
             tools.filter_map(|tool| Some(tool.strip_prefix("mcp__")?.split("__").next()?.to_owned())).collect();
         for (layer, _) in places.layers() {
-            let Ok(Some(text)) = read(&layer.join("mcp.json")) else { continue };
-            let servers = terret_edit::parse(&RelPath::of("mcp.json"), Format::Jsonc, &text).unwrap_or_default();
+            let Ok(Some(text)) = read(&layer.join(layers::SERVERS_FILE)) else { continue };
+            let servers =
+                terret_edit::parse(&RelPath::of(layers::SERVERS_FILE), Format::Jsonc, &text).unwrap_or_default();
             names.extend(servers["mcpServers"].as_object().into_iter().flat_map(|servers| servers.keys().cloned()));
         }
         names
     }
 }
 
-fn hook_names(layer: &Path) -> Vec<String> {
-    let entries = fs::read_dir(layer.join("hooks")).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with('.')).collect()
-}
-
-/// Like [`fs::read`], in two system calls fewer for a short file. There is one such file for each hook.
-fn read_small(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (mut file, mut start) = (fs::File::open(path)?, [0; 1024]);
-    let count = file.read(&mut start)?;
-    let mut bytes = start[..count].to_vec();
-    if count == start.len() {
-        file.read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
-}
-
 fn read(path: &Path) -> Result<Option<String>, String> {
-    match fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.to_string()),
+    if_present(path, fs::read_to_string(path))
+}
+
+/// What was read at `path`, or `None` if nothing is there. A link to nothing cannot be read, and may stand in the place
+/// of a hook's file, of its folder, or of the folder of all hooks.
+fn if_present<T>(path: &Path, read: std::io::Result<T>) -> Result<Option<T>, String> {
+    let dangles = |at: &Path| at.is_symlink() && !at.exists();
+    match read {
+        Ok(content) => Ok(Some(content)),
+        Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Err(error.to_string()),
+        Err(_) if path.ancestors().take(3).any(dangles) => Err("it is a link to nothing".to_owned()),
+        Err(_) => Ok(None),
     }
 }

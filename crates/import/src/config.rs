@@ -1,9 +1,10 @@
 //! The lines of `terret.toml` that an import decides.
 
 use serde_json::Value;
-use terret_edit::Document;
-use terret_model::{CONFIG_FILE, Format, Place, RelPath, Result};
+use terret_model::{CONFIG_FILE, Place, RelPath, Result};
 use terret_tree::Tree;
+
+use crate::source_files::{add_elements, edit, key_of};
 
 pub(crate) fn create(tree: &mut Tree, clients: &[String]) -> Result<()> {
     tree.stage_text(&RelPath::of(CONFIG_FILE), &format!("version = 1\nclients = {}\n", list(clients, "", ", ", "")))
@@ -26,21 +27,16 @@ pub(crate) fn add_skill_dirs(tree: &mut Tree, folders: &[RelPath], is_new: bool)
             );
             tree.stage_text(&path, &(tree.read_text(&path)?.unwrap_or_default() + &lines))
         }
-        _ => edit(tree, |document| {
-            folders.iter().try_for_each(|folder| {
-                document.add_element(&["skill_dirs".into()], &folder.as_str().into(), Place::Last)
-            })
-        }),
+        _ => {
+            let elements: Vec<_> =
+                folders.iter().map(|folder| (key_of(["skill_dirs"]), folder.as_str().into())).collect();
+            edit(tree, &path, |document| add_elements(document, &elements))
+        }
     }
 }
 
 pub(crate) fn keep_output_out_of_git(tree: &mut Tree) -> Result<()> {
-    edit(tree, |document| document.set(&["output".into(), "git".into()], &"ignore".into(), Place::Last))
-}
-
-fn edit(tree: &mut Tree, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<()> {
-    let path = RelPath::of(CONFIG_FILE);
-    let mut document = Document::open(&path, Format::Toml, &tree.read_text(&path)?.unwrap_or_default())?;
-    change(&mut document)?;
-    tree.stage_text(&path, document.text())
+    edit(tree, &RelPath::of(CONFIG_FILE), |document| {
+        document.set(&key_of(["output", "git"]), &"ignore".into(), Place::Last)
+    })
 }

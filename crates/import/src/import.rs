@@ -5,16 +5,17 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 use terret_apply::Ledger;
-use terret_clients::{ConfigFile, Registry, Target};
+use terret_clients::{Client, ConfigFile, Registry, Target};
 use terret_dialects::parse::Page;
 use terret_dialects::{Credit, Vocabulary};
 use terret_model::{Audience, Format, INSTRUCTIONS_FILE, ItemId, Ownership, RelPath, Result, SOURCE_DIR};
-use terret_plan::Ignored;
+use terret_plan::{Ground, Ignored};
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
 use crate::documents::{Arrival, Preloaded};
-use crate::{Options, Report, config};
+use crate::report::{Item, Report};
+use crate::{Options, config};
 
 pub(crate) const IGNORED: &str = "git ignores it, so it may be personal (`import --include-ignored` takes it)";
 
@@ -50,6 +51,13 @@ pub(crate) struct Import<'a> {
     ignored: Ignored,
     tracked: OnceCell<HashSet<String>>,
     emptied: BTreeSet<RelPath>,
+}
+
+/// A client's structured file.
+pub(crate) struct NativeFile {
+    pub path: RelPath,
+    pub format: Format,
+    pub value: Value,
 }
 
 impl<'a> Import<'a> {
@@ -112,6 +120,7 @@ impl<'a> Import<'a> {
             config::keep_output_out_of_git(self.tree)?;
         }
         self.settle_arrivals()?;
+        self.report.items = Item::merged(self.report.items);
         self.report.items.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(self.report)
     }
@@ -190,6 +199,43 @@ impl<'a> Import<'a> {
         };
         let found: BTreeSet<RelPath> = file.instead.iter().chain([&file.path]).filter_map(real).collect();
         found.into_iter().collect()
+    }
+
+    /// The gate for a client's file: whether the user has it, the run was not narrowed to others, and every checkout
+    /// has it. One that is kept out for its own sake is reported.
+    pub fn admits(&mut self, path: &RelPath) -> bool {
+        if self.passes_over(path, self.targets.iter()) {
+            return false;
+        }
+        let exists = Ground::new(self.tree, &self.ledger).exists(path);
+        if self.report.attempt(path, exists) != Some(true) {
+            return false;
+        }
+        let is_ignored = self.is_ignored(path);
+        if is_ignored {
+            self.report.left(path, IGNORED);
+        }
+        !is_ignored
+    }
+
+    /// The text of a client's file, if it is admitted and can be read.
+    pub fn native_text(&mut self, path: &RelPath) -> Option<String> {
+        let text = if self.admits(path) { self.tree.read_text(path) } else { Ok(None) };
+        self.report.attempt(path, text)?
+    }
+
+    /// The same for a structured file.
+    pub fn native_file(&mut self, path: &RelPath, format: Format) -> Option<NativeFile> {
+        let value = terret_edit::parse(path, format, &self.native_text(path)?);
+        Some(NativeFile { path: path.clone(), format, value: self.report.attempt(path, value)? })
+    }
+
+    /// The same for the file of that name in the client's data, at the place where a sync would edit it.
+    pub fn settings_file(&mut self, client: &Client, name: Option<&String>) -> Option<NativeFile> {
+        let file = client.files.get(name?).filter(|file| !file.local)?;
+        let path = Ground::new(self.tree, &self.ledger).config_path(file);
+        let path = self.report.attempt(&file.path, path)?;
+        self.native_file(&path, file.format)
     }
 
     /// The text, with LF endings, and the meaning of a structured file, unless it cannot be read.

@@ -9,19 +9,24 @@ mod audience;
 mod config;
 mod documents;
 mod eject;
+mod ejected;
+mod environment;
+mod hooks;
 mod import;
 mod instructions;
 mod links;
 mod mentions;
-mod policy;
 mod prose;
 mod report;
 mod servers;
+mod settings;
+mod source_files;
+mod texts;
 mod tools;
 mod walk;
 
-use terret_clients::Registry;
-use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result, text};
+use terret_clients::{Registry, Target};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, Kind, RelPath, Result, text};
 use terret_source::Config;
 use terret_tree::Tree;
 
@@ -30,7 +35,8 @@ pub use eject::{Ejection, eject};
 pub use mentions::stale_mentions;
 pub use report::{Fate, Item, Report, Seen};
 
-use crate::import::Import;
+use crate::import::{Import, NativeFile};
+use crate::tools::{Migration, PORTABLE};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -93,8 +99,57 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     import.note_preloaded();
     import.instructions(&migrations)?;
     import.servers(&migrations)?;
-    import.policy(&migrations, is_new)?;
+    import_settings(&mut import, &migrations, is_new)?;
     import.documents(&migrations)?;
     import.account(&migrations)?;
     import.finish(is_new)
+}
+
+/// Hooks, permissions, defaults, ignore files, review guidance and environments. What is taken from a structured file
+/// is claimed in the ledger, so the sync that follows keeps or replaces it in place.
+fn import_settings(import: &mut Import<'_>, migrations: &[Migration], is_new: bool) -> Result<()> {
+    // Other tools' sources come first, so that what they generated is known for a copy. They are not to be claimed.
+    let (portable, ledger) = (import.registry.client(PORTABLE)?, std::mem::take(&mut import.ledger));
+    for (path, value) in migrations.iter().flat_map(|tool| &tool.settings) {
+        let file = NativeFile { path: path.clone(), format: Format::Json, value: value.clone() };
+        import.hooks_in(&portable, &file)?;
+        import.permission_lists(&portable, &file, true)?;
+    }
+    import.ledger = ledger;
+    import.texts_of_tools(migrations)?;
+
+    let is_asked_for = |target: &&Target| !import.passes_over(&RelPath::root(), [*target].into_iter());
+    let targets: Vec<&Target> = import.served().filter(is_asked_for).collect();
+    let mut clients: Vec<_> = targets.iter().map(|target| &target.client).collect();
+    clients.dedup_by(|a, b| a.id == b.id);
+    // Ignore files come early, so that rules which repeat them are known.
+    clients.iter().try_for_each(|client| import.ignore_file(client))?;
+    if import.options.from.is_empty() {
+        import.reclaim_ejected(is_new)?;
+    }
+    // So do portable hooks, for other clients' copies of them.
+    clients.sort_by_key(|client| !client.hooks.as_ref().is_some_and(|hooks| hooks.portable));
+    for client in &clients {
+        for kind in Kind::ALL {
+            match kind {
+                Kind::Hook => import.hooks(client)?,
+                Kind::Permission => import.permissions(client)?,
+                Kind::Setting => import.defaults(client)?,
+                Kind::Review => import.reviews(client)?,
+                // These are taken from all clients at once.
+                Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command => {}
+                Kind::Mcp | Kind::Ignore | Kind::Environment => {}
+            }
+        }
+    }
+    import.environment(&targets)?;
+    // The sync has to know of every settings file that it cannot edit.
+    for file in clients.iter().flat_map(|client| client.files.values()) {
+        for path in import.spellings(file) {
+            if !import.passes_over(&path, targets.iter().copied()) {
+                import.parse(&path, file.format);
+            }
+        }
+    }
+    Ok(())
 }

@@ -34,8 +34,7 @@ pub fn stale_mentions(tree: &Tree, report: &Report) -> Result<Vec<Diagnostic>> {
             moved.insert(seen.path.as_str(), source);
         }
     }
-    let is_prose =
-        |kind: Kind| matches!(kind, Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command);
+    let is_prose = |kind: Kind| kind == Kind::Instructions || kind.is_document();
     let root = RelPath::of(INSTRUCTIONS_FILE);
     let sources = report.items.iter().filter(|item| is_prose(item.id.kind)).map(|item| &item.source);
     let mut warnings = Vec::new();

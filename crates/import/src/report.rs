@@ -1,6 +1,6 @@
 //! What an import found, and what became of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 use terret_model::{Diagnostic, Failure, ItemId, RelPath, Severity};
@@ -30,13 +30,24 @@ pub struct Item {
 }
 
 impl Item {
-    /// Adds to a list that `from` went into `source`.
-    pub fn add(items: &mut Vec<Self>, id: &ItemId, source: &RelPath, from: &RelPath) {
-        match items.iter_mut().find(|item| item.id == *id && item.source == *source) {
-            Some(item) if item.copies.contains(from) => {}
-            Some(item) => item.copies.push(from.clone()),
-            None => items.push(Self { id: id.clone(), source: source.clone(), copies: vec![from.clone()] }),
+    pub(crate) fn new(id: &ItemId, source: &RelPath, from: &RelPath) -> Self {
+        Self { id: id.clone(), source: source.clone(), copies: vec![from.clone()] }
+    }
+
+    /// Makes one of those that have the same id and source.
+    pub(crate) fn merged(items: Vec<Self>) -> Vec<Self> {
+        let (mut merged, mut indexes) = (Vec::<Self>::new(), HashMap::new());
+        for item in items {
+            let index = *indexes.entry((item.id.clone(), item.source.clone())).or_insert(merged.len());
+            match merged.get_mut(index) {
+                None => merged.push(item),
+                Some(first) => {
+                    let new: Vec<_> = item.copies.into_iter().filter(|copy| !first.copies.contains(copy)).collect();
+                    first.copies.extend(new);
+                }
+            }
         }
+        merged
     }
 }
 
@@ -74,6 +85,12 @@ impl Report {
     pub(crate) fn taken(&mut self, path: &RelPath, source: &RelPath) {
         let seen = Seen { path: path.clone(), fate: Fate::Taken, reason: None, source: Some(source.clone()) };
         self.files.insert(path.clone(), seen);
+    }
+
+    /// Records that an item went from the file `from` into `source`.
+    pub(crate) fn took(&mut self, id: &ItemId, source: &RelPath, from: &RelPath) {
+        self.taken(from, source);
+        self.items.push(Item::new(id, source, from));
     }
 
     pub(crate) fn generated(&mut self, path: &RelPath, tool: &str, source: Option<&RelPath>) {

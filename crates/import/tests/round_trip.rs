@@ -12,7 +12,6 @@ use terret_apply::Ledger;
 use terret_clients::Registry;
 use terret_import::{Ejection, Options};
 use terret_model::{CONFIG_FILE, Form, ItemId, Kind, Meta, RelPath, SOURCE_DIR};
-use terret_policy::Policy;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
@@ -113,10 +112,9 @@ fn any_items() -> impl Strategy<Value = Files> {
 
 /// Stages a sync, and then with `eject` that too. Gives the source's items with the ids of those that arrived whole.
 fn sync(tree: &mut Tree, eject: bool) -> (Items, BTreeMap<ItemId, bool>) {
-    let (config, ledger) = (Config::read(tree, &REGISTRY, None).unwrap(), Ledger::read(tree).unwrap());
+    let (config, ledger) =
+        (Config { standalone: eject, ..Config::read(tree, &REGISTRY, None).unwrap() }, Ledger::read(tree).unwrap());
     let source = terret_source::load(tree, &config, &REGISTRY, &[]).unwrap();
-    let mut policy = Policy::load(tree, &config, &REGISTRY, &[]).unwrap();
-    policy.standalone = eject;
     let targets = REGISTRY.targets(&config.clients).unwrap();
     let input = terret_plan::Input {
         tree,
@@ -126,18 +124,11 @@ fn sync(tree: &mut Tree, eject: bool) -> (Items, BTreeMap<ItemId, bool>) {
         targets: &targets,
         personal_targets: &[],
     };
-    let plan = policy.plan(input).unwrap();
+    let plan = terret_plan::plan(input).unwrap();
     assert_eq!(terret_apply::reconcile(tree, &ledger, &plan.outputs, &Default::default()).unwrap(), []);
     if eject {
-        let ejection = Ejection {
-            registry: &REGISTRY,
-            targets: &targets,
-            items: source.shared.metas().chain(policy.metas()).collect(),
-            documents: &source.shared.documents,
-            servers: &source.shared.servers,
-            hooks: &policy.hooks,
-            deliveries: &plan.deliveries,
-        };
+        let ejection =
+            Ejection { registry: &REGISTRY, targets: &targets, source: &source, deliveries: &plan.deliveries };
         terret_import::eject(tree, &ejection).unwrap();
     }
     let mut arrived = BTreeMap::new();

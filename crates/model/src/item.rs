@@ -4,10 +4,13 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::{Code, Diagnostic, RelPath, Severity};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Instructions,
@@ -25,20 +28,22 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 12] = [
-        Self::Instructions,
-        Self::Rule,
-        Self::Skill,
-        Self::Agent,
-        Self::Command,
-        Self::Mcp,
-        Self::Hook,
-        Self::Permission,
-        Self::Setting,
-        Self::Ignore,
-        Self::Review,
-        Self::Environment,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
+
+    /// Whether an item of this kind is a [`Document`](crate::Document).
+    pub fn is_document(self) -> bool {
+        match self {
+            Self::Rule | Self::Skill | Self::Agent | Self::Command => true,
+            Self::Instructions
+            | Self::Mcp
+            | Self::Hook
+            | Self::Permission
+            | Self::Setting
+            | Self::Ignore
+            | Self::Review
+            | Self::Environment => false,
+        }
+    }
 
     /// The singular name used in ids and JSON.
     pub fn as_str(self) -> &'static str {
@@ -120,6 +125,14 @@ pub enum Layer {
 impl Layer {
     pub fn is_personal(&self) -> bool {
         matches!(self, Self::Local | Self::Bound(_))
+    }
+
+    /// The name of the pack, for a layer that is not the project's to change.
+    pub fn pack(&self) -> Option<&str> {
+        match self {
+            Self::Pack(name) | Self::Bound(name) => Some(name),
+            Self::Project | Self::Local => None,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod diagnostic;
 mod document;
 mod front;
 mod item;
+pub mod layers;
 pub mod limits;
 mod output;
 mod path;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{ItemId, RelPath};
 
 /// A regular file's content.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct File {
     pub bytes: Arc<[u8]>,
     pub executable: bool,
@@ -43,7 +43,7 @@ pub enum BlockStyle {
 }
 
 /// Where a new key or element goes among its siblings.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Place {
     #[default]
     Last,
@@ -51,7 +51,7 @@ pub enum Place {
     First,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Content {
     File(File),
     /// A symbolic link with this relative target.

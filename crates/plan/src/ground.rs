@@ -57,9 +57,9 @@ impl<'a> Ground<'a> {
         self.tracked.is_some()
     }
 
-    /// Whether an ignored file was treated as absent.
-    pub(crate) fn passed_over_ignored(&self) -> bool {
-        self.passed_over.get()
+    /// Whether an ignored file was treated as absent since this was last asked.
+    pub(crate) fn take_passed_over(&self) -> bool {
+        self.passed_over.take()
     }
 
     /// Where `path` really is. terret's own links are not followed, since they may go.
@@ -180,7 +180,7 @@ impl<'a> Ground<'a> {
         Ok(value)
     }
 
-    fn parse(&self, path: &RelPath, format: terret_model::Format) -> Result<Rc<Value>> {
+    pub(crate) fn parse(&self, path: &RelPath, format: terret_model::Format) -> Result<Rc<Value>> {
         if let Some(value) = self.parsed.borrow().get(path) {
             return Ok(value.clone());
         }

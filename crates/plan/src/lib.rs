@@ -1,135 +1,35 @@
-//! Chooses the slots to write, and says how each item reaches each surface. It reads a [`Tree`] and writes nothing.
-//!
-//! Planning takes two passes. The first sees only what every checkout has, and decides the tracked files. The second
-//! runs if this checkout has more (personal items or clients, or ignored files that change what a client loads): it
-//! leaves the first pass's files as they are and adds untracked ones.
+//! Chooses the slots to write, and says how each item reaches each surface. It reads a tree and writes nothing.
 
 mod documents;
+mod environment;
 mod ground;
+mod guards;
+mod hook_entries;
+mod hooks;
+mod ignore_files;
 mod ignored;
 mod instructions;
+mod obstacle;
 mod overlap;
 mod pass;
+mod passes;
+mod pasted_servers;
+mod permissions;
+mod plan;
 mod report;
+mod reviews;
 mod servers;
+mod settings;
 mod solve;
+mod standalone;
 mod switches;
 
-use std::collections::BTreeSet;
-
-use terret_apply::Ledger;
-use terret_clients::{Role, Target};
-use terret_model::{Delivery, Diagnostic, ItemId, Kind, Output, RelPath, Result, text};
-use terret_source::{Config, Items, Source};
-use terret_tree::Tree;
-
+pub use environment::{SHEBANG, dev_element};
 pub use ground::Ground;
+pub use hooks::report_answers;
 pub use ignored::Ignored;
 pub use instructions::{IMPORT_DEPTH, RULE_MARK, imports, references};
-
-use crate::pass::{Pass, Turn};
-
-#[derive(Clone, Copy)]
-pub struct Input<'a> {
-    pub tree: &'a Tree,
-    pub ledger: &'a Ledger,
-    pub config: &'a Config,
-    pub source: &'a Source,
-    /// The team's surfaces.
-    pub targets: &'a [Target],
-    /// Further surfaces that only this checkout serves.
-    pub personal_targets: &'a [Target],
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Plan {
-    pub outputs: Vec<Output>,
-    /// One for each item and each surface that it is for or that gets it anyway.
-    pub deliveries: Vec<Delivery>,
-    pub warnings: Vec<Diagnostic>,
-    /// The glob rules that a hook is to add, each with the surface that gets it that way.
-    pub by_hook: Vec<(ItemId, String)>,
-    /// The user's own instruction files, other than AGENTS.md, that each surface loads in every request.
-    pub own_instructions: Vec<(String, RelPath)>,
-}
-
-/// Further kinds, planned at the end of each pass so that the personal one knows every tracked file.
-pub trait Extension {
-    fn has_personal(&self) -> bool;
-    /// Adds to a pass's plan. In the personal pass that is every delivery, but only the outputs that are new.
-    fn extend(&mut self, ground: &Ground<'_>, targets: &[Target], items: &Items, plan: &mut Plan) -> Result<()>;
-}
-
-pub fn plan_with(input: Input<'_>, extension: &mut dyn Extension) -> Result<Plan> {
-    let ground = Ground::new(input.tree, input.ledger);
-    let folders = instructions::folders(&ground, input.targets)?;
-    let has_personal = !input.personal_targets.is_empty()
-        || input.source.personal.metas().next().is_some()
-        || extension.has_personal();
-    let tracked = |turn| Pass::run(input, &ground, input.targets, &input.source.shared, &folders, turn);
-    let mut shared = tracked(if has_personal { Turn::First } else { Turn::Only })?;
-    extension.extend(&ground, input.targets, &input.source.shared, &mut shared.plan)?;
-    if !has_personal {
-        if !ground.passed_over_ignored() {
-            return Ok(shared.plan);
-        }
-        // Only the pass itself shows that another must follow. Repeating it here spares every other run its drafts.
-        shared.documents = tracked(Turn::First)?.documents;
-    }
-    let targets = [input.targets, input.personal_targets].concat();
-    let ground = ground.after(&shared.plan.outputs);
-    let items = input.source.all();
-    let mut plan = Pass::run(input, &ground, &targets, &items, &folders, Turn::After(&shared))?.plan;
-    extension.extend(&ground, &targets, &items, &mut plan)?;
-    plan.outputs.iter_mut().for_each(|output| output.personal = true);
-    plan.outputs.splice(0..0, shared.plan.outputs);
-    Ok(plan)
-}
-
-impl Plan {
-    /// Marks the problems that these `[accept]` patterns name, by client or by surface.
-    pub fn accept(&mut self, patterns: &[(String, String)]) {
-        for delivery in &mut self.deliveries {
-            for problem in &mut delivery.problems {
-                let exact = format!("{}:{}:{}/{}", problem.kind, delivery.surface, delivery.kind, delivery.name);
-                let names = |pattern: &str| text::wildcard(pattern, &problem.id) || text::wildcard(pattern, &exact);
-                problem.accepted = patterns.iter().any(|(pattern, _)| names(pattern));
-            }
-        }
-    }
-
-    /// The files and folders that are written for these surfaces, or once were: what a narrowed run may change.
-    pub fn places_of(&self, targets: &[Target]) -> Places {
-        let served = |delivery: &&Delivery| targets.iter().any(|target| target.id == delivery.surface);
-        let mut places: BTreeSet<_> =
-            self.deliveries.iter().filter(served).flat_map(|delivery| &delivery.paths).cloned().collect();
-        // A skill's delivery names its SKILL.md, and the rest of the folder belongs with it.
-        let skills: Vec<_> = places.iter().filter(|path| path.name() == terret_model::SKILL_FILE).cloned().collect();
-        places.extend(skills.iter().map(RelPath::folder));
-        for target in targets {
-            let slots = [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command].map(|kind| target.slots(kind));
-            let folders = slots.into_iter().flatten().map(|slot| (slot.role, &slot.path));
-            let files = target.instruction_slots().map(|slot| (slot.role, &slot.path));
-            places.extend(folders.chain(files).filter(|(role, _)| *role != Role::Borrowed).map(|(_, at)| at.clone()));
-            places
-                .extend(target.client.files.values().flat_map(|file| file.instead.iter().chain([&file.path])).cloned());
-            let client = &target.client;
-            let hooks = client.hooks.iter().flat_map(|hooks| hooks.path.iter().chain(&hooks.local_path));
-            let rules = client.permissions.iter().flat_map(|rules| rules.path.iter().chain(&rules.local_path));
-            places.extend(hooks.chain(rules).chain(client.ignore.iter().map(|file| &file.path)).cloned());
-        }
-        // What terret keeps for itself in the source serves every client.
-        let own = self.outputs.iter().map(|output| &output.path);
-        places.extend(own.filter(|path| path.is_within(terret_model::SOURCE_DIR)).cloned());
-        Places(places)
-    }
-}
-
-/// Files and folders, each standing for everything below it.
-pub struct Places(BTreeSet<RelPath>);
-
-impl Places {
-    pub fn cover(&self, path: &RelPath) -> bool {
-        self.0.contains(path) || path.ancestors().any(|above| self.0.contains(&above))
-    }
-}
+pub use passes::plan;
+pub use plan::{Input, Places, Plan};
+pub use reviews::{review_heading, review_mark};
+pub use standalone::{EJECTED_HOOKS, ejected_folder};

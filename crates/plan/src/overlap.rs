@@ -14,7 +14,7 @@ use terret_model::{
 use terret_source::Source;
 use terret_tree::Tree;
 
-use crate::Plan;
+use crate::plan::Plan;
 
 /// Shorter texts, such as a heading, are in two files by chance.
 const TELLING_BYTES: usize = 16;

@@ -1,88 +1,188 @@
-//! One pass of planning: the tracked one, or the personal one on top of it.
+//! One pass of planning: the tracked one, or the personal one on top of it. Each kind adds its methods in its own file.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use terret_clients::Target;
+use indexmap::IndexSet;
+use terret_clients::{ConfigFile, Target};
 use terret_dialects::Vocabulary;
-use terret_model::{Delivery, Form, Kind, Meta, Problem, ProblemKind, RelPath, Result};
+use terret_hook::Manifest;
+use terret_hook::entry::Entry;
+use terret_model::{
+    Content, Delivery, Document, Form, Format, ItemId, Kind, Layer, Meta, Output, Problem, ProblemKind, RelPath, Result,
+};
 use terret_source::{Config, Items};
 
+use crate::documents;
 use crate::ground::Ground;
 use crate::instructions::Routes;
-use crate::{Input, Plan, documents, servers};
+use crate::obstacle::EXCEPT;
+use crate::plan::{Input, Plan};
 
 pub(crate) struct Pass<'a> {
+    pub input: Input<'a>,
     pub config: &'a Config,
     pub ground: &'a Ground<'a>,
     pub targets: &'a [Target],
-    pub earlier: Option<&'a Finished>,
-    /// No pass follows, so the drafts, which take much memory, need not be kept.
-    pub is_last: bool,
+    pub items: &'a Items,
+    /// Present in the personal pass.
+    pub earlier: Option<&'a Tracked<'a>>,
     pub vocabulary: Vocabulary,
     pub plan: Plan,
-    /// The shared files whose header has been seen to.
-    pub headed: HashSet<RelPath>,
+    pub gathered: Gathered,
     /// Whether each switch that was asked for is on, by surface and key.
     pub switched: HashMap<(String, Vec<String>), bool>,
+    /// The shared files whose header has been seen to.
+    headed: HashSet<RelPath>,
+    writable: HashMap<RelPath, bool>,
 }
 
-/// Where a pass stands among the passes of a plan.
-#[derive(Clone, Copy)]
-pub(crate) enum Turn<'a> {
-    Only,
-    First,
-    After(&'a Finished),
+/// What many items add to, and is written once they all have.
+#[derive(Default)]
+pub(crate) struct Gathered {
+    /// The entries that call the runner, each with its hook if it has only one.
+    pub entries: BTreeMap<EntryKey, (Entry, Option<ItemId>)>,
+    /// The lines of each file of permission rules that is wholly terret's.
+    pub rule_files: BTreeMap<RelPath, IndexSet<String>>,
+    pub manifest: Manifest,
 }
 
-/// What a pass decided.
-pub(crate) struct Finished {
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct EntryKey {
+    pub client: String,
+    /// It is in the client's personal file.
+    pub local: bool,
+    pub event: String,
+    /// Absent for the entry that an event's hooks share.
+    pub name: Option<String>,
+}
+
+/// What the tracked pass decided.
+pub(crate) struct Tracked<'a> {
     /// How many surfaces it served. They are the first of the next pass.
     pub surfaces: usize,
-    pub plan: Plan,
+    pub outputs: &'a [Output],
     pub routes: Routes,
     pub documents: documents::Placed,
-    pub servers: servers::Placed,
+    pub gathered: Gathered,
+    /// All outputs but the documents', which are large and are known by their drafts.
+    contents: HashSet<(&'a RelPath, &'a Content)>,
+}
+
+impl<'a> Tracked<'a> {
+    pub fn new(
+        surfaces: usize,
+        outputs: &'a [Output],
+        routes: Routes,
+        documents: documents::Placed,
+        gathered: Gathered,
+    ) -> Self {
+        let others = outputs.iter().filter(|output| !output.item.as_ref().is_some_and(|item| item.kind.is_document()));
+        let contents = others.map(|output| (&output.path, &output.content)).collect();
+        Self { surfaces, outputs, routes, documents, gathered, contents }
+    }
+}
+
+/// A structured file that is shared with the user.
+pub(crate) struct SettingsFile<'a> {
+    pub path: RelPath,
+    pub format: Format,
+    /// What the client's data says of it.
+    pub data: Option<&'a ConfigFile>,
 }
 
 impl<'a> Pass<'a> {
-    /// `folders` are those that have an AGENTS.md, outermost first.
-    pub fn run(
+    pub fn new(
         input: Input<'a>,
         ground: &'a Ground<'a>,
         targets: &'a [Target],
-        items: &Items,
-        folders: &[RelPath],
-        turn: Turn<'a>,
-    ) -> Result<Finished> {
-        let (earlier, is_last) = match turn {
-            Turn::Only => (None, true),
-            Turn::First => (None, false),
-            Turn::After(earlier) => (Some(earlier), true),
-        };
+        items: &'a Items,
+        earlier: Option<&'a Tracked<'a>>,
+    ) -> Self {
         let commands = items.documents.iter().filter(|document| document.kind() == Kind::Command);
         let skills = targets.iter().flat_map(|target| target.slots(Kind::Skill)).map(|slot| slot.path.clone());
         let named = skills.chain([RelPath::of(".terret/skills"), ground.instructions(&RelPath::root())]);
         let vocabulary = Vocabulary {
             absolute: named.filter(|_| input.tree.is_home()).map(|path| (path.clone(), ground.spelt(&path))).collect(),
             tiers: input.config.models.clone(),
-            commands: commands.map(terret_model::Document::flat_name).collect(),
+            commands: commands.map(Document::flat_name).collect(),
             servers: items.servers.iter().map(|server| server.meta.id.name.clone()).collect(),
             skills_dirs: Default::default(),
         };
-        let (plan, headed, switched) = Default::default();
-        let mut pass =
-            Self { config: input.config, ground, targets, earlier, is_last, vocabulary, plan, headed, switched };
-        let mut routes = Routes::choose(&pass, folders, &items.documents)?;
-        let documents = documents::place(&mut pass, &mut routes, &items.documents)?;
-        routes.write(&mut pass)?;
-        let servers = servers::place(&mut pass, &items.servers)?;
-        pass.plan.deliveries.sort_by_cached_key(|delivery| (delivery.kind, delivery.name.clone()));
-        Ok(Finished { surfaces: targets.len(), plan: pass.plan, routes, documents, servers })
+        let (plan, gathered, switched, headed, writable) = Default::default();
+        let config = input.config;
+        Self { input, config, ground, targets, items, earlier, vocabulary, plan, gathered, switched, headed, writable }
     }
 
     /// For each surface, whether the item is for it.
     pub fn wanted(&self, meta: &Meta) -> Vec<bool> {
         self.targets.iter().map(|target| meta.audience.includes(&target.id)).collect()
+    }
+
+    /// The surfaces that an item is for.
+    pub fn audience(&self, meta: &Meta) -> Vec<&'a Target> {
+        self.targets.iter().filter(|target| meta.audience.includes(&target.id)).collect()
+    }
+
+    /// Whether the item goes into this pass's manifest: the runner does not read packs.
+    pub fn needs_manifest(&self, meta: &Meta) -> bool {
+        match meta.layer {
+            Layer::Pack(_) => self.earlier.is_none(),
+            Layer::Bound(_) => self.earlier.is_some(),
+            Layer::Project | Layer::Local => false,
+        }
+    }
+
+    /// The file of that name in the client's data.
+    pub fn settings_file(&self, target: &'a Target, name: Option<&String>) -> Result<Option<SettingsFile<'a>>> {
+        let Some(data) = name.and_then(|name| target.client.files.get(name)) else { return Ok(None) };
+        Ok(Some(SettingsFile { path: self.ground.config_path(data)?, format: data.format, data: Some(data) }))
+    }
+
+    pub fn may_write(&mut self, path: &RelPath) -> Result<bool> {
+        if let Some(known) = self.writable.get(path) {
+            return Ok(*known);
+        }
+        let may = self.ground.may_write(&self.ground.real(path)?.unwrap_or_else(|| path.clone()))?;
+        self.writable.insert(path.clone(), may);
+        Ok(may)
+    }
+
+    /// Whether this is the personal pass, and the tracked one wrote just that.
+    pub fn is_tracked(&self, output: &Output) -> bool {
+        self.earlier.is_some_and(|earlier| earlier.contents.contains(&(&output.path, &output.content)))
+    }
+
+    /// Adds a key or element of a client's shared file.
+    pub fn set(&mut self, file: &ConfigFile, output: Output) -> Result<()> {
+        if self.headed.insert(output.path.clone()) {
+            self.plan.outputs.extend(self.ground.header(file, &output.path)?);
+        }
+        self.plan.outputs.push(output);
+        Ok(())
+    }
+
+    /// Adds an output that is not there yet. False if that cannot be, because its file is tracked and it is personal.
+    pub fn put(&mut self, file: Option<&ConfigFile>, output: Output) -> Result<bool> {
+        if self.is_tracked(&output) {
+            return Ok(true);
+        }
+        if !self.may_write(&output.path)? {
+            return Ok(false);
+        }
+        match file {
+            Some(file) => self.set(file, output)?,
+            None => self.plan.outputs.push(output),
+        }
+        Ok(true)
+    }
+
+    /// Like [`Self::put`], for the outputs of one item in one file.
+    pub fn put_all(&mut self, file: &SettingsFile<'_>, item: &Meta, outputs: Vec<Output>) -> Result<bool> {
+        let mut all = true;
+        for output in outputs {
+            all &= self.put(file.data, output.carrying(item))?;
+        }
+        Ok(all)
     }
 
     /// Says why an item does not arrive. `obstacle` is the reason where the client itself is the cause.
@@ -98,7 +198,7 @@ impl<'a> Pass<'a> {
             )
         } else {
             delivery.reason = "the client reads no file that could carry it";
-            (obstacle, "leave this client out with `except`")
+            (obstacle, EXCEPT)
         };
         delivery.report(Problem::new(ProblemKind::Unsupported, message).hint(hint));
     }

@@ -1,6 +1,7 @@
 //! MCP servers: which maps get an entry.
 
 use std::collections::{BTreeSet, HashMap};
+use std::slice::from_ref;
 
 use serde_json::{Map, Value};
 use terret_clients::{ConfigFile, McpSlot, OtherKeys, Role};
@@ -24,45 +25,52 @@ pub(crate) struct Draft {
 pub(crate) type Placed = HashMap<String, (Layer, Vec<Draft>)>;
 
 /// One map that one surface reads.
-struct Seat<'a> {
+struct ServerMap<'a> {
     target: usize,
     slot: &'a McpSlot,
     file: &'a ConfigFile,
     path: RelPath,
     /// Whether terret writes to it for this surface's sake.
     primary: bool,
+    writable: bool,
+    /// The user's own entries, by name.
+    users: HashMap<String, Value>,
 }
 
-pub(crate) fn place(pass: &mut Pass<'_>, servers: &[Server]) -> Result<Placed> {
+/// `tracked` is what the tracked pass placed, if this is the personal one.
+pub(crate) fn place(pass: &mut Pass<'_>, tracked: &Placed) -> Result<Placed> {
+    let servers = &pass.items.servers;
     if servers.is_empty() {
         return Ok(Placed::new());
     }
-    let drafts = pass.earlier.iter().flat_map(|earlier| earlier.servers.values()).flat_map(|(_, drafts)| drafts);
+    let drafts = tracked.values().flat_map(|(_, drafts)| drafts);
     let mut written: BTreeSet<RelPath> = drafts.map(|draft| draft.path.clone()).collect();
     // Writing one file can switch another off, so the choice is made again until it holds.
-    let (seats, chosen) = loop {
-        let seats = seats(pass, &written)?;
-        let chosen = servers.iter().map(|server| choose(pass, &seats, server)).collect::<Result<Vec<_>>>()?;
+    let (maps, chosen) = loop {
+        let maps = maps(pass, &written)?;
+        let chosen = servers.iter().map(|server| choose(pass, &maps, server, tracked)).collect::<Vec<_>>();
         let known = written.len();
         let paths = chosen.iter().flat_map(|choice| &choice.taken).map(|(offer, _)| &offer.path);
-        written.extend(paths.filter(|path| seats.iter().any(|seat| seat.slot.unless.contains(path))).cloned());
+        written.extend(paths.filter(|path| maps.iter().any(|map| map.slot.unless.contains(path))).cloned());
         if written.len() == known {
-            break (seats, chosen);
+            break (maps, chosen);
         }
     };
     let mut placed = Placed::new();
     for (server, choice) in servers.iter().zip(chosen) {
-        deliver(pass, &seats, server, &choice)?;
+        deliver(pass, &maps, server, &choice)?;
         let drafts = choice.taken.into_iter().map(|(_, draft)| draft).collect();
         placed.insert(server.meta.id.name.clone(), (server.meta.layer.clone(), drafts));
     }
+    pass.plan.deliveries.sort_by_cached_key(|delivery| delivery.name.clone());
+    pass.pasted_servers();
     Ok(placed)
 }
 
-fn seats<'a>(pass: &Pass<'a>, written: &BTreeSet<RelPath>) -> Result<Vec<Seat<'a>>> {
-    let mut seats = Vec::new();
+fn maps<'a>(pass: &Pass<'a>, written: &BTreeSet<RelPath>) -> Result<Vec<ServerMap<'a>>> {
+    let mut maps = Vec::new();
     for (index, target) in pass.targets.iter().enumerate() {
-        let first = seats.len();
+        let first = maps.len();
         'slots: for slot in target.mcp_slots() {
             let Some(file) = target.client.files.get(&slot.file) else { continue };
             for other in &slot.unless {
@@ -71,62 +79,79 @@ fn seats<'a>(pass: &Pass<'a>, written: &BTreeSet<RelPath>) -> Result<Vec<Seat<'a
                 }
             }
             let primary = slot.role <= Role::Own && (!file.local || pass.ground.is_personal());
-            seats.push(Seat { target: index, slot, file, path: pass.ground.config_path(file)?, primary });
+            let path = pass.ground.config_path(file)?;
+            let (writable, users) =
+                (pass.ground.may_write(&path).unwrap_or(true), users_entries(pass, slot, file, &path));
+            maps.push(ServerMap { target: index, slot, file, path, primary, writable, users });
         }
-        if seats[first..].iter().all(|seat| !seat.primary) {
-            seats[first..].iter_mut().for_each(|seat| seat.primary = seat.slot.role == Role::Borrowed);
+        if maps[first..].iter().all(|map| !map.primary) {
+            maps[first..].iter_mut().for_each(|map| map.primary = map.slot.role == Role::Borrowed);
         }
     }
-    Ok(seats)
+    Ok(maps)
+}
+
+/// A file that does not parse has none. If terret is to write to it, that is reported then.
+fn users_entries(pass: &Pass<'_>, slot: &McpSlot, file: &ConfigFile, path: &RelPath) -> HashMap<String, Value> {
+    match pass.ground.users_value(path, file.format, &slot.key) {
+        Ok(Some(Value::Object(entries))) => {
+            let is_ours = |name: &String| pass.ground.ledger.owns_key(path, &[&slot.key[..], from_ref(name)].concat());
+            entries.into_iter().filter(|(name, _)| !is_ours(name)).collect()
+        }
+        Ok(Some(Value::Array(entries))) => {
+            let named = |entry: Value| Some((entry.get(slot.name_key.as_ref()?)?.as_str()?.to_owned(), entry));
+            entries.into_iter().filter_map(named).collect()
+        }
+        _ => HashMap::new(),
+    }
 }
 
 struct Choice {
     taken: Vec<(Offer, Draft)>,
-    /// For each seat, its entry or why it can have none.
+    /// For each map, its entry or why it can have none.
     wants: Vec<std::result::Result<mcp::Entry, String>>,
 }
 
-fn choose(pass: &Pass<'_>, seats: &[Seat<'_>], server: &Server) -> Result<Choice> {
+fn choose(pass: &Pass<'_>, maps: &[ServerMap<'_>], server: &Server, tracked: &Placed) -> Choice {
     let wanted = pass.wanted(&server.meta);
-    let wants: Vec<_> = seats.iter().map(|seat| mcp::render(server, seat.slot, &pass.targets[seat.target])).collect();
+    let wants: Vec<_> = maps.iter().map(|map| mcp::render(server, map.slot, &pass.targets[map.target])).collect();
     let mut drafts: Vec<(Draft, Origin)> = Vec::new();
-    if let Some((layer, earlier)) = pass.earlier.and_then(|earlier| earlier.servers.get(&server.meta.id.name)) {
+    if let Some((layer, earlier)) = tracked.get(&server.meta.id.name) {
         let origin = if *layer == server.meta.layer { Origin::Fixed } else { Origin::Replaced };
         drafts.extend(earlier.iter().map(|draft| (draft.clone(), origin)));
     }
-    for (seat, want) in seats.iter().zip(&wants).filter(|(seat, _)| seat.primary && wanted[seat.target]) {
+    for (map, want) in maps.iter().zip(&wants).filter(|(map, _)| map.primary && wanted[map.target]) {
         let Ok(want) = want else { continue };
         let draft =
-            (Draft { path: seat.path.clone(), key: seat.slot.key.clone(), value: want.value.clone() }, Origin::New);
-        if !drafts.contains(&draft) && pass.ground.may_write(&seat.path)? {
+            (Draft { path: map.path.clone(), key: map.slot.key.clone(), value: want.value.clone() }, Origin::New);
+        if !drafts.contains(&draft) && map.writable {
             drafts.push(draft);
         }
     }
     let offer = |(draft, origin): &(Draft, Origin)| {
-        let readers =
-            || seats.iter().enumerate().filter(|(_, seat)| seat.path == draft.path && seat.slot.key == draft.key);
-        let client = |seat: &Seat<'_>| &pass.targets[seat.target].client.id;
+        let readers = || maps.iter().enumerate().filter(|(_, map)| map.path == draft.path && map.slot.key == draft.key);
+        let client = |map: &ServerMap<'_>| &pass.targets[map.target].client.id;
         let shared = readers().any(|(_, one)| readers().any(|(_, other)| client(one) != client(other)));
-        let read = |(rank, seat): (usize, &Seat<'_>)| {
-            let mut reading = reading(pass, server, rank, seat, shared);
+        let read = |(rank, map): (usize, &ServerMap<'_>)| {
+            let mut reading = reading(pass, server, rank, map, shared);
             if *origin != Origin::Replaced {
-                compare(&draft.value, &wants[rank], seat.slot, &mut reading);
+                compare(&draft.value, &wants[rank], map.slot, &mut reading);
             }
             // A server that does not work is worse than one that is listed twice.
             reading.weigh(WIDENED);
             reading
         };
-        let common = readers().any(|(_, seat)| seat.slot.role == Role::Common);
+        let common = readers().any(|(_, map)| map.slot.role == Role::Common);
         let cost = FILE + if common { 0 } else { PRIVATE };
         Offer { path: draft.path.clone(), origin: *origin, cost, readings: readers().map(read).collect() }
     };
     let offers: Vec<Offer> = drafts.iter().map(offer).collect();
     let taken = solve(&offers, pass.targets, &wanted).into_iter().map(|at| (offers[at].clone(), drafts[at].0.clone()));
-    Ok(Choice { taken: taken.collect(), wants })
+    Choice { taken: taken.collect(), wants }
 }
 
-fn reading(pass: &Pass<'_>, server: &Server, rank: usize, seat: &Seat<'_>, shared: bool) -> Reading {
-    let (form, reason) = match seat.slot.role {
+fn reading(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>, shared: bool) -> Reading {
+    let (form, reason) = match map.slot.role {
         Role::Borrowed | Role::Common if shared => {
             (Form::Shared, "it reads this file anyway, so no second entry is written")
         }
@@ -134,16 +159,16 @@ fn reading(pass: &Pass<'_>, server: &Server, rank: usize, seat: &Seat<'_>, share
     };
     Reading {
         rank,
-        same_name: seat.slot.same_name,
-        shortfall: if seat.slot.role == Role::Borrowed { BORROWED } else { 0 },
-        awaits: awaits(&pass.targets[seat.target], seat.slot.awaits.as_ref().or(seat.file.awaits.as_ref())),
-        ..Reading::new(seat.target, (Kind::Mcp, server.meta.id.name.clone()), form, reason)
+        same_name: map.slot.same_name,
+        shortfall: if map.slot.role == Role::Borrowed { BORROWED } else { 0 },
+        awaits: awaits(&pass.targets[map.target], map.slot.awaits.as_ref().or(map.file.awaits.as_ref())),
+        ..Reading::new(map.target, (Kind::Mcp, server.meta.id.name.clone()), form, reason)
     }
 }
 
-fn users_copy(pass: &Pass<'_>, server: &Server, rank: usize, seat: &Seat<'_>) -> Offer {
-    let readings = vec![reading(pass, server, rank, seat, false)];
-    Offer { path: seat.path.clone(), origin: Origin::Foreign, cost: 0, readings }
+fn users_copy(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>) -> Offer {
+    let readings = vec![reading(pass, server, rank, map, false)];
+    Offer { path: map.path.clone(), origin: Origin::Foreign, cost: 0, readings }
 }
 
 /// What a surface that wants one entry makes of another.
@@ -177,30 +202,24 @@ fn compare(
     }
 }
 
-fn deliver(pass: &mut Pass<'_>, seats: &[Seat<'_>], server: &Server, choice: &Choice) -> Result<()> {
-    let key = |map: &[String]| [map, std::slice::from_ref(&server.meta.id.name)].concat();
-    let mut foreign = Vec::new();
-    for (rank, seat) in seats.iter().enumerate() {
-        let key = key(&seat.slot.key);
-        match choice.taken.iter().find(|(_, draft)| draft.path == seat.path && draft.key == seat.slot.key) {
+fn deliver(pass: &mut Pass<'_>, maps: &[ServerMap<'_>], server: &Server, choice: &Choice) -> Result<()> {
+    let (name, mut foreign) = (&server.meta.id.name, Vec::new());
+    for (rank, map) in maps.iter().enumerate() {
+        match choice.taken.iter().find(|(_, draft)| draft.path == map.path && draft.key == map.slot.key) {
             Some((offer, draft)) if offer.origin == Origin::New && offer.readings[0].rank == rank => {
-                let (path, format, value) = (seat.path.clone(), seat.file.format, draft.value.clone().into());
-                let output = match seat.slot.listed {
-                    true => Output::element(path, format, draft.key.clone(), value),
-                    false => Output::key(path, format, key, value),
-                };
-                // A client may refuse a list that holds one name twice.
-                if pass.ground.has_namesake(&output, seat.slot.name_key.as_deref().unwrap_or_default())? {
-                    foreign.push(users_copy(pass, server, rank, seat));
+                let (path, format, value) = (map.path.clone(), map.file.format, Value::from(draft.value.clone()));
+                if !map.slot.listed {
+                    let key = [&draft.key[..], from_ref(name)].concat();
+                    pass.set(map.file, Output::key(path, format, key, value).carrying(&server.meta))?;
+                } else if map.users.get(name).is_some_and(|users| *users != value) {
+                    // A client may refuse a list that holds one name twice.
+                    foreign.push(users_copy(pass, server, rank, map));
                 } else {
-                    pass.set(seat.file, output.carrying(&server.meta))?;
+                    pass.set(map.file, Output::element(path, format, draft.key.clone(), value).carrying(&server.meta))?;
                 }
             }
-            // A file that terret does not write to is not its business, even if it does not parse.
-            None if !pass.ground.ledger.owns_key(&seat.path, &key)
-                && pass.ground.users_value(&seat.path, seat.file.format, &key).is_ok_and(|found| found.is_some()) =>
-            {
-                foreign.push(users_copy(pass, server, rank, seat));
+            None if !map.slot.listed && map.users.contains_key(name) => {
+                foreign.push(users_copy(pass, server, rank, map))
             }
             _ => {}
         }
@@ -210,7 +229,7 @@ fn deliver(pass: &mut Pass<'_>, seats: &[Seat<'_>], server: &Server, choice: &Ch
         let Some(mut delivery) = report::delivery(&server.meta.id, &taken, pass.targets, index, wanted) else {
             continue;
         };
-        let mut own = seats.iter().zip(&choice.wants).filter(|(seat, _)| seat.target == index && seat.primary);
+        let mut own = maps.iter().zip(&choice.wants).filter(|(map, _)| map.target == index && map.primary);
         let obstacle = own.clone().find_map(|(_, want)| want.as_ref().err());
         let obstacle = obstacle.map_or("there is no file for MCP servers at this scope", String::as_str);
         pass.explain_absence(&mut delivery, own.any(|(_, want)| want.is_ok()), obstacle);

@@ -1,7 +1,7 @@
 //! The settings of a client that delivery depends on.
 
 use serde_json::Value;
-use terret_clients::{Cap, ConfigFile, Switch, Target};
+use terret_clients::{Cap, Switch, Target};
 use terret_model::{Awaits, Code, Content, Delivery, Output, Place, Problem, ProblemKind, RelPath, Result};
 
 use crate::pass::Pass;
@@ -51,7 +51,7 @@ impl Pass<'_> {
         };
         let output = Output::new(path, content);
         Ok(match () {
-            () if self.earlier.is_some_and(|earlier| earlier.plan.outputs.contains(&output)) => Position::On,
+            () if self.is_tracked(&output) => Position::On,
             // The user's own entry for that item stays the only one.
             () if self.ground.has_namesake(&output, "name")? => Position::On,
             () if self.ground.may_write(&output.path)? => Position::Off(output),
@@ -72,15 +72,6 @@ impl Pass<'_> {
         };
         self.switched.insert(memo, on);
         Ok(on)
-    }
-
-    /// Adds a key or element of a client's shared file.
-    pub fn set(&mut self, file: &ConfigFile, output: Output) -> Result<()> {
-        if self.headed.insert(output.path.clone()) {
-            self.plan.outputs.extend(self.ground.header(file, &output.path)?);
-        }
-        self.plan.outputs.push(output);
-        Ok(())
     }
 
     /// Raises a cap that `size` passes, or else reports it, on the deliveries that `affected` picks.

@@ -6,13 +6,13 @@ use terret_hook::entry::{self, Entry};
 use terret_hook::shell::quote;
 use terret_hook::{Request, direct};
 use terret_model::{Delivery, Form, RelPath, Result};
-use terret_policy::HookItem;
+use terret_source::HookItem;
 
 use crate::packer::{Packer, left_behind};
 
 impl Packer<'_> {
     pub(crate) fn hooks(&mut self) -> Result<()> {
-        for item in &self.input.policy.hooks {
+        for item in &self.input.items.hooks {
             if self.is_for(&item.meta) {
                 let delivery = self.hook(item)?;
                 self.deliveries.push(delivery);
@@ -39,7 +39,7 @@ impl Packer<'_> {
                 return Ok(self.unsupported(id, format!("there is no `{}` event", hook.event)));
             }
             _ => {
-                terret_policy::report_answers(item, dialect, &target, &mut delivery);
+                terret_plan::report_answers(item, dialect, &target, &mut delivery);
                 delivery.notes =
                     Vec::from_iter((!dialect.portable).then(|| "it runs only where terret is on PATH".into()));
                 self.element(item, dialect)
@@ -47,7 +47,10 @@ impl Packer<'_> {
         };
         self.copy_folder(item)?;
         let list = &mut self.json(file)["hooks"][dialect.native_event(&hook.event)];
-        *list = list.as_array().into_iter().flatten().cloned().chain([element]).collect();
+        match list.as_array_mut() {
+            Some(list) => list.push(element),
+            None => *list = vec![element].into(),
+        }
         delivery.paths.push(self.folder.join(&file.path));
         Ok(delivery)
     }
@@ -77,7 +80,7 @@ impl Packer<'_> {
     fn outside_file(&self, item: &HookItem) -> Result<Option<String>> {
         let words = item.hook.command.iter().flat_map(|command| command.words());
         for word in words.filter(|word| !item.own_files.contains(word)) {
-            let in_project = terret_policy::in_project(&word).map(|path| self.input.project.is_file(&path));
+            let in_project = terret_source::in_project(&word).map(|path| self.input.project.is_file(&path));
             if word.contains(crate::PACKS_FOLDER) || in_project.transpose()? == Some(true) {
                 return Ok(Some(word));
             }

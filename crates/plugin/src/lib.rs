@@ -12,7 +12,6 @@ mod servers;
 use terret_clients::Registry;
 use terret_dialects::Vocabulary;
 use terret_model::{Delivery, Document, Kind, Output, RelPath, Result};
-use terret_policy::Policy;
 use terret_source::{Config, Items, LayerRoot};
 use terret_tree::Tree;
 
@@ -29,7 +28,6 @@ pub struct Input<'a> {
     pub config: &'a Config,
     pub registry: &'a Registry,
     pub items: &'a Items,
-    pub policy: &'a Policy,
     pub about: &'a About,
 }
 

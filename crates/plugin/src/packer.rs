@@ -69,12 +69,7 @@ impl<'a> Packer<'a> {
 
     fn report_the_rest(&mut self) {
         let done: HashSet<ItemId> = self.deliveries.iter().map(Delivery::item).collect();
-        let rest = self
-            .input
-            .items
-            .metas()
-            .chain(self.input.policy.metas())
-            .filter(|meta| self.is_for(meta) && !done.contains(&meta.id));
+        let rest = self.input.items.metas().filter(|meta| self.is_for(meta) && !done.contains(&meta.id));
         let reason = |meta: &Meta| format!("this plugin format has no {}s", meta.id.kind.noun());
         let rest: Vec<_> = rest.map(|meta| self.unsupported(&meta.id, reason(meta))).collect();
         self.deliveries.extend(rest);

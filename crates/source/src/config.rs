@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use terret_clients::Registry;
 use terret_dialects::models::TIERS;
-use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, ItemId, LOCAL_DIR, ProblemKind, RelPath, Result, text};
+use terret_model::{
+    CONFIG_FILE, Code, Diagnostic, Format, ItemId, LOCAL_DIR, Layer, ProblemKind, RelPath, Result, layers, text,
+};
 use terret_tree::Tree;
 
-use crate::keys::check_client;
+use crate::loader::check_client;
 use crate::table::{Parsed, Table};
 
 const FORMAT_VERSION: u64 = 1;
@@ -73,6 +75,8 @@ pub struct Config {
     pub repo_roots: Vec<PathBuf>,
     /// At user scope, by client: the folder of each of its accounts.
     pub accounts: BTreeMap<String, Vec<PathBuf>>,
+    /// No key: `eject` sets it, to plan files that work without terret.
+    pub standalone: bool,
 }
 
 impl Config {
@@ -129,8 +133,9 @@ impl Config {
         Ok(())
     }
 
+    /// Whether `disable` names this item of a pack or of the project.
     pub fn disables(&self, item: &ItemId) -> bool {
-        self.disable.iter().any(|pattern| text::wildcard(pattern, &item.to_string()))
+        layers::is_disabled(&self.disable, item, &Layer::Project)
     }
 
     fn read_project(&mut self, table: &Table<'_>, registry: &Registry, more_keys: &[&str]) -> Result<()> {

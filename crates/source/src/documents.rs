@@ -1,5 +1,7 @@
 //! Finds and reads the rules, skills, subagents and commands of a layer.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use terret_apply::Ledger;
 use terret_dialects::frontmatter;
 use terret_model::{
@@ -7,7 +9,7 @@ use terret_model::{
 };
 use terret_tree::{Entry, Node};
 
-use crate::{LayerRoot, Loader};
+use crate::loader::{LayerRoot, Loader};
 
 /// What editors and operating systems leave behind.
 pub fn is_litter(path: &RelPath) -> bool {
@@ -42,6 +44,8 @@ impl Loader<'_> {
             }
         }
         let mut skills = self.skills(root, &root.folder.join("skills"), true);
+        let ledger = if skill_dirs.is_empty() { None } else { self.keep(Ledger::read(root.tree)) }.unwrap_or_default();
+        let mut known: BTreeSet<ItemId> = skills.iter().map(|skill| skill.meta.id.clone()).collect();
         for folder in skill_dirs {
             if self.keep(root.tree.is_folder(folder)) == Some(false) {
                 let warning =
@@ -49,14 +53,14 @@ impl Loader<'_> {
                         .file(folder);
                 self.findings.push(warning.hint("run the installer that fills it, or take it off the list"));
             }
-            let ledger = self.keep(Ledger::read(root.tree)).unwrap_or_default();
-            let is_generated = |skill: &Document| {
+            let mut new = self.skills(root, folder, false);
+            new.retain(|skill| {
                 let file = skill.location.as_ref().unwrap_or(&skill.meta.path);
-                ledger.owns_file(file) || ledger.owns_file(&skill.meta.path.folder())
-            };
-            let is_new =
-                |skill: &Document| !is_generated(skill) && skills.iter().all(|own| own.meta.id != skill.meta.id);
-            let new: Vec<_> = self.skills(root, folder, false).into_iter().filter(is_new).collect();
+                !ledger.owns_file(file)
+                    && !ledger.owns_file(&skill.meta.path.folder())
+                    && !known.contains(&skill.meta.id)
+            });
+            known.extend(new.iter().map(|skill| skill.meta.id.clone()));
             skills.extend(new);
         }
         documents.extend(skills);
@@ -78,22 +82,17 @@ impl Loader<'_> {
         found.into_iter().filter(|(_, entry)| *entry == Entry::File).map(|(path, _)| path).collect()
     }
 
-    fn skip(&mut self, path: &RelPath, reason: &str, hint: &str) {
-        self.findings
-            .push(Diagnostic::warning(Code::Skipped, format!("skipped, since {reason}")).file(path).hint(hint));
-    }
-
     /// A skill is the outermost folder that has a `SKILL.md`; folders above it only group skills.
     fn skills(&mut self, root: &LayerRoot<'_>, folder: &RelPath, report_strays: bool) -> Vec<Document> {
         let files = self.files(root, folder);
-        let homes: std::collections::BTreeSet<RelPath> = files
+        let homes: BTreeSet<RelPath> = files
             .iter()
             .filter(|path| path.name() == SKILL_FILE)
             .map(RelPath::folder)
             // An entry of `skill_dirs` may be one skill.
             .filter(|home| home != folder || !report_strays)
             .collect();
-        let mut members = std::collections::BTreeMap::<RelPath, Vec<RelPath>>::new();
+        let mut members = BTreeMap::<RelPath, Vec<RelPath>>::new();
         for path in files {
             match path.ancestors().filter(|above| homes.contains(above)).last() {
                 Some(home) => members.entry(home).or_default().push(path),

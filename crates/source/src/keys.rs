@@ -1,22 +1,15 @@
 //! Checks a document's keys and body, and takes out the keys that only steer terret.
 
 use serde_json::Value;
-use terret_clients::Registry;
 use terret_dialects::models::EFFORTS;
 use terret_dialects::{body, frontmatter, known_keys, plain_name};
-use terret_model::{Code, Diagnostic, Document, Failure, Field, Kind, RelPath, Result, Trigger, text};
+use terret_model::{Code, Diagnostic, Document, Field, Kind, RelPath, Result, Trigger, text};
 
-use crate::Loader;
+use crate::loader::{Loader, check_client};
 
 const FLAGS: [&str; 6] =
     ["alwaysApply", "on_demand", "critical", "readonly", "strict_tools", "disable-model-invocation"];
 const LISTS: [&str; 6] = ["globs", "paths", "tools", "disallowedTools", "clients", "except"];
-
-/// Fails, at that line, unless `id` is a client or a surface.
-pub(crate) fn check_client(registry: &Registry, id: &str, file: &RelPath, line: impl Fn() -> usize) -> Result<()> {
-    let place = |found: Diagnostic| if found.file.is_none() { found.at(file, line()) } else { found };
-    registry.check(id).map_err(|failure| Failure(failure.0.into_iter().map(place).collect()))
-}
 
 impl Loader<'_> {
     pub(crate) fn check_keys(&mut self, document: &mut Document) -> Result<()> {

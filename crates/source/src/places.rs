@@ -9,17 +9,15 @@ use std::path::{Path, PathBuf};
 use terret_dialects::body;
 use terret_model::{Code, Diagnostic, Document, Layer, Severity};
 
-use crate::{Config, Items, Source};
+use crate::config::Config;
+use crate::items::{Items, Source};
 
 /// How many folders below a search root a clone may lie.
 const SEARCH_DEPTH: usize = 4;
 
 pub(crate) fn fill(source: &mut Source, config: &Config, findings: &mut Vec<Diagnostic>) {
     let mut personal = Items::default();
-    let moved = source
-        .shared
-        .documents
-        .extract_if(.., |document| !config.disables(&document.meta.id) && fill_one(document, config, findings));
+    let moved = source.shared.documents.extract_if(.., |document| fill_one(document, config, findings));
     personal.documents.extend(moved);
     for document in &mut source.personal.documents {
         fill_one(document, config, findings);

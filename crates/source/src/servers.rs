@@ -1,10 +1,12 @@
 //! A layer's `mcp.json`.
 
 use serde_json::Value;
+use terret_model::layers::SERVERS_FILE;
 use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, text};
 
+use crate::loader::{LayerRoot, Loader};
+use crate::secrets;
 use crate::table::{Parsed, Table};
-use crate::{LayerRoot, Loader, secrets};
 
 const KEYS: [&str; 8] = ["type", "command", "args", "env", "url", "headers", "clients", "except"];
 const TRANSPORTS: [(&str, Transport); 4] = [
@@ -16,7 +18,7 @@ const TRANSPORTS: [(&str, Transport); 4] = [
 
 impl Loader<'_> {
     pub(crate) fn servers(&mut self, root: &LayerRoot<'_>) -> Vec<Server> {
-        let Some(parsed) = self.keep(Parsed::read(root.tree, root.folder.join("mcp.json"), Format::Jsonc)).flatten()
+        let Some(parsed) = self.keep(Parsed::read(root.tree, root.folder.join(SERVERS_FILE), Format::Jsonc)).flatten()
         else {
             return Vec::new();
         };

@@ -3,6 +3,8 @@
 use serde_json::{Map, Value};
 use terret_model::{Code, Diagnostic, Format, RelPath, Result, text};
 
+use crate::loader::check_client;
+
 /// A parsed file.
 pub struct Parsed {
     pub file: RelPath,
@@ -23,6 +25,11 @@ impl Parsed {
     /// A value that is in no file yet.
     pub(crate) fn of(file: RelPath, value: Value) -> Self {
         Self { file, format: Format::Json, text: String::new(), value, places: Default::default() }
+    }
+
+    pub(crate) fn line_of(&self, key: &[&str]) -> Option<usize> {
+        let open = || terret_edit::Document::open(&self.file, self.format, &self.text).ok();
+        self.places.get_or_init(open).as_ref()?.line_of(key)
     }
 
     pub fn root(&self) -> Result<Table<'_>> {
@@ -49,10 +56,8 @@ impl<'a> Table<'a> {
 
     /// The line of a key, or of this table if the key is absent.
     pub fn line(&self, key: &str) -> usize {
-        let Parsed { file, format, text, places, .. } = self.parsed;
-        let places = places.get_or_init(|| terret_edit::Document::open(file, *format, text).ok());
-        let line_of = |path: &[&str]| places.as_ref()?.line_of(path);
-        line_of(&[&self.path[..], &[key]].concat()).or_else(|| line_of(&self.path)).unwrap_or(1)
+        let own = self.parsed.line_of(&[&self.path[..], &[key]].concat());
+        own.or_else(|| self.parsed.line_of(&self.path)).unwrap_or(1)
     }
 
     /// The line of one word in a key's value, which may span lines.
@@ -106,8 +111,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn table(&self, key: &str) -> Result<Option<Self>> {
-        let path =
-            self.path.iter().copied().chain(self.map.keys().find(|own| *own == key).map(String::as_str)).collect();
+        let path = self.path.iter().copied().chain(self.map.get_key_value(key).map(|(key, _)| key.as_str())).collect();
         Ok(self.typed(key, "a table of keys", Value::as_object)?.map(|map| Self { parsed: self.parsed, path, map }))
     }
 
@@ -125,7 +129,7 @@ impl<'a> Table<'a> {
     pub fn clients(&self, key: &str, registry: &terret_clients::Registry) -> Result<Option<Vec<String>>> {
         let ids = self.strings(key)?;
         for id in ids.iter().flatten() {
-            crate::keys::check_client(registry, id, self.file(), || self.line_of_word(key, id))?;
+            check_client(registry, id, self.file(), || self.line_of_word(key, id))?;
         }
         Ok(ids)
     }

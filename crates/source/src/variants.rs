@@ -1,31 +1,37 @@
 //! `NAME@LABEL`: an item that takes the place of `NAME` for the clients that its `clients` key names.
 
-use terret_model::{Audience, Code, Document, Severity};
+use std::collections::HashMap;
 
-use crate::Loader;
+use terret_model::{Audience, Code, Document, Kind, Meta, Severity};
+
+use crate::loader::Loader;
 
 impl Loader<'_> {
     /// Takes each variant's clients out of its item's audience.
     pub(crate) fn settle_variants(&mut self, documents: &mut [Document]) {
-        let variants: Vec<usize> = (0..documents.len()).filter(|at| documents[*at].is_variant()).collect();
-        for at in variants {
-            let (meta, name) = (documents[at].meta.clone(), documents[at].flat_name().to_lowercase());
-            let ids = meta.audience.only.as_deref().unwrap_or_default();
-            let overlaps =
-                |other: &String| ids.iter().any(|id| Audience::covers(id, other) || Audience::covers(other, id));
-            for (index, other) in documents.iter_mut().enumerate() {
-                if other.kind() != meta.id.kind || other.flat_name().to_lowercase() != name {
-                    continue;
-                }
-                if !other.is_variant() {
-                    other.meta.audience.except.extend_from_slice(ids);
-                } else if let Some(id) = other.meta.audience.only.iter().flatten().find(|id| index < at && overlaps(id))
-                {
-                    let message = format!("`{id}` would get both this variant and {}", other.meta.path);
-                    let error = meta.diagnostic(Severity::Error, Code::DuplicateName, message);
+        let mut variants: HashMap<(Kind, String), Vec<Meta>> = HashMap::new();
+        for variant in documents.iter().filter(|document| document.is_variant()) {
+            let others = variants.entry((variant.kind(), variant.flat_name().to_lowercase())).or_default();
+            let overlaps = |other: &&String| {
+                clients(&variant.meta).iter().any(|id| Audience::covers(id, other) || Audience::covers(other, id))
+            };
+            for other in others.iter() {
+                if let Some(id) = clients(other).iter().find(overlaps) {
+                    let message = format!("`{id}` would get both this variant and {}", other.path);
+                    let error = variant.meta.diagnostic(Severity::Error, Code::DuplicateName, message);
                     self.findings.push(error.hint("name each client in one variant only"));
                 }
             }
+            others.push(variant.meta.clone());
+        }
+        for item in documents.iter_mut().filter(|document| !document.is_variant()) {
+            for variant in variants.get(&(item.kind(), item.flat_name().to_lowercase())).into_iter().flatten() {
+                item.meta.audience.except.extend_from_slice(clients(variant));
+            }
         }
     }
+}
+
+fn clients(variant: &Meta) -> &[String] {
+    variant.audience.only.as_deref().unwrap_or_default()
 }

@@ -7,7 +7,6 @@ use terret_clients::{Registry, Target};
 use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
 use terret_packs::Packs;
 use terret_plan::{Places, Plan};
-use terret_policy::Policy;
 use terret_source::{Config, GitMode, Source};
 use terret_tree::Tree;
 
@@ -31,7 +30,6 @@ pub struct Sources {
     pub config: Config,
     pub packs: Packs,
     pub source: Source,
-    pub policy: Policy,
 }
 
 /// A project with its plan.
@@ -41,7 +39,6 @@ pub struct Project {
     pub config: Config,
     pub packs: Packs,
     pub source: Source,
-    pub policy: Policy,
     pub ledger: Ledger,
     /// The surfaces that this run is about: the team's, then this checkout's own.
     pub targets: Vec<Target>,
@@ -60,11 +57,9 @@ impl Sources {
         let layers = bound.layers(&packs);
         let load = || terret_source::load(&tree, &config, &registry, &layers);
         let mut source = meanwhile::parsing(&registry, &config.clients, load)?;
-        let mut policy = Policy::load(&tree, &config, &registry, &layers)?;
-        policy.narrow(|meta| bound.narrow(meta));
         bound.apply_to(&mut source);
-        crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas().chain(policy.metas()));
-        Ok(Self { tree, registry, config, packs, source, policy })
+        crate::packs::forget_unwanted(&mut packs, &config, source.shared.metas());
+        Ok(Self { tree, registry, config, packs, source })
     }
 }
 
@@ -87,7 +82,7 @@ impl Project {
 
     /// The plan for one account of each client, without a look at any other scope.
     pub fn plan_once(context: &Context, sources: Sources, selection: &Selection) -> Result<Self> {
-        let Sources { tree, registry, config, packs, source, policy } = sources;
+        let Sources { tree, registry, config, packs, source } = sources;
         let ledger = context.ledger(&tree)?;
         let team = registry.targets(&config.clients)?;
         let mut personal = registry.targets(&config.personal_clients)?;
@@ -100,7 +95,7 @@ impl Project {
             targets: &team,
             personal_targets: &personal,
         };
-        let mut plan = policy.plan(input)?;
+        let mut plan = terret_plan::plan(input)?;
         crate::homes::Homes::new(&registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
         let targets = selection.narrow(&registry, [team, personal].concat())?;
         crate::packs::add_to_plan(&packs, &targets, &mut plan);
@@ -111,7 +106,6 @@ impl Project {
             config,
             packs,
             source,
-            policy,
             ledger,
             targets,
             plan,

@@ -95,7 +95,7 @@ impl Sight {
     /// The file and line where an item of the source is written.
     pub fn source_of(&self, item: &ItemId) -> Option<(RelPath, usize)> {
         let managed = self.managed.as_ref()?;
-        let meta = managed.items.metas().chain(managed.project.policy.metas()).find(|meta| meta.id == *item);
+        let meta = managed.items.metas().find(|meta| meta.id == *item);
         let folder = RelPath::of(if self.tree.is_home() { terret_model::SOURCE_DIR } else { "" });
         let own = (item.kind == Kind::Instructions).then(|| (folder.join(&item.name), 1));
         meta.map(|meta| (meta.path.clone(), meta.line)).or(own)

@@ -12,7 +12,8 @@ use crate::prose;
 const STYLE: BlockStyle = BlockStyle::Markdown;
 
 impl Adopter<'_> {
-    pub(super) fn block(&mut self, entry: &Entry) -> Result<()> {
+    /// False if the block, or the part of it that was edited, is of another kind.
+    pub(super) fn instructions_block(&mut self, entry: &Entry) -> Result<bool> {
         let path = &entry.path;
         let is_instructions = self
             .project
@@ -22,7 +23,7 @@ impl Adopter<'_> {
             .any(|slot| slot.path.name() == path.name());
         if !is_instructions && self.tree.resolve(&RelPath::of(terret_model::INSTRUCTIONS_FILE))?.as_ref() != Some(path)
         {
-            return Ok(());
+            return Ok(false);
         }
         let inner = |file: &File| {
             Ok::<_, terret_model::Failure>(
@@ -46,7 +47,7 @@ impl Adopter<'_> {
             let after = new.iter().find(|(other, _)| other == source).map(|(_, text)| text.as_str());
             if after != Some(before) {
                 // What is no rule's or folder's belongs to another kind, such as review guidance.
-                let Some((id, file)) = self.source_of(entry, source)? else { return Ok(()) };
+                let Some((id, file)) = self.source_of(entry, source)? else { return Ok(false) };
                 changes.push((id, file, before, after));
             }
         }
@@ -72,7 +73,7 @@ impl Adopter<'_> {
             self.took(&ItemId::new(Kind::Instructions, path.as_str()), path, path);
         }
         self.ledger.claim_block(path, STYLE, &found);
-        Ok(())
+        Ok(true)
     }
 
     /// The item and file that a rule's comment names.
@@ -80,7 +81,7 @@ impl Adopter<'_> {
         let named = |meta: &&terret_model::Meta| {
             meta.id.kind == Kind::Rule && terret_dialects::Credit::new(&meta.path).source == source
         };
-        if let Some(meta) = self.project.items.metas().find(named) {
+        if let Some(meta) = self.items.metas().find(named) {
             return self.check_editable(entry, meta).map(|()| Some((meta.id.clone(), meta.path.clone())));
         }
         let file = RelPath::new(source).ok().filter(|file| file.name() == terret_model::INSTRUCTIONS_FILE);

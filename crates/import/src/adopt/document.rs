@@ -47,7 +47,7 @@ impl<'a> Adopter<'a> {
         let (Some(seat), Some(id), Some(found)) = (self.seat(path), &entry.item, self.tree.read(path)?) else {
             return Ok(());
         };
-        let document = self.project.items.documents.iter().find(|document| document.meta.id == *id);
+        let document = self.documents.get(id).copied();
         let inside = path
             .below(&seat.folder)
             .and_then(|below| Some(below.split_once('/')?.1))
@@ -100,7 +100,7 @@ impl<'a> Adopter<'a> {
         };
         let ignored = Ignored::default();
         for entry in self.ledger.entries().filter(is_skill).cloned().collect::<Vec<_>>() {
-            let skill = self.project.items.documents.iter().find(|skill| Some(&skill.meta.id) == entry.item.as_ref());
+            let skill = entry.item.as_ref().and_then(|id| self.documents.get(id).copied());
             let Some(skill) = skill.filter(|skill| self.check_editable(&entry, &skill.meta).is_ok()) else { continue };
             let home = entry.path.folder();
             for path in walk(self.tree, &home).files {

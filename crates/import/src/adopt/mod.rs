@@ -7,23 +7,26 @@ mod block;
 mod document;
 mod merge;
 mod server;
+mod settings;
+
+use std::collections::HashMap;
 
 use terret_apply::{Entry, Ledger, Thing};
 use terret_clients::{Registry, Target};
 use terret_dialects::Vocabulary;
 use terret_model::{
-    BlockStyle, Code, Content, Diagnostic, Failure, File, ItemId, Kind, Layer, Meta, Output, Place, RelPath, Result,
+    BlockStyle, Code, Content, Diagnostic, Document, Failure, File, ItemId, Kind, Meta, Output, Place, RelPath, Result,
 };
-use terret_source::Items;
+use terret_source::{Items, Source};
 use terret_tree::Tree;
 
-use crate::Item;
+use crate::report::Item;
 
 /// What `adopt` needs to know of a project.
 pub struct Adoption<'a> {
     pub registry: &'a Registry,
     pub targets: &'a [Target],
-    pub items: &'a Items,
+    pub source: &'a Source,
     /// What the source wants now.
     pub outputs: &'a [Output],
     /// Picks the generated files whose edits are to be taken.
@@ -34,56 +37,82 @@ pub struct Adoption<'a> {
 
 struct Adopter<'a> {
     project: &'a Adoption<'a>,
+    /// Every item that this checkout gets.
+    items: &'a Items,
+    documents: HashMap<&'a ItemId, &'a Document>,
+    /// What the source wants now, by path.
+    outputs: HashMap<&'a RelPath, Vec<&'a Output>>,
     tree: &'a mut Tree,
     ledger: &'a mut Ledger,
     vocabulary: Vocabulary,
     taken: Vec<Item>,
 }
 
-/// Stages the edits of rules, skills, subagents, commands and servers in the source, and claims them in the ledger,
-/// which the caller stages. It fails with every edit that cannot be merged.
+/// Stages the edits in the source, and claims them in the ledger, which the caller stages. It fails with every edit
+/// that cannot be merged. One that has no place in the source stays a conflict.
 pub fn adopt(tree: &mut Tree, ledger: &mut Ledger, project: &Adoption<'_>) -> Result<Vec<Item>> {
     let edited: Vec<Entry> =
         ledger.edited(tree)?.into_iter().filter(|entry| (project.chosen)(&entry.path)).cloned().collect();
-    let servers = project.items.servers.iter().map(|server| server.meta.id.name.clone()).collect();
-    let mut adopter = Adopter {
-        project,
-        tree,
-        ledger,
-        vocabulary: Vocabulary { servers, ..Vocabulary::default() },
-        taken: Vec::new(),
-    };
+    let items = &project.source.all();
+    let documents = items.documents.iter().map(|document| (&document.meta.id, document)).collect();
+    let mut outputs: HashMap<_, Vec<_>> = HashMap::new();
+    project.outputs.iter().for_each(|output| outputs.entry(&output.path).or_default().push(output));
+    let servers = items.servers.iter().map(|server| server.meta.id.name.clone()).collect();
+    let vocabulary = Vocabulary { servers, ..Vocabulary::default() };
+    let mut adopter = Adopter { project, items, documents, outputs, tree, ledger, vocabulary, taken: Vec::new() };
     let mut faults = Vec::new();
     for entry in &edited {
-        let done = match (&entry.thing, entry.item.as_ref().map(|item| item.kind)) {
-            (Thing::Block(BlockStyle::Markdown), _) => adopter.block(entry),
-            (Thing::Key(key), Some(Kind::Mcp)) => adopter.server(entry, key),
-            (Thing::File, Some(Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command)) => {
-                adopter.file(entry)
-            }
-            _ => Ok(()),
-        };
-        faults.extend(done.err().into_iter().flat_map(|failure| failure.0));
+        faults.extend(adopter.edit(entry).err().into_iter().flat_map(|failure| failure.0));
     }
     adopter.new_skill_files()?;
-    if faults.is_empty() { Ok(adopter.taken) } else { Err(Failure(faults)) }
+    adopter.hook_entries()?;
+    if faults.is_empty() { Ok(Item::merged(adopter.taken)) } else { Err(Failure(faults)) }
 }
 
-impl Adopter<'_> {
+impl<'a> Adopter<'a> {
+    fn edit(&mut self, entry: &Entry) -> Result<()> {
+        match entry.thing {
+            Thing::Block(BlockStyle::Hash) => return self.ignore_block(entry),
+            Thing::Block(BlockStyle::Markdown) if self.instructions_block(entry)? => return Ok(()),
+            Thing::Block(BlockStyle::Markdown) => return self.reviews_block(entry),
+            _ => {}
+        }
+        let Some(item) = &entry.item else { return Ok(()) };
+        match (item.kind, &entry.thing) {
+            (Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command, Thing::File) => {
+                self.file(entry)
+            }
+            (Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command, _) => Ok(()),
+            (Kind::Mcp, _) => self.server(entry),
+            (Kind::Permission | Kind::Setting | Kind::Environment, _) => self.setting(entry),
+            // These are edited as blocks or as elements of a list.
+            (Kind::Hook | Kind::Ignore | Kind::Review, _) => Ok(()),
+        }
+    }
+
+    /// What the source now wants in the entry's place.
+    fn output_for(&self, entry: &Entry) -> Option<&'a Output> {
+        let is_it = |output: &&Output| match (&output.content, &entry.thing) {
+            (Content::Key { key, .. }, Thing::Key(own)) => key == own,
+            (Content::Block { .. }, Thing::Block(_)) | (Content::File(_), Thing::File) => true,
+            _ => false,
+        };
+        self.outputs.get(&entry.path)?.iter().copied().find(is_it)
+    }
+
     /// A file that holds the entry as the source wants it now.
     fn wanted(&self, entry: &Entry) -> Option<File> {
-        let as_file = |output: &Output| match (&output.content, &entry.thing) {
-            (Content::File(file), Thing::File) => Some(file.clone()),
-            (Content::Block { style, text }, Thing::Block(_)) => {
+        match &self.output_for(entry)?.content {
+            Content::File(file) => Some(file.clone()),
+            Content::Block { style, text } => {
                 terret_edit::block::write(&entry.path, *style, "", text).ok().map(File::text)
             }
-            (Content::Key { format, key, value, .. }, Thing::Key(own)) if key == own => {
+            Content::Key { format, key, value, .. } => {
                 let mut document = terret_edit::Document::open(&entry.path, *format, "").ok()?;
                 document.set(key, value, Place::Last).ok().map(|()| File::text(document.text()))
             }
             _ => None,
-        };
-        self.project.outputs.iter().filter(|output| output.path == entry.path).find_map(as_file)
+        }
     }
 
     /// A file that holds the entry as terret wrote it: from the source, this machine's history, or git's.
@@ -109,7 +138,7 @@ impl Adopter<'_> {
 
     /// Fails unless the item is the project's to change.
     fn check_editable(&self, entry: &Entry, meta: &Meta) -> Result<()> {
-        let (Layer::Pack(pack) | Layer::Bound(pack)) = &meta.layer else { return Ok(()) };
+        let Some(pack) = meta.layer.pack() else { return Ok(()) };
         let error = Diagnostic::error(
             Code::Conflict,
             format!("this comes from the pack `{pack}`, which cannot be edited here"),
@@ -124,7 +153,7 @@ impl Adopter<'_> {
     }
 
     fn took(&mut self, id: &ItemId, source: &RelPath, from: &RelPath) {
-        Item::add(&mut self.taken, id, source, from);
+        self.taken.push(Item::new(id, source, from));
     }
 }
 

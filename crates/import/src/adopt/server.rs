@@ -13,7 +13,8 @@ use super::{Adopter, clash, refusal};
 use crate::servers::{SERVERS_KEY, is_launcher, update};
 
 impl Adopter<'_> {
-    pub(super) fn server(&mut self, entry: &Entry, key: &[String]) -> Result<()> {
+    pub(super) fn server(&mut self, entry: &Entry) -> Result<()> {
+        let Some(key) = entry.thing.key() else { return Ok(()) };
         let (path, format) = (&entry.path, entry.format.unwrap_or(Format::Jsonc));
         let slots = self.project.targets.iter().flat_map(|target| target.mcp_slots().map(move |slot| (target, slot)));
         let is_here = |file: &terret_clients::ConfigFile| {
@@ -25,7 +26,7 @@ impl Adopter<'_> {
         let seat = slots
             .filter(|(target, slot)| target.client.files.get(&slot.file).is_some_and(is_here))
             .min_by_key(|(_, slot)| slot.role > Role::Own);
-        let server = self.project.items.servers.iter().find(|server| Some(&server.meta.id) == entry.item.as_ref());
+        let server = self.items.servers.iter().find(|server| Some(&server.meta.id) == entry.item.as_ref());
         let Some(((target, slot), server)) = seat.zip(server) else { return Ok(()) };
         self.check_editable(entry, &server.meta)?;
         let (name, source) = (&server.meta.id.name, &server.meta.path);

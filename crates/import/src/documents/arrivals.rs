@@ -7,7 +7,7 @@ use terret_clients::{Measure, Role, Target};
 use terret_dialects::parse::Page;
 use terret_dialects::{MANUAL, frontmatter};
 use terret_model::{Code, Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
-use terret_source::Config;
+use terret_source::{Config, Items};
 use terret_tree::Entry;
 
 use super::{Seat, Version};
@@ -78,10 +78,12 @@ impl Import<'_> {
             let mut tree = self.tree.clone();
             self.report.unreadable.iter().try_for_each(|path| tree.stage_removal(path))?;
             let config = Config::read(&tree, self.registry, None)?;
-            let (source, targets) =
+            let (mut source, targets) =
                 (terret_source::load(&tree, &config, self.registry, &[])?, self.registry.targets(&config.clients)?);
+            source.shared =
+                Items { documents: source.shared.documents, servers: source.shared.servers, ..Items::default() };
             let (tree, ledger, config, source) = (&tree, &self.ledger, &config, &source);
-            terret_policy::Policy::default().plan(terret_plan::Input {
+            terret_plan::plan(terret_plan::Input {
                 tree,
                 ledger,
                 config,

@@ -3,13 +3,15 @@
 mod launcher;
 mod remains;
 
+use std::collections::HashMap;
+
 use terret_apply::{Ledger, Thing};
 use terret_clients::{Registry, Target};
 use terret_dialects::Credit;
 use terret_edit::block;
-use terret_model::{BlockStyle, Code, Delivery, Diagnostic, Format, Kind, Meta, RelPath, Result, SOURCE_DIR, Server};
-use terret_plan::RULE_MARK;
-use terret_policy::HookItem;
+use terret_model::{BlockStyle, Code, Delivery, Diagnostic, Format, Kind, Meta, RelPath, Result, SOURCE_DIR};
+use terret_plan::{RULE_MARK, ejected_folder};
+use terret_source::Source;
 use terret_tree::{Entry, Node, Tree};
 
 use self::launcher::launch_directly;
@@ -22,19 +24,18 @@ use crate::walk::walk;
 pub struct Ejection<'a> {
     pub registry: &'a Registry,
     pub targets: &'a [Target],
-    pub items: Vec<&'a Meta>,
-    pub documents: &'a [terret_model::Document],
-    pub servers: &'a [Server],
-    pub hooks: &'a [HookItem],
+    pub source: &'a Source,
     pub deliveries: &'a [Delivery],
 }
 
 /// Stages it all, and says what is different without terret.
 pub fn eject(tree: &mut Tree, project: &Ejection<'_>) -> Result<Vec<Diagnostic>> {
     let (ledger, mut notes) = (Ledger::read(tree)?, Vec::new());
-    for hook in project.hooks.iter().filter(|hook| !project.readers(&hook.meta).is_empty()) {
-        move_hook(tree, hook)?;
+    let Source { shared, personal, .. } = project.source;
+    for hook in shared.hooks.iter().chain(&personal.hooks).filter(|hook| !project.readers(&hook.meta).is_empty()) {
+        move_hook(tree, &hook.meta)?;
     }
+    let servers: HashMap<_, _> = shared.servers.iter().chain(&personal.servers).map(|it| (&it.meta.id, it)).collect();
     for entry in ledger.entries().filter(|entry| !entry.path.is_within(SOURCE_DIR)) {
         let path = &entry.path;
         match &entry.thing {
@@ -47,7 +48,7 @@ pub fn eject(tree: &mut Tree, project: &Ejection<'_>) -> Result<Vec<Diagnostic>>
             }
             Thing::Block(style) => dissolve(tree, path, *style)?,
             Thing::Key(key) if entry.item.as_ref().is_some_and(|item| item.kind == Kind::Mcp) => {
-                let server = project.servers.iter().find(|server| Some(&server.meta.id) == entry.item.as_ref());
+                let server = entry.item.as_ref().and_then(|id| servers.get(id).copied());
                 notes.extend(launch_directly(tree, path, entry.format.unwrap_or(Format::Jsonc), key, server)?);
             }
             _ => {}
@@ -63,8 +64,8 @@ pub fn eject(tree: &mut Tree, project: &Ejection<'_>) -> Result<Vec<Diagnostic>>
 }
 
 /// Copies a hook's folder to where its entries now look. Its `hook.toml` goes along, for an import to find.
-fn move_hook(tree: &mut Tree, hook: &HookItem) -> Result<()> {
-    let (from, to) = (hook.meta.path.folder(), hook.ejected_folder());
+fn move_hook(tree: &mut Tree, hook: &Meta) -> Result<()> {
+    let (from, to) = (hook.path.folder(), ejected_folder(hook));
     for (path, _) in tree.walk(&from)? {
         let copy = tree.resolve_for_writing(&to.join(path.below(&from).unwrap_or_default()))?;
         match (tree.read(&path)?, tree.read(&copy)?) {
@@ -72,7 +73,7 @@ fn move_hook(tree: &mut Tree, hook: &HookItem) -> Result<()> {
             (file, there) if file.is_none() || file == there => {}
             _ => {
                 let error =
-                    Diagnostic::error(Code::Conflict, format!("this is in the way of the files of {}", hook.meta.id));
+                    Diagnostic::error(Code::Conflict, format!("this is in the way of the files of {}", hook.id));
                 return Err(error.file(&copy).hint("move it away").into());
             }
         }

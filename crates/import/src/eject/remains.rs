@@ -29,8 +29,8 @@ impl Ejection<'_> {
     /// Whether the item reaches no client, or has a `terret:only` section or `x-ID` keys for one that it does not reach.
     fn has_unread_part(&self, meta: &Meta) -> bool {
         let readers = self.readers(meta);
-        let document = self.documents.iter().find(|document| document.meta == *meta);
-        let server = self.servers.iter().find(|server| server.meta == *meta);
+        let document = self.source.shared.documents.iter().find(|document| document.meta == *meta);
+        let server = self.source.shared.servers.iter().find(|server| server.meta == *meta);
         let sections = document.and_then(|document| body::sections(&document.body).ok()).unwrap_or_default();
         let mut named = (document.iter().flat_map(|document| &document.native).map(|(id, _)| id))
             .chain(server.iter().flat_map(|server| &server.native).map(|(id, _)| id));
@@ -72,13 +72,15 @@ pub(super) fn remove_source(
     notes: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     let mut kept: Vec<(RelPath, &str)> = Vec::new();
-    for meta in project.items.iter().filter(|meta| meta.layer == Layer::Project && meta.path.is_within(SOURCE_DIR)) {
+    for meta in
+        project.source.shared.metas().filter(|meta| meta.layer == Layer::Project && meta.path.is_within(SOURCE_DIR))
+    {
         if project.has_unread_part(meta) {
             let is_in_folder = meta.path.name() == SKILL_FILE || meta.id.kind == Kind::Hook;
             kept.push((if is_in_folder { meta.path.folder() } else { meta.path.clone() }, INCOMPLETE));
         }
     }
-    if project.items.iter().any(|meta| meta.is_personal())
+    if project.source.personal.metas().chain(project.source.shared.metas()).any(Meta::is_personal)
         || ledger.entries().any(|entry| entry.sharing == Sharing::Personal && !entry.thing.is_container())
     {
         kept.push((RelPath::of(LOCAL_DIR), "it keeps your personal files out of git"));
@@ -106,14 +108,14 @@ pub(super) fn remove_source(
         let own = ["terret.toml", "packs.lock", "packs", "local", "mcp.json"]
             .iter()
             .any(|name| path.is_within(home.join(name)));
-        let is_item = |meta: &&Meta| {
+        let is_item = |meta: &Meta| {
             meta.path == *path
                 || (matches!(meta.id.kind, Kind::Skill | Kind::Hook) && path.is_within(meta.path.folder()))
         };
         own || path.as_str() == LEDGER_FILE
             || !ledger.at(path).is_empty()
             || terret_source::is_litter(path)
-            || project.items.iter().any(is_item)
+            || project.source.shared.metas().chain(project.source.personal.metas()).any(is_item)
     };
     let unknown = walk(tree, &home).files.into_iter().filter(|path| !is_known(path));
     kept.extend(unknown.map(|path| (path, "it is your own, and no client has a copy")));

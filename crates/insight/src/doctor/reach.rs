@@ -116,7 +116,7 @@ impl Examination<'_> {
     /// Skills in a folder that no client reads, such as another tool's source.
     fn check_stray_skills(&mut self) {
         let seen = self.survey.documents.iter().filter(|seen| seen.item.kind == Kind::Skill).map(|seen| &seen.item);
-        let source = self.patient.source.iter().flat_map(|(items, _)| items.metas()).map(|meta| &meta.id);
+        let source = self.patient.source.iter().flat_map(|(items, _)| &items.documents).map(|it| &it.meta.id);
         let known: BTreeSet<&str> = seen.chain(source).map(|item| item.name.as_str()).collect();
         let mut strays = BTreeMap::<&str, usize>::new();
         for path in self.survey.skills.iter().filter(|path| path.name() == SKILL_FILE) {

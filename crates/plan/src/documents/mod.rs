@@ -151,9 +151,7 @@ impl Placer<'_, '_> {
         for (target, delivery) in deliveries.iter_mut().filter(|(target, _)| job.wanted[*target]) {
             self.follow_up(job, &taken, *target, delivery)?;
         }
-        if !self.pass.is_last {
-            self.placed.insert(key, (meta.layer.clone(), drafts.into_iter().map(|(draft, _)| draft).collect()));
-        }
+        self.placed.insert(key, (meta.layer.clone(), drafts.into_iter().map(|(draft, _)| draft).collect()));
         Ok(deliveries.into_iter().map(|(_, delivery)| delivery).collect())
     }
 

@@ -25,7 +25,7 @@ pub fn check(pass: &mut Pass<'_>, target: &Target, folder: &RelPath, loaded: &Lo
     if cap.is_none() && slot.refuses.in_comments.is_empty() && !slot.refuses.invisible {
         return;
     }
-    let outputs = pass.earlier.iter().flat_map(|earlier| &earlier.plan.outputs).chain(&pass.plan.outputs);
+    let outputs = pass.earlier.iter().flat_map(|earlier| earlier.outputs).chain(&pass.plan.outputs);
     let blocks = outputs.filter_map(|output| match &output.content {
         Content::Block { text, .. } if output.path == loaded.real => Some(text.as_str()),
         _ => None,

@@ -95,7 +95,7 @@ impl Routes {
         }
         let markers = terret_edit::block::markers(BlockStyle::Markdown);
         let earlier =
-            pass.earlier.iter().flat_map(|earlier| &earlier.plan.outputs).filter_map(|output| match &output.content {
+            pass.earlier.iter().flat_map(|earlier| earlier.outputs).filter_map(|output| match &output.content {
                 Content::Block { text, .. } => Some((&output.path, text)),
                 _ => None,
             });

@@ -1,14 +1,15 @@
 //! Laws that hold for random projects and random sets of clients.
 
 mod model;
+mod settings;
 
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config as Runner, RngSeed};
 use terret_apply::{Ledger, Options, changes, clean, reconcile};
 use terret_clients::{Registry, Target};
-use terret_model::{Form, ProblemKind, RelPath};
-use terret_plan::{Extension, Ground, Input, Plan, plan_with};
+use terret_model::{Delivery, Form, Guarantee, Kind, Meta, ProblemKind, RelPath};
+use terret_plan::{Input, Plan};
 use terret_source::{Config, Items};
 use terret_tree::Tree;
 
@@ -26,13 +27,21 @@ const ITEMS: [(&str, &str); 8] = [
     ("agents/NAME.md", "---\nname: NAME\ndescription: About\ntools: Read\nAUDIENCE\n---\nMARK\n"),
     ("commands/NAME.md", "---\ndescription: About\nAUDIENCE\n---\nMARK $ARGUMENTS\n"),
 ];
-const OWN_FILES: [(&str, &str); 5] = [
+const EVENTS: [&str; 4] = ["PreToolUse", "PostToolUse", "SessionStart", "Stop"];
+const DECISIONS: [&str; 3] = ["allow", "ask", "deny"];
+const OWN_FILES: [(&str, &str); 7] = [
+    (".claude/settings.json", "{ \"permissions\": { \"allow\": [\"Bash(ls:*)\"] } }\n"),
+    ("opencode.json", "{ \"permission\": { \"bash\": { \"*\": \"ask\" } } }\n"),
     ("AGENTS.md", "mark-AGENTS.md."),
     ("CLAUDE.md", "Mine.\r\n"),
     ("GEMINI.md", "@AGENTS.md\n"),
     (".mcp.json", "{ \"mcpServers\": { \"mine\": { \"command\": \"m\" } } }"),
     (".gemini/settings.json", "{\n  // mine\n  \"ui\": {}\n}\n"),
 ];
+
+fn in_layer(personal: bool, path: &str) -> String {
+    format!(".terret/{}{path}", if personal { "local/" } else { "" })
+}
 
 fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
     let all: Vec<String> = Registry::default().ids().map(str::to_owned).collect();
@@ -41,7 +50,10 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
     prop_oneof![subsequence(first, 1..=6), subsequence(all, 1..=most)].prop_flat_map(|clients| {
         let audience = (select(vec!["clients", "except", "x-none", "x-none"]), select(clients.clone()));
         let items = prop::collection::vec((select(ITEMS.to_vec()), audience.clone(), prop::bool::weighted(0.15)), 1..6);
-        (items, audience, subsequence(OWN_FILES.to_vec(), 0..=5)).prop_map(move |(items, (key, id), own)| {
+        let hooks = prop::collection::vec((select(EVENTS.to_vec()), audience.clone(), prop::bool::weighted(0.2)), 0..4);
+        let rules = prop::collection::vec((select(DECISIONS.to_vec()), prop::bool::weighted(0.2)), 0..5);
+        let own = subsequence(OWN_FILES.to_vec(), 0..=OWN_FILES.len());
+        (items, hooks, rules, audience, own).prop_map(move |(items, hooks, rules, (key, id), own)| {
             let mut files: Vec<_> = own.into_iter().map(|(path, text)| (path.to_owned(), text.to_owned())).collect();
             files.push((".terret/terret.toml".into(), format!("clients = {clients:?}\n")));
             let audience = if key == "x-none" { String::new() } else { format!(", \"{key}\": [\"{id}\"]") };
@@ -56,41 +68,48 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
                     .replace("NAME", &name)
                     .replace("MARK", &format!("mark-{name}."))
                     .replace("AUDIENCE", &audience);
-                files.push((
-                    format!(".terret/{}{}", if personal { "local/" } else { "" }, path.replace("NAME", &name)),
-                    text,
-                ));
+                files.push((in_layer(personal, &path.replace("NAME", &name)), text));
+            }
+            for (number, (event, (key, id), personal)) in hooks.into_iter().enumerate() {
+                let audience = if key == "x-none" { String::new() } else { format!("{key} = ['{id}']\n") };
+                let text = format!("event = '{event}'\ncommand = 'true'\n{audience}");
+                files.push((in_layer(personal, &format!("hooks/hook{number}/hook.toml")), text));
+            }
+            for personal in [false, true] {
+                let mut text = String::new();
+                for decision in DECISIONS {
+                    let numbers = (0..rules.len()).filter(|number| rules[*number] == (decision, personal));
+                    let list: Vec<String> = numbers.map(|number| format!("Bash(mark{number}:*)")).collect();
+                    text.extend((!list.is_empty()).then(|| format!("permissions.{decision} = {list:?}\n")));
+                }
+                files.extend((!text.is_empty()).then(|| (in_layer(personal, "settings.toml"), text)));
             }
             files
         })
     })
 }
 
-struct NoOtherKinds;
-
-impl Extension for NoOtherKinds {
-    fn has_personal(&self) -> bool {
-        false
-    }
-
-    fn extend(&mut self, _: &Ground<'_>, _: &[Target], _: &Items, _: &mut Plan) -> terret_model::Result<()> {
-        Ok(())
-    }
-}
-
-fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Vec<terret_model::Meta>) {
+fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Items) {
     static REGISTRY: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(Registry::default);
     let registry = &*REGISTRY;
     let config = Config::read(tree, registry, None).unwrap();
     let source = terret_source::load(tree, &config, registry, &[]).unwrap();
     let (ledger, targets) = (Ledger::read(tree).unwrap(), registry.targets(&config.clients).unwrap());
-    let plan = plan_with(
-        Input { tree, ledger: &ledger, config: &config, source: &source, targets: &targets, personal_targets: &[] },
-        &mut NoOtherKinds,
-    )
+    let plan = terret_plan::plan(Input {
+        tree,
+        ledger: &ledger,
+        config: &config,
+        source: &source,
+        targets: &targets,
+        personal_targets: &[],
+    })
     .unwrap();
     assert_eq!(reconcile(tree, &ledger, &plan.outputs, &Options::default()).unwrap(), []);
-    (targets, plan, source.all().metas().cloned().collect())
+    (targets, plan, source.all())
+}
+
+fn delivery_of<'a>(plan: &'a Plan, meta: &Meta, target: &Target) -> Option<&'a Delivery> {
+    plan.deliveries.iter().find(|found| found.surface == target.id && found.item() == meta.id)
 }
 
 fn tree_of(files: &[(String, String)]) -> (tempfile::TempDir, Tree) {
@@ -130,9 +149,10 @@ proptest! {
     #[test]
     fn the_layout_read_back_gives_the_reported_deliveries(files in projects()) {
         let (_folder, mut tree) = tree_of(&files);
-        let (targets, plan, metas) = sync(&mut tree);
+        let (targets, plan, source) = sync(&mut tree);
         let root = files.iter().any(|(path, _)| path == "AGENTS.md").then(|| ("AGENTS.md".to_owned(), Default::default()));
-        let items: Vec<_> = metas.into_iter().map(|meta| (meta.id.name, meta.audience)).chain(root).collect();
+        let texts = source.metas().filter(|meta| meta.id.kind.is_document() || meta.id.kind == Kind::Mcp);
+        let items: Vec<_> = texts.map(|meta| (meta.id.name.clone(), meta.audience.clone())).chain(root).collect();
         for target in &targets {
             for (name, audience) in &items {
                 let delivery = plan.deliveries.iter().find(|found| found.surface == target.id && found.name == *name);
@@ -149,6 +169,46 @@ proptest! {
                     prop_assert_eq!(count > 0, has(ProblemKind::Leak), "{}", context);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_hook_runs_once_where_it_is_reported_to_arrive(files in projects()) {
+        let (_folder, mut tree) = tree_of(&files);
+        let (targets, plan, source) = sync(&mut tree);
+        for (item, target) in source.hooks.iter().flat_map(|item| targets.iter().map(move |target| (item, target))) {
+            let (event, name, delivery) = (&item.hook.event, &item.meta.id.name, delivery_of(&plan, &item.meta, target));
+            let context = format!("{name} on {event} in {}: {delivery:#?}", target.id);
+            if item.meta.audience.includes(&target.id) {
+                let (runs, delivery) = (settings::runs(&tree, target, event, name, item.meta.is_personal()), delivery.unwrap());
+                prop_assert_eq!(runs, usize::from(delivery.form != Form::None), "{}", context);
+                prop_assert_eq!(runs == 0, delivery.has(ProblemKind::Unsupported), "{}", context);
+            } else {
+                let leaks = delivery.is_some_and(|found| found.has(ProblemKind::Leak));
+                prop_assert_eq!(settings::names(&tree, target, event, name), leaks, "{}", context);
+            }
+        }
+    }
+
+    #[test]
+    fn a_permission_holds_as_firmly_as_is_reported_and_is_never_widened(files in projects()) {
+        let (_folder, mut tree) = tree_of(&files);
+        let (targets, plan, source) = sync(&mut tree);
+        for (item, target) in source.permissions.iter().flat_map(|item| targets.iter().map(move |target| (item, target))) {
+            let (decision, delivery) = (item.value.decision.as_str(), delivery_of(&plan, &item.meta, target).unwrap());
+            let marker = item.value.rule.detail.as_ref().unwrap().trim_end_matches([':', ' ', '*']);
+            let native = settings::decisions(&tree, target, marker);
+            let guarded = settings::is_guarded(&tree, target, item.meta.is_personal());
+            let context = format!("{} has {native:?}, guarded: {guarded}: {delivery:#?}", target.id);
+            prop_assert!(native.iter().all(|found| found == decision), "{}", context);
+            prop_assert_eq!(!native.is_empty(), delivery.form == Form::Native, "{}", context);
+            let is_true = match delivery.guarantee {
+                None => decision == "allow" && native.is_empty() == delivery.has(ProblemKind::Unsupported),
+                Some(Guarantee::Enforced) => !native.is_empty(),
+                Some(Guarantee::Guarded) => guarded,
+                Some(Guarantee::Advised | Guarantee::None) => delivery.has(ProblemKind::Widened),
+            };
+            prop_assert!(is_true, "{}", context);
         }
     }
 }

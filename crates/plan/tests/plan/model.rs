@@ -14,11 +14,11 @@ pub fn count(tree: &Tree, target: &Target, marker: &str, offered: bool) -> usize
     loaded.iter().map(|text| text.matches(marker).count()).sum()
 }
 
-fn read(tree: &Tree, path: &RelPath) -> Option<String> {
+pub fn read(tree: &Tree, path: &RelPath) -> Option<String> {
     tree.read_text(path).unwrap()
 }
 
-fn setting(tree: &Tree, target: &Target, file: &str, key: &[String]) -> Option<Value> {
+pub fn setting(tree: &Tree, target: &Target, file: &str, key: &[String]) -> Option<Value> {
     let file = &target.client.files[file];
     let text = file.instead.iter().chain([&file.path]).find_map(|path| read(tree, path))?;
     terret_edit::get(&terret_edit::parse(&file.path, file.format, &text).unwrap(), key).cloned()

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use terret_import::{Adoption, Item, Options};
+use terret_import::{Adoption, Options};
 use terret_model::text::{count, some_of};
 use terret_model::{Code, Diagnostic, RelPath, Result, Severity};
 use terret_tree::Tree;
@@ -29,22 +29,19 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, tree) = Transaction::begin(context, context.project_root()?, "adopt", args.dry_run)?;
     let paths = args.paths.iter().map(|path| inside(&tree, &context.folder.join(path))).collect::<Result<Vec<_>>>()?;
     let chosen = |path: &RelPath| paths.is_empty() || paths.iter().any(|asked| path.is_within(asked));
-    let Project { mut tree, mut ledger, registry, targets, source, policy, plan, .. } =
+    let Project { mut tree, mut ledger, registry, targets, source, plan, .. } =
         Project::plan(context, tree, &Selection::default())?;
     let (state, root) = (context.state_dir()?, tree.root().to_owned());
     let written = |path: &RelPath| terret_apply::Store::written(&state, &root, path);
     let adoption = Adoption {
         registry: &registry,
         targets: &targets,
-        items: &source.all(),
+        source: &source,
         outputs: &plan.outputs,
         chosen: &chosen,
         written: &written,
     };
     let mut adopted = terret_import::adopt(&mut tree, &mut ledger, &adoption)?;
-    for taken in policy.adopt(&mut tree, &mut ledger, &targets, &plan.outputs, &chosen)? {
-        Item::add(&mut adopted, &taken.id, &taken.source, &taken.from);
-    }
     ledger.stage(&mut tree)?;
     let mut outcome = Outcome::default();
     let mut offered = Vec::new();

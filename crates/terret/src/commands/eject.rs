@@ -19,24 +19,15 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (transaction, tree) = Transaction::begin(context, context.project_root()?, "eject", args.dry_run)?;
     let before = Project::plan(context, tree.clone(), &Selection::default())?.plan.deliveries;
     let mut sources = Sources::read(context, tree)?;
-    sources.policy.standalone = true;
+    sources.config.standalone = true;
     if sources.config.rule_fallback == RuleFallback::Hook {
         sources.config.rule_fallback = RuleFallback::Skill;
     }
     let mut project = Project::of(context, sources, &Selection::default())?;
     // An edited file is about to be the user's anyway, so it stays as it is.
     project.stage(false)?;
-    let Project { mut tree, registry, source, policy, plan, targets, .. } = project;
-    let all = source.all();
-    let ejection = Ejection {
-        registry: &registry,
-        targets: &targets,
-        items: all.metas().chain(policy.metas()).collect(),
-        documents: &all.documents,
-        servers: &all.servers,
-        hooks: &policy.hooks,
-        deliveries: &plan.deliveries,
-    };
+    let Project { mut tree, registry, source, plan, targets, .. } = project;
+    let ejection = Ejection { registry: &registry, targets: &targets, source: &source, deliveries: &plan.deliveries };
     let mut outcome = Outcome::default();
     outcome.diagnostics.extend(terret_import::eject(&mut tree, &ejection)?);
     outcome.diagnostics.extend(losses(&before, &plan.deliveries));

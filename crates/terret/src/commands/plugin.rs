@@ -48,9 +48,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (containers, root) = (terret_plugin::containers(&args.clients)?, context.project_root()?);
     let out = real_path(&context.folder.join(&args.out));
     check_folder(&out, root, &args.out)?;
-    let Sources { tree, registry, config, packs, source, mut policy, .. } =
-        Sources::read(context, context.tree_at(root)?)?;
-    policy.hooks.retain(|item| item.meta.id.name != terret_auto::HOOK_NAME);
+    let Sources { tree, registry, config, packs, mut source, .. } = Sources::read(context, context.tree_at(root)?)?;
+    source.shared.hooks.retain(|item| item.meta.id.name != terret_auto::HOOK_NAME);
     let (about, layers) = (About::read(&tree)?, crate::packs::layers(&packs));
     let input = Input {
         project: &tree,
@@ -58,7 +57,6 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         config: &config,
         registry: &registry,
         items: &source.shared,
-        policy: &policy,
         about: &about,
     };
     let built = terret_plugin::build(&containers, &input)?;

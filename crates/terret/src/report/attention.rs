@@ -83,8 +83,7 @@ pub fn attention(project: &Project, outcome: &mut Outcome) -> bool {
                 Diagnostic::warning(kind.code(), format!("{}: {}: {message}", who.join(", "), affected.what()))
                     .hint(hint);
             let only = affected.items.first().filter(|_| affected.items.len() == 1);
-            let mut metas =
-                project.source.personal.metas().chain(project.source.shared.metas()).chain(project.policy.metas());
+            let mut metas = project.source.personal.metas().chain(project.source.shared.metas());
             if let Some(meta) =
                 only.and_then(|(kind, name)| metas.find(|meta| meta.id.kind == *kind && meta.id.name == *name))
             {

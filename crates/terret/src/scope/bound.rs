@@ -118,7 +118,7 @@ impl Bound {
     }
 
     /// Keeps an item of a bound pack from the surfaces that the pack is not bound to.
-    pub fn narrow(&self, meta: &mut Meta) {
+    fn narrow(&self, meta: &mut Meta) {
         if let Some(surfaces) = self.surfaces_of(&meta.layer) {
             let only = surfaces.iter().filter(|id| meta.audience.includes(id)).cloned().collect();
             meta.audience = Audience { only: Some(only), except: Vec::new() };
@@ -126,10 +126,8 @@ impl Bound {
     }
 
     pub fn apply_to(&self, source: &mut Source) {
-        for items in [&mut source.shared, &mut source.personal] {
-            items.documents.iter_mut().for_each(|item| self.narrow(&mut item.meta));
-            items.servers.iter_mut().for_each(|item| self.narrow(&mut item.meta));
-        }
+        source.shared.narrow(|meta| self.narrow(meta));
+        source.personal.narrow(|meta| self.narrow(meta));
         source.warnings.extend(self.warnings.iter().cloned());
     }
 }

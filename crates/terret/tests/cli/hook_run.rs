@@ -224,3 +224,35 @@ fn a_projects_own_client_file_is_a_dialect() {
     before(&sandbox, "acme", json!({"call": {"name": "run", "args": {"Line": "ls"}}})).exits(2).says("no");
     before(&sandbox, "nobody", "{}").exits(1).says("`nobody`");
 }
+
+#[test]
+fn a_hook_that_cannot_be_read_is_reported() {
+    for fault in [
+        "-- .terret/hooks/h/hook.toml -> hook.toml --\n",
+        "-- .terret/hooks/h/hook.toml -> gone.toml --\n",
+        "-- .terret/hooks/h/hook.toml/x --\n",
+        "-- .terret/hooks/h/hook.toml --\ne\0v\0e\0n\0t\0",
+        "-- .terret/hooks/h -> h --\n",
+        "-- .terret/hooks/h -> gone --\n",
+        "-- .terret/local/hooks/h/hook.toml -> hook.toml --\n",
+        "-- .terret/hooks -> hooks --\n",
+        "-- .terret/hooks -> gone --\n",
+    ] {
+        let sandbox = project(fault);
+        before(&sandbox, "codex", shell("codex", "ls")).ok().says("cannot be read");
+        send(&sandbox, "PreToolUse h --client claude", shell("claude", "ls")).ok().says("`h` cannot be read");
+    }
+    let no_hooks =
+        project("-- .terret/hooks/README.md --\n-- .terret/hooks/notes.txt --\n-- .terret/hooks/lib/a.sh --\n");
+    before(&no_hooks, "codex", shell("codex", "ls")).ok().never_says("cannot be read");
+}
+
+#[test]
+fn a_personal_client_file_counts_as_little_as_for_sync() {
+    let client =
+        "name = 'Acme'\n[hooks]\nlayout = 'scripts'\npath = '.acme/{event}'\nevents.PreToolUse.obeys = ['deny']\n";
+    let sandbox = project(&format!("-- .terret/local/clients/acme.toml --\n{client}"));
+    before(&sandbox, "acme", shell("codex", "ls")).says("no client with hooks is called `acme`");
+    sandbox.write(".terret/clients/acme.toml", client);
+    before(&sandbox, "acme", shell("codex", "ls")).ok().never_says("acme");
+}

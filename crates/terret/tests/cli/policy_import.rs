@@ -107,3 +107,66 @@ fn an_ejected_hook_runs_without_terret_and_lost_guards_are_named() {
         fire(&sandbox, entry, false, &[], shell(client, "ls")).ok();
     }
 }
+
+/// A file of each kind that `import` takes from clients' settings, with a word that then is in a file of the source.
+const SETTINGS_FILES: [(&str, &str, &str); 8] = [
+    (".claude/settings.json", "settings.toml", "git push"),
+    (".claude/settings.json", "hooks/g/hook.toml", "g.sh"),
+    (".github/hooks/x.json", "hooks/x/hook.toml", "x.sh"),
+    (".codex/rules/a.rules", "settings.toml", "Bash(dd"),
+    (".cursorignore", "ignore", ".env"),
+    (".cursor/BUGBOT.md", "reviews/bugbot.md", "Mind keys"),
+    (".cursor/worktrees.json", "environment.toml", "npm ci"),
+    (".agents/hooks/old/hook.toml", "hooks/old/hook.toml", "old.sh"),
+];
+const MORE_NATIVE: &str =
+    "-- .cursor/BUGBOT.md --\nMind keys.\n-- .agents/hooks/old/hook.toml --\nevent = 'Stop'\ncommand = 'old.sh'\n";
+
+fn source_has(sandbox: &Sandbox, file: &str, word: &str) -> bool {
+    let path = format!(".terret/{file}");
+    sandbox.exists(&path) && sandbox.read(&path).contains(word)
+}
+
+fn with_ignored_settings() -> Sandbox {
+    let patterns = ".claude/\n.github/\n.codex/\n.cursor/\n.cursorignore\n.agents/\n";
+    let sandbox = crate::sandbox(&format!("{NATIVE}{MORE_NATIVE}-- .gitignore --\n{patterns}"));
+    sandbox.git("init -q").ok();
+    sandbox
+}
+
+#[test]
+fn a_tracked_file_is_imported_whatever_ignores_it() {
+    let sandbox = with_ignored_settings();
+    sandbox.git("add -f .").ok();
+    sandbox.run("init --yes --clients claude,codex,copilot,cursor").ok();
+    for (native, file, word) in SETTINGS_FILES {
+        assert!(source_has(&sandbox, file, word), "{native}");
+    }
+    assert!(sandbox.read(".codex/rules/terret.rules").contains("\"git\", \"push\""));
+}
+
+#[test]
+fn an_ignored_file_is_left_for_that_reason_until_it_is_asked_for() {
+    let sandbox = with_ignored_settings();
+    let report = sandbox.run("init --yes --clients claude,codex,copilot,cursor --json").ok().json();
+    for (native, file, word) in SETTINGS_FILES {
+        let seen = report["files"].as_array().unwrap().iter().find(|seen| seen["path"] == native).unwrap();
+        assert!(seen["reason"].as_str().unwrap().starts_with("git ignores it"), "{seen}");
+        assert!(!source_has(&sandbox, file, word), "{native}");
+    }
+    sandbox.run("import --include-ignored --yes").ok();
+    for (native, file, word) in SETTINGS_FILES {
+        assert!(source_has(&sandbox, file, word), "{native}");
+    }
+}
+
+#[test]
+fn adopting_a_file_takes_what_is_in_it_and_nothing_else() {
+    for (asked, ..) in &SETTINGS_FILES {
+        let sandbox = project(&format!("{NATIVE}{MORE_NATIVE}"));
+        sandbox.run(&format!("adopt {asked}")).ok();
+        for (native, file, word) in SETTINGS_FILES {
+            assert_eq!(source_has(&sandbox, file, word), native == *asked, "{native} after `adopt {asked}`");
+        }
+    }
+}

@@ -55,13 +55,11 @@ struct Row {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let project = Project::find(context, &args.selection)?;
-    let names = project.policy.hooks.iter().map(|item| item.meta.id.name.as_str());
-    let item = project.policy.hook(&args.name).ok_or_else(|| {
-        let hint = if project.policy.hooks.is_empty() {
-            "`terret new hook NAME` makes one".into()
-        } else {
-            suggest(&args.name, names)
-        };
+    let hooks = project.source.all().hooks;
+    let names = hooks.iter().map(|item| item.meta.id.name.as_str());
+    let item = hooks.iter().find(|item| item.meta.id.name == args.name).ok_or_else(|| {
+        let hint =
+            if hooks.is_empty() { "`terret new hook NAME` makes one".into() } else { suggest(&args.name, names) };
         Diagnostic::error(Code::UnknownItem, format!("no hook is called `{}`", args.name)).hint(hint)
     })?;
     if item.hook.command.is_none() {

@@ -154,7 +154,7 @@ fn a_rules_program_is_read_behind_a_byte_order_mark_or_named_as_unreadable() {
     let project = sandbox("");
     project.write(".codex/rules/a.rules", "\u{feff}prefix_rule(pattern = [\"rm\"], decision = \"forbidden\")\r\n");
     project.write(".codex/rules/b.rules", b"\xff\xfep\0");
-    init(&project, "").says(".codex/rules/b.rules:1: this file is not UTF-8 text");
+    init(&project, "").says(".codex/rules/b.rules:1: left as it is: this file is not UTF-8 text");
     assert!(project.read(".terret/settings.toml").contains("Bash(rm:*)"));
 }
 

@@ -70,3 +70,21 @@ fn a_read_only_folder_stops_the_whole_run() {
     assert!(refusal(&project).1.contains("permissions"));
     std::fs::set_permissions(project.path(".claude"), PermissionsExt::from_mode(0o755)).unwrap();
 }
+
+#[test]
+fn one_run_shows_the_faults_of_every_kind() {
+    let faults = [
+        ("rules/a.md", "---\nclients: [nobody]\n---\n"),
+        ("mcp.json", "{,}"),
+        ("hooks/a/hook.toml", "event = 'Never'\ncommand = 'x'\n"),
+        ("settings.toml", "effort = 'none at all'\n"),
+        ("reviews/a.md", "---\nexcept: [nobody]\n---\nText.\n"),
+        ("environment.toml", "setpu = 'x'\n"),
+        ("local/hooks/b/hook.toml", "event = \n"),
+    ];
+    let project = project("claude", "");
+    faults.iter().for_each(|(file, text)| project.write(&format!(".terret/{file}"), text));
+    let report = project.run("sync --json").exits(2).json();
+    let files: Vec<_> = report["diagnostics"].as_array().unwrap().iter().map(|found| found["file"].clone()).collect();
+    assert_eq!(files, faults.map(|(file, _)| format!(".terret/{file}")));
+}

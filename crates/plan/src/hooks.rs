@@ -7,19 +7,21 @@ use terret_hook::entry::{self, Entry};
 use terret_hook::shell::quote;
 use terret_hook::{ListedHook, Request, direct, event, rule};
 use terret_model::{Delivery, Form, Layer, Output, Problem, ProblemKind, RelPath, Result, SOURCE_DIR};
+use terret_source::HookItem;
 
-use super::entries::{dialect_for, has_lists, list_key};
-use super::{EXCEPT, Obstacle, Pass};
-use crate::HookItem;
-
-type Arrived = std::result::Result<(), Obstacle>;
+use crate::hook_entries::{dialect_for, has_lists, list_key};
+use crate::obstacle::{Arrival, EXCEPT, Obstacle};
+use crate::pass::Pass;
 
 impl<'a> Pass<'a> {
-    pub(super) fn hooks(&mut self) -> Result<()> {
-        for item in &self.policy.hooks {
-            if self.lists(&item.meta) {
+    pub fn hooks(&mut self) -> Result<()> {
+        if self.config.standalone {
+            self.standalone_modules()?;
+        }
+        for item in &self.items.hooks {
+            if self.needs_manifest(&item.meta) {
                 let folder = RelPath::of(item.meta.path.folder().below(SOURCE_DIR).unwrap_or_default());
-                self.manifest.hooks.push(ListedHook {
+                self.gathered.manifest.hooks.push(ListedHook {
                     name: item.meta.id.name.clone(),
                     folder,
                     hook: item.hook.clone(),
@@ -36,26 +38,26 @@ impl<'a> Pass<'a> {
                     .unwrap_or_else(|obstacle| obstacle.report(&mut delivery, ProblemKind::Unsupported, Some(EXCEPT)));
                 deliveries.push(delivery);
             }
-            self.add_onlookers(item, &mut deliveries);
+            self.add_other_readers(item, &mut deliveries);
             self.plan.deliveries.append(&mut deliveries);
         }
         Ok(())
     }
 
-    fn portable_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrived> {
+    fn portable_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrival> {
         let hook = &item.hook;
         let dialect = match dialect_for(target, &hook.event) {
             Ok(dialect) => dialect,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
-        if self.policy.standalone {
+        if self.config.standalone {
             return self.standalone_hook(item, target, dialect, delivery);
         }
-        let speaker = self.speaker(target);
-        if speaker.client.id != target.client.id && !item.meta.audience.includes(&speaker.id) {
+        let first = self.first_edition(target);
+        if first.client.id != target.client.id && !item.meta.audience.includes(&first.id) {
             return Ok(Err(Obstacle::lacks(format!(
                 "it shares its hooks with {}, which this one is not for",
-                speaker.id
+                first.id
             ))));
         }
         let native = hook.native(&target.client.id);
@@ -69,19 +71,24 @@ impl<'a> Pass<'a> {
             filter: [&hook.tools[..], &hook.subjects].concat(),
             seconds: hook.seconds(),
             on_error: hook.on_error,
-            direct: dialect.portable.then(|| item.direct(dialect, &self.folder_of(item), self.is_users(item))),
+            direct: dialect.portable.then(|| direct_command(item, dialect, &self.folder_of(item), self.is_users(item))),
             native: native.filter(|_| own_entry).cloned().unwrap_or_default(),
         };
-        let sheet =
-            match self.enter(target, dialect, entry, own_entry.then_some(&item.meta.id), item.meta.is_personal())? {
-                Ok(sheet) => sheet,
-                Err(obstacle) => return Ok(Err(obstacle)),
-            };
+        let file = match self.add_entry(
+            target,
+            dialect,
+            entry,
+            own_entry.then_some(&item.meta.id),
+            item.meta.is_personal(),
+        )? {
+            Ok(file) => file,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
         let unknown: Vec<&String> = hook.tools.iter().filter(|tool| !has_tool(dialect, tool)).collect();
         if let Some(tool) = unknown.first().filter(|_| unknown.len() == hook.tools.len()) {
             return Ok(Err(Obstacle::lacks(format!("no tool that hooks see answers to `{tool}`"))));
         }
-        self.through_hooks(delivery, Form::Native, target, dialect, &sheet);
+        self.through_hooks(delivery, Form::Native, target, dialect, &file);
         delivery.reason = "its entry calls the runner, which translates the payload and the answer";
         if dialect.events.get(&hook.event).is_some_and(|event| event.interactive_only) {
             delivery.note(format!("`{}` does not fire in a headless run", hook.event));
@@ -98,26 +105,26 @@ impl<'a> Pass<'a> {
     }
 
     /// A hook with no command is its `x-ID` keys.
-    fn native_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrived> {
+    fn native_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrival> {
         let hook = &item.hook;
         let dialect = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id) && has_lists(dialect));
         let keys: Option<&Map<String, Value>> = hook.native(&target.client.id);
         let Some((dialect, keys)) = dialect.zip(keys) else {
             return Ok(Err(Obstacle::lacks("it has no `command`, only other clients' native forms")));
         };
-        let (sheet, _) = self.hook_sheet(target, dialect, &hook.event, item.meta.is_personal())?;
+        let (file, _) = self.hooks_file(target, dialect, &hook.event, item.meta.is_personal())?;
         let element = entry::native_element(dialect, hook, keys);
-        let output = Output::element(sheet.path.clone(), sheet.format, list_key(dialect, &hook.event), element);
-        if !self.put(sheet.file, vec![Output { item: Some(item.meta.id.clone()), ..output }])? {
+        let output = Output::element(file.path.clone(), file.format, list_key(dialect, &hook.event), element);
+        if !self.put(file.data, output.carrying(&item.meta))? {
             return Ok(Err(Obstacle::Tracked));
         }
-        self.through_hooks(delivery, Form::Native, target, dialect, &sheet);
+        self.through_hooks(delivery, Form::Native, target, dialect, &file);
         delivery.reason = "its `x-ID` keys are passed on as they are";
         Ok(Ok(()))
     }
 
     /// Finds the surfaces that run an entry which was written for another, where the runner cannot keep it from them.
-    fn add_onlookers(&self, item: &HookItem, deliveries: &mut Vec<Delivery>) {
+    fn add_other_readers(&self, item: &HookItem, deliveries: &mut Vec<Delivery>) {
         let written: Vec<Delivery> =
             deliveries.iter().filter(|delivery| delivery.form != Form::None).cloned().collect();
         for target in self.targets {
@@ -156,11 +163,11 @@ impl<'a> Pass<'a> {
 
     /// Whether the hook's files lie in the user's source.
     fn is_users(&self, item: &HookItem) -> bool {
-        self.user || matches!(item.meta.layer, Layer::Bound(_))
+        self.input.tree.is_home() || matches!(item.meta.layer, Layer::Bound(_))
     }
 
     /// Shell text for the hook's folder, as seen from the project's root.
-    pub(super) fn folder_of(&self, item: &HookItem) -> String {
+    pub fn folder_of(&self, item: &HookItem) -> String {
         let folder = item.meta.path.folder();
         match folder.below(SOURCE_DIR).filter(|_| self.is_users(item)) {
             Some(below) => format!("\"${{XDG_CONFIG_HOME:-$HOME/.config}}\"/terret/{}", quote(below)),
@@ -169,16 +176,14 @@ impl<'a> Pass<'a> {
     }
 }
 
-impl HookItem {
-    /// Shell text that runs the script as the runner would. A user's hook never falls back to a file of the project.
-    pub(super) fn direct(&self, dialect: &Hooks, folder: &str, user: bool) -> String {
-        let is_own = |word: &str| user || self.own_files.iter().any(|own| own == word);
-        self.hook.command.as_ref().map(|command| direct::command(dialect, command, folder, &is_own)).unwrap_or_default()
-    }
+/// Shell text that runs the script as the runner would. A user's hook never falls back to a file of the project.
+pub(crate) fn direct_command(item: &HookItem, dialect: &Hooks, folder: &str, user: bool) -> String {
+    let is_own = |word: &str| user || item.own_files.iter().any(|own| own == word);
+    item.hook.command.as_ref().map(|command| direct::command(dialect, command, folder, &is_own)).unwrap_or_default()
 }
 
 /// False only for a common tool that the client is not known to have.
-pub(super) fn has_tool(dialect: &Hooks, tool: &str) -> bool {
+pub(crate) fn has_tool(dialect: &Hooks, tool: &str) -> bool {
     dialect.portable || !rule::TOOLS.contains(&canonical(tool)) || dialect.tools.contains_key(canonical(tool))
 }
 

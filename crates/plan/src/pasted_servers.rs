@@ -1,19 +1,26 @@
 //! MCP servers for a surface that reads them from no file: terret can only print the settings to paste.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 use terret_dialects::mcp;
-use terret_model::{Code, Delivery, Diagnostic, Form, Kind, Problem, ProblemKind, Server};
+use terret_model::{Code, Delivery, Diagnostic, Form, Problem, ProblemKind, Server};
 
-use super::{EXCEPT, Pass};
+use crate::obstacle::EXCEPT;
+use crate::pass::Pass;
 
 impl Pass<'_> {
-    pub(super) fn pasted_servers(&mut self) {
+    /// Takes the place of the deliveries that say that there is no file.
+    pub fn pasted_servers(&mut self) {
         for target in self.input.targets {
             let section = target.client.pasted_mcp.as_ref();
             let Some(section) = section.filter(|section| target.is_among(&section.shape.surfaces)) else { continue };
             let mut entries = Map::new();
             let is_for = |server: &&Server| server.meta.audience.includes(&target.id) && !server.meta.is_personal();
-            for server in self.items.servers.iter().filter(is_for) {
+            let servers: Vec<&Server> = self.items.servers.iter().filter(is_for).collect();
+            let names: HashSet<&String> = servers.iter().map(|server| &server.meta.id.name).collect();
+            self.plan.deliveries.retain(|other| other.surface != target.id || !names.contains(&other.name));
+            for server in servers {
                 let mut delivery = Delivery::new(&server.meta.id, &target.id, Form::None);
                 delivery.reason = "the client reads MCP servers from no file";
                 match mcp::render(server, &section.shape, target) {
@@ -29,10 +36,6 @@ impl Pass<'_> {
                     }
                     Err(obstacle) => delivery.report(Problem::new(ProblemKind::Unsupported, obstacle).hint(EXCEPT)),
                 }
-                let is_same = |other: &Delivery| {
-                    (other.kind, &other.name, &other.surface) == (Kind::Mcp, &delivery.name, &target.id)
-                };
-                self.plan.deliveries.retain(|other| !is_same(other));
                 self.plan.deliveries.push(delivery);
             }
             if !entries.is_empty() {

@@ -6,16 +6,15 @@ use terret_clients::{EnvironmentFile, Target, Template};
 use terret_hook::shell::quote;
 use terret_hook::template::{fill, placeholder};
 use terret_model::{Format, ItemId, Kind, Ownership, Place, RelPath, Result};
-use terret_source::secrets;
+use terret_plan::{SHEBANG, dev_element};
+use terret_source::{Dev, ENVIRONMENT_FILE, secrets, shell_text};
 use terret_tree::Node;
 
-use super::{Importer, edit, key_of, source};
-use crate::ENVIRONMENT_FILE;
-use crate::plan::{SHEBANG, dev_element};
-use crate::source::Dev;
+use crate::import::Import;
+use crate::source_files::{edit, key_of, source};
 
 /// A client's own setup or cleanup.
-struct Own {
+struct NativeScript {
     path: RelPath,
     /// Absent for a whole file.
     key: Option<(Format, Vec<String>, Value)>,
@@ -27,8 +26,8 @@ fn files(target: &Target) -> impl Iterator<Item = &EnvironmentFile> {
     target.client.environment.iter().filter(|file| target.is_among(&file.surfaces))
 }
 
-impl Importer<'_> {
-    pub(super) fn environment(&mut self, targets: &[Target]) -> Result<()> {
+impl Import<'_> {
+    pub fn environment(&mut self, targets: &[&Target]) -> Result<()> {
         self.script(targets, "setup", |file| file.setup.as_ref())?;
         self.script(targets, "cleanup", |file| file.cleanup.as_ref())?;
         for target in targets {
@@ -40,34 +39,36 @@ impl Importer<'_> {
     /// The source has one such script, so it is taken only if all clients that have one agree.
     fn script(
         &mut self,
-        targets: &[Target],
+        targets: &[&Target],
         name: &str,
         template: fn(&EnvironmentFile) -> Option<&Template>,
     ) -> Result<()> {
         let mut found = Vec::new();
         for (target, file) in targets.iter().flat_map(|target| files(target).map(move |file| (target, file))) {
-            if let Some(path) = file.script.as_ref().filter(|path| name == "setup" && !self.ledger.owns_file(path)) {
-                let text = self.tree.read_text(path).ok().flatten();
+            if let Some(path) = file.script.as_ref().filter(|_| name == "setup") {
+                let text = self.native_text(path);
                 let script = |text: String| Some(text.strip_prefix(SHEBANG).unwrap_or(&text).trim_end().to_owned());
-                found.extend(text.map(|text| Own { path: path.clone(), key: None, script: script(text) }));
+                found.extend(text.map(|text| NativeScript { path: path.clone(), key: None, script: script(text) }));
             }
-            let Some((template, native)) = template(file).zip(self.named(&target.client, file.file.as_ref())?) else {
+            let Some((template, native)) = template(file).zip(self.settings_file(&target.client, file.file.as_ref()))
+            else {
                 continue;
             };
             if let Some(value) = terret_edit::get(&native.value, &template.key)
                 .filter(|_| !self.ledger.owns_key(&native.path, &template.key))
             {
                 let key = Some((native.format, template.key.clone(), value.clone()));
-                found.push(Own { path: native.path, key, script: unfill(&template.value, value) });
+                found.push(NativeScript { path: native.path, key, script: unfill(&template.value, value) });
             }
         }
         let (path, id) = (source(ENVIRONMENT_FILE), ItemId::new(Kind::Environment, name));
         // Apps write an empty script where none was given.
-        let is_empty = |own: &Own| own.script.as_ref().is_some_and(|script| script.trim().is_empty());
+        let is_empty = |own: &NativeScript| own.script.as_ref().is_some_and(|script| script.trim().is_empty());
         let Some(first) = found.iter().find(|own| !is_empty(own)) else { return Ok(()) };
         let agreed = first.script.clone().filter(|script| {
-            let agrees =
-                |own: &Own| is_empty(own) || own.script.as_ref().is_some_and(|other| other.trim() == script.trim());
+            let agrees = |own: &NativeScript| {
+                is_empty(own) || own.script.as_ref().is_some_and(|other| other.trim() == script.trim())
+            };
             found.iter().all(agrees) && secrets::find("", &json!(script)).is_none()
         });
         let is_set = edit(self.tree, &path, |document| match (document.value().get(name), &agreed) {
@@ -77,7 +78,7 @@ impl Importer<'_> {
         for own in found {
             match (&own.key, self.tree.node(&own.path)?) {
                 _ if !is_set => {
-                    self.leave(
+                    self.report.left(
                         &own.path,
                         format!("its {name} commands are not plain shell text that all clients agree on"),
                     );
@@ -89,14 +90,15 @@ impl Importer<'_> {
                 (None, Some(node @ Node::File(_))) => self.ledger.claim_node(&own.path, &node),
                 (None, _) => {}
             }
-            self.took(id.clone(), path.clone(), &own.path);
+            self.report.took(&id, &path, &own.path);
         }
         Ok(())
     }
 
     /// One client offers such a command as a button and another starts it at once, so each stays its client's.
     fn dev_commands(&mut self, target: &Target, file: &EnvironmentFile) -> Result<()> {
-        let Some((template, native)) = file.dev.as_ref().zip(self.named(&target.client, file.file.as_ref())?) else {
+        let Some((template, native)) = file.dev.as_ref().zip(self.settings_file(&target.client, file.file.as_ref()))
+        else {
             return Ok(());
         };
         let path = source(ENVIRONMENT_FILE);
@@ -116,9 +118,9 @@ impl Importer<'_> {
             match added.map(|name| ItemId::new(Kind::Environment, format!("dev/{name}"))) {
                 Some(id) => {
                     self.ledger.claim_element(&native.path, native.format, &template.key, element, Some(id.clone()));
-                    self.took(id, path.clone(), &native.path);
+                    self.report.took(&id, &path, &native.path);
                 }
-                None => self.leave(
+                None => self.report.left(
                     &native.path,
                     "a dev command has a name that is taken, or a form that the source cannot hold",
                 ),
@@ -138,7 +140,7 @@ pub(crate) fn unfill(template: &Value, value: &Value) -> Option<String> {
         }
     }
     if *template == json!(["{script}"]) {
-        return crate::source::script(value).filter(|_| value.is_array());
+        return shell_text(value).filter(|_| value.is_array());
     }
     find(template, value).filter(|script| fill(template, &[("script", json!(script))]) == *value)
 }

@@ -1,22 +1,20 @@
 //! The native entries that call the runner. Hooks and guards ask for them, and those of one event share one.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
 use terret_clients::{HookLayout, Hooks, Matcher, Target};
-use terret_hook::Request;
 use terret_hook::entry::{self, Entry};
+use terret_hook::{MANIFEST_FILE, Manifest, Request};
 use terret_model::{
-    Code, Content, Delivery, Diagnostic, File, Form, Format, ItemId, Output, Ownership, RelPath, Result,
+    Code, Content, Delivery, Diagnostic, File, Form, Format, ItemId, LOCAL_DIR, Output, RelPath, Result, SOURCE_DIR,
 };
 
-use super::{Obstacle, Pass, Sheet, arrives};
-
-/// The client, whether the entry is in its personal file, the event, and the entry's own name if it has one.
-type Key = (String, bool, String, Option<String>);
-pub(super) type Entries = BTreeMap<Key, (Entry, Option<ItemId>)>;
+use crate::obstacle::{Arrival, Obstacle, arrives};
+use crate::pass::{EntryKey, Pass, SettingsFile};
 
 /// The client's `[hooks]`, if that event fires on this surface.
-pub(super) fn dialect_for<'t>(target: &'t Target, event: &str) -> std::result::Result<&'t Hooks, Obstacle> {
+pub(crate) fn dialect_for<'t>(target: &'t Target, event: &str) -> Arrival<&'t Hooks> {
     let dialect = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id) && dialect.path.is_some());
     let dialect = dialect.ok_or_else(|| Obstacle::lacks("there are no hooks at this scope"))?;
     dialect
@@ -25,7 +23,7 @@ pub(super) fn dialect_for<'t>(target: &'t Target, event: &str) -> std::result::R
         .ok_or_else(|| Obstacle::lacks(format!("there is no `{event}` event")))
 }
 
-pub(super) fn has_lists(dialect: &Hooks) -> bool {
+pub(crate) fn has_lists(dialect: &Hooks) -> bool {
     matches!(dialect.layout, HookLayout::Groups | HookLayout::Flat)
 }
 
@@ -36,78 +34,80 @@ pub(crate) fn list_key(dialect: &Hooks, event: &str) -> Vec<String> {
 
 impl<'a> Pass<'a> {
     /// The file for an event's entries, and whether it is the client's personal one.
-    pub(super) fn hook_sheet(
+    pub fn hooks_file(
         &self,
         target: &'a Target,
         dialect: &Hooks,
         event: &str,
         personal: bool,
-    ) -> Result<(Sheet<'a>, bool)> {
+    ) -> Result<(SettingsFile<'a>, bool)> {
         let local = personal && dialect.local_path.is_some();
         let (name, path) =
             if local { (&dialect.local_file, &dialect.local_path) } else { (&dialect.file, &dialect.path) };
         let path = path.clone().unwrap_or_default().as_str().replace("{event}", dialect.native_event(event));
-        let whole = Sheet { path: RelPath::of(&path), format: Format::Json, file: None };
-        Ok((self.sheet(target, name.as_ref())?.unwrap_or(whole), local))
+        let whole = SettingsFile { path: RelPath::of(&path), format: Format::Json, data: None };
+        Ok((self.settings_file(target, name.as_ref())?.unwrap_or(whole), local))
     }
 
     /// Records in `delivery` that it arrives through a file of hooks.
-    pub(super) fn through_hooks(
+    pub fn through_hooks(
         &self,
         delivery: &mut Delivery,
         form: Form,
         target: &Target,
         dialect: &Hooks,
-        sheet: &Sheet<'_>,
+        file: &SettingsFile<'_>,
     ) {
         let own = target.id.split_once('.').and_then(|(_, surface)| dialect.awaits_on.get(surface));
-        let awaits = own.or(dialect.awaits.as_ref()).or(sheet.file.and_then(|file| file.awaits.as_ref()));
-        arrives(delivery, form, &sheet.path, target, awaits);
+        let awaits = own.or(dialect.awaits.as_ref()).or(file.data.and_then(|data| data.awaits.as_ref()));
+        arrives(delivery, form, &file.path, target, awaits);
         dialect.conditions.iter().for_each(|condition| delivery.note(condition));
     }
 
     /// The surface that the entries name. Editions of a client that read one file would each run all of its entries,
     /// so the first stands for the others.
-    pub(super) fn speaker(&self, target: &'a Target) -> &'a Target {
-        self.targets.iter().find(|first| first.client.hooks == target.client.hooks).unwrap_or(target)
+    pub fn first_edition(&self, target: &'a Target) -> &'a Target {
+        let shares_hooks =
+            |first: &&Target| first.client.id == target.client.id || first.client.hooks == target.client.hooks;
+        self.targets.iter().find(shares_hooks).unwrap_or(target)
     }
 
     /// Asks for an entry that does at least what `wanted` does, and gives its file.
-    pub(super) fn enter(
+    pub fn add_entry(
         &mut self,
         target: &'a Target,
         dialect: &Hooks,
         mut wanted: Entry,
         item: Option<&ItemId>,
         personal: bool,
-    ) -> Result<std::result::Result<Sheet<'a>, Obstacle>> {
-        let (sheet, local) = self.hook_sheet(target, dialect, &wanted.request.event, personal)?;
+    ) -> Result<Arrival<SettingsFile<'a>>> {
+        let (file, local) = self.hooks_file(target, dialect, &wanted.request.event, personal)?;
         let package = self.input.tree.package().map(|folder| folder.to_string());
         wanted.request = Request {
-            client: self.speaker(target).client.id.clone(),
-            user: self.user,
+            client: self.first_edition(target).client.id.clone(),
+            user: self.input.tree.is_home(),
             local,
             package,
             ..wanted.request
         };
         let Request { client, event, name, .. } = wanted.request.clone();
-        let key = (client, local, event, name);
-        if !self.may_write(&sheet.path)? {
-            let there = self.tracked.and_then(|tracked| tracked.entries.get(&key));
+        let key = EntryKey { client, local, event, name };
+        if !self.may_write(&file.path)? {
+            let there = self.earlier.and_then(|tracked| tracked.gathered.entries.get(&key));
             return Ok(there
                 .filter(|(there, _)| covers(dialect, there, &wanted))
-                .map(|_| sheet)
+                .map(|_| file)
                 .ok_or(Obstacle::Tracked));
         }
-        match self.entries.get_mut(&key) {
+        match self.gathered.entries.get_mut(&key) {
             Some((entry, _)) => widen(entry, wanted),
-            None => drop(self.entries.insert(key, (wanted, item.cloned()))),
+            None => drop(self.gathered.entries.insert(key, (wanted, item.cloned()))),
         }
-        Ok(Ok(sheet))
+        Ok(Ok(file))
     }
 
-    pub(super) fn write_entries(&mut self) -> Result<()> {
-        let entries: Vec<_> = self.entries.values().cloned().collect();
+    pub fn write_entries(&mut self) -> Result<()> {
+        let entries: Vec<_> = self.gathered.entries.values().cloned().collect();
         let same_file =
             |a: &Entry, b: &Entry| (&a.request.client, a.request.local) == (&b.request.client, b.request.local);
         for group in entries.chunk_by(|(a, _), (b, _)| same_file(a, b)) {
@@ -115,48 +115,73 @@ impl<'a> Pass<'a> {
             let Some(target) = self.targets.iter().find(|target| target.client.id == *client) else { continue };
             let Some(dialect) = &target.client.hooks else { continue };
             let all: Vec<Entry> = group.iter().map(|(entry, _)| entry.clone()).collect();
-            let (sheet, _) = self.hook_sheet(target, dialect, event, *local)?;
-            if let Some(text) = entry::module(dialect, &all, sheet.path.parts().count() - 1) {
-                self.put(None, vec![Output::new(sheet.path, Content::File(File::text(text)))])?;
+            let (file, _) = self.hooks_file(target, dialect, event, *local)?;
+            if let Some(text) = entry::module(dialect, &all, file.path.parts().count() - 1) {
+                self.put(None, Output::new(file.path, Content::File(File::text(text))))?;
                 continue;
             }
+            let mut strays = HashMap::new();
             for (entry, item) in group {
-                let (sheet, _) = self.hook_sheet(target, dialect, &entry.request.event, *local)?;
+                let (file, _) = self.hooks_file(target, dialect, &entry.request.event, *local)?;
                 let output = match has_lists(dialect) {
                     true => Output::element(
-                        sheet.path.clone(),
-                        sheet.format,
+                        file.path.clone(),
+                        file.format,
                         list_key(dialect, &entry.request.event),
                         entry.element(dialect),
                     ),
                     false => Output::new(
-                        sheet.path.clone(),
+                        file.path.clone(),
                         Content::File(File { executable: true, ..File::text(entry.script(dialect)) }),
                     ),
                 };
-                self.warn_of_strays(&output, &entry.request)?;
-                self.put(sheet.file, vec![Output { item: item.clone(), ..output }])?;
+                self.warn_of_strays(&output, &entry.request, &mut strays)?;
+                self.put(file.data, Output { item: item.clone(), ..output })?;
             }
         }
         Ok(())
     }
 
     /// An entry that someone edited is theirs, and would run the hooks a second time beside the one that is wanted.
-    fn warn_of_strays(&mut self, output: &Output, request: &Request) -> Result<()> {
+    /// `strays` keeps the user's own elements that call the runner, by event.
+    fn warn_of_strays(
+        &mut self,
+        output: &Output,
+        request: &Request,
+        strays: &mut HashMap<String, Vec<Value>>,
+    ) -> Result<()> {
         let Content::Element { format, key, value, .. } = &output.content else { return Ok(()) };
-        let list = self.ground.users_value(&output.path, *format, key)?.unwrap_or_default();
-        let call = entry::invocation(request);
-        let is_stray = |element: &serde_json::Value| {
-            element != value
-                && element.to_string().contains(&call)
-                && !self.ground.ledger.owns_element(&output.path, key, element)
-        };
-        if list.as_array().is_some_and(|list| list.iter().any(is_stray)) {
+        if !strays.contains_key(&request.event) {
+            let list = self.ground.users_value(&output.path, *format, key)?.unwrap_or_default();
+            let calls =
+                list.as_array().into_iter().flatten().filter(|element| entry::calls_runner(&element.to_string()));
+            strays.insert(request.event.clone(), calls.cloned().collect());
+        }
+        let (strays, call) = (&strays[&request.event], entry::invocation(request));
+        if strays.iter().any(|stray| stray != value && stray.to_string().contains(&call)) {
             let message = format!("an edited copy of terret's entry is in `{}`, so its hooks run twice", key.join("."));
             let warning = Diagnostic::warning(Code::Duplicate, message).file(&output.path);
             self.plan.warnings.push(warning.hint("run `terret adopt`, or delete that copy"));
         }
         Ok(())
+    }
+
+    /// The personal manifest holds only what the team's lacks.
+    pub fn write_manifest(&mut self) {
+        let mut manifest = Manifest { version: Manifest::VERSION, ..self.gathered.manifest.clone() };
+        if let Some(shared) = self.earlier.map(|earlier| &earlier.gathered.manifest) {
+            let (agents, rules): (HashSet<_>, HashSet<_>) =
+                (shared.agents.iter().collect(), shared.rules.iter().collect());
+            let differing = self.gathered.manifest.rules.iter().filter(|rule| !rules.contains(rule));
+            let names: HashSet<&String> = differing.map(|rule| &rule.name).collect();
+            manifest.agents.retain(|agent| !agents.contains(agent));
+            manifest.rules.retain(|rule| names.contains(&rule.name));
+        }
+        if !manifest.is_empty() && !self.config.standalone {
+            let path = RelPath::of(if self.earlier.is_some() { LOCAL_DIR } else { SOURCE_DIR }).join(MANIFEST_FILE);
+            let text = terret_edit::render(Format::Json, &serde_json::json!(manifest));
+            self.plan.outputs.push(Output::new(path, Content::File(File::text(text))));
+        }
     }
 }
 

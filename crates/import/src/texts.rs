@@ -1,33 +1,38 @@
 //! Ignore files and review guidance. The user's text moves into the source, and comes back in terret's block.
 
+use std::collections::HashSet;
+
 use terret_clients::Client;
 use terret_edit::block;
 use terret_hook::ignore::{IGNORE_FILE, IgnorePattern};
 use terret_model::text::normalise;
 use terret_model::{BlockStyle, Code, Diagnostic, ItemId, Kind, RelPath, Result};
-use terret_plan::Ground;
 use terret_tree::Entry;
 
-use super::{Importer, source};
+use crate::import::Import;
+use crate::prose;
+use crate::source_files::source;
+use crate::tools::Migration;
 
-impl Importer<'_> {
+impl Import<'_> {
     /// The text of a regular file outside terret's block, if there is any.
-    fn users_text(&mut self, path: &RelPath, style: BlockStyle) -> Result<Option<String>> {
+    fn text_outside_block(&mut self, path: &RelPath, style: BlockStyle) -> Result<Option<String>> {
         let is_plain = self.tree.resolve(path)?.as_ref() == Some(path) && self.tree.entry(path)? == Some(Entry::File);
-        if !is_plain || !Ground::new(self.tree, self.ledger).has(path, false)? {
-            return Ok(None);
-        }
-        match self
-            .tree
-            .read_text(path)
-            .and_then(|text| block::remove(path, style, &normalise(&text.unwrap_or_default())))
-        {
-            Ok(text) => Ok(Some(format!("{}\n", text.trim_matches('\n'))).filter(|text| !text.trim().is_empty())),
-            Err(failure) => {
-                self.leave(path, format!("it cannot be read: {failure}"));
-                Ok(None)
+        let Some(text) = is_plain.then(|| self.native_text(path)).flatten() else { return Ok(None) };
+        let text = self.report.attempt(path, block::remove(path, style, &normalise(&text)));
+        Ok(text.filter(|text| !text.trim().is_empty()).map(|text| format!("{}\n", text.trim_matches('\n'))))
+    }
+
+    pub fn texts_of_tools(&mut self, migrations: &[Migration]) -> Result<()> {
+        for (from, source, text) in migrations.iter().flat_map(|tool| &tool.texts) {
+            let old = self.tree.read_text(source)?.unwrap_or_default();
+            if prose::without(&old, text).is_none() {
+                self.tree.stage_text(source, &prose::join([&old, text]))?;
             }
+            let kind = if source.name().ends_with(".md") { Kind::Review } else { Kind::Ignore };
+            self.report.took(&ItemId::new(kind, source.name().trim_end_matches(".md")), source, from);
         }
+        Ok(())
     }
 
     /// Leaves of a file only terret's block.
@@ -38,12 +43,12 @@ impl Importer<'_> {
         }
     }
 
-    pub(super) fn ignore(&mut self, client: &Client) -> Result<()> {
+    pub fn ignore_file(&mut self, client: &Client) -> Result<()> {
         let Some(file) = &client.ignore else { return Ok(()) };
         for path in file.import_from.iter().chain([&file.path]) {
-            let Some(text) = self.users_text(path, BlockStyle::Hash)? else { continue };
+            let Some(text) = self.text_outside_block(path, BlockStyle::Hash)? else { continue };
             if file.advisory || IgnorePattern::all(&text).is_empty() {
-                self.leave(path, "it keeps no agent from reading a file, as `.terret/ignore` would");
+                self.report.left(path, "it keeps no agent from reading a file, as `.terret/ignore` would");
                 continue;
             }
             let own = source(IGNORE_FILE);
@@ -51,8 +56,8 @@ impl Importer<'_> {
             // Where there are exceptions, order counts, so a line that is known may be needed again.
             let in_order =
                 !known.contains(text.trim_end()) && known.lines().chain(text.lines()).any(|line| line.starts_with('!'));
-            let new =
-                text.lines().filter(|line| in_order || known.is_empty() || !known.lines().any(|old| old == *line));
+            let old: HashSet<&str> = known.lines().collect();
+            let new = text.lines().filter(|line| in_order || !old.contains(line));
             let all: String = known.lines().chain(new).flat_map(|line| [line, "\n"]).collect();
             self.tree.stage_text(&own, &all)?;
             if *path == file.path {
@@ -63,17 +68,17 @@ impl Importer<'_> {
             self.report
                 .diagnostics
                 .push(note.file(&own).hint("remove the lines that were only meant to keep an index small"));
-            self.took(ItemId::new(Kind::Ignore, "project"), own, path);
+            self.report.took(&ItemId::new(Kind::Ignore, "project"), &own, path);
         }
         Ok(())
     }
 
-    pub(super) fn reviews(&mut self, client: &Client) -> Result<()> {
+    pub fn reviews(&mut self, client: &Client) -> Result<()> {
         let Some(file) = client.reviews.as_ref().filter(|file| file.preamble.is_none()) else { return Ok(()) };
         let mut paths = if file.nested { self.tree.find_named(&[file.path.name()]) } else { Vec::new() };
         paths.retain(|path| path.as_str().ends_with(&format!("/{}", file.path)));
         for path in [file.path.clone()].into_iter().chain(paths) {
-            let Some(text) = self.users_text(&path, BlockStyle::Markdown)? else { continue };
+            let Some(text) = self.text_outside_block(&path, BlockStyle::Markdown)? else { continue };
             let scope = RelPath::of(path.as_str().strip_suffix(file.path.as_str()).unwrap_or_default());
             // A leading rule would be read as frontmatter.
             let text = if text.starts_with("---") { format!("---\n---\n{text}") } else { text };
@@ -90,9 +95,9 @@ impl Importer<'_> {
                 same.or_else(|| free.find(|name| files.iter().all(|(other, _)| other != name))).unwrap_or_default();
             self.tree.stage_text(&folder.join(&name), &text)?;
             self.empty(&path, BlockStyle::Markdown)?;
-            self.took(
-                ItemId::new(Kind::Review, scope.join(name.trim_end_matches(".md")).as_str()),
-                folder.join(&name),
+            self.report.took(
+                &ItemId::new(Kind::Review, scope.join(name.trim_end_matches(".md")).as_str()),
+                &folder.join(&name),
                 &path,
             );
         }

@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 use terret_clients::{EnvironmentFile, Target};
+use terret_hook::shell::quote;
 use terret_hook::template::{fill, merge};
-use terret_model::{Content, Delivery, File, Form, Output, ProblemKind, RelPath, Result};
+use terret_model::{Content, Delivery, File, Form, Output, ProblemKind, Result};
+use terret_source::{Dev, Step};
 
-use super::{EXCEPT, Obstacle, Pass, arrives};
-use crate::source::{Dev, Step};
+use crate::obstacle::{EXCEPT, Obstacle, arrives};
+use crate::pass::{Pass, SettingsFile};
 
 impl<'a> Pass<'a> {
-    pub(super) fn environment(&mut self) -> Result<()> {
-        for item in &self.policy.environment {
+    pub fn environment(&mut self) -> Result<()> {
+        for item in &self.items.environment {
             for target in self.audience(&item.meta) {
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
                 let what = match item.value {
@@ -20,14 +22,10 @@ impl<'a> Pass<'a> {
                 };
                 let mut obstacle = Obstacle::lacks(format!("there is no file for {what} commands at this scope"));
                 for file in target.client.environment.iter().filter(|file| target.is_among(&file.surfaces)) {
-                    let sheet = self.sheet(target, file.file.as_ref())?;
-                    let place = sheet.as_ref().map(|sheet| (sheet.path.clone(), sheet.format));
-                    let Some(output) = output(&item.value, file, place, target) else { continue };
+                    let settings = self.settings_file(target, file.file.as_ref())?;
+                    let Some(output) = output(&item.value, file, settings.as_ref(), target) else { continue };
                     let path = output.path.clone();
-                    if self.put(
-                        sheet.and_then(|sheet| sheet.file),
-                        vec![Output { item: Some(item.meta.id.clone()), ..output }],
-                    )? {
+                    if self.put(settings.and_then(|settings| settings.data), output.carrying(&item.meta))? {
                         arrives(&mut delivery, Form::Native, &path, target, None);
                         delivery.reason = "this is where it reads how to set up a worktree or a cloud machine";
                     } else {
@@ -45,14 +43,9 @@ impl<'a> Pass<'a> {
 }
 
 /// The first line of a setup script that does not bring its own.
-pub(crate) const SHEBANG: &str = "#!/usr/bin/env bash\n";
+pub const SHEBANG: &str = "#!/usr/bin/env bash\n";
 
-fn output(
-    step: &Step,
-    file: &EnvironmentFile,
-    place: Option<(RelPath, terret_model::Format)>,
-    target: &Target,
-) -> Option<Output> {
+fn output(step: &Step, file: &EnvironmentFile, settings: Option<&SettingsFile<'_>>, target: &Target) -> Option<Output> {
     let (template, script) = match (step, &file.script) {
         (Step::Setup(script), Some(path)) => {
             let text = format!("{}{}\n", if script.starts_with("#!") { "" } else { SHEBANG }, script.trim_end());
@@ -61,26 +54,23 @@ fn output(
         (Step::Setup(script), _) => (file.setup.as_ref()?, script),
         (Step::Cleanup(script), _) => (file.cleanup.as_ref()?, script),
         (Step::Dev(dev), _) => {
-            let (template, (path, format)) = (file.dev.as_ref()?, place?);
-            return Some(Output::element(
-                path,
-                format,
-                template.key.clone(),
-                dev_element(dev, &template.value, target),
-            ));
+            let (template, settings) = (file.dev.as_ref()?, settings?);
+            let element = dev_element(dev, &template.value, target);
+            return Some(Output::element(settings.path.clone(), settings.format, template.key.clone(), element));
         }
     };
-    let (path, format) = place?;
-    Some(Output::key(path, format, template.key.clone(), fill(&template.value, &[("script", json!(script))])))
+    let (settings, value) = (settings?, fill(&template.value, &[("script", json!(script))]));
+    Some(Output::key(settings.path.clone(), settings.format, template.key.clone(), value))
 }
 
-pub(crate) fn dev_element(dev: &Dev, template: &Value, target: &Target) -> Value {
+/// A dev command in the form of a client's `template`.
+pub fn dev_element(dev: &Dev, template: &Value, target: &Target) -> Value {
     let plain = dev.command.chars().all(|c| c.is_alphanumeric() || " _-./:,+@".contains(c));
     let words: Vec<&str> =
         if plain { dev.command.split_whitespace().collect() } else { vec!["sh", "-c", &dev.command] };
     let values = [
         ("name", json!(dev.name)),
-        ("script", json!(dev.script())),
+        ("script", json!(script_of(dev))),
         ("program", json!(words.first())),
         ("arguments", json!(words.get(1..))),
         ("cwd", json!(dev.cwd)),
@@ -93,4 +83,11 @@ pub(crate) fn dev_element(dev: &Dev, template: &Value, target: &Target) -> Value
         merge(&mut element, keys.clone());
     }
     element
+}
+
+/// Shell text that enters the command's folder, sets its variables and runs it.
+fn script_of(dev: &Dev) -> String {
+    let enter = dev.cwd.iter().map(|folder| format!("cd {} || exit\n", quote(folder)));
+    let set = dev.env.iter().flatten().map(|(name, value)| format!("export {}={}\n", quote(name), quote(value)));
+    enter.chain(set).chain([dev.command.clone()]).collect()
 }

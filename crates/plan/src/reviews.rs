@@ -1,14 +1,15 @@
 //! Guidance for review bots.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use terret_clients::{ReviewFile, Target};
 use terret_model::{
     BlockStyle, Content, Delivery, File, Form, INSTRUCTIONS_FILE, Output, Problem, ProblemKind, RelPath, Result,
 };
+use terret_source::Item;
 
-use super::{EXCEPT, Obstacle, Pass, arrives};
-use crate::source::Item;
+use crate::obstacle::{EXCEPT, Obstacle, arrives};
+use crate::pass::Pass;
 
 type Review = Item<String>;
 
@@ -22,27 +23,26 @@ fn place(review: &Review, file: &ReviewFile) -> RelPath {
 }
 
 /// The comment that starts each piece of guidance in a bot's file.
-pub(crate) fn mark(source: &RelPath) -> String {
+pub fn review_mark(source: &RelPath) -> String {
     format!("<!-- terret:review {source} -->\n")
 }
 
 /// What stands before guidance for one folder in a file that applies to all.
-pub(crate) fn heading(scope: &RelPath) -> String {
+pub fn review_heading(scope: &RelPath) -> String {
     format!("## Only for changes in `{scope}/`\n\n")
 }
 
 impl Pass<'_> {
-    pub(super) fn reviews(&mut self) -> Result<()> {
-        let mut reviews: Vec<&Review> =
-            self.policy.reviews.iter().filter(|review| !review.meta.is_personal()).collect();
+    pub fn reviews(&mut self) -> Result<()> {
+        let mut reviews: Vec<&Review> = self.input.source.shared.reviews.iter().collect();
         reviews.sort_by_key(|review| (scope(review), &review.meta.id.name));
         let bots = || self.targets.iter().filter_map(|target| Some((target, target.client.reviews.as_ref()?)));
+        let mut placed = HashSet::new();
         let mut files: BTreeMap<RelPath, (&ReviewFile, Vec<&Review>)> = BTreeMap::new();
         for review in &reviews {
             for (_, file) in bots().filter(|(target, _)| review.meta.audience.includes(&target.id)) {
-                let (_, held) = files.entry(place(review, file)).or_insert((file, Vec::new()));
-                if held.last().is_none_or(|last| last.meta.id != review.meta.id) {
-                    held.push(review);
+                if placed.insert((place(review, file), &review.meta.id)) {
+                    files.entry(place(review, file)).or_insert((file, Vec::new())).1.push(review);
                 }
             }
         }
@@ -54,8 +54,8 @@ impl Pass<'_> {
                 let scope = Some(scope(review)).filter(|scope| !file.nested && !scope.is_root());
                 format!(
                     "{}{}{}",
-                    mark(&review.meta.path),
-                    scope.as_ref().map(heading).unwrap_or_default(),
+                    review_mark(&review.meta.path),
+                    scope.as_ref().map(review_heading).unwrap_or_default(),
                     review.value
                 )
             };
@@ -66,16 +66,17 @@ impl Pass<'_> {
                 None => Content::Block { style: BlockStyle::Markdown, text },
             };
             let item = if let [one] = held[..] { Some(one.meta.id.clone()) } else { None };
-            self.outputs.extend(self.tracked.is_none().then(|| Output { item, ..Output::new(path.clone(), content) }));
+            self.plan
+                .outputs
+                .extend(self.earlier.is_none().then(|| Output { item, ..Output::new(path.clone(), content) }));
         }
         let mut pointers = Vec::new();
-        for review in self.policy.reviews.iter().filter(|review| self.sees(&review.meta)).collect::<Vec<_>>() {
+        for review in &self.items.reviews {
             for target in self.targets {
                 let mut delivery = Delivery::new(&review.meta.id, &target.id, Form::None);
                 let wanted = review.meta.audience.includes(&target.id);
-                let holds = |path: &RelPath| {
-                    files.get(path).is_some_and(|(_, held)| held.iter().any(|it| std::ptr::eq(*it, review)))
-                };
+                let holds =
+                    |path: &RelPath| !review.meta.is_personal() && placed.contains(&(path.clone(), &review.meta.id));
                 match target.client.reviews.as_ref().map(|file| (file, place(review, file))) {
                     Some((file, path)) if holds(&path) && served(target) && (wanted || file.pointer.is_none()) => {
                         let shared =
@@ -113,7 +114,7 @@ impl Pass<'_> {
 
     /// Puts a line at the top of terret's block in AGENTS.md.
     fn point(&mut self, pointer: &str) -> Result<()> {
-        if self.tracked.is_some() {
+        if self.earlier.is_some() {
             return Ok(());
         }
         let path = RelPath::of(INSTRUCTIONS_FILE);

@@ -1,36 +1,34 @@
 //! The files that agents must not read: the client's ignore file or deny rules, and a guard for what those miss.
 
-use terret_clients::{Reply, Target};
+use terret_clients::Target;
+use terret_hook::Permission;
 use terret_hook::ignore::IgnorePattern;
 use terret_hook::rule::Decision;
-use terret_hook::{Permission, event};
 use terret_model::{BlockStyle, Content, Delivery, Form, Guarantee, Output, ProblemKind, Result};
+use terret_source::Item;
 
-use super::{Obstacle, Pass, arrives};
-use crate::source::Item;
+use crate::guards::REFUSAL;
+use crate::obstacle::{Obstacle, arrives};
+use crate::pass::Pass;
+use crate::permissions::Strictest;
 
 type Ignore = Item<Vec<IgnorePattern>>;
 
 impl<'a> Pass<'a> {
-    pub(super) fn ignore(&mut self) -> Result<()> {
-        let items: Vec<&Ignore> = self.policy.ignores.iter().filter(|item| self.sees(&item.meta)).collect();
+    pub fn ignore_files(&mut self) -> Result<()> {
+        let items = &self.items.ignores;
         for (index, item) in items.iter().enumerate() {
-            if self.lists(&item.meta) {
-                self.manifest.ignore.extend(item.value.iter().map(|pattern| pattern.text.clone()));
+            if self.needs_manifest(&item.meta) {
+                self.gathered.manifest.ignore.extend(item.value.iter().map(|pattern| pattern.text.clone()));
             }
             for target in self.targets {
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
-                let listed = self.ignore_file(item, &items, target, &mut delivery)?;
+                let listed = self.ignore_file(item, target, &mut delivery)?;
                 let denied = listed != Guarantee::Enforced
                     && self.deny_reads(item, &items[index + 1..], target, &mut delivery)?;
                 let guarded = match denied {
                     true => Ok(()),
-                    false => self.guard(
-                        target,
-                        &[(event::PRE_TOOL, Some(Reply::Deny))],
-                        item.meta.is_personal(),
-                        &mut delivery,
-                    )?,
+                    false => self.guard(target, &[REFUSAL], item.meta.is_personal(), &mut delivery)?,
                 };
                 let firmest = listed.min(if guarded.is_ok() { Guarantee::Guarded } else { Guarantee::None });
                 let guarantee = if denied { Guarantee::Enforced } else { firmest };
@@ -51,22 +49,16 @@ impl<'a> Pass<'a> {
     }
 
     /// One block holds the patterns of all layers.
-    fn ignore_file(
-        &mut self,
-        item: &Ignore,
-        all: &[&Ignore],
-        target: &Target,
-        delivery: &mut Delivery,
-    ) -> Result<Guarantee> {
+    fn ignore_file(&mut self, item: &Ignore, target: &Target, delivery: &mut Delivery) -> Result<Guarantee> {
         let Some(file) = target.client.ignore.as_ref().filter(|file| target.is_among(&file.surfaces)) else {
             return Ok(Guarantee::None);
         };
         let writable = self.may_write(&file.path)?;
-        let held: Vec<_> = all.iter().filter(|item| writable || !item.meta.is_personal()).collect();
+        let held: Vec<_> = self.items.ignores.iter().filter(|item| writable || !item.meta.is_personal()).collect();
         let text = held.iter().flat_map(|item| &item.value).map(|pattern| format!("{}\n", pattern.text)).collect();
         let block = Output::new(file.path.clone(), Content::Block { style: BlockStyle::Hash, text });
         let item_id = if let [one] = held[..] { Some(one.meta.id.clone()) } else { None };
-        if (item.meta.is_personal() && !writable) || !self.put(None, vec![Output { item: item_id, ..block }])? {
+        if (item.meta.is_personal() && !writable) || !self.put(None, Output { item: item_id, ..block })? {
             return Ok(Guarantee::None);
         }
         arrives(delivery, Form::Native, &file.path, target, None);
@@ -79,22 +71,27 @@ impl<'a> Pass<'a> {
     fn deny_reads(
         &mut self,
         item: &Ignore,
-        higher: &[&Ignore],
+        higher: &[Ignore],
         target: &'a Target,
         delivery: &mut Delivery,
     ) -> Result<bool> {
         // At user scope a rule's paths start at the client's own folder, not at the project.
-        if self.user || !target.client.permissions.as_ref().is_some_and(|dialect| dialect.portable) {
+        if self.input.tree.is_home() || !target.client.permissions.as_ref().is_some_and(|dialect| dialect.portable) {
             return Ok(false);
         }
         let higher = higher.iter().filter(|other| other.meta.is_personal() == item.meta.is_personal());
-        let patterns: Vec<_> = item.value.iter().chain(higher.flat_map(|other| &other.value)).cloned().collect();
-        let mut all = true;
-        for (index, pattern) in item.value.iter().enumerate().filter(|(_, pattern)| !pattern.excepts) {
-            all &= match pattern.as_rule(&patterns[index + 1..]) {
+        let patterns = item.value.iter().chain(higher.flat_map(|other| &other.value));
+        let exceptions: Vec<_> = patterns.filter(|pattern| pattern.excepts).cloned().collect();
+        let (mut all, mut later) = (true, &exceptions[..]);
+        for pattern in &item.value {
+            if pattern.excepts {
+                later = &later[1..];
+                continue;
+            }
+            all &= match pattern.as_rule(later) {
                 Some(rule) => {
                     let permission = Permission { decision: Decision::Deny, rule, protects: None, reason: None };
-                    self.native_rule(&item.meta, &permission, target, delivery)?.is_ok()
+                    self.native_rule(&item.meta, &permission, target, &Strictest::new(), delivery)?.is_ok()
                 }
                 None => false,
             };

@@ -1,5 +1,7 @@
 //! Allow, ask and deny rules and protected paths: in the client's own form where it has one, else through a guard.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 use terret_clients::{PermissionLayout, Permissions, Reply, Target};
 use terret_hook::native::{self, Native};
@@ -7,28 +9,46 @@ use terret_hook::rule::{self, Decision};
 use terret_hook::{Permission, event};
 use terret_model::text::wildcard;
 use terret_model::{
-    Content, Delivery, File, Form, Guarantee, Meta, Output, Place, Problem, ProblemKind, RelPath, Result,
+    Content, Delivery, File, Form, Guarantee, Meta, Output, Ownership, Place, Problem, ProblemKind, RelPath, Result,
 };
 
-use super::entries::dialect_for;
-use super::hooks::has_tool;
-use super::{Obstacle, Pass, Sheet, arrives};
+use crate::guards::REFUSAL;
+use crate::hook_entries::dialect_for;
+use crate::hooks::has_tool;
+use crate::obstacle::{Arrival, Obstacle, arrives};
+use crate::pass::{Pass, SettingsFile};
 
 const RULES_HEADER: &str = "# Written by terret from .terret/settings.toml.\n";
 
+/// For a client whose rules are keys of a map: the strictest decision that the source has for each key.
+pub(crate) type Strictest = HashMap<Vec<String>, Decision>;
+
 impl<'a> Pass<'a> {
-    pub(super) fn permissions(&mut self) -> Result<()> {
-        let mut items: Vec<_> = self.policy.permissions.iter().collect();
+    pub fn permissions(&mut self) -> Result<()> {
+        let mut items: Vec<_> = self.items.permissions.iter().collect();
         // Where the last match wins, the strictest rules must come last.
         items.sort_by_key(|item| item.value.decision);
+        let mut strictest = vec![Strictest::new(); self.targets.len()];
+        for (target, keys) in self.targets.iter().zip(&mut strictest) {
+            let dialect = target.client.permissions.as_ref();
+            let Some(dialect) = dialect.filter(|dialect| dialect.layout == PermissionLayout::ToolMap) else { continue };
+            for item in &items {
+                if let Some(Native::Keys(own)) = native::spell(dialect, &item.value, false) {
+                    keys.extend(own.into_iter().map(|key| (key, item.value.decision)));
+                }
+            }
+        }
         for item in items {
             let restricts = item.value.decision != Decision::Allow;
-            if restricts && self.lists(&item.meta) {
-                self.manifest.permissions.push(item.value.clone());
+            if restricts && self.needs_manifest(&item.meta) {
+                self.gathered.manifest.permissions.push(item.value.clone());
             }
-            for target in self.audience(&item.meta) {
+            for (target, strictest) in self.targets.iter().zip(&strictest) {
+                if !item.meta.audience.includes(&target.id) {
+                    continue;
+                }
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
-                let native = self.native_rule(&item.meta, &item.value, target, &mut delivery)?;
+                let native = self.native_rule(&item.meta, &item.value, target, strictest, &mut delivery)?;
                 match native {
                     _ if restricts => self.restrict(&item.meta, &item.value, target, native.ok(), &mut delivery)?,
                     Ok(_) => {}
@@ -67,7 +87,7 @@ impl<'a> Pass<'a> {
         }
         let guarded = match unseen(permission, target) {
             Some(obstacle) => Err(obstacle),
-            None => self.guard(target, &[(event::PRE_TOOL, Some(Reply::Deny))], meta.is_personal(), delivery)?,
+            None => self.guard(target, &[REFUSAL], meta.is_personal(), delivery)?,
         };
         match guarded {
             _ if holds => {}
@@ -91,13 +111,14 @@ impl<'a> Pass<'a> {
     }
 
     /// Writes the rule in the client's own form.
-    pub(super) fn native_rule(
+    pub fn native_rule(
         &mut self,
         meta: &Meta,
         permission: &Permission,
         target: &'a Target,
+        strictest: &Strictest,
         delivery: &mut Delivery,
-    ) -> Result<std::result::Result<&'a Permissions, Obstacle>> {
+    ) -> Result<Arrival<&'a Permissions>> {
         let dialect = target.client.permissions.as_ref().filter(|dialect| target.is_among(&dialect.surfaces));
         // The runner cannot tell whether a shared file could take a personal question, and must not put it twice.
         let asks_alone = meta.is_personal() && permission.decision == Decision::Ask;
@@ -115,25 +136,27 @@ impl<'a> Pass<'a> {
         let (name, whole) =
             if local { (&dialect.local_file, &dialect.local_path) } else { (&dialect.file, &dialect.path) };
         let word = dialect.decisions.get(permission.decision.as_str()).cloned().unwrap_or_default();
-        let sheet = self.sheet(target, name.as_ref())?;
-        let carrying = |output: Output| Output { item: Some(meta.id.clone()), ..output };
-        let written = match (spelt, &sheet, whole) {
-            (Native::Listed(text), Some(sheet), _) => {
+        let file = self.settings_file(target, name.as_ref())?;
+        let written = match (spelt, &file, whole) {
+            (Native::Listed(text), Some(file), _) => {
                 let key = [&dialect.key[..], &[word]].concat();
                 // In the user's own file, `/` stands for the client's folder and `./` for the project.
-                let text =
-                    if self.user && permission.protects.is_some() { text.replacen("(/", "(./", 1) } else { text };
-                self.put(
-                    sheet.file,
-                    vec![carrying(Output::element(sheet.path.clone(), sheet.format, key, text.into()))],
-                )?
+                let text = if self.input.tree.is_home() && permission.protects.is_some() {
+                    text.replacen("(/", "(./", 1)
+                } else {
+                    text
+                };
+                self.put(file.data, Output::element(file.path.clone(), file.format, key, text.into()).carrying(meta))?
             }
-            (Native::Keys(keys), Some(sheet), _) => {
-                let Some(outputs) = self.map_keys(dialect, sheet, &keys, permission.decision, &word)? else {
+            (Native::Keys(keys), Some(file), _) => {
+                let is_taken = keys.iter().any(|key| strictest.get(key).is_some_and(|it| *it > permission.decision));
+                let Some(outputs) =
+                    self.map_keys(dialect, file, &keys, permission.decision, &word)?.filter(|_| !is_taken)
+                else {
                     let what = "a stricter rule, or an entry of your own, is in the place of its native form";
                     return Ok(Err(Obstacle::lacks(what)));
                 };
-                self.put(sheet.file, outputs.into_iter().map(carrying).collect())?
+                self.put_all(file, meta, outputs)?
             }
             (Native::Prefix(words), _, Some(path)) => {
                 let (words, why) = (
@@ -150,8 +173,8 @@ impl<'a> Pass<'a> {
         if !written {
             return Ok(Err(Obstacle::Tracked));
         }
-        let awaits = dialect.awaits.as_ref().or(sheet.as_ref().and_then(|sheet| sheet.file?.awaits.as_ref()));
-        let path = sheet.map(|sheet| sheet.path).or(whole.clone()).unwrap_or_default();
+        let awaits = dialect.awaits.as_ref().or(file.as_ref().and_then(|file| file.data?.awaits.as_ref()));
+        let path = file.map(|file| file.path).or(whole.clone()).unwrap_or_default();
         arrives(delivery, Form::Native, &path, target, awaits);
         delivery.reason = "the client has a rule that says the same";
         dialect.conditions.iter().for_each(|condition| delivery.note(condition));
@@ -160,31 +183,26 @@ impl<'a> Pass<'a> {
 
     /// Adds a line to a file of rules that is wholly terret's.
     fn add_line(&mut self, path: &RelPath, line: &str) -> Result<bool> {
-        let text_in = |outputs: &[Output]| {
-            outputs.iter().find(|output| output.path == *path).and_then(|output| match &output.content {
-                Content::File(file) => Some(String::from_utf8_lossy(&file.bytes).into_owned()),
-                _ => None,
-            })
-        };
         if !self.may_write(path)? {
-            return Ok(self
-                .tracked
-                .and_then(|tracked| text_in(&tracked.outputs))
-                .is_some_and(|text| text.contains(line)));
+            let tracked = self.earlier.and_then(|earlier| earlier.gathered.rule_files.get(path));
+            return Ok(tracked.is_some_and(|lines| lines.contains(line)));
         }
-        let text = text_in(&self.outputs).unwrap_or_else(|| RULES_HEADER.into());
-        if !text.contains(line) {
-            self.outputs.retain(|output| output.path != *path);
-            self.outputs.push(Output::new(path.clone(), Content::File(File::text(text + line))));
-        }
+        self.gathered.rule_files.entry(path.clone()).or_default().insert(line.to_owned());
         Ok(true)
+    }
+
+    pub fn write_rule_files(&mut self) {
+        for (path, lines) in &self.gathered.rule_files {
+            let text: String = [RULES_HEADER].into_iter().chain(lines.iter().map(String::as_str)).collect();
+            self.plan.outputs.push(Output::new(path.clone(), Content::File(File::text(text))));
+        }
     }
 
     /// The keys of a map in which the last match wins. `None` if there is no room for them.
     fn map_keys(
         &self,
         dialect: &Permissions,
-        sheet: &Sheet<'_>,
+        file: &SettingsFile<'_>,
         keys: &[Vec<String>],
         decision: Decision,
         word: &str,
@@ -194,19 +212,16 @@ impl<'a> Pass<'a> {
             .filter(|other| **other > decision)
             .filter_map(|other| dialect.decisions.get(other.as_str()))
             .collect();
-        let rules =
-            self.policy.permissions.iter().filter(|item| item.value.decision > decision && self.sees(&item.meta));
-        let taken: Vec<_> = rules.filter_map(|item| native::spell(dialect, &item.value, false)).collect();
+        let content = self.ground.parse(&file.path, file.format)?;
+        let users =
+            |key: &[String]| terret_edit::get(&content, key).filter(|_| !self.ground.ledger.owns_key(&file.path, key));
         let mut outputs = Vec::new();
         for own in keys {
             let key = [&dialect.key[..], own].concat();
             let Some((last, parent)) = key.split_last() else { continue };
-            let siblings = self.ground.users_value(&sheet.path, sheet.format, parent)?;
-            let above = self.ground.users_value(&sheet.path, sheet.format, &dialect.key)?;
-            let users = self.ground.users_value(&sheet.path, sheet.format, &key)?;
-            let blocked = siblings.iter().chain(&above).any(|found| !found.is_object())
-                || users.is_some_and(|found| found != word);
-            if blocked || taken.iter().any(|native| matches!(native, Native::Keys(keys) if keys.contains(own))) {
+            let siblings = users(parent);
+            let is_no_map = siblings.into_iter().chain(users(&dialect.key)).any(|found| !found.is_object());
+            if is_no_map || users(&key).is_some_and(|found| found != word) {
                 return Ok(None);
             }
             let defeats = |(pattern, verdict): (&String, &Value)| {
@@ -214,18 +229,20 @@ impl<'a> Pass<'a> {
                 // A catch-all is the default to which rules are exceptions.
                 is_stricter && pattern != "*" && pattern != last && (wildcard(pattern, last) || wildcard(last, pattern))
             };
-            let first = siblings.as_ref().and_then(Value::as_object).is_some_and(|map| map.iter().any(defeats));
+            // A key that is there stays where it is.
+            let is_new = terret_edit::get(&content, &key).is_none();
+            let first = is_new && siblings.and_then(Value::as_object).is_some_and(|map| map.iter().any(defeats));
             let place = if first || (last == "*" && decision != Decision::Deny) { Place::First } else { Place::Last };
             outputs.push(Output::new(
-                sheet.path.clone(),
-                Content::Key { format: sheet.format, key, value: word.into(), place },
+                file.path.clone(),
+                Content::Key { format: file.format, key, value: word.into(), place },
             ));
         }
         Ok(Some(outputs))
     }
 
     /// Adds the empty lists without which a client would refuse a file of rules.
-    pub(super) fn complete_lists(&mut self) -> Result<()> {
+    pub fn complete_lists(&mut self) -> Result<()> {
         for target in self.targets {
             let dialect = target.client.permissions.as_ref();
             let Some(dialect) =
@@ -233,23 +250,24 @@ impl<'a> Pass<'a> {
             else {
                 continue;
             };
-            let Some(sheet) = self.sheet(target, dialect.file.as_ref())? else { continue };
+            let Some(file) = self.settings_file(target, dialect.file.as_ref())? else { continue };
             for word in dialect.decisions.values() {
                 let list = [&dialect.key[..], std::slice::from_ref(word)].concat();
-                let keys = self.outputs.iter().filter(|output| output.path == sheet.path).filter_map(|output| {
-                    match &output.content {
-                        Content::Element { key, .. } | Content::Key { key, .. } => {
-                            Some(key).filter(|key| key.starts_with(&dialect.key))
-                        }
-                        _ => None,
-                    }
-                });
+                let keys =
+                    self.plan.outputs.iter().filter(|output| output.path == file.path).filter_map(
+                        |output| match &output.content {
+                            Content::Element { key, .. } | Content::Key { key, .. } => {
+                                Some(key).filter(|key| key.starts_with(&dialect.key))
+                            }
+                            _ => None,
+                        },
+                    );
                 let keys: Vec<_> = keys.collect();
-                let users = self.ground.users_value(&sheet.path, sheet.format, &list)?;
-                let is_ours = self.ground.ledger.get(&sheet.path, &terret_apply::Thing::Parent(list.clone())).is_some();
+                let users = self.ground.users_value(&file.path, file.format, &list)?;
+                let is_ours = self.ground.ledger.get(&file.path, &terret_apply::Thing::Parent(list.clone())).is_some();
                 if !keys.is_empty() && !keys.contains(&&list) && users.is_none_or(|found| is_ours && found == json!([]))
                 {
-                    self.outputs.push(Output::key(sheet.path.clone(), sheet.format, list, json!([])));
+                    self.plan.outputs.push(Output::key(file.path.clone(), file.format, list, json!([])));
                 }
             }
         }

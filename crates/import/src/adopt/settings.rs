@@ -1,7 +1,9 @@
-//! Takes edits of generated hook entries, settings, ignore files, review guidance and environments into the source.
+//! Edits of generated hook entries, settings, ignore files, review guidance and environments.
+
+use std::collections::{HashMap, HashSet, hash_map};
 
 use serde_json::{Map, Value, json};
-use terret_apply::{Entry, Ledger, Thing};
+use terret_apply::Entry;
 use terret_clients::Target;
 use terret_dialects::frontmatter;
 use terret_edit::block;
@@ -11,109 +13,60 @@ use terret_hook::rule::Decision;
 use terret_hook::{Request, entry, event};
 use terret_model::text::normalise;
 use terret_model::{BlockStyle, Content, ItemId, Kind, Layer, Meta, Output, Ownership, Place, RelPath, Result};
-use terret_tree::Tree;
+use terret_plan::{SHEBANG, review_heading, review_mark};
+use terret_source::Items;
 
-use crate::Policy;
-use crate::import::{Taken, add_once, edit, key_of, source, unfill};
-use crate::plan::{SHEBANG, heading, mark};
-
-impl Policy {
-    /// Stages each edit in the source and claims it in the ledger, which the caller stages. `outputs` are what the
-    /// source wants now, and `chosen` picks the files. An edit that cannot be taken stays a conflict.
-    pub fn adopt(
-        &self,
-        tree: &mut Tree,
-        ledger: &mut Ledger,
-        targets: &[Target],
-        outputs: &[Output],
-        chosen: &dyn Fn(&RelPath) -> bool,
-    ) -> Result<Vec<Taken>> {
-        let edited: Vec<Entry> =
-            ledger.edited(tree)?.into_iter().filter(|entry| chosen(&entry.path)).cloned().collect();
-        let mut adopter = Adopter { policy: self, tree, ledger, targets, taken: Vec::new() };
-        for entry in &edited {
-            let is_it = |output: &&Output| match (&output.content, &entry.thing) {
-                (Content::Key { key, .. }, Thing::Key(own)) => key == own,
-                (Content::Block { .. }, Thing::Block(_)) | (Content::File(_), Thing::File) => true,
-                _ => false,
-            };
-            // Where the source has changed too, taking the edit would undo that change.
-            if let Some(output) = outputs
-                .iter()
-                .filter(|output| output.path == entry.path)
-                .find(is_it)
-                .filter(|output| entry.records(&output.content))
-            {
-                adopter.edit_of(output)?;
-            }
-        }
-        for output in outputs.iter().filter(|output| chosen(&output.path)) {
-            adopter.hook_entry(output)?;
-        }
-        Ok(adopter.taken)
-    }
-}
-
-struct Adopter<'a> {
-    policy: &'a Policy,
-    tree: &'a mut Tree,
-    ledger: &'a mut Ledger,
-    targets: &'a [Target],
-    taken: Vec<Taken>,
-}
+use super::Adopter;
+use crate::environment::unfill;
+use crate::source_files::{add_elements, edit, key_of, source};
 
 impl<'a> Adopter<'a> {
-    /// The item that an output carries, if its file is the project's to change.
-    fn item(&self, output: &Output) -> Option<&'a Meta> {
-        let meta = self
-            .policy
-            .metas()
-            .filter(|meta| Some(&meta.id) == output.item.as_ref() && (output.personal || !meta.is_personal()))
-            .last();
-        meta.filter(|meta| !matches!(meta.layer, Layer::Pack(_) | Layer::Bound(_)))
+    /// The items that an output can carry: a tracked one carries the team's, even if a personal item replaces that.
+    fn items_of(&self, output: &Output) -> &'a Items {
+        if output.personal { self.items } else { &self.project.source.shared }
+    }
+
+    /// The entry's output, unless the source has changed too: taking the edit would then undo that change.
+    fn unchanged_output(&self, entry: &Entry) -> Option<&'a Output> {
+        self.output_for(entry).filter(|output| entry.records(&output.content))
+    }
+
+    /// The text that terret wrote in a block, and the text that is there now.
+    fn block_texts(&self, entry: &Entry) -> Result<Option<(&'a str, String)>> {
+        let Some(Content::Block { style, text }) = self.unchanged_output(entry).map(|output| &output.content) else {
+            return Ok(None);
+        };
+        let file = self.tree.read_text(&entry.path)?.unwrap_or_default();
+        Ok(Some((text, block::read(&entry.path, *style, &file)?.unwrap_or_default())))
     }
 
     /// The surface whose file that is.
     fn owner(&self, path: &RelPath) -> Option<&'a Target> {
-        self.targets
+        self.project
+            .targets
             .iter()
             .find(|target| target.client.files.values().any(|file| file.path == *path || file.instead.contains(path)))
     }
 
-    fn took(&mut self, id: &ItemId, source: &RelPath, output: &Output) {
-        self.taken.push(Taken { id: id.clone(), source: source.clone(), from: output.path.clone() });
-    }
-
-    fn edit_of(&mut self, output: &Output) -> Result<()> {
+    pub(super) fn setting(&mut self, entry: &Entry) -> Result<()> {
+        let Some(output) = self.unchanged_output(entry) else { return Ok(()) };
+        let meta = self.items_of(output).metas().find(|meta| Some(&meta.id) == output.item.as_ref());
+        let Some(meta) = meta.filter(|meta| meta.layer.pack().is_none()) else { return Ok(()) };
         let (path, text) = (&output.path, self.tree.read_text(&output.path).ok().flatten().unwrap_or_default());
-        match (&output.content, self.item(output)) {
-            (Content::Key { format, key, .. }, Some(meta)) => {
+        match &output.content {
+            Content::Key { format, key, .. } => {
                 let found =
                     terret_edit::get(&terret_edit::parse(path, *format, &text)?, key).cloned().unwrap_or_default();
                 if self.key(meta, path, key, &found)? {
                     self.ledger.claim_key(path, *format, key, &found, Some(meta.id.clone()));
-                    self.took(&meta.id, &meta.path, output);
+                    self.took(&meta.id, &meta.path, path);
                 }
             }
-            (Content::Block { style, text: wanted }, _) => {
-                let found = block::read(path, *style, &text)?.unwrap_or_default();
-                let is_ignore = self
-                    .targets
-                    .iter()
-                    .any(|target| target.client.ignore.as_ref().is_some_and(|file| file.path == *path));
-                let taken = match style {
-                    BlockStyle::Hash => is_ignore && self.patterns(output, wanted, &found)?,
-                    BlockStyle::Markdown => self.reviews(output, wanted, &found)?,
-                };
-                if taken {
-                    self.ledger.claim_block(path, *style, &found);
-                }
-            }
-            (Content::File(_), Some(meta)) if meta.id.kind == Kind::Environment => {
+            Content::File(_) if meta.id.kind == Kind::Environment => {
                 let script = json!(text.strip_prefix(SHEBANG).unwrap_or(&text).trim_end());
                 edit(self.tree, &meta.path, |document| document.set(&key_of(["setup"]), &script, Place::Last))?;
                 self.tree.node(path)?.iter().for_each(|node| self.ledger.claim_node(path, node));
-                self.took(&meta.id, &meta.path, output);
+                self.took(&meta.id, &meta.path, path);
             }
             _ => {}
         }
@@ -123,7 +76,7 @@ impl<'a> Adopter<'a> {
     /// Whether the new value of a key has a place in the source.
     fn key(&mut self, meta: &Meta, path: &RelPath, key: &[String], found: &Value) -> Result<bool> {
         let (Some(target), name) = (self.owner(path), meta.id.name.as_str()) else { return Ok(false) };
-        let (client, targets) = (&target.client, self.targets);
+        let (client, targets) = (&target.client, self.project.targets);
         edit(self.tree, &meta.path, |document| {
             let (key, value) = match (meta.id.kind, name.split_once('/')) {
                 (Kind::Setting, _) if name.starts_with("x-") => ([&key_of([name]), key].concat(), found.clone()),
@@ -156,7 +109,8 @@ impl<'a> Adopter<'a> {
                     };
                     let Some(new) = Decision::ALL.into_iter().find(says) else { return Ok(false) };
                     document.remove_element(&key_of(["permissions", old]), &rule.into())?;
-                    return add_once(document, &key_of(["permissions", new.as_str()]), &rule.into()).map(|()| true);
+                    return add_elements(document, &[(key_of(["permissions", new.as_str()]), rule.into())])
+                        .map(|()| true);
                 }
                 _ => return Ok(false),
             };
@@ -165,19 +119,26 @@ impl<'a> Adopter<'a> {
     }
 
     /// Removed lines leave the project's file, and a new one follows the line that it follows in the block.
-    fn patterns(&mut self, output: &Output, wanted: &str, found: &str) -> Result<bool> {
+    pub(super) fn ignore_block(&mut self, entry: &Entry) -> Result<()> {
+        let mut files = self.project.targets.iter().filter_map(|target| target.client.ignore.as_ref());
+        let Some((wanted, found)) = self.block_texts(entry)?.filter(|_| files.any(|file| file.path == entry.path))
+        else {
+            return Ok(());
+        };
         let path = source(IGNORE_FILE);
         let text = normalise(&self.tree.read_text(&path)?.unwrap_or_default()).into_owned();
-        let has = |text: &str, line: &str| text.lines().any(|other| other.trim_end() == line.trim_end());
-        if wanted.lines().any(|line| !has(found, line) && !has(&text, line)) {
-            return Ok(false);
+        let [was, is, own] =
+            [wanted, &found, &text].map(|text| text.lines().map(str::trim_end).collect::<HashSet<_>>());
+        if was.iter().any(|line| !is.contains(line) && !own.contains(line)) {
+            return Ok(());
         }
-        let mut lines: Vec<&str> = text.lines().filter(|line| has(found, line) || !has(wanted, line)).collect();
+        let mut lines: Vec<&str> =
+            text.lines().filter(|line| is.contains(line.trim_end()) || !was.contains(line.trim_end())).collect();
         let mut at = 0;
         for line in found.lines() {
             match lines.iter().position(|other| other.trim_end() == line.trim_end()) {
                 Some(known) => at = known + 1,
-                None if has(wanted, line) => {}
+                None if was.contains(line.trim_end()) => {}
                 None => {
                     lines.insert(at, line);
                     at += 1;
@@ -185,60 +146,81 @@ impl<'a> Adopter<'a> {
             }
         }
         self.tree.stage_text(&path, &lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
-        self.took(&ItemId::new(Kind::Ignore, "project"), &path, output);
-        Ok(true)
+        self.took(&ItemId::new(Kind::Ignore, "project"), &path, &entry.path);
+        self.ledger.claim_block(&entry.path, BlockStyle::Hash, &found);
+        Ok(())
     }
 
     /// Each piece of guidance runs from its mark to the next.
-    fn reviews(&mut self, output: &Output, wanted: &str, found: &str) -> Result<bool> {
-        let mut marked: Vec<_> = self
-            .policy
-            .reviews
-            .iter()
-            .filter_map(|review| Some((wanted.find(&mark(&review.meta.path))?, review)))
-            .collect();
+    pub(super) fn reviews_block(&mut self, entry: &Entry) -> Result<()> {
+        let Some((wanted, found)) = self.block_texts(entry)? else { return Ok(()) };
+        let reviews = self.project.source.shared.reviews.iter();
+        let mut marked: Vec<_> =
+            reviews.filter_map(|review| Some((wanted.find(&review_mark(&review.meta.path))?, review))).collect();
         marked.sort_by_key(|(at, _)| *at);
-        let (mut rest, mut changes) = (found, Vec::new());
+        let (mut rest, mut changes) = (found.as_str(), Vec::new());
         for (_, review) in marked.iter().rev() {
-            let Some((before, piece)) = rest.rsplit_once(&mark(&review.meta.path)) else { return Ok(false) };
-            let piece = piece.strip_prefix(&heading(&RelPath::of(&review.meta.id.name).folder())).unwrap_or(piece);
+            let Some((before, piece)) = rest.rsplit_once(&review_mark(&review.meta.path)) else { return Ok(()) };
+            let piece =
+                piece.strip_prefix(&review_heading(&RelPath::of(&review.meta.id.name).folder())).unwrap_or(piece);
             let body = format!("{}\n", piece.trim_matches('\n'));
             changes.extend((body != review.value).then_some((&review.meta, body)));
             rest = before;
         }
         if marked.is_empty() || !rest.trim().is_empty() || changes.iter().any(|(meta, _)| meta.layer != Layer::Project)
         {
-            return Ok(false);
+            return Ok(());
         }
         for (meta, body) in changes {
             let text = normalise(&self.tree.read_text(&meta.path)?.unwrap_or_default()).into_owned();
             let front = &text[..text.len() - frontmatter::parse(&meta.path, &text)?.1.len()];
             self.tree.stage_text(&meta.path, &format!("{front}{body}"))?;
-            self.took(&meta.id, &meta.path, output);
+            self.took(&meta.id, &meta.path, &entry.path);
         }
-        Ok(true)
+        self.ledger.claim_block(&entry.path, BlockStyle::Markdown, &found);
+        Ok(())
     }
 
-    /// An edited entry is another element that makes the same call. A hook's own entry gives its timeout and tools.
-    fn hook_entry(&mut self, output: &Output) -> Result<()> {
-        let (Content::Element { format, key, value, .. }, Some(meta)) = (&output.content, self.item(output)) else {
-            return Ok(());
-        };
-        let item = self.policy.hooks.iter().find(|item| item.meta == *meta && item.hook.command.is_some());
+    /// An edited entry is another element that makes the same call.
+    pub(super) fn hook_entries(&mut self) -> Result<()> {
+        let mut strays: HashMap<_, Vec<Value>> = HashMap::new();
+        for output in self.project.outputs.iter().filter(|output| (self.project.chosen)(&output.path)) {
+            let is_hook = output.item.as_ref().is_some_and(|item| item.kind == Kind::Hook);
+            let (Content::Element { format, key, .. }, path, true) = (&output.content, &output.path, is_hook) else {
+                continue;
+            };
+            if let hash_map::Entry::Vacant(unread) = strays.entry((path, key)) {
+                let file = terret_edit::parse(path, *format, &self.tree.read_text(path)?.unwrap_or_default())?;
+                let mut list = terret_edit::get(&file, key).and_then(Value::as_array).cloned().unwrap_or_default();
+                list.retain(|element| {
+                    entry::calls_runner(&element.to_string()) && !self.ledger.owns_element(path, key, element)
+                });
+                unread.insert(list);
+            }
+            if !strays[&(path, key)].is_empty() {
+                self.hook_entry(output, &strays[&(path, key)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A hook's own entry gives its timeout and tools.
+    fn hook_entry(&mut self, output: &Output, strays: &[Value]) -> Result<()> {
+        let Content::Element { format, key, value, .. } = &output.content else { return Ok(()) };
+        let item = self.items_of(output).hooks.iter().find(|item| Some(&item.meta.id) == output.item.as_ref());
+        let item = item.filter(|item| item.meta.layer.pack().is_none() && item.hook.command.is_some());
         let owner =
             self.owner(&output.path).and_then(|target| Some((&target.client.id, target.client.hooks.as_ref()?)));
         let Some((item, (client, dialect))) = item.zip(owner) else { return Ok(()) };
+        let meta = &item.meta;
         let request = Request {
             event: item.hook.event.clone(),
             name: Some(meta.id.name.clone()),
             client: client.clone(),
             ..Request::default()
         };
-        let file = terret_edit::parse(&output.path, *format, &self.tree.read_text(&output.path)?.unwrap_or_default())?;
-        let list = terret_edit::get(&file, key).and_then(Value::as_array).into_iter().flatten();
-        let mut strays =
-            list.filter(|element| *element != value && !self.ledger.owns_element(&output.path, key, element));
-        let Some(stray) = strays.find(|element| element.to_string().contains(&entry::invocation(&request))) else {
+        let call = entry::invocation(&request);
+        let Some(stray) = strays.iter().find(|stray| *stray != value && stray.to_string().contains(&call)) else {
             return Ok(());
         };
         let read = |element| {
@@ -261,7 +243,7 @@ impl<'a> Adopter<'a> {
             if filter.1 == filter.2 { Ok(()) } else { document.set(&key_of([filter.0]), &json!(filter.1), Place::Last) }
         })?;
         self.ledger.claim_element(&output.path, *format, key, stray, Some(meta.id.clone()));
-        self.took(&meta.id, &meta.path, output);
+        self.took(&meta.id, &meta.path, &output.path);
         Ok(())
     }
 }

@@ -1,0 +1,122 @@
+//! Reads each layer, and puts one on top of the other.
+
+use std::collections::HashMap;
+use std::mem::take;
+
+use terret_clients::Registry;
+use terret_model::{
+    Code, Diagnostic, Document, Failure, ItemId, Layer, Meta, RelPath, Result, SOURCE_DIR, Server, Severity, layers,
+    limits,
+};
+use terret_tree::Tree;
+
+use crate::config::Config;
+use crate::items::{Items, Source};
+use crate::loader::{LayerRoot, Loader};
+use crate::places;
+use crate::table::Parsed;
+
+/// The built-in clients, with the project's own client files on top.
+pub fn registry(tree: &Tree) -> Result<Registry> {
+    let mut registry = Registry::default();
+    let folder = RelPath::of(SOURCE_DIR).join(layers::CLIENTS_FOLDER);
+    for (name, _) in tree.list(&folder)? {
+        let file = folder.join(&name);
+        if let Some(id) = layers::client_id(&name)
+            && let Some(text) = tree.read_text(&file)?
+        {
+            if tree.is_home() { registry.add_trusted(id, file, text) } else { registry.add(id, file, text) }
+        }
+    }
+    Ok(registry)
+}
+
+/// Reads the project's layers over `packs`, which are given lowest first.
+pub fn load(tree: &Tree, config: &Config, registry: &Registry, packs: &[LayerRoot<'_>]) -> Result<Source> {
+    let mut loader = Loader::new(registry, &config.disable);
+    let own = layers::OWN.map(|(layer, below)| LayerRoot { layer, tree, folder: RelPath::of(SOURCE_DIR).join(below) });
+    let mut source = Source::default();
+    for root in packs.iter().chain(&own) {
+        if loader.keep(root.tree.is_folder(&root.folder)) != Some(true) {
+            continue;
+        }
+        let skill_dirs = if root.layer == Layer::Project { &config.skill_dirs[..] } else { &[] };
+        let lower = if root.layer.is_personal() { &mut source.personal } else { &mut source.shared };
+        let items = loader.layer(root, tree, skill_dirs, lower);
+        lower.overlay(items);
+    }
+    source.shared.documents.retain(|item| loader.is_enabled(&item.meta));
+    source.shared.servers.retain(|item| loader.is_enabled(&item.meta));
+    places::fill(&mut source, config, &mut loader.findings);
+    if tree.is_home() {
+        // Nothing in the home folder is a team's. The other kinds stay apart, since the runner reads each layer.
+        let (documents, servers) = (take(&mut source.personal.documents), take(&mut source.personal.servers));
+        source.shared.overlay(Items { documents, servers, ..Items::default() });
+    }
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        loader.findings.into_iter().partition(|found| found.severity == Severity::Error);
+    if errors.is_empty() { Ok(Source { warnings, ..source }) } else { Err(Failure(errors)) }
+}
+
+/// Reads one rule, skill, subagent or command from its text, as if it lay at `path` in the project's layer.
+pub fn parse_document(registry: &Registry, id: ItemId, path: &RelPath, text: &str) -> Result<Document> {
+    let mut loader = Loader::new(registry, &[]);
+    let document = loader.parse_document(Layer::Project, id, path, text)?;
+    loader.findings.retain(|found| found.severity == Severity::Error);
+    if loader.findings.is_empty() { Ok(document) } else { Err(Failure(loader.findings)) }
+}
+
+/// Reads one entry of `mcp.json`.
+pub fn parse_server(registry: &Registry, name: &str, entry: &serde_json::Value) -> Result<Server> {
+    let parsed = Parsed::of(RelPath::of(SOURCE_DIR).join(layers::SERVERS_FILE), serde_json::json!({ name: entry }));
+    let read = Loader::new(registry, &[]).server(&Layer::Project, &parsed.root()?, name)?;
+    read.ok_or_else(|| Diagnostic::error(Code::InvalidValue, format!("the server `{name}` is empty")).into())
+}
+
+impl Loader<'_> {
+    /// `project` is where the files lie that hooks and reviews name, and `lower` what this layer goes on top of.
+    fn layer(&mut self, root: &LayerRoot<'_>, project: &Tree, skill_dirs: &[RelPath], lower: &Items) -> Items {
+        let mut documents = self.documents(root, skill_dirs);
+        self.settle_variants(&mut documents);
+        let servers = self.servers(root);
+        self.refuse_clashes(documents.iter().map(|item| &item.meta).chain(servers.iter().map(|item| &item.meta)));
+        let hooks = self.hooks(root, project);
+        let file = self.settings_file(root, &lower.settings);
+        let file = self.keep(file).unwrap_or_default();
+        let ignores = self.ignore_file(root);
+        let reviews = self.reviews(root, project);
+        let environment = self.environment(root);
+        Items {
+            documents,
+            servers,
+            hooks,
+            permissions: file.permissions,
+            settings: file.settings,
+            guards: file.guards,
+            ignores: self.keep(ignores).flatten().into_iter().collect(),
+            reviews,
+            environment: self.keep(environment).unwrap_or_default(),
+        }
+    }
+
+    /// Names are compared flat and without case, as some clients and file systems do.
+    fn refuse_clashes<'m>(&mut self, metas: impl Iterator<Item = &'m Meta>) {
+        let mut seen = HashMap::new();
+        for meta in metas {
+            if let Some(other) = seen.insert((meta.id.kind, meta.id.name.replace('/', "-").to_lowercase()), meta) {
+                let message = format!(
+                    "this {} ends up with the same name as `{}` in {}",
+                    meta.id.kind.noun(),
+                    other.id.name,
+                    other.path
+                );
+                self.findings
+                    .push(meta.diagnostic(Severity::Error, Code::DuplicateName, message).hint("rename one of the two"));
+            }
+            if seen.len() > limits::ITEMS {
+                let error = meta.diagnostic(Severity::Error, Code::Limit, "a source may have 100,000 items at most");
+                return self.findings.push(error.hint("split it into packs, and use only those that you need"));
+            }
+        }
+    }
+}
