@@ -1,11 +1,12 @@
 //! Hiding files from git: ignore patterns, and a project's section of `info/exclude`.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use terret_edit::block;
 use terret_model::{BlockStyle, RelPath, Result};
+use terret_tree::git::Repository;
+use terret_tree::real_path;
 
 const SECTION: &str = "# personal files of ";
 
@@ -34,18 +35,10 @@ pub(crate) struct Exclude {
 impl Exclude {
     /// `None` outside a repository.
     pub fn find(root: &Path) -> Option<Self> {
-        let top = terret_tree::git::worktree(root)?;
-        let pointed = |file: PathBuf, label: &str| {
-            Some(fs::read_to_string(file).ok()?.strip_prefix(label)?.trim_end_matches(['\n', '\r']).to_owned())
-        };
-        let own = top.join(pointed(top.join(".git"), "gitdir: ").as_deref().unwrap_or(".git"));
-        let common = pointed(own.join("commondir"), "").map(|common| own.join(common));
-        let worktree = common.as_ref().and(own.file_name()).map(|name| format!(" in worktree {}", name.display()));
-        let common = common.as_ref().unwrap_or(&own).canonicalize().ok().filter(|git| git.join("HEAD").is_file())?;
-        let prefix = RelPath::of(&root.strip_prefix(top).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"));
-        let section = format!("{SECTION}{}{}", pattern(&prefix).trim_end(), worktree.unwrap_or_default());
-        let file = common.join("info").join("exclude");
-        Some(Self { file: file.canonicalize().unwrap_or(file), prefix, section })
+        let repository = Repository::find(root).filter(|found| found.common_dir.join("HEAD").is_file())?;
+        let worktree = repository.linked_name().map(|name| format!(" in worktree {}", name.display()));
+        let section = format!("{SECTION}{}{}", pattern(&repository.prefix).trim_end(), worktree.unwrap_or_default());
+        Some(Self { file: real_path(&repository.exclude_file()), prefix: repository.prefix, section })
     }
 
     /// The file's `text` with this project's section hiding exactly `paths`.

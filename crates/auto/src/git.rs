@@ -80,10 +80,8 @@ pub fn is_installed(folder: &Path) -> bool {
 /// Whether git is in the middle of something in the repository that holds `root`. A merge's own hook runs before
 /// the merge is tidied up, so `merged` says that a merge counts as finished.
 pub fn is_busy(root: &Path, merged: bool) -> bool {
-    let Some(top) = git::worktree(root) else { return false };
-    let pointer = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
-    let own = top.join(pointer.strip_prefix("gitdir: ").map_or(".git", str::trim_end));
-    UNFINISHED.into_iter().chain((!merged).then_some("MERGE_HEAD")).any(|name| own.join(name).exists())
+    let Some(repository) = git::Repository::find(root) else { return false };
+    UNFINISHED.into_iter().chain((!merged).then_some("MERGE_HEAD")).any(|name| repository.git_dir.join(name).exists())
 }
 
 /// The working tree, the repository and its folder of hooks.

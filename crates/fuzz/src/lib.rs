@@ -81,7 +81,6 @@ pub const LAWS: &[Law] = &[
     law("journal", state::journals_restore_or_refuse, state::JOURNALS),
     slow("undo", state::runs_are_undone, state::RUNS),
     law("written", state::caches_give_their_own_text, state::CACHES),
-    law("stamps", state::false_stamps_do_not_hold, state::STAMPS),
     law("switches", state::switches_are_kept, state::SWITCHES),
     slow("git-hooks", state::git_hooks_reverse, state::GIT_HOOKS),
     slow("exclude", state::excludes_reverse, state::EXCLUDES),

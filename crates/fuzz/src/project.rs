@@ -23,7 +23,7 @@ pub fn files(archive: &str) -> Vec<(RelPath, String)> {
             None => files.last_mut().into_iter().for_each(|(_, text)| text.push_str(line)),
         }
     }
-    let is_plain = |path: &RelPath| !path.is_root() && path.parts().all(|part| !part.eq_ignore_ascii_case(".git"));
+    let is_plain = |path: &RelPath| !path.is_root() && !terret_tree::git::is_own_path(path);
     files.into_iter().filter_map(|(path, text)| Some((RelPath::new(path).ok().filter(is_plain)?, text))).collect()
 }
 

@@ -5,7 +5,7 @@ use terret_hook::native::{self, Native};
 use terret_hook::rule::{Decision, Rule, Target};
 use terret_hook::{Answer, Permission, shell};
 
-use crate::project::TARGETS;
+use crate::project::{self, Folder, TARGETS};
 
 pub const RULES: &[&str] = &[
     "Bash(git push:*)",
@@ -83,29 +83,32 @@ pub fn prefix_rules_are_read(input: &str) -> bool {
     read.len() > 1
 }
 
-/// Patterns hide what another reader of the format hides, and a deny rule made of one hides no more than they do.
+/// Patterns hide what they hide in a `.gitignore`.
 pub fn ignores_agree_with_git(input: &str) -> bool {
-    let mut theirs = ignore::gitignore::GitignoreBuilder::new("");
-    // That reader has braces, and other ideas than git of `**` beside a letter, `\/` and what brackets hold.
-    // terret forgives a doubled slash, and any white space at a line's end.
-    let is_shared = |line: &str| {
+    // terret has other ideas than git of `**` beside a letter, `\/` and what brackets hold. It forgives a doubled
+    // slash, and any white space at a line's end.
+    let differs = |line: &str| {
         let odd_stars = line.split('/').any(|part| part.contains("**") && part != "**");
         let odd_brackets = line.contains('[') && line.contains(['/', '!', '^', '\\']);
         let forgiven = line.contains("//") || line.trim_end() != line.trim_end_matches(' ');
-        let escaped_slash = line.contains("\\/");
-        !odd_stars && !escaped_slash && !odd_brackets && !forgiven && !line.contains(['{', '}', '\u{feff}'])
+        odd_stars || odd_brackets || forgiven || line.contains("\\/") || line.contains(['\0', '\u{feff}'])
     };
-    if !input.lines().all(|line| is_shared(line) && theirs.add_line(None, line).is_ok()) {
+    if input.lines().any(differs) {
         return false;
     }
-    let Ok(theirs) = theirs.build() else { return false };
-    let ours = IgnorePattern::all(input);
-    for path in PATHS {
-        let mut folders = path.match_indices('/').map(|(at, _)| theirs.matched(&path[..at], true));
-        let hidden = folders.any(|found| found.is_ignore()) || theirs.matched(path, false).is_ignore();
-        assert_eq!(hiding(&ours, path, false).is_some(), hidden, "{path}");
+    let folder = Folder::of("");
+    for (file, text) in
+        [(".git/HEAD", "ref: refs/heads/a\n"), (".git/objects/a", ""), (".git/refs/a", ""), (".gitignore", input)]
+    {
+        project::write(&folder.root().join(file), text);
     }
-    true
+    let mut git = terret_tree::git::command();
+    git.current_dir(folder.root()).args(["-c", "core.excludesFile=none", "check-ignore"]).args(PATHS);
+    let theirs = String::from_utf8(git.output().expect("git is installed").stdout).expect("plain paths");
+    let patterns = IgnorePattern::all(input);
+    let ours: Vec<&str> = PATHS.into_iter().filter(|path| hiding(&patterns, path, false).is_some()).collect();
+    assert_eq!(ours, theirs.lines().collect::<Vec<_>>());
+    !ours.is_empty()
 }
 
 /// However a text is quoted, it is one word and no command, and the command after it is seen.

@@ -32,7 +32,6 @@ pub const RUNS: &[&str] = &[
      -- b/c \"d\".md --\né\r\n-- f/g/h --\nNew.",
 ];
 pub const CACHES: &[&str] = &["[4,[\"a.md\",\"b.md\"]]\nOne\n[4,[\"c.md\"]]\nTwo\n"];
-pub const STAMPS: &[&str] = &["10123456789abcdef/terret-fuzz-has-no-folder\u{0}00123456789abcdef/terret-fuzz/é\u{0}"];
 pub const SWITCHES: &[&str] = &[
     r#"{"version": 1, "root": "/a", "user": false, "triggers": ["git", "timer"], "update": true, "git_hooks": "/a/b"}"#,
 ];
@@ -95,12 +94,6 @@ pub fn caches_give_their_own_text(input: &str) -> bool {
         assert!(after.contains(text.trim_end_matches('\u{fffd}')), "{text:?}");
     }
     !found.is_empty()
-}
-
-/// A stamp that was not taken from this disk never says that nothing has changed.
-pub fn false_stamps_do_not_hold(input: &str) -> bool {
-    assert!(!terret_tree::seen::holds(format!("{input}\0").as_bytes()));
-    true
 }
 
 /// A switch that can be read is saved as itself.

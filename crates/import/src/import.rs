@@ -1,15 +1,15 @@
 //! The state of one import, and the steps that every kind of item shares.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use terret_apply::Ledger;
 use terret_clients::{Client, ConfigFile, Registry, Target};
 use terret_dialects::parse::Page;
 use terret_dialects::{Credit, Vocabulary};
-use terret_model::{Audience, Format, INSTRUCTIONS_FILE, ItemId, Ownership, RelPath, Result, SOURCE_DIR};
-use terret_plan::{Ground, Ignored};
+use terret_model::{Audience, Failure, Format, INSTRUCTIONS_FILE, ItemId, Ownership, RelPath, Result, SOURCE_DIR};
+use terret_plan::Ground;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
@@ -48,8 +48,8 @@ pub(crate) struct Import<'a> {
     /// The documents that this import wrote to the source.
     pub arrivals: Vec<Arrival>,
     pub preloaded: Vec<Preloaded<'a>>,
-    ignored: Ignored,
-    tracked: OnceCell<HashSet<String>>,
+    /// Why git could not say what it tracks, which fails the import when it ends.
+    git_failure: OnceCell<Failure>,
     emptied: BTreeSet<RelPath>,
 }
 
@@ -90,8 +90,7 @@ impl<'a> Import<'a> {
             is_orphaned: false,
             arrivals: Vec::new(),
             preloaded: Vec::new(),
-            ignored: Ignored::default(),
-            tracked: OnceCell::new(),
+            git_failure: OnceCell::new(),
             emptied: BTreeSet::new(),
             tree,
             registry,
@@ -104,6 +103,9 @@ impl<'a> Import<'a> {
     }
 
     pub fn finish(mut self, is_new: bool) -> Result<Report> {
+        if let Some(failure) = self.git_failure.take() {
+            return Err(failure);
+        }
         while let Some(folder) = self.emptied.pop_last() {
             if !folder.is_root()
                 && self.tree.entry(&folder)? == Some(Entry::Folder)
@@ -165,21 +167,13 @@ impl<'a> Import<'a> {
         !(by_client && (paths.is_empty() || paths.iter().any(|asked| path.is_within(asked) || asked.is_within(path))))
     }
 
-    /// Whether git ignores the file, which it never does to one that it tracks.
+    /// Whether the file is to be left alone because git ignores it.
     pub fn is_ignored(&self, path: &RelPath) -> bool {
-        let tracked = || {
-            let arguments = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-            let listed = terret_tree::git::command().args(arguments).current_dir(self.tree.root()).output();
-            let listed = listed.map(|output| output.stdout).unwrap_or_default();
-            String::from_utf8_lossy(&listed).split('\0').map(str::to_owned).collect()
-        };
         !self.options.include_ignored
-            && self.matches_ignore_rule(path)
-            && !self.tracked.get_or_init(tracked).contains(path.as_str())
-    }
-
-    pub fn matches_ignore_rule(&self, path: &RelPath) -> bool {
-        !self.tree.is_home() && self.ignored.holds(self.tree, path)
+            && self.tree.is_ignored(path).unwrap_or_else(|failure| {
+                self.git_failure.get_or_init(|| failure);
+                true
+            })
     }
 
     pub fn is_generated(&self, path: &RelPath) -> bool {

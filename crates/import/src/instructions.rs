@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use terret_clients::{InstructionSlot, Role, Target};
 use terret_edit::block;
 use terret_model::{BlockStyle, Code, Diagnostic, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, text};
+use terret_tree::git::IgnoredBy;
 use terret_tree::{Entry, Node};
 
 use crate::import::{IGNORED, Import, NOT_SERVED};
@@ -331,7 +332,7 @@ impl<'a> Import<'a> {
         }
         self.replace_users_text(agents, common)?;
         // The other tool kept it out of git as output. It is source now.
-        if !copies.is_empty() && self.matches_ignore_rule(agents) {
+        if !copies.is_empty() && self.tree.ignored_by(agents)? == Some(IgnoredBy::Repository) {
             let file = RelPath::of(".gitignore");
             let text = self.tree.read_text(&file)?.unwrap_or_default();
             self.tree.stage_text(

@@ -37,7 +37,9 @@ impl Walk {
             Some(Entry::Folder) if above.iter().any(|outer| outer.is_within(&real)) => {
                 Some("it is a link that leads in a circle")
             }
-            Some(Entry::Folder) if tree.entry(&real.join(".git"))?.is_some() => Some("it is another repository"),
+            Some(Entry::Folder) if tree.entry(&real.join(terret_tree::git::FOLDER))?.is_some() => {
+                Some("it is another repository")
+            }
             Some(Entry::Folder) if matches!(path.name(), "node_modules" | ".venv") => {
                 Some("it holds installed packages")
             }

@@ -29,6 +29,7 @@ macro_rules! codes {
 codes! {
     "Any command" {
         ChangedMeanwhile "changed-meanwhile" "Another program changed a file while terret was running."
+        Git "git" "A git command failed."
         Internal "internal" "terret met a state that it does not expect; please report it."
         Io "io" "A file or folder cannot be read or written."
         Limit "limit" "A file, or a part of one, is larger than terret takes."
@@ -217,7 +218,6 @@ codes! {
     }
     "Knowledge bases: setup and git" {
         DuplicateBase "duplicate-base" "Two bases have the same name."
-        Git "git" "A git command failed in a base."
         Index "index" "The search index failed."
         IndexDamaged "index-damaged" "The search index is damaged."
         InvalidAuthor "invalid-author" "`TERRET_KB_AUTHOR` is not a name with an address."

@@ -4,9 +4,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use terret_model::{Code, Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
-use terret_tree::{Entry, Node, Tree};
+use terret_tree::{Node, Tree, git};
 
 use crate::files::{self, Digests};
 use crate::git::{Blobs, Repository};
@@ -53,7 +52,7 @@ impl Origin {
         for line in listing.split(|byte| *byte == 0).filter_map(|line| std::str::from_utf8(line).ok()) {
             let Some((facts, name)) = line.split_once('\t') else { continue };
             let [mode, _, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { continue };
-            let path = RelPath::new(name).ok().filter(|path| path.as_str() == name && !is_gits(path));
+            let path = RelPath::new(name).ok().filter(|path| path.as_str() == name && !git::is_own_path(path));
             let path = path.ok_or_else(|| bad_path(name.escape_debug(), "this path leaves the pack"))?;
             let outside = Node::Link("../".repeat(path.parts().count()));
             let node = match (mode, size.parse::<u64>()) {
@@ -92,16 +91,16 @@ impl Origin {
         if self.has(folder) {
             self.real(folder)?;
         }
-        let ignored = self.ignored(folder)?;
-        let names = self.tree.list(folder)?.into_iter();
-        let wanted = names.filter(|(name, _)| name != ".git" && !LITTER.contains(&name.as_str()));
-        let paths = wanted.map(|(name, entry)| (folder.join(name), entry == Entry::Folder));
-        let kept = paths.filter(|(path, is_folder)| {
-            let mut verdicts =
-                ignored.iter().map(|rules| rules.matched(Path::new("/").join(path.as_str()), *is_folder));
-            !verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
-        });
-        Ok(kept.map(|(path, _)| path).collect())
+        let mut paths = Vec::new();
+        for (name, _) in self.tree.list(folder)? {
+            let path = folder.join(&name);
+            let is_litter = name == git::FOLDER || LITTER.contains(&name.as_str());
+            // A folder on disk gives what its commit would.
+            if !is_litter && (self.objects.is_some() || !self.tree.is_ignored(&path)?) {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
     }
 
     /// The files at or below `path`.
@@ -164,28 +163,9 @@ impl Origin {
     }
 
     fn real(&self, path: &RelPath) -> Result<RelPath> {
-        let real = self.tree.resolve(path)?.filter(|real| !is_gits(real) && !real.is_within(LOCAL_DIR));
+        let real = self.tree.resolve(path)?.filter(|real| !git::is_own_path(real) && !real.is_within(LOCAL_DIR));
         real.ok_or_else(|| bad_path(path, "this is a link or submodule that leaves the pack"))
     }
-
-    /// The `.gitignore` rules in force in a folder on disk, nearest first: it gives what its commit would.
-    fn ignored(&self, folder: &RelPath) -> Result<Vec<Gitignore>> {
-        let mut found = Vec::new();
-        for at in std::iter::once(folder.clone()).chain(folder.ancestors()).filter(|_| self.objects.is_none()) {
-            let Some(file) = self.tree.read(&at.join(".gitignore"))? else { continue };
-            let mut rules = GitignoreBuilder::new(Path::new("/").join(at.as_str()));
-            for line in text::normalise(&String::from_utf8_lossy(&file.bytes)).lines() {
-                // Git skips a line that it cannot read, too.
-                let _ = rules.add_line(None, line);
-            }
-            found.extend(rules.build());
-        }
-        Ok(found)
-    }
-}
-
-fn is_gits(path: &RelPath) -> bool {
-    path.parts().any(|part| part.eq_ignore_ascii_case(".git"))
 }
 
 pub(crate) fn bad_path(path: impl std::fmt::Display, message: &str) -> Failure {

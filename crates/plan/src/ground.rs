@@ -11,14 +11,11 @@ use terret_edit::block;
 use terret_model::{BlockStyle, Content, INSTRUCTIONS_FILE, Output, Ownership, RelPath, Result, text};
 use terret_tree::{Entry, Tree};
 
-use crate::ignored::Ignored;
-
 pub struct Ground<'a> {
     pub tree: &'a Tree,
     pub ledger: &'a Ledger,
     /// What the tracked pass wrote to, once it is over. From then on ignored files count.
     tracked: Option<HashSet<RelPath>>,
-    ignored: Ignored,
     passed_over: Cell<bool>,
     parsed: RefCell<HashMap<RelPath, Rc<Value>>>,
 }
@@ -26,8 +23,8 @@ pub struct Ground<'a> {
 impl<'a> Ground<'a> {
     /// The view for tracked output, in which ignored files do not exist.
     pub fn new(tree: &'a Tree, ledger: &'a Ledger) -> Self {
-        let (ignored, passed_over, parsed) = Default::default();
-        Self { tree, ledger, tracked: None, ignored, passed_over, parsed }
+        let (passed_over, parsed) = Default::default();
+        Self { tree, ledger, tracked: None, passed_over, parsed }
     }
 
     /// The view for personal output, given the tracked outputs.
@@ -82,7 +79,7 @@ impl<'a> Ground<'a> {
             && (self.ledger.owns_file(path)
                 || self.ledger.at(path).iter().any(is_personal)
                 || !self.is_users(path)?
-                || self.ignored.holds(self.tree, path)))
+                || self.tree.is_ignored(path)?))
     }
 
     /// Whether the user has a file at `path`, ignored or not.
@@ -96,7 +93,7 @@ impl<'a> Ground<'a> {
         if !self.exists(path)? {
             return Ok(false);
         }
-        let hidden = !self.is_personal() && (local || self.ignored.holds(self.tree, path));
+        let hidden = !self.is_personal() && (local || self.tree.is_ignored(path)?);
         self.passed_over.set(self.passed_over.get() || hidden);
         Ok(!hidden)
     }

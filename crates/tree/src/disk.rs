@@ -53,6 +53,16 @@ pub(crate) fn node(absolute: &Path, shown: &dyn Display, entry: Entry) -> Result
     }
 }
 
+/// The text of one of git's files, through any link. Empty if there is no such file, or it cannot be read.
+pub(crate) fn text(absolute: &Path) -> String {
+    if !absolute.is_file() {
+        entry(absolute, &"").ok();
+        return String::new();
+    }
+    seen::content(absolute);
+    String::from_utf8_lossy(&fs::read(absolute).unwrap_or_default()).into_owned()
+}
+
 /// Names that are not UTF-8 are left out: no client's configuration can refer to them.
 pub(crate) fn list(absolute: &Path, shown: &dyn Display) -> Result<Vec<(String, Entry)>> {
     let failed = |error: io::Error| Diagnostic::io("list", shown, &error);

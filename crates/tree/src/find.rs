@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 
-use ignore::gitignore::Gitignore;
 use terret_model::{RelPath, SOURCE_DIR};
 
-use crate::{Entry, Tree, disk, in_parallel, seen};
+use crate::git::{self, IGNORE_FILE, IgnoredBy, Rules};
+use crate::{Entry, Tree, disk, in_parallel};
 
 /// Folders of installed dependencies, which are skipped even where no ignore file names them.
 const DEPENDENCY_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
@@ -17,14 +16,18 @@ const PER_THREAD: usize = 64;
 impl Tree {
     /// Every file, folder or link whose name is in `names`, sorted.
     ///
-    /// It skips what the project's `.gitignore` files exclude, `.terret/`, other repositories and packages with a
-    /// source of their own. Machine-specific ignore rules do not count, so every checkout gives the same answer.
+    /// It skips what the repository's `.gitignore` files hide, `.terret/`, other repositories and packages with a
+    /// source of their own. One person's ignore rules do not count: they must not hide a folder with tracked files.
     /// The home folder is never searched.
     pub fn find_named(&self, names: &[&str]) -> Vec<RelPath> {
         if self.is_home() {
             return Vec::new();
         }
-        let (mut level, mut found, mut foreign) = (vec![Folder::default()], BTreeSet::new(), Vec::new());
+        // A project below an ignored folder is searched all the same, for what is tracked in it.
+        let inherited = &self.git().inherited;
+        let rules = if inherited.hidden == Some(IgnoredBy::Repository) { Rules::default() } else { inherited.clone() };
+        let mut level = vec![Folder { path: RelPath::root(), rules }];
+        let (mut found, mut foreign) = (BTreeSet::new(), Vec::new());
         let root = &self.root;
         while !level.is_empty() {
             let search = |folders: &[Folder]| {
@@ -40,6 +43,7 @@ impl Tree {
                 foreign.extend(finds.foreign);
             }
         }
+        found.retain(|path| self.ignored_by(path) != Ok(Some(IgnoredBy::Repository)));
         for (path, node) in self.staged.iter().filter(|(path, _)| names.contains(&path.name())) {
             if node.is_some() && !path.is_within(SOURCE_DIR) {
                 found.insert(path.clone());
@@ -51,11 +55,10 @@ impl Tree {
     }
 }
 
-#[derive(Default)]
 struct Folder {
     path: RelPath,
-    /// The rules of the `.gitignore` files above it, outermost first.
-    rules: Arc<Vec<Arc<Gitignore>>>,
+    /// Without those of its own `.gitignore`.
+    rules: Rules,
 }
 
 #[derive(Default)]
@@ -71,25 +74,22 @@ impl Folder {
         let absolute = root.join(self.path.as_str());
         let entries = disk::list(&absolute, &self.path).unwrap_or_default();
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        if !self.path.is_root() && (has(".git") || has(SOURCE_DIR)) {
+        if !self.path.is_root() && (has(git::FOLDER) || has(SOURCE_DIR)) {
             return finds.foreign.push(self.path.clone());
         }
         let mut rules = self.rules.clone();
-        if has(".gitignore") {
-            let file = absolute.join(".gitignore");
-            seen::content(&file);
-            Arc::make_mut(&mut rules).push(Arc::new(Gitignore::new(file).0));
+        if entries.iter().any(|(name, entry)| name == IGNORE_FILE && *entry == Entry::File) {
+            rules.add(IgnoredBy::Repository, &disk::text(&absolute.join(IGNORE_FILE)));
         }
-        for (name, entry) in entries.iter().filter(|(name, _)| name != ".git" && name != SOURCE_DIR) {
-            let (is_folder, is_named) = (*entry == Entry::Folder, names.contains(&name.as_str()));
-            let mut verdicts = rules.iter().rev().map(|rules| rules.matched(absolute.join(name), is_folder));
-            if !(is_folder || is_named) || verdicts.find(|verdict| !verdict.is_none()).is_some_and(|it| it.is_ignore())
-            {
-                continue;
+        for (name, entry) in entries.iter().filter(|(name, _)| name != git::FOLDER && name != SOURCE_DIR) {
+            if names.contains(&name.as_str()) {
+                finds.named.push(self.path.join(name));
             }
-            finds.named.extend(is_named.then(|| self.path.join(name)));
-            if is_folder && !DEPENDENCY_FOLDERS.contains(&name.as_str()) {
-                finds.folders.push(Self { path: self.path.join(name), rules: rules.clone() });
+            if *entry == Entry::Folder && !DEPENDENCY_FOLDERS.contains(&name.as_str()) {
+                let rules = rules.enter(name);
+                if rules.hidden != Some(IgnoredBy::Repository) {
+                    finds.folders.push(Self { path: self.path.join(name), rules });
+                }
             }
         }
     }

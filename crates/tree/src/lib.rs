@@ -8,12 +8,13 @@ mod disk;
 mod find;
 pub mod git;
 mod home;
+mod ignored;
 mod links;
 mod parallel;
 mod roots;
 pub mod seen;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -68,13 +69,15 @@ pub struct Tree {
     staged: BTreeMap<RelPath, Option<Node>>,
     entries: RefCell<HashMap<RelPath, Option<Entry>>>,
     nodes: RefCell<HashMap<RelPath, Option<Node>>>,
+    git: OnceCell<git::View>,
+    ignore_rules: RefCell<HashMap<RelPath, git::Rules>>,
 }
 
 impl Tree {
     /// `root` is absolute, with its own links resolved. It need not exist yet.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        let (entries, nodes) = Default::default();
-        Self { root: root.into(), source: None, staged: BTreeMap::new(), entries, nodes }
+        let (entries, nodes, git, ignore_rules) = Default::default();
+        Self { root: root.into(), source: None, staged: BTreeMap::new(), entries, nodes, git, ignore_rules }
     }
 
     /// The same place as it is now, with nothing staged or remembered.
@@ -188,7 +191,7 @@ impl Tree {
             return Err(disk::too_large(folder, "folders nest 64 deep and hold 100,000 files at most").into());
         }
         above.push(real);
-        for (name, entry) in self.list(folder)?.into_iter().filter(|(name, _)| name != ".git") {
+        for (name, entry) in self.list(folder)?.into_iter().filter(|(name, _)| name != git::FOLDER) {
             let path = folder.join(&name);
             match if entry == Entry::Link { self.kind(&path)?.unwrap_or(Entry::Link) } else { entry } {
                 Entry::Folder => self.walk_into(&path, above, found)?,
@@ -207,7 +210,7 @@ impl Tree {
             }
             self.staged.insert(folder, Some(Node::Folder));
         }
-        self.staged.insert(path.clone(), Some(node));
+        self.put(path, Some(node));
         Ok(())
     }
 
@@ -225,8 +228,15 @@ impl Tree {
                 self.stage_removal(&path.join(name))?;
             }
         }
-        self.staged.insert(path.clone(), None);
+        self.put(path, None);
         Ok(())
+    }
+
+    fn put(&mut self, path: &RelPath, node: Option<Node>) {
+        if path.name() == git::IGNORE_FILE {
+            self.ignore_rules.get_mut().clear();
+        }
+        self.staged.insert(path.clone(), node);
     }
 
     /// What committing would change, sorted so that a folder comes before its content.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use terret_model::{Code, Diagnostic, RelPath, Result};
 
-use crate::{Entry, Node, Tree};
+use crate::{Entry, Node, Tree, git};
 
 /// As on Linux: a longer chain is taken for a circle.
 const MOST_LINKS: usize = 40;
@@ -63,7 +63,7 @@ impl Tree {
                 "replace the link with a real file or folder, or point it inside the project",
             )
         })?;
-        if real.parts().any(|part| part.eq_ignore_ascii_case(".git")) {
+        if git::is_own_path(&real) {
             return Err(
                 refuse(Code::PathEscapes, "this path leads into git's own folder".into(), "correct the path").into()
             );
@@ -76,7 +76,7 @@ impl Tree {
                 );
             }
             // Dotfiles often live in a repository.
-            if !self.is_home() && self.entry(&folder.join(".git"))?.is_some() {
+            if !self.is_home() && self.entry(&folder.join(git::FOLDER))?.is_some() {
                 let message = format!("`{folder}` is another repository, which terret never writes to");
                 return Err(refuse(Code::NestedRepository, message, "run terret in that repository instead").into());
             }

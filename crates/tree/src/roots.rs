@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use ignore::{WalkBuilder, WalkState};
 use terret_model::{CONFIG_FILE, LOCAL_DIR, RelPath};
 
-use crate::{Tree, disk};
+use crate::{Tree, disk, git};
 
 /// Every folder at or below `start` that is a repository or has a source, sorted. Without `nested`, only the
 /// outermost. Hidden folders, installed dependencies and what a repository ignores are skipped.
@@ -20,7 +20,7 @@ pub fn find_roots(start: &Path, nested: bool) -> Vec<PathBuf> {
                 return WalkState::Continue;
             };
             let has = |name: &str| folder.path().join(name).exists();
-            let is_root = has(".git") || has(CONFIG_FILE) || (nested && has(LOCAL_DIR));
+            let is_root = has(git::FOLDER) || has(CONFIG_FILE) || (nested && has(LOCAL_DIR));
             if is_root && let Ok(mut found) = found.lock() {
                 found.push(folder.path().to_owned());
             }
@@ -39,9 +39,8 @@ pub fn find_roots(start: &Path, nested: bool) -> Vec<PathBuf> {
 impl Tree {
     /// This project's folder in its repository, if that repository has a source of its own.
     pub fn package(&self) -> Option<RelPath> {
-        let has = |folder: &Path, name: &str| disk::entry(&folder.join(name), &name).is_ok_and(|it| it.is_some());
-        let top =
-            self.root.ancestors().find(|at| has(at, ".git")).filter(|top| *top != self.root && !self.is_home())?;
-        Self::new(top).name_of(&self.root).filter(|_| has(top, CONFIG_FILE))
+        let repository = git::Repository::find(self.root()).filter(|it| !it.prefix.is_root() && !self.is_home())?;
+        let has_source = disk::entry(&repository.top.join(CONFIG_FILE), &CONFIG_FILE).ok()?.is_some();
+        has_source.then_some(repository.prefix)
     }
 }

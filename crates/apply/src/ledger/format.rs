@@ -109,10 +109,7 @@ pub(super) fn parse(file: &str, text: &str, sharing: Sharing, mut take: impl FnM
 
 fn own_path(text: &str) -> Option<RelPath> {
     let path = RelPath::new(text).ok()?;
-    // Windows ignores final dots and spaces, and knows `.git` by its short name too.
-    let is_git =
-        |part: &str| [".git", "git~1"].iter().any(|git| part.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(git));
-    (!path.is_root() && !path.parts().any(is_git)).then_some(path)
+    (!path.is_root() && !terret_tree::git::is_own_path(&path)).then_some(path)
 }
 
 fn split(mut line: &str) -> Option<Vec<Cow<'_, str>>> {

@@ -6,7 +6,6 @@ use terret_clients::{Role, Slot, Target};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{Reader, frontmatter, render};
 use terret_model::{Document, Field, File, Front, Kind, Ownership, RelPath, Result, SKILL_FILE, text};
-use terret_plan::Ignored;
 use terret_tree::Node;
 
 use super::{Adopter, clash, merge, refusal};
@@ -98,7 +97,6 @@ impl<'a> Adopter<'a> {
         let is_skill = |entry: &&Entry| {
             entry.path.name() == SKILL_FILE && entry.item.as_ref().is_some_and(|item| item.kind == Kind::Skill)
         };
-        let ignored = Ignored::default();
         for entry in self.ledger.entries().filter(is_skill).cloned().collect::<Vec<_>>() {
             let skill = entry.item.as_ref().and_then(|id| self.documents.get(id).copied());
             let Some(skill) = skill.filter(|skill| self.check_editable(&entry, &skill.meta).is_ok()) else { continue };
@@ -107,7 +105,7 @@ impl<'a> Adopter<'a> {
                 let source = skill.meta.path.folder().join(path.below(&home).unwrap_or_default());
                 let is_new = !self.ledger.owns_file(&path)
                     && !terret_source::is_litter(&path)
-                    && !ignored.holds(self.tree, &path);
+                    && !self.tree.is_ignored(&path)?;
                 if is_new
                     && (self.project.chosen)(&path)
                     && self.tree.entry(&source)?.is_none()

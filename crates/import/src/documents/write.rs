@@ -6,6 +6,7 @@ use terret_dialects::parse::{self, Page};
 use terret_dialects::{MANUAL, file, frontmatter};
 use terret_model::{Code, Diagnostic, Field, File, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 use terret_tree::Node;
+use terret_tree::git::IgnoredBy;
 
 use super::{Arrival, Copy, Origin, Version};
 use crate::import::Import;
@@ -278,7 +279,8 @@ impl<'a> Import<'a> {
                 None => self.report.taken(path, to),
             }
         }
-        self.output_was_ignored |= copy.ignored && tool.is_some();
+        self.output_was_ignored |=
+            copy.ignored && tool.is_some() && self.tree.ignored_by(&copy.path)? == Some(IgnoredBy::Repository);
         let is_served = |link: &&RelPath| {
             copy.seats
                 .iter()

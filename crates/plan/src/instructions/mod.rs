@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use terret_clients::{InstructionSlot, Role, Target};
 use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, Kind, RelPath, Result, Trigger};
+use terret_tree::git::IgnoredBy;
 
 pub(crate) use self::survey::folders;
 pub use self::survey::{IMPORT_DEPTH, imports, references};
@@ -112,7 +113,7 @@ impl Routes {
                 if now[0] == 0 || self.count(pass, &layout, target, folder)? > 0 {
                     continue;
                 }
-                let mut best = None;
+                let (mut best, mut best_is_ignored) = (None, false);
                 for slot in target.instruction_slots() {
                     let Some(real) = self.writable(pass, &layout, target, slot, folder)? else { continue };
                     if layout.bridges.contains_key(&real) {
@@ -126,8 +127,11 @@ impl Routes {
                     layout.bridges.insert(real.clone(), bridge);
                     let cost = self.cost(pass, &layout, folder)?;
                     let tried = layout.bridges.remove_entry(&real);
-                    if cost < now {
-                        (now, best) = (cost, tried);
+                    // Teammates never get a file that the repository ignores.
+                    let is_ignored = !pass.ground.is_personal()
+                        && pass.ground.tree.ignored_by(&real)? == Some(IgnoredBy::Repository);
+                    if cost < now || (cost == now && best_is_ignored && !is_ignored) {
+                        (now, best, best_is_ignored) = (cost, tried, is_ignored);
                     }
                 }
                 layout.bridges.extend(best);

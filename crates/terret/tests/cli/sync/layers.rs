@@ -66,6 +66,56 @@ fn an_ignored_file_that_hides_the_instructions_gets_an_untracked_bridge() {
 }
 
 #[test]
+fn a_tracked_file_counts_for_the_team_whatever_rule_matches_it() {
+    for (rule, imported_in) in [("/CLAUDE.md", ".claude/CLAUDE.md"), ("CLAUDE.md", "CLAUDE.md")] {
+        let project = project("claude", &format!("{TEAM}-- CLAUDE.md --\nOurs.\n-- .gitignore --\n{rule}\n"));
+        project.git("init -q").ok();
+        project.git("add -f CLAUDE.md").ok();
+        let project = committed(project);
+        project.git("clone -q . ../clone").ok();
+        project.run("-C ../clone check").ok();
+        assert!(project.read(&format!("../clone/{imported_in}")).contains("AGENTS.md\n"), "{rule}");
+    }
+}
+
+#[test]
+fn a_file_that_git_hides_changes_no_tracked_byte() {
+    for (folder, personal, rules_file, rules) in [
+        ("pkg", "CLAUDE.md", ".gitignore", "pkg/CLAUDE.md"),
+        (".", ".claude/CLAUDE.md", ".gitignore", ".claude/\n!.claude/CLAUDE.md"),
+        ("pkg", "CLAUDE.md", ".git/info/exclude", "/pkg/CLAUDE.md"),
+        (".", "CLAUDE.md", "../home/.config/git/ignore", "CLAUDE.md"),
+    ] {
+        let project = crate::sandbox("");
+        project.git("init -q").ok();
+        project.write(rules_file, rules);
+        project.write(&format!("{folder}/.terret/terret.toml"), "clients = ['claude']");
+        project.write(&format!("{folder}/AGENTS.md"), "Be brief.\n");
+        project.run(&format!("-C {folder} sync")).ok();
+        project.git("add -A").ok();
+        project.git("commit -qm start").ok();
+
+        project.write(&format!("{folder}/{personal}"), "Mine.\n");
+        project.run(&format!("-C {folder} sync")).ok().says("CLAUDE.md");
+        assert_eq!(project.git("status --porcelain").ok().stdout, "", "{rules_file}: {rules}");
+        project.git("clone -q . ../clone").ok();
+        project.run(&format!("-C ../clone/{folder} check")).ok();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_sync_starts_no_git_unless_a_rule_matches_a_file_that_counts() {
+    let project =
+        committed(project(SIX, &format!("{TEAM}-- CLAUDE.md --\nOurs.\n-- .gitignore --\nout/\n-- out/a --\n")));
+    project.write("../home/.gitconfig", "[core]\nexcludesfile = ~/ignored\n");
+    let without_git = || terret_testkit::Run::of(project.command().env("PATH", "").arg("sync"), "");
+    without_git().ok();
+    project.write("../home/ignored", "CLAUDE.md\n");
+    without_git().exits(2).says("cannot run `git`");
+}
+
+#[test]
 fn ignore_mode_hides_generated_files_and_nothing_else() {
     let files = "-- .terret/rules/web/a.md --\n---\nglobs: a\n---\nA.\n-- .claude/rules/mine.md --\nMine.\n-- web/AGENTS.md --\nWeb.\n";
     let project = committed(configured("claude", "[output]\ngit = 'ignore'", &format!("{TEAM}{files}")));

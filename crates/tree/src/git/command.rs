@@ -1,7 +1,6 @@
-//! Finding a repository, and starting the `git` program.
+//! Starting the `git` program.
 
 use std::io;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use terret_model::{Code, Diagnostic, Failure};
@@ -31,9 +30,4 @@ pub fn command() -> Command {
 /// The failure of a [`command`] that did not start.
 pub fn cannot_start(error: io::Error) -> Failure {
     Diagnostic::error(Code::NoGit, format!("cannot run `git`: {error}")).hint("install git, and put it on PATH").into()
-}
-
-/// The top of the working tree that holds `folder`.
-pub fn worktree(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|at| at.join(".git").exists())
 }

@@ -1,0 +1,13 @@
+//! Git's view of a project: where its repository is, and which files are tracked or ignored.
+
+mod command;
+mod config;
+mod repository;
+mod rules;
+mod view;
+
+pub use command::{cannot_start, command};
+pub use repository::{FOLDER, Repository, is_own_path, is_top, worktree};
+pub use rules::IgnoredBy;
+pub(crate) use rules::{IGNORE_FILE, Rules};
+pub(crate) use view::View;
