@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use terret_model::{Format, Kind, RelPath};
+use terret_model::{Kind, RelPath};
 
-use crate::{Hooks, InstructionSlot, Keys, Launch, McpSlot, Permissions, Settings, Slot, UserScope};
+use crate::{ConfigFile, Hooks, InstructionSlot, Launch, McpSlot, Permissions, Settings, Slot, UserScope};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -168,57 +167,6 @@ pub struct Models {
     pub tiers: BTreeMap<String, String>,
     /// Its scale of reasoning effort, lowest first.
     pub efforts: Vec<String>,
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ConfigFile {
-    pub path: RelPath,
-    pub format: Format,
-    /// Other spellings of the file. The first that the user already has is edited instead.
-    #[serde(default)]
-    pub instead: Vec<RelPath>,
-    /// Top-level keys that a file made by terret starts with.
-    #[serde(default)]
-    pub header: Keys,
-    /// The file is personal by the client's own convention, so it may hold the local layer.
-    #[serde(default)]
-    pub local: bool,
-    /// The client loads the file only once this condition holds.
-    pub awaits: Option<String>,
-    /// Another file, such as a manifest, that must exist with its `header` for this one to load.
-    pub beside: Option<Box<ConfigFile>>,
-}
-
-/// A setting of the client that delivery depends on.
-#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Switch {
-    /// A name in `files`.
-    pub file: String,
-    pub key: Vec<String>,
-    /// In a slot's switch, `{path}` stands for the file that is delivered, `{name}` and `{description}` for its item's.
-    #[serde(default)]
-    pub value: Value,
-    /// The key holds a list, and `value` is one element of it.
-    #[serde(default)]
-    pub element: bool,
-    /// What happens without it, for reports.
-    pub otherwise: String,
-}
-
-impl Switch {
-    /// The same with `path` in place of `{path}`, in the key and in a value that is text.
-    pub fn for_path(&self, path: &str) -> Self {
-        let fill = |text: &str| text.replace("{path}", path);
-        let value = self.value.as_str().map_or_else(|| self.value.clone(), |text| fill(text).into());
-        Self { key: self.key.iter().map(|part| fill(part)).collect(), value, ..self.clone() }
-    }
-
-    /// Whether it is on, given what its key holds.
-    pub fn is_set_by(&self, found: &Value) -> bool {
-        *found == self.value || (self.element && found.as_array().is_some_and(|list| list.contains(&self.value)))
-    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

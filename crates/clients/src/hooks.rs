@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use terret_model::RelPath;
 
-use crate::{Client, ConfigFile, Permissions};
+use crate::{ConfigFile, Permissions};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -181,7 +181,7 @@ impl Reply {
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "an answer must be `exit-2`, `stdout` or a table")]
 pub enum ReplyForm {
     Stream(Stream),
     /// A template for stdout, with `{text}`, `{input}` and `{event}`.
@@ -212,33 +212,6 @@ pub struct Payload {
 /// Whether a list of short surface names (`cli`), in which empty means all, holds the full id `surface`.
 fn lists(surfaces: &[String], surface: &str) -> bool {
     surfaces.is_empty() || surface.split_once('.').is_none_or(|(_, short)| surfaces.iter().any(|name| name == short))
-}
-
-/// Completes a client's `[hooks]`, and checks the names that it, `[permissions]` and `[settings]` refer to.
-pub(crate) fn complete(mut client: Client) -> Result<Client, String> {
-    if let Some(hooks) = &mut client.hooks {
-        hooks.permissions.clone_from(&client.permissions);
-        hooks.complete(&client.tools, &client.files)?;
-    }
-    check_references(&client)?;
-    Ok(client)
-}
-
-fn check_references(client: &Client) -> Result<(), String> {
-    let (hooks, permissions, settings) = (client.hooks.iter(), client.permissions.iter(), client.settings.iter());
-    let mut files = (permissions.clone().flat_map(|section| section.file.iter().chain(&section.local_file)))
-        .chain(settings.flat_map(|section| section.local_file.iter().chain([&section.file])))
-        .chain(client.environment.iter().flat_map(|section| &section.file));
-    if let Some(name) = files.find(|name| !client.files.contains_key(*name)) {
-        return Err(format!("`{name}` is not in [files]"));
-    }
-    let mut awaited = hooks
-        .flat_map(|section| section.awaits.iter().chain(section.awaits_on.values()))
-        .chain(permissions.flat_map(|section| &section.awaits));
-    if let Some(name) = awaited.find(|name| !client.conditions.contains_key(*name)) {
-        return Err(format!("`{name}` is not in [conditions]"));
-    }
-    Ok(())
 }
 
 impl Hooks {

@@ -3,11 +3,15 @@
 //! A kind's section lists its `slots`, the places that the client reads, in order of precedence. The section's other
 //! keys are defaults for each of those slots.
 
+mod check;
 mod client;
+mod fault;
+mod files;
 mod hooks;
 mod instructions;
 mod launch;
 mod mcp;
+pub mod names;
 mod parse;
 mod registry;
 mod run;
@@ -18,12 +22,14 @@ mod transcripts;
 mod user;
 mod workplace;
 
-pub use client::{Client, Condition, ConfigFile, Contradiction, Evidence, Level, Models, Surface, Switch, Words};
+pub use client::{Client, Condition, Contradiction, Evidence, Level, Models, Surface, Words};
+pub use files::{ConfigFile, Keys, Switch};
 pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream};
 pub use instructions::{InstructionSlot, Refusals};
 pub use launch::{Launch, ToolCall};
 pub use mcp::{McpPart, McpShape, McpSlot};
-pub use registry::{BUILT_IN, Registry, Target};
+pub use parse::BUILT_IN;
+pub use registry::{Registry, Target};
 pub use run::Run;
 pub use schema::schema;
 pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};
@@ -35,5 +41,5 @@ pub use transcripts::{Shape, Transcripts, UseForm};
 pub use user::{Home, Move, UserScope, Winner};
 pub use workplace::{EnvironmentFile, IgnoreFile, PastedMcp, ReviewFile, Template};
 
-/// Native keys with their values, in the order written.
-pub type Keys = serde_json::Map<String, serde_json::Value>;
+#[cfg(test)]
+mod tests;

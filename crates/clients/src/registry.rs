@@ -5,12 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use terret_model::{Audience, Code, Diagnostic, Kind, RelPath, Result, text};
 
-use crate::parse::{Layer, parse};
+use crate::parse::{BUILT_IN, Layer, parse};
 use crate::user::Home;
 use crate::{Client, InstructionSlot, Launch, McpSlot, Slot};
-
-/// The id and text of each built-in data file, sorted by id.
-pub const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
 #[derive(Debug, Default)]
 struct Entry {
@@ -120,7 +117,8 @@ impl Registry {
 
     pub fn client(&self, id: &str) -> Result<Arc<Client>> {
         let entry = self.entries.get(id).ok_or_else(|| unknown(id, self.ids()))?;
-        entry.parsed.get_or_init(|| parse(id, &entry.layers(id), self.home.as_ref()).map(Arc::new)).clone()
+        let read = || parse(id, &entry.layers(id), self.home.as_ref(), &Vec::from_iter(self.ids())).map(Arc::new);
+        entry.parsed.get_or_init(read).clone()
     }
 
     /// Fails unless `id` is a client or one of its surfaces.

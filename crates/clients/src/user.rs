@@ -10,7 +10,6 @@ use terret_model::{Kind, RelPath};
 use toml::{Table, Value};
 
 use crate::Switch;
-use crate::parse::merge;
 
 /// The top-level keys that describe the client itself, and so hold at both scopes.
 const IDENTITY: [&str; 14] = [
@@ -138,14 +137,14 @@ pub(crate) fn relocate(client: &mut Table, id: &str, home: &Home) {
     }
 }
 
-/// Where `[user]` names no `detect`, the client's own files in the home folder show that it is in use.
-pub(crate) fn with_signs(mut client: crate::Client) -> crate::Client {
-    if client.detect.is_empty() {
-        let own = client.instructions.iter().filter(|slot| slot.role == crate::Role::Own).map(|slot| &slot.path);
-        let files = client.files.values().flat_map(|file| file.instead.iter().chain([&file.path]));
-        client.detect = own.chain(files).cloned().collect();
+/// Tables merge key by key, and any other value replaces the one below.
+pub(crate) fn merge(below: &mut Table, above: Table) {
+    for (key, value) in above {
+        match (below.get_mut(&key), value) {
+            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
+            (_, value) => drop(below.insert(key, value)),
+        }
     }
-    client
 }
 
 fn elements(value: &mut Value) -> Vec<&mut Value> {
@@ -170,7 +169,6 @@ mod tests {
         for id in registry.ids() {
             let client = registry.client(id).unwrap();
             assert!(client.instructions.iter().all(|slot| !slot.nested && !slot.local), "{id}");
-            assert!(client.user.trust.iter().all(|trust| client.files.contains_key(&trust.file)), "{id}");
         }
     }
 

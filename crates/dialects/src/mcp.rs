@@ -1,13 +1,11 @@
 //! An MCP server as one client's entry.
 
 use serde_json::{Map, Value};
+use terret_clients::names::SERVER_KEYS;
 use terret_clients::{McpPart, McpShape, McpSlot, OtherKeys, Target};
 use terret_model::{Piece, Server, Transport, pieces};
 
 use crate::{Remarks, addressed_to};
-
-/// Keys that only some clients have. Unlike unknown keys, they go only to a slot that lists them.
-pub const OPTIONAL_KEYS: [&str; 6] = ["cwd", "envFile", "sandboxEnabled", "dev", "oauth", "roots"];
 
 /// The key that lists variables which a stdio server uses if they are set.
 const INHERIT: &str = "inherit";
@@ -38,7 +36,7 @@ pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry,
     }
     inherit(server, shape, &mut entry.value);
     for (key, value) in server.other.iter().filter(|(key, _)| *key != INHERIT) {
-        let unknown_but_kept = slot.other_keys == OtherKeys::Keep && !OPTIONAL_KEYS.contains(&key.as_str());
+        let unknown_but_kept = slot.other_keys == OtherKeys::Keep && !SERVER_KEYS.contains(&key.as_str());
         match shape.fields.get(key).or(unknown_but_kept.then_some(key)) {
             Some(native) => drop(entry.value.insert(native.clone(), value.clone())),
             None => entry.remarks.lost_key(key),

@@ -2,13 +2,11 @@
 
 use serde_json::Value;
 use terret_clients::Target;
+pub use terret_clients::names::{EFFORTS, TIERS};
 use terret_model::text;
 
 use crate::{Remarks, Vocabulary};
 
-pub const TIERS: [&str; 3] = ["fast", "balanced", "deep"];
-/// Every client's scale is a part of this one.
-pub const EFFORTS: [&str; 6] = ["minimal", "low", "medium", "high", "xhigh", "max"];
 const INHERIT: &str = "inherit";
 
 /// The model for this client, from a tier, a name or a map by client. One vendor's name never goes to another.

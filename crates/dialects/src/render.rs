@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use terret_clients::names::BEHAVIOUR_KEYS;
 use terret_clients::{Keys, Measure, OtherKeys, Role, Sidecar, Slot, Syntax, Target};
 use terret_model::{Document, Field, Front, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, Trigger, text};
 
@@ -14,22 +15,6 @@ pub const MANUAL: &str = "disable-model-invocation";
 /// What the description of a skill that stands in for a glob rule ends with, before the globs. The first form follows
 /// a description that has no full stop.
 pub const WHEN: [&str; 2] = ["; read before working on files matching ", "Read before working on files matching "];
-/// Portable keys that change what a client does. One that a client does not honour is reported even where it is kept.
-pub(crate) const BEHAVIOUR: [&str; 13] = [
-    "allowed-tools",
-    "user-invocable",
-    "model",
-    "effort",
-    "context",
-    "agent",
-    "hooks",
-    "paths",
-    "permissionMode",
-    "maxTurns",
-    "skills",
-    "mcpServers",
-    "isolation",
-];
 
 /// The keys that terret itself acts on in an item of this kind.
 pub fn known_keys(kind: Kind) -> &'static [&'static str] {
@@ -202,7 +187,7 @@ fn translate(document: &Document, field: &Field, reader: &Reader<'_>, front: &mu
     };
     if elsewhere
         || (key == "name" && front.field("name").is_some())
-        || (field.value.is_null() && BEHAVIOUR.contains(&key))
+        || (field.value.is_null() && BEHAVIOUR_KEYS.contains(&key))
     {
         return;
     }
@@ -229,7 +214,7 @@ fn translate(document: &Document, field: &Field, reader: &Reader<'_>, front: &mu
         ("effort", Some(native), _) if field.value.is_string() => put(native, effort(remarks)),
         (_, Some(native), _) => front.put(field.renamed(native)),
         _ => {
-            let behaviour = BEHAVIOUR.contains(&key);
+            let behaviour = BEHAVIOUR_KEYS.contains(&key);
             // Outside skills, another client may give one of Claude Code's keys a meaning of its own.
             let kept = slot.other_keys == OtherKeys::Keep && (!behaviour || kind == Kind::Skill);
             if kept {

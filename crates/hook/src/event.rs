@@ -1,6 +1,7 @@
 //! The portable events, which are Claude Code's.
 
 use terret_clients::Reply;
+pub use terret_clients::names::EVENTS as ALL;
 
 pub const SESSION_START: &str = "SessionStart";
 pub const PROMPT: &str = "UserPromptSubmit";
@@ -11,26 +12,6 @@ pub const TOOL_FAILURE: &str = "PostToolUseFailure";
 pub const SUBAGENT_STOP: &str = "SubagentStop";
 pub const STOP: &str = "Stop";
 pub const CONFIG_CHANGE: &str = "ConfigChange";
-
-pub const ALL: [&str; 17] = [
-    SESSION_START,
-    PROMPT,
-    PRE_TOOL,
-    PERMISSION,
-    POST_TOOL,
-    TOOL_FAILURE,
-    "SubagentStart",
-    SUBAGENT_STOP,
-    STOP,
-    "StopFailure",
-    "SessionEnd",
-    "PreCompact",
-    "PostCompact",
-    "Notification",
-    "InstructionsLoaded",
-    "TaskCompleted",
-    CONFIG_CHANGE,
-];
 
 /// The portable spelling of an event written in any case.
 pub fn known(name: &str) -> Option<&'static str> {

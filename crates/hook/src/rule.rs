@@ -4,12 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+pub use terret_clients::names::TOOLS;
 use terret_model::text::{nearest, wildcard};
 use terret_model::{Code, Diagnostic};
 
-/// The built-in tools that most clients have under some name.
-pub const TOOLS: [&str; 11] =
-    ["Bash", "Read", "Edit", "Write", "Grep", "Glob", "WebFetch", "WebSearch", "Agent", "Skill", "TodoWrite"];
 /// Claude Code's other names, with the tool that they count as.
 const SYNONYMS: [(&str, &str); 4] =
     [("Task", "Agent"), ("MultiEdit", "Edit"), ("NotebookEdit", "Edit"), ("PowerShell", "Bash")];

@@ -7,10 +7,11 @@ pub mod mcp;
 mod tools;
 
 use serde_json::Value;
+use terret_clients::names::BEHAVIOUR_KEYS;
 use terret_clients::{Keys, Slot, Syntax};
 use terret_model::{Code, Diagnostic, Field, Format, Front, Kind, RelPath, Result, limits, text};
 
-use crate::render::{BEHAVIOUR, MANUAL};
+use crate::render::MANUAL;
 use crate::{Credit, Reader, arguments, frontmatter, known_keys, models};
 
 /// A file's keys and body, in whichever terms it uses.
@@ -114,7 +115,7 @@ pub fn portable(native: &Page, reader: &Reader<'_>) -> Page {
 }
 
 fn is_portable_key(key: &str, kind: Kind) -> bool {
-    known_keys(kind).contains(&key) || BEHAVIOUR.contains(&key)
+    known_keys(kind).contains(&key) || BEHAVIOUR_KEYS.contains(&key)
 }
 
 fn steers_rule(key: &str, slot: &Slot) -> bool {

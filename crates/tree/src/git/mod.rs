@@ -11,3 +11,6 @@ pub use repository::{FOLDER, Repository, is_own_path, is_top, worktree};
 pub use rules::IgnoredBy;
 pub(crate) use rules::{IGNORE_FILE, Rules};
 pub(crate) use view::View;
+
+#[cfg(all(test, unix))]
+mod tests;

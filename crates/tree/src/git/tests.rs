@@ -1,5 +1,4 @@
 //! The tree's view of what is tracked and ignored, against git's own.
-#![cfg(unix)]
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,11 +8,12 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use terret_model::RelPath;
-use terret_tree::Tree;
-use terret_tree::git::{self, IgnoredBy};
+
+use crate::Tree;
+use crate::git::{self, IgnoredBy};
 
 const FILES: &[&str] =
-    &["N.md", "a/N.md", "a/x", "a/b/N.md", "a/b/n.MD", "a/b/c/x", "a/b/{x,y}", "a/d e/x", "a/d e/b", "b/x", "x"];
+    &["N.md", "a/N.md", "a/x", "a/b/N.md", "a/b/m.MD", "a/b/c/x", "a/b/{x,y}", "a/d e/x", "a/d e/b", "b/x", "x"];
 const RULE_FILES: [&str; 3] = [".gitignore", "a/.gitignore", "a/b/.gitignore"];
 const PATTERNS: &[&str] = &[
     "N.md", "/N.md", "*.md", "x", "x/", "x  ", "a", "/a/", "a/*", "a/b", "b", "b/", "b/*", "/b/**", "**/c", "a/**/x",
@@ -74,12 +74,12 @@ fn agrees_with_git(case: &Case, main: &Path, linked: &Path) -> BTreeSet<(bool, O
         write(top.join(file), rules);
     }
     run(top, &["read-tree", "--empty"]);
-    run(top, &[&["update-index", "--add", "--"], &case.tracked[..]].concat());
+    run(top, &[&["update-index", "--add", "--"][..], &case.tracked[..]].concat());
 
     let root = top.join(case.project);
     let paths: Vec<RelPath> = FILES.iter().map(|file| RelPath::of(file)).collect();
     let files: Vec<&str> = paths.iter().filter_map(|path| path.below(case.project)).collect();
-    let ask = || run(&root, &[&["check-ignore", "--"], &files[..]].concat());
+    let ask = || run(&root, &[&["check-ignore", "--"][..], &files[..]].concat());
     write(exclude.clone(), "");
     write(global.clone(), "");
     let by_repository = ask();
