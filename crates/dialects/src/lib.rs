@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod body;
+mod context;
 mod credit;
 pub mod file;
 pub mod frontmatter;
@@ -12,50 +13,6 @@ pub mod parse;
 mod render;
 pub mod tools;
 
-use std::collections::BTreeMap;
-
-use terret_model::{Problem, ProblemKind, RelPath};
-
+pub use context::{Reader, Remarks, Vocabulary, addressed_to};
 pub use credit::Credit;
-pub use render::{MANUAL, Native, Reader, WHEN, known_keys, plain_name, render};
-
-/// What translation needs to know about the whole source.
-#[derive(Debug, Clone, Default)]
-pub struct Vocabulary {
-    /// The model of each tier, by client or surface id.
-    pub tiers: BTreeMap<String, BTreeMap<String, String>>,
-    /// The flat names of the commands.
-    pub commands: Vec<String>,
-    pub servers: Vec<String>,
-    /// The folder from which each surface gets its skills.
-    pub skills_dirs: BTreeMap<String, RelPath>,
-    /// At user scope, where no client starts in the root: how the places that a text may name are spelt.
-    pub absolute: BTreeMap<RelPath, String>,
-}
-
-/// What a translation could not keep, and what it changed.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Remarks {
-    pub problems: Vec<Problem>,
-    pub notes: Vec<String>,
-}
-
-impl Remarks {
-    pub fn lost(&mut self, message: impl Into<String>, hint: impl Into<String>) {
-        self.problems.push(Problem::new(ProblemKind::Lost, message).hint(hint));
-    }
-
-    /// A key that the client has no place for.
-    pub fn lost_key(&mut self, key: &str) {
-        self.lost(format!("`{key}` has no equivalent"), "move the key under `x-ID` for the clients that take it");
-    }
-}
-
-/// The entries of an `x-ID` list that are for this surface: the client's first, so that the surface's own win.
-pub fn addressed_to<'a, T>(
-    entries: &'a [(String, T)],
-    target: &'a terret_clients::Target,
-) -> impl Iterator<Item = &'a T> {
-    let of = |exact: bool| entries.iter().filter(move |(id, _)| target.answers_to(id) && id.contains('.') == exact);
-    of(false).chain(of(true)).map(|(_, keys)| keys)
-}
+pub use render::{MANUAL, Native, WHEN, known_keys, plain_name, render};

@@ -8,7 +8,7 @@ use terret_clients::{Keys, Measure, OtherKeys, Role, Sidecar, Slot, Syntax, Targ
 use terret_model::{Document, Field, Front, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, Trigger, text};
 
 use crate::tools::Grant;
-use crate::{Remarks, Vocabulary, addressed_to, arguments, body, globs, models};
+use crate::{Reader, Remarks, Vocabulary, addressed_to, arguments, body, globs, models};
 
 /// The portable key that leaves a skill or command to the user alone.
 pub const MANUAL: &str = "disable-model-invocation";
@@ -26,16 +26,6 @@ pub fn known_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Skill => &["name", "description", MANUAL, "argument-hint", "allowed-tools", "model", "effort"],
         _ => &["description", MANUAL, "argument-hint", "allowed-tools", "model", "effort"],
     }
-}
-
-/// One slot of one surface.
-#[derive(Debug, Clone, Copy)]
-pub struct Reader<'a> {
-    pub target: &'a Target,
-    pub slot: &'a Slot,
-    /// The slot's kind, which is `Skill` for an item that falls back to one.
-    pub kind: Kind,
-    pub vocabulary: &'a Vocabulary,
 }
 
 /// An item in a client's own terms, not yet in its file syntax.

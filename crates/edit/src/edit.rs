@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 use terret_model::Place;
 
-use crate::get;
+/// The value at a key path.
+pub fn get<'a>(root: &'a Value, key: &[String]) -> Option<&'a Value> {
+    key.iter().try_fold(root, |value, part| value.get(part))
+}
 
 /// One change to a [`Document`](crate::Document); its methods of the same names say what each does.
 #[derive(Debug, Clone, Copy)]

@@ -2,29 +2,7 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-use terret_model::{Code, Diagnostic, Format, RelPath, limits, text};
-
-use crate::{json, toml, yaml};
-
-#[derive(Debug, Clone)]
-pub enum Syntax {
-    /// `None` for a file without any value.
-    Json(Option<Node>),
-    Toml(Vec<toml::read::Statement>),
-    Yaml(Option<Node>),
-}
-
-pub fn read(format: Format, text: &str) -> Result<(Value, Syntax), Invalid> {
-    let text = &*crate::lines::cr_as_lf(format, text);
-    match format {
-        Format::Json | Format::Jsonc => {
-            json::read::read(text, format == Format::Jsonc).map(|(value, root)| (value, Syntax::Json(root)))
-        }
-        Format::Toml => toml::read::read(text).map(|(value, statements)| (value, Syntax::Toml(statements))),
-        Format::Yaml => Ok((yaml::read::value(text)?, Syntax::Yaml(yaml::read::root(text)))),
-    }
-}
+use terret_model::{Code, Diagnostic, RelPath, limits, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {

@@ -5,7 +5,7 @@ use terret_kb::server::{Tokens, messages};
 use terret_kb::{Base, Hub, Writer};
 use terret_model::{Code, Result};
 
-use crate::parts;
+use crate::input::parts;
 use crate::project::{self, Folder, accepted};
 
 /// Each is a concept, then the index beside it.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use terret_edit::{Document, block, get, parse, render};
 use terret_model::{BlockStyle, Format, Place};
 
-use crate::{file, parts};
+use crate::input::{file, parts};
 
 /// Each is a file, a dotted key and a JSON value.
 pub const JSON: &[&str] =

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use terret_hook::{Command, Hook, Ledger, Request, Settings, Surroundings, import, native, shell};
 use terret_model::RelPath;
 
-use crate::parts;
+use crate::input::parts;
 use crate::project::{self, Folder, TARGETS, accepted};
 
 pub const SCRIPTS: &[&str] = &[

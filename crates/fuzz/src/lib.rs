@@ -6,6 +6,7 @@ mod bases;
 pub mod damage;
 mod editors;
 mod hooks;
+mod input;
 mod listings;
 mod packs;
 mod project;
@@ -16,10 +17,7 @@ mod state;
 mod texts;
 mod whole;
 
-use terret_model::{Format, RelPath};
-
-/// Separates the parts of a text, for a law that takes several.
-const PART: char = '¦';
+use terret_model::Format;
 
 pub struct Law {
     pub name: &'static str,
@@ -99,15 +97,6 @@ pub const LAWS: &[Law] = &[
 
 pub fn named(name: &str) -> Option<&'static Law> {
     LAWS.iter().find(|law| law.name == name)
-}
-
-fn parts<const N: usize>(text: &str) -> [&str; N] {
-    let mut parts = text.splitn(N, PART);
-    std::array::from_fn(|_| parts.next().unwrap_or_default())
-}
-
-fn file() -> RelPath {
-    RelPath::of("file")
 }
 
 #[cfg(test)]

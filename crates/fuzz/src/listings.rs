@@ -2,7 +2,7 @@
 
 use terret_kb::listing::{Lines, entry, replay};
 
-use crate::parts;
+use crate::input::parts;
 
 /// Each is an index, then a title.
 pub const LISTINGS: &[&str] = &[

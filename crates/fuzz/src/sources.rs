@@ -7,7 +7,7 @@ use terret_edit::parse;
 use terret_model::{Format, Kind, RelPath, SOURCE_DIR, text};
 use terret_source::{Config, Items};
 
-use crate::file;
+use crate::input::file;
 use crate::project::{REGISTRY, TARGETS, in_memory};
 
 pub const DOCUMENTS: &[&str] = &[

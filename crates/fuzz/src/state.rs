@@ -72,7 +72,7 @@ pub fn journals_restore_or_refuse(input: &str) -> bool {
 
 /// Whatever the files hold and are called, `undo` restores them.
 pub fn runs_are_undone(input: &str) -> bool {
-    let [before, written] = crate::parts(input);
+    let [before, written] = crate::input::parts(input);
     let folder = Folder::of(before);
     let (mut tree, before) = (folder.tree(), texts(&folder.tree()));
     project::files(written).iter().for_each(|(path, text)| drop(tree.stage_text(path, text)));

@@ -3,7 +3,7 @@
 use terret_dialects::{Credit, Remarks, arguments, body, globs};
 use terret_model::{Kind, Piece, RelPath, pieces, text};
 
-use crate::parts;
+use crate::input::parts;
 use crate::project::TARGETS;
 
 pub const REFERENCES: &[&str] = &["a ${input:x} ${B:-c}${ $D ${E_1}é${F:-${G}}"];

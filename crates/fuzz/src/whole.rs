@@ -86,7 +86,7 @@ pub fn imports_lose_nothing(input: &str) -> bool {
 
 /// An edit that was adopted leaves a source that a sync accepts. Text that was not edited stays in it.
 pub fn adopted_edits_sync(input: &str) -> bool {
-    let [path, old, new] = crate::parts(input);
+    let [path, old, new] = crate::input::parts(input);
     let folder = Folder::of(SOURCE);
     let (mut tree, path) = (folder.tree(), RelPath::of(path));
     project::sync(&mut tree, &[]).expect("a valid sample");

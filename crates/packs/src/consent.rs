@@ -4,7 +4,8 @@ use terret_model::{Code, Diagnostic, File, RelPath, Result};
 use terret_tree::{Node, Tree};
 
 use crate::files::{self, Digests, Files, within};
-use crate::layout::{BUNDLES, Content, Item};
+use crate::item::{Content, Item};
+use crate::layout::BUNDLES;
 use crate::origin::LITTER;
 
 /// An item that awaits consent.

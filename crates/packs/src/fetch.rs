@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use terret_model::{Code, Diagnostic, Failure, Result, text};
 
 use crate::git::{Cache, Repository, short};
-use crate::layout::{self, Content, Purpose};
+use crate::item::Content;
+use crate::layout::{Purpose, detect};
 use crate::location::Location;
 use crate::lock::Pin;
 use crate::origin::Origin;
@@ -87,7 +88,7 @@ impl Wanted {
             (Location::Server(_), _) => Origin::empty(),
             _ => Origin::folder(&self.folder().unwrap_or_default())?,
         };
-        let content = layout::read(&mut origin, spec, &Purpose::Use { vendor })?;
+        let content = detect::read(&mut origin, spec, &Purpose::Use { vendor })?;
         Ok((origin, content))
     }
 

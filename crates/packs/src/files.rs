@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use terret_model::{Code, Diagnostic, File, RelPath, Result, text};
 
+pub(crate) const MANIFEST: &str = "pack.manifest";
+pub(crate) const SIGNATURE: &str = "pack.manifest.sig";
+
 pub type Files = BTreeMap<RelPath, File>;
 /// A digest for each path.
 pub(crate) type Digests = BTreeMap<RelPath, String>;
@@ -59,6 +62,11 @@ pub(crate) fn check_case<'a>(paths: impl Iterator<Item = &'a RelPath>) -> Result
         }
     }
     Ok(())
+}
+
+/// The manifest and its signature, which cannot be among the files that they cover.
+pub(crate) fn is_manifest(path: &RelPath) -> bool {
+    [MANIFEST, SIGNATURE].contains(&path.as_str())
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde_json::{Map, Value, json};
 use terret_model::{Code, Diagnostic, Failure, File, ItemId, Kind, RelPath, Result};
-use terret_tree::Tree;
+use terret_tree::{Node, Tree};
 
 use crate::base::routing;
 use crate::consent::{self, Settled};
@@ -14,7 +15,7 @@ use crate::git::Cache;
 use crate::location::{Location, is_commit, is_path};
 use crate::lock::{Lock, Pin};
 use crate::spec::Declared;
-use crate::{Pack, Packs, Site};
+use crate::{Pack, Packs, Site, origin};
 
 /// What a run may do to the pins.
 #[derive(Debug, Clone, Default)]
@@ -147,7 +148,7 @@ impl Resolver<'_> {
         pin.trusted_commit = last.trusted_commit.or(last.commit).filter(|_| pending.iter().any(|it| it.kept));
         let notes = content.notes.into_iter().map(|note| in_pack(note, &name)).collect();
         Ok(Pack {
-            tree: crate::layer(&folder, delivered)?,
+            tree: layer(&folder, delivered)?,
             follows: wanted.folder(),
             needed_by: wanted.needed_by,
             items: content.items,
@@ -206,4 +207,22 @@ impl Packs {
     pub fn followed(&self) -> impl Iterator<Item = &PathBuf> {
         self.all.iter().filter_map(|pack| pack.follows.as_ref())
     }
+}
+
+/// The delivered files as a source folder, with the servers gathered in `mcp.json`.
+fn layer(folder: &RelPath, delivered: Files) -> Result<Tree> {
+    let (mut tree, mut servers) = (origin::memory(), Map::new());
+    for (path, file) in delivered {
+        match path.below("mcp").and_then(|name| name.strip_suffix(".json")) {
+            Some(name) => {
+                drop(servers.insert(name.into(), serde_json::from_slice::<Value>(&file.bytes).unwrap_or_default()))
+            }
+            None => tree.stage(&folder.join(path), Node::File(file))?,
+        }
+    }
+    if !servers.is_empty() {
+        let file = File::text(format!("{:#}\n", json!({ "mcpServers": servers })));
+        tree.stage(&folder.join("mcp.json"), Node::File(file))?;
+    }
+    Ok(tree)
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use terret_model::{Format, Front, Kind, RelPath, SKILL_FILE, text};
 
 use crate::files::as_text;
-use crate::layout::Item;
+use crate::item::Item;
 
 /// Frontmatter keys, portable or native, that start programs or grant rights. Lowercase, without `-` and `_`.
 const POWERFUL_KEYS: [&str; 7] =

@@ -8,13 +8,11 @@ use ssh_key::{Algorithm, PublicKey, SshSig};
 use terret_model::{Code, Diagnostic, Failure, RelPath, Result, SOURCE_DIR};
 use terret_tree::Tree;
 
-use crate::files::{self, Digests};
-use crate::layout;
+use crate::files::{self, Digests, MANIFEST, SIGNATURE};
+use crate::layout::{Purpose, detect};
 use crate::origin::Origin;
 use crate::spec::Spec;
 
-const MANIFEST: &str = "pack.manifest";
-const SIGNATURE: &str = "pack.manifest.sig";
 /// Keeps a signature made for anything else, such as a commit, from counting.
 const NAMESPACE: &str = "terret-pack";
 const HEADER: &str = "terret-pack 1\nrevision ";
@@ -62,7 +60,7 @@ pub(crate) fn verify(origin: &mut Origin, keys: &[String]) -> Result<u64> {
 /// Stages a manifest and its signature in the pack at the root of `tree`. The revision rises when the files change.
 pub fn sign(tree: &mut Tree, key_file: &Path, revision: Option<u64>) -> Result<Signed> {
     let mut origin = Origin::folder(tree.root())?;
-    layout::read(&mut origin, &Spec::default(), &layout::Purpose::Signing)?;
+    detect::read(&mut origin, &Spec::default(), &Purpose::Signing)?;
     let (digests, folder) = (origin.digests().clone(), folder(&origin));
     let last = origin.text(&folder.join(MANIFEST))?.as_deref().and_then(parse);
     let least = last.map_or(1, |(revision, signed)| revision.saturating_add(u64::from(signed != digests)));
@@ -81,11 +79,6 @@ pub fn sign(tree: &mut Tree, key_file: &Path, revision: Option<u64>) -> Result<S
     tree.stage_text(&folder.join(MANIFEST), &manifest)?;
     tree.stage_text(&folder.join(SIGNATURE), &signature)?;
     Ok(Signed { revision, files: digests.len(), key })
-}
-
-/// The manifest and its signature, which cannot be among the files that they cover.
-pub(crate) fn is_own(path: &RelPath) -> bool {
-    [MANIFEST, SIGNATURE].contains(&path.as_str())
 }
 
 /// A public key as `terret.toml` holds it: without the comment, which often names a person and a machine.

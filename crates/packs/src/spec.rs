@@ -30,7 +30,7 @@ pub struct Spec {
     pub keys: Vec<String>,
     /// Set for a knowledge base.
     #[serde(skip)]
-    pub base: Option<crate::Base>,
+    pub base: Option<Base>,
 }
 
 impl Spec {
@@ -46,6 +46,31 @@ impl Spec {
     }
 }
 
+/// What a base is asked for with, beyond what any pack is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Base {
+    /// The server that has the pages, if they are not to be read from the source.
+    pub url: Option<String>,
+    /// The variable that holds the token for `url`.
+    pub token_env: Option<String>,
+    pub read_only: bool,
+    /// Said of it in the instructions, in place of what it says of itself.
+    pub description: Option<String>,
+    pub entry: Entry,
+}
+
+/// The MCP entry by which clients reach a base. A skill and a hook go with each entry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Entry {
+    /// The one that serves all of a folder's bases.
+    #[default]
+    Shared,
+    /// The shared one, which another source gives already.
+    Given,
+    /// One that serves this base alone, so that it can go to some clients only.
+    Own,
+}
+
 /// A pattern is `KIND/NAME` or a bare name, with `*` allowed.
 pub(crate) fn matches(pattern: &str, id: &ItemId) -> bool {
     text::wildcard(pattern, &id.to_string()) || text::wildcard(pattern, &id.name)
@@ -58,17 +83,6 @@ pub struct Declared {
     pub spec: Spec,
     pub file: String,
     pub line: usize,
-}
-
-/// The knowledge bases of a `terret.toml`, then its packs.
-pub fn declared(file: &str, content: &str) -> Result<Vec<Declared>> {
-    parse_toml::<toml::Table>(file, &text::normalise(content), Code::Syntax, "correct the TOML at this line")?;
-    let (bases, packs) = (crate::bases(file, content)?, packs(file, content)?);
-    if let Some(twin) = packs.iter().find(|pack| bases.iter().any(|base| base.name == pack.name)) {
-        let problem = Diagnostic::error(Code::PackClash, format!("`{}` names both a pack and a base", twin.name));
-        return Err(problem.at(file, twin.line).hint("a base is a pack already: remove or rename one").into());
-    }
-    Ok([bases, packs].concat())
 }
 
 /// The `[packs.NAME]` tables of a `terret.toml`, by name.
@@ -111,17 +125,6 @@ mod tests {
     use terret_model::Kind;
 
     use super::*;
-
-    #[test]
-    fn mistakes_name_their_line() {
-        for (config, line) in [
-            ("version = 1\n[packs.a]\nsource = './a'\nbranch = 'x'\n", 4),
-            ("\u{feff}version = 1\r\n\r\n[packs.'../a']\r\nsource = './a'\r\n", 3),
-            ("[packs.a]\nsource = './a'\npath = '../b'\n", 3),
-        ] {
-            assert_eq!(declared("f", config).unwrap_err().0[0].line, Some(line), "{config}");
-        }
-    }
 
     #[test]
     fn skip_wins_over_only() {

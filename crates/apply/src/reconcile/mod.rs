@@ -1,6 +1,7 @@
 //! Staging what is wanted, given what was recorded and what is there.
 
 mod keys;
+mod options;
 mod record;
 mod shared;
 mod wanted;
@@ -9,21 +10,10 @@ mod whole;
 use terret_model::{ItemId, Output, RelPath, Result};
 use terret_tree::{Node, Tree};
 
+pub use self::options::Options;
+use self::options::PROBE;
 use self::wanted::Wanted;
 use crate::{Conflict, Entry, Ledger, Sharing, Thing, fingerprint};
-
-/// A name that is never written, for asking whether a folder can be written in.
-const PROBE: &str = ".terret-probe";
-
-#[derive(Default, Clone, Copy)]
-pub struct Options<'a> {
-    /// Overwrite and remove what would otherwise be a conflict.
-    pub force: bool,
-    /// Hide wholly owned files through a block in `.gitignore`, and record them in the local ledger.
-    pub git_ignore: bool,
-    /// Narrows the run: other paths are neither written nor pruned, and keep their ledger lines.
-    pub only: Option<&'a dyn Fn(&RelPath) -> bool>,
-}
 
 /// Stages every write and removal that `outputs` call for, and the new ledgers. Things in conflict are left as they
 /// are, and returned.

@@ -5,15 +5,9 @@ use terret_tree::Node;
 
 use super::Run;
 use super::keys::is_held_by;
+use super::options::{LOCAL_GITIGNORE, is_bookkeeping};
 use super::wanted::{Origin, Wanted, Whole};
 use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, Sharing, Thing};
-
-const LOCAL_GITIGNORE: &str = ".terret/local/.gitignore";
-
-/// Whether the file is one of terret's own records, which no output and no ledger line decides about.
-pub(super) fn is_bookkeeping(path: &RelPath) -> bool {
-    [LEDGER_FILE, LOCAL_LEDGER_FILE, LOCAL_GITIGNORE].contains(&path.as_str())
-}
 
 impl Run<'_> {
     /// With `guard_local`, a personal layer is hidden from git even if it has no output.

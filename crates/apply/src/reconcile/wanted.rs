@@ -9,8 +9,7 @@ use terret_model::{
 };
 use terret_tree::{Entry as Found, Node, Tree};
 
-use super::Options;
-use super::record::is_bookkeeping;
+use super::options::{Options, PROBE, is_bookkeeping};
 use crate::{Entry, Ledger, Sharing, Thing, fingerprint, git};
 
 const GITIGNORE: &str = ".gitignore";
@@ -265,7 +264,7 @@ impl Places<'_> {
         {
             return Ok(self.real_folder(&owned)?.join(path.folder().below(owned.folder()).unwrap_or_default()));
         }
-        let inside = self.tree.resolve_for_writing(&path.folder().join(super::PROBE));
+        let inside = self.tree.resolve_for_writing(&path.folder().join(PROBE));
         let shown = |failure: Failure| Failure(failure.0.into_iter().map(|error| error.file(path)).collect());
         inside.map(|inside| inside.folder()).map_err(shown)
     }

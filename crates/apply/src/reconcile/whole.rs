@@ -3,9 +3,9 @@
 use terret_model::{ItemId, Ownership, RelPath, Result};
 use terret_tree::{Entry as Found, Node};
 
-use super::record::is_bookkeeping;
+use super::Run;
+use super::options::{PROBE, is_bookkeeping};
 use super::wanted::{Wanted, Whole};
-use super::{PROBE, Run};
 use crate::conflict::first_difference;
 use crate::{Entry, Thing, fingerprint};
 

@@ -7,7 +7,7 @@ mod journal;
 mod reverse;
 mod revived;
 mod transaction;
-mod undo;
+pub(crate) mod undo;
 mod written;
 
 use std::fs;
@@ -20,7 +20,6 @@ use self::effects::{Disk, Effect, Effects, Mode, make_private_folder};
 use self::journal::Journal;
 use self::reverse::Reversal;
 use self::transaction::{Step, Writer};
-pub use self::undo::Undone;
 use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, fingerprint};
 
 /// How many finished runs are kept.

@@ -9,7 +9,7 @@ use terret_model::{Code, Diagnostic, Failure, Format, Place, RelPath, Result};
 
 use crate::edit::{self, Edit, InTheWay, Step};
 use crate::lines::{self, Splice};
-use crate::syntax::{self, Syntax};
+use crate::read::{Syntax, read};
 use crate::{get, json, toml, yaml};
 
 /// A failed edit leaves the document as it was.
@@ -25,7 +25,7 @@ pub struct Document {
 
 impl Document {
     pub fn open(file: &RelPath, format: Format, text: &str) -> Result<Self> {
-        let (value, syntax) = syntax::read(format, lines::split_bom(text).1).map_err(|error| error.report(file))?;
+        let (value, syntax) = read(format, lines::split_bom(text).1).map_err(|error| error.report(file))?;
         Ok(Self { file: file.clone(), format, text: text.to_owned(), value, syntax })
     }
 
@@ -142,7 +142,7 @@ impl Document {
         if lines::ends_lines_with_cr(self.format, original) {
             text = text.replace('\n', "\r");
         }
-        let (value, syntax) = syntax::read(self.format, &text).ok()?;
+        let (value, syntax) = read(self.format, &text).ok()?;
         let mut expected = self.value.clone();
         steps.iter().for_each(|step| step.foresee(&mut expected));
         for step in steps {
@@ -186,11 +186,16 @@ impl Document {
 
     fn error(&self, code: Code, key: &[String], message: String, hint: &str) -> Failure {
         let key: Vec<_> = key.iter().map(String::as_str).collect();
-        let line = crate::line_of(self.format, &self.text, &key).unwrap_or(1);
+        let line = line_of(self.format, &self.text, &key).unwrap_or(1);
         Diagnostic::error(code, message).at(&self.file, line).hint(hint).into()
     }
 }
 
 fn named(key: &[String]) -> String {
     if key.is_empty() { "the top level".to_owned() } else { format!("`{}`", key.join(".")) }
+}
+
+/// The line of a key, counted from 1. In a list, a part of the key is an index.
+pub fn line_of(format: Format, text: &str, key: &[&str]) -> Option<usize> {
+    Document::open(&RelPath::root(), format, text).ok()?.line_of(key)
 }

@@ -11,32 +11,7 @@ use terret_model::{Code, Diagnostic, Result, text};
 use toml::Spanned;
 
 use crate::location::{Location, is_bare, is_path};
-use crate::spec::{Declared, Spec, check_name};
-
-/// What a base is asked for with, beyond what any pack is.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Base {
-    /// The server that has the pages, if they are not to be read from the source.
-    pub url: Option<String>,
-    /// The variable that holds the token for `url`.
-    pub token_env: Option<String>,
-    pub read_only: bool,
-    /// Said of it in the instructions, in place of what it says of itself.
-    pub description: Option<String>,
-    pub entry: Entry,
-}
-
-/// The MCP entry by which clients reach a base. A skill and a hook go with each entry.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Entry {
-    /// The one that serves all of a folder's bases.
-    #[default]
-    Shared,
-    /// The shared one, which another source gives already.
-    Given,
-    /// One that serves this base alone, so that it can go to some clients only.
-    Own,
-}
+use crate::spec::{Base, Declared, Entry, Spec, check_name};
 
 /// Where a base's pages are read and written.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,10 +4,9 @@ use serde_json::{Map, Value, json};
 use terret_model::text::some_of;
 use terret_model::{File, Format, Kind, RelPath, SKILL_FILE};
 
-use super::{Base, Entry};
 use crate::files::{Files, within};
-use crate::layout::Content;
-use crate::spec::Declared;
+use crate::item::Content;
+use crate::spec::{Base, Declared, Entry};
 
 /// The name of the server, the skill and the hook, which all bases share.
 const BRIDGE: &str = "terret-kb";
@@ -19,13 +18,6 @@ const INHERITED: [&str; 5] =
 /// The routing is paid for on every request.
 const NAMES_SHOWN: usize = 40;
 const DESCRIPTION_CHARACTERS: usize = 300;
-
-/// What a base says of itself.
-#[derive(Debug, Default)]
-pub(crate) struct About {
-    pub description: Option<String>,
-    pub repos: Vec<String>,
-}
 
 /// The always-on rule that says when to use the base `name`. Of its items, only the `delivered` ones are named.
 pub(crate) fn rule(name: &str, base: &Base, content: &Content, delivered: &Files) -> (RelPath, File) {

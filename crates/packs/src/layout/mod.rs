@@ -1,20 +1,22 @@
 //! Reads each kind of pack into items in the source layout.
 
 mod base;
+pub(crate) mod detect;
 mod hooks;
 mod marketplace;
 mod native;
 mod plugin;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
-use terret_model::{Code, Diagnostic, File, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_model::{Code, Diagnostic, File, ItemId, Kind, RelPath, Result, SKILL_FILE, text};
 
 use crate::files::{self, Files};
+use crate::item::{Content, Item};
 use crate::origin::{Origin, bad_path};
 use crate::risk;
-use crate::spec::{self, Declared, Spec};
+use crate::spec::Spec;
 
 /// How many folders deep skills are looked for, as in `skills/GROUP/NAME`.
 const SKILL_DEPTH: usize = 3;
@@ -28,39 +30,6 @@ pub(crate) enum Purpose<'a> {
     Signing,
 }
 
-/// One item of a pack.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Item {
-    pub id: ItemId,
-    /// By their paths in the source layout. A server is `mcp/NAME.json`.
-    pub files: Files,
-    /// Why it needs consent.
-    pub risk: Option<String>,
-    /// The file or folder that holds `files`.
-    pub(crate) root: RelPath,
-    /// The folder of plugin files that it refers to.
-    pub(crate) bundle: Option<RelPath>,
-    /// Where its author keeps it.
-    pub(crate) from: RelPath,
-}
-
-impl Item {
-    /// Whether two sets of trusted files differ in this item, or in the plugin files that it refers to.
-    pub fn differs(&self, before: &Files, after: &Files) -> bool {
-        let mut roots = std::iter::once(&self.root).chain(&self.bundle);
-        roots.any(|root| !files::within(before, root).eq(files::within(after, root)))
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Content {
-    pub items: BTreeMap<ItemId, Item>,
-    pub bundles: Files,
-    pub needs: Vec<Declared>,
-    pub notes: Vec<Diagnostic>,
-    pub about: crate::base::routing::About,
-}
-
 struct Reader<'a> {
     origin: &'a mut Origin,
     spec: &'a Spec,
@@ -69,64 +38,18 @@ struct Reader<'a> {
     /// Every item met, chosen or not.
     offered: Vec<ItemId>,
     /// The plugin being read.
-    plugin: Option<plugin::Current>,
+    plugin: Option<OpenPlugin>,
 }
 
-pub(crate) fn read(origin: &mut Origin, spec: &Spec, purpose: &Purpose) -> Result<Content> {
-    let mut reader = Reader { origin, spec, purpose, content: Content::default(), offered: Vec::new(), plugin: None };
-    reader.any_layout()?;
-    let Reader { content, offered, .. } = reader;
-    if offered.is_empty() && content.needs.is_empty() && spec.base.is_none() {
-        let hint =
-            "a pack is a terret source, a plugin, a marketplace or a folder of skills; `--path` names a subfolder";
-        return Err(Diagnostic::error(Code::PackEmpty, "there is nothing here that terret can use").hint(hint).into());
-    }
-    if let Some(pattern) = spec.only.iter().find(|pattern| !offered.iter().any(|id| spec::matches(pattern, id))) {
-        let ids: Vec<_> = offered.iter().map(ItemId::to_string).collect();
-        let problem = Diagnostic::error(Code::PackItem, format!("no item matches `{pattern}`"));
-        return Err(problem.hint(suggest(pattern, &ids)).into());
-    }
-    files::check_case(content.items.values().flat_map(|item| item.files.keys()).chain(content.bundles.keys()))?;
-    Ok(content)
+/// The plugin whose items are being read.
+struct OpenPlugin {
+    name: String,
+    folder: RelPath,
+    /// The names at its top that items refer to; `None` while no item refers to its folder.
+    named: Option<BTreeSet<String>>,
 }
 
 impl Reader<'_> {
-    fn any_layout(&mut self) -> Result<()> {
-        let (root, source) = (RelPath::root(), RelPath::of(SOURCE_DIR));
-        if self.is_base() {
-            return self.base();
-        }
-        // A plugin's repository may keep a source only to work on the plugin, so what it publishes comes first.
-        if let Some(catalog) = marketplace::find(self.origin) {
-            return self.marketplace(&catalog);
-        }
-        if !self.spec.plugins.is_empty() {
-            let problem = Diagnostic::error(Code::PackPlugin, "plugins are chosen, but this is no marketplace");
-            return Err(problem.hint("choose items with `only` instead").into());
-        }
-        if plugin::is_plugin(self.origin, &root) {
-            self.plugin(&root, &Value::Null)
-        } else if self.origin.is_folder(&source) {
-            self.native(&source)
-        } else if self.origin.has(&root.join(SKILL_FILE)) {
-            self.skill(&root)
-        } else {
-            self.native(&root)?;
-            if self.offered.is_empty() { self.loose_skills() } else { Ok(()) }
-        }
-    }
-
-    /// Skills with nothing around them: in plain folders, or else in a hidden one such as `.agents/skills`.
-    fn loose_skills(&mut self) -> Result<()> {
-        self.skills(&RelPath::root(), SKILL_DEPTH)?;
-        for hidden in self.origin.list(&RelPath::root())?.iter().filter(|path| path.name().starts_with('.')) {
-            if self.offered.is_empty() {
-                self.skills(&hidden.join("skills"), 1)?;
-            }
-        }
-        Ok(())
-    }
-
     fn skills(&mut self, folder: &RelPath, depth: usize) -> Result<()> {
         if self.origin.has(&folder.join(SKILL_FILE)) {
             return self.skill(folder);
@@ -207,7 +130,7 @@ impl Reader<'_> {
     /// The files at or below `from`, by their paths below `root`.
     fn files(&mut self, from: &RelPath, root: &RelPath) -> Result<Files> {
         let mut files = Files::new();
-        for path in self.origin.walk(from)?.iter().filter(|path| !crate::signature::is_own(path)) {
+        for path in self.origin.walk(from)?.iter().filter(|path| !files::is_manifest(path)) {
             files.insert(root.join(path.below(from).unwrap_or_default()), self.origin.read(path)?);
         }
         Ok(files)

@@ -1,12 +1,11 @@
 //! A plugin in Claude Code's layout, or an Agent Plugin.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 use terret_model::{File, Kind, RelPath, Result};
 
-use super::{BUNDLES, Item, Purpose, Reader, SKILL_DEPTH};
-use crate::files::as_text;
+use super::{BUNDLES, OpenPlugin, Purpose, Reader, SKILL_DEPTH};
+use crate::files::{as_text, is_manifest};
+use crate::item::Item;
 use crate::origin::{Origin, bad_path};
 use crate::spec::slug;
 
@@ -16,14 +15,6 @@ pub(super) const ROOT_VARIABLES: [&str; 2] = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT
 const NOT_SCRIPTS: [&str; 6] = ["skills", "agents", "commands", "docs", "test", "tests"];
 /// Parts of a plugin that terret has no kind of item for, as a manifest key and a default path.
 const UNSUPPORTED: [(&str, &str); 3] = [("lspServers", ".lsp.json"), ("outputStyles", "output-styles"), ("bin", "bin")];
-
-/// The plugin whose items are being read.
-pub(super) struct Current {
-    pub name: String,
-    folder: RelPath,
-    /// The names at its top that items refer to; `None` while no item refers to its folder.
-    named: Option<BTreeSet<String>>,
-}
 
 pub(super) fn is_plugin(origin: &Origin, folder: &RelPath) -> bool {
     MANIFESTS.iter().any(|name| origin.has(&folder.join(name)))
@@ -111,13 +102,13 @@ impl Reader<'_> {
 
     fn begin(&mut self, name: &str, folder: &RelPath) {
         let name = Some(slug(name)).filter(|name| !name.is_empty()).unwrap_or_else(|| "plugin".into());
-        self.plugin = Some(Current { name, folder: folder.clone(), named: None });
+        self.plugin = Some(OpenPlugin { name, folder: folder.clone(), named: None });
     }
 
     /// Takes the plugin's other files if an item refers to its folder: a script may load any of them.
     fn end(&mut self) -> Result<()> {
-        let Some(Current { name, folder, named: Some(named) }) = self.plugin.take() else { return Ok(()) };
-        for top in self.origin.list(&folder)?.iter().filter(|path| !crate::signature::is_own(path)) {
+        let Some(OpenPlugin { name, folder, named: Some(named) }) = self.plugin.take() else { return Ok(()) };
+        for top in self.origin.list(&folder)?.iter().filter(|path| !is_manifest(path)) {
             let aside = top.name().starts_with('.') || top.name().ends_with(".md") || NOT_SCRIPTS.contains(&top.name());
             for path in if aside && !named.contains(top.name()) { Vec::new() } else { self.origin.walk(top)? } {
                 let copy = RelPath::of(BUNDLES).join(&name).join(path.below(&folder).unwrap_or_default());

@@ -1,0 +1,62 @@
+//! The packs of a project, once they are resolved.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use terret_model::{Code, Diagnostic, ItemId, RelPath, text};
+use terret_tree::Tree;
+
+use crate::consent::Pending;
+use crate::files::Files;
+use crate::item::Item;
+use crate::lock::Pin;
+
+#[derive(Debug, Clone)]
+pub struct Pack {
+    pub name: String,
+    pub needed_by: Option<String>,
+    pub pin: Pin,
+    /// Holds, in memory and in the source layout under `folder`, what the clients may get.
+    pub tree: Tree,
+    /// Where the trusted files also lie in the project.
+    pub folder: RelPath,
+    /// Every chosen item as the pack has it now, with or without consent.
+    pub items: BTreeMap<ItemId, Item>,
+    pub pending: Vec<Pending>,
+    /// The files that have consent.
+    pub trusted: Files,
+    /// What terret had to leave out.
+    pub notes: Vec<Diagnostic>,
+    /// The folder that it is read from, unless it is a commit.
+    pub follows: Option<PathBuf>,
+}
+
+/// Lowest layer first: each pack comes after those that it needs.
+#[derive(Debug, Clone, Default)]
+pub struct Packs {
+    pub all: Vec<Pack>,
+}
+
+impl Packs {
+    pub fn get(&self, name: &str) -> Option<&Pack> {
+        self.all.iter().find(|pack| pack.name == name)
+    }
+
+    /// What every run should say: what was left out, and what awaits consent.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.all.iter().flat_map(|pack| pack.notes.iter().cloned().chain(pack.awaiting())).collect()
+    }
+}
+
+impl Pack {
+    fn awaiting(&self) -> Option<Diagnostic> {
+        let name =
+            |it: &Pending| format!("{}{}", it.item.id, if it.kept { " (the trusted version stays)" } else { "" });
+        let names: Vec<_> = self.pending.iter().map(name).collect();
+        let amount = text::count(names.len(), "item");
+        let message =
+            format!("pack `{}`: {amount} withheld until you consent: {}", self.name, text::some_of(&names, 5));
+        let hint = format!("see what would run with `terret trust {}`", self.name);
+        (!names.is_empty()).then(|| Diagnostic::warning(Code::PackUntrusted, message).hint(hint))
+    }
+}
