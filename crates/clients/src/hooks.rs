@@ -63,6 +63,10 @@ pub struct Hooks {
     pub tools: BTreeMap<String, Vec<String>>,
     /// How payloads spell an MCP tool, if not as the client's `tools` say.
     pub mcp: Option<String>,
+    /// How the names of MCP tools start on a surface that spells them `SERVER_TOOL`, with the server's name changed.
+    pub loose_mcp_prefix: Option<String>,
+    /// The shell tools that hand their command to PowerShell.
+    pub powershell_tools: Vec<String>,
     /// Portable argument name (`file_path`) to this client's names for it.
     pub arguments: BTreeMap<String, Vec<String>>,
     /// The argument that says what a tool with several uses is to do. `tools` may then hold `TOOL:VALUE`.

@@ -37,9 +37,18 @@ pub const MANIFESTS: &[&str] = &[
 const GUARDS: &str = "[permissions]\ndeny = [\"Bash(git push:*)\", \"Read(./.env)\", \"WebFetch(domain:example.com)\"]\n\
                       ask = [\"mcp__docs__*\", \"Edit(~/**/{a,b})\"]\n[protect]\npaths = [\"migrations/**\"]\n";
 
+static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
+    let project = tempfile::tempdir().expect("a temporary folder");
+    let source = project.path().join(terret_model::SOURCE_DIR);
+    std::fs::create_dir(&source).expect("a new folder");
+    std::fs::write(source.join("terret.toml"), "").expect("a new file");
+    std::fs::write(source.join("settings.toml"), GUARDS).expect("a new file");
+    project
+});
+
 /// Any text can be split, and quoted it is one word.
 pub fn quoting_holds(input: &str) -> bool {
-    shell::commands(input).iter().for_each(|command| drop(command.invocation()));
+    is_refused(input);
     let commands = shell::split(&format!("echo {}", shell::quote(input)));
     let words: Vec<_> = commands.iter().flat_map(|command| &command.words).map(|word| &word.text).collect();
     assert_eq!(words, ["echo", input]);
@@ -91,8 +100,8 @@ pub fn imports_are_valid(input: &str) -> bool {
 struct NothingGenerated;
 
 impl Ledger for NothingGenerated {
-    fn generated(&self, _: &Path, _: &RelPath) -> bool {
-        false
+    fn generated(&self, _: &Path, _: &[RelPath]) -> Option<RelPath> {
+        None
     }
 
     fn changed(&self, _: &Path) -> Result<Vec<RelPath>, String> {
@@ -100,16 +109,14 @@ impl Ledger for NothingGenerated {
     }
 }
 
+/// Whether the guards, which deny `git push`, refuse this shell text.
+pub fn is_refused(script: &str) -> bool {
+    let call = serde_json::json!({"tool_name": "Bash", "tool_input": {"command": script}});
+    answer(PROJECT.path(), "codex", &call.to_string()).is_some_and(|response| response.stdout.contains("\"deny\""))
+}
+
 /// In a project with guards, any payload gets an answer that the client understands.
 pub fn payloads_are_answered(input: &str) -> bool {
-    static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
-        let project = tempfile::tempdir().expect("a temporary folder");
-        let source = project.path().join(terret_model::SOURCE_DIR);
-        std::fs::create_dir(&source).expect("a new folder");
-        std::fs::write(source.join("terret.toml"), "").expect("a new file");
-        std::fs::write(source.join("settings.toml"), GUARDS).expect("a new file");
-        project
-    });
     let [client, payload] = parts(input);
     let Some(response) = answer(PROJECT.path(), client, payload) else { return false };
     assert!(matches!(response.code, 0 | 2), "{response:?}");

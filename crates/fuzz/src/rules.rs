@@ -59,7 +59,7 @@ pub fn rules_keep_their_meaning(input: &str) -> bool {
     assert_eq!(Rule::parse(&rule.to_string()).as_ref(), Ok(&rule));
     let dialects = TARGETS.iter().filter_map(|target| Some((&target.id, target.client.permissions.as_ref()?)));
     for ((client, dialect), decision) in dialects.flat_map(|it| Decision::ALL.map(|decision| (it, decision))) {
-        let permission = Permission { decision, rule: rule.clone(), protects: None, reason: None };
+        let permission = Permission::new(decision, rule.clone());
         let read = match native::spell(dialect, &permission, false) {
             Some(Native::Listed(text)) => native::read_listed(dialect, decision, &text),
             Some(Native::Keys(keys)) if keys.len() == 1 => native::read_key(dialect, decision, &keys[0]),
@@ -136,9 +136,7 @@ pub fn no_text_hides_a_command(input: &str) -> bool {
     for place in places.chain(others) {
         let (before, after) = place.rsplit_once('@').expect("a place for the command");
         let script = format!("{before}git push{after}");
-        let commands = shell::commands(&script);
-        let mut programs = commands.iter().map(|command| command.invocation());
-        assert!(programs.any(|words| words == ["git", "push"]), "hidden in {script:?}");
+        assert!(crate::hooks::is_refused(&script), "hidden in {script:?}");
     }
     true
 }

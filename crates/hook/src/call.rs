@@ -1,19 +1,21 @@
 //! A client's payload, turned into Claude Code's.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use terret_clients::{Hooks, Payload};
 use terret_model::text::{strings, wildcard};
 
+use crate::arguments::{Found, decode};
+use crate::paths::absolute;
 use crate::template::get;
-use crate::{event, rule};
-use terret_clients::{Hooks, Payload};
+use crate::{event, patch, rule};
 
 const UNNAMED_SERVER: &str = "mcp__unknown__";
-const PATCH_START: &str = "*** Begin Patch";
-const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+/// A client that shortens a server's name keeps at least this much of it.
+const SHORTEST_CUT: usize = 12;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Call {
     pub event: String,
     /// The portable fields.
@@ -24,6 +26,10 @@ pub struct Call {
     pub paths: Vec<PathBuf>,
     pub cwd: PathBuf,
     pub native: Value,
+    /// The tool is known to hand its command to PowerShell.
+    pub in_powershell: bool,
+    /// The arguments that were added for scripts, and that the client would not know.
+    added: Vec<&'static str>,
     /// The arguments that changed their names, as (portable, native). An empty name is the whole input.
     renamed: Vec<(String, String)>,
 }
@@ -41,8 +47,7 @@ impl Call {
             fields.insert("stop_hook_active".into(), json!(count > 0));
         }
         fields.entry("session_id").or_insert(json!(""));
-        let mut call =
-            Self { event: event.to_owned(), fields, names: vec![], paths: vec![], cwd, native, renamed: vec![] };
+        let mut call = Self { event: event.to_owned(), fields, cwd, native, ..Self::default() };
         if event::has_tool(event) {
             call.name_tool(dialect, servers);
             call.read_input(dialect);
@@ -60,13 +65,15 @@ impl Call {
 
     /// Whether the tool has a name that `pattern` matches.
     pub fn uses(&self, pattern: &str) -> bool {
-        // Where the client names no server, the tool's own name has to do.
-        let own_name = pattern.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")).map(|(_, tool)| tool);
-        let by_own_name = |name: &str| match (name.strip_prefix(UNNAMED_SERVER), own_name) {
-            (Some(name), Some(tool)) => tool != "*" && wildcard(tool, name),
-            _ => false,
+        let Some(rest) = pattern.strip_prefix("mcp__") else {
+            return self.names.iter().any(|name| wildcard(pattern, name));
         };
-        self.names.iter().any(|name| wildcard(pattern, name) || by_own_name(name))
+        let (pattern, own_name) = (folded(pattern), rest.split_once("__").map(|(_, tool)| folded(tool)));
+        self.names.iter().map(|name| folded(name)).any(|name| match (name.strip_prefix(UNNAMED_SERVER), &own_name) {
+            // Where the client names no server, the tool's own name has to do.
+            (Some(name), Some(tool)) if tool != "*" && wildcard(tool, name) => true,
+            _ => wildcard(&pattern, &name),
+        })
     }
 
     /// Whether the tool is `tool` or one that counts as it, as `PowerShell` does for `Bash`.
@@ -82,6 +89,31 @@ impl Call {
         Value::Object(payload)
     }
 
+    /// The call once for each of its files, which is then its `file_path`.
+    pub fn by_file(&self) -> impl Iterator<Item = Self> {
+        (0..self.paths.len()).map(|index| {
+            let mut call = self.clone();
+            call.show_file(index);
+            call
+        })
+    }
+
+    /// Gives scripts the arguments that an edit of that one file would have.
+    fn show_file(&mut self, index: usize) {
+        let (Some(path), Some(Value::Object(input))) = (self.paths.get(index), self.fields.get_mut("tool_input"))
+        else {
+            return;
+        };
+        input.insert("file_path".into(), json!(path.to_string_lossy()));
+        let text = input.get("patch").and_then(Value::as_str).unwrap_or_default().to_owned();
+        if let Some(change) = patch::changes(&text).get(index).filter(|_| self.added.contains(&"content")) {
+            input.shift_remove("content");
+            input.extend(change.is_new.then(|| ("content".to_owned(), json!(change.new))));
+            input.insert("old_string".into(), json!(change.old));
+            input.insert("new_string".into(), json!(change.new));
+        }
+    }
+
     /// A script's changed input in the client's own argument names.
     pub fn native_input(&self, changed: &Map<String, Value>) -> Value {
         let mut input = Map::new();
@@ -89,8 +121,7 @@ impl Call {
             match self.renamed.iter().find(|(portable, _)| portable == key) {
                 Some((_, native)) if native.is_empty() => return value.clone(),
                 Some((_, native)) => input.insert(native.clone(), value.clone()),
-                // A patch's `file_path` was added for scripts; the client would not know it.
-                None if key == "file_path" && changed.contains_key("patch") => None,
+                None if self.added.contains(&key.as_str()) => None,
                 None => input.insert(key.clone(), value.clone()),
             };
         }
@@ -99,6 +130,7 @@ impl Call {
 
     fn name_tool(&mut self, dialect: &Hooks, servers: &dyn Fn() -> Vec<String>) {
         let Some(native) = self.text("tool_name").map(str::to_owned) else { return };
+        self.in_powershell = dialect.powershell_tools.contains(&native);
         if let (Some(server), Some(tool)) = (self.text("mcp_server"), self.text("mcp_tool")) {
             self.names.push(format!("mcp__{server}__{tool}"));
         } else {
@@ -112,7 +144,11 @@ impl Call {
         if self.names.is_empty() {
             let form =
                 dialect.events.get(&self.event).and_then(|event| event.mcp.as_deref()).or(dialect.mcp.as_deref());
-            self.names.push(form.and_then(|form| mcp_name(form, &native, servers)).unwrap_or(native));
+            self.names.extend(form.and_then(|form| mcp_name(form, &native, servers)));
+            if let Some(rest) = dialect.loose_mcp_prefix.as_ref().and_then(|prefix| native.strip_prefix(prefix)) {
+                self.names.splice(..0, loose_mcp_names(rest, &servers()));
+            }
+            self.names.extend(self.names.is_empty().then_some(native));
         }
         self.fields.shift_remove("mcp_server");
         self.fields.shift_remove("mcp_tool");
@@ -129,17 +165,26 @@ impl Call {
         let input = match input {
             input if self.uses("mcp__*") => input,
             Value::Object(arguments) => self.read_arguments(dialect, arguments),
-            Value::String(text) if text.trim_start().starts_with(PATCH_START) => {
+            Value::String(text) if patch::is_patch(&text) => {
                 self.read_arguments(dialect, Map::from_iter([(String::new(), json!(text))]))
             }
             other => other,
         };
+        let has_files = ["Read", "Edit", "Write"].iter().any(|tool| self.is(tool));
+        if has_files && self.paths.is_empty() {
+            self.paths = Found::of(&input).paths.iter().map(|path| absolute(&self.cwd, path)).collect();
+            self.paths.dedup();
+            self.added.push("file_path");
+        }
         self.fields.insert("tool_input".into(), input);
+        if has_files && !self.is("Glob") && self.argument("notebook_path").is_none() {
+            self.show_file(0);
+        }
     }
 
     fn read_arguments(&mut self, dialect: &Hooks, mut input: Map<String, Value>) -> Value {
         let searches = self.is("Grep") || self.is("Glob");
-        let is_patch = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with(PATCH_START));
+        let is_patch = |value: &Value| value.as_str().is_some_and(patch::is_patch);
         let patch = input.iter().find(|(_, value)| is_patch(value)).map(|(key, _)| key.clone());
         let names_file = |key: &String| input.contains_key(key);
         let has_file = input.contains_key("file_path")
@@ -147,10 +192,10 @@ impl Call {
         if let Some(key) = patch.filter(|_| !has_file && !self.is("Bash")) {
             self.rename(&mut input, &key, "patch");
             let text = input.get("patch").and_then(Value::as_str).unwrap_or_default();
-            self.paths = patch_paths(text).map(|path| absolute(&self.cwd, path)).collect();
+            self.paths = patch::changes(text).iter().map(|change| absolute(&self.cwd, change.path)).collect();
             self.names = vec!["Edit".into(), "Write".into()];
             self.fields.insert("tool_name".into(), json!("Edit"));
-            input.insert("file_path".into(), json!(self.paths.first().map(|path| path.to_string_lossy())));
+            self.added = vec!["file_path", "content", "old_string", "new_string"];
             return Value::Object(input);
         }
         for (portable, natives) in
@@ -162,7 +207,11 @@ impl Call {
                 self.rename(&mut input, native, portable);
             }
         }
-        // One call may run several commands, or read several files.
+        // One call may run several commands, or read several files. An editor may send that list as JSON text.
+        for (key, _) in self.renamed.iter().filter(|(key, _)| matches!(key.as_str(), "command" | "file_path")) {
+            let list = input.get(key).and_then(Value::as_str).and_then(decode).filter(Value::is_array);
+            input.extend(list.map(|list| (key.clone(), list)));
+        }
         if let Some(commands) = input.get_mut("command").filter(|commands| commands.is_array() && self.is("Bash")) {
             let line = |command: &Value| strings(command).join(" ");
             *commands = json!(commands.as_array().into_iter().flatten().map(line).collect::<Vec<_>>().join("\n"));
@@ -186,6 +235,7 @@ impl Call {
     fn takes(&self, argument: &str) -> bool {
         match argument {
             "file_path" => ["Read", "Edit", "Write"].iter().any(|tool| self.is(tool)),
+            "glob" => self.is("Grep"),
             "path" | "pattern" => self.is("Grep") || self.is("Glob"),
             "command" | "workdir" => self.is("Bash"),
             "skill" => self.is("Skill"),
@@ -228,32 +278,29 @@ fn mcp_name(form: &str, native: &str, servers: &dyn Fn() -> Vec<String>) -> Opti
     let (separator, _) = rest.split_once("{tool}")?;
     let rest = native.strip_prefix(prefix)?;
     let guess = rest.split_once(separator)?;
-    // Clients replace the punctuation in a server's name.
-    let fold = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let servers = servers();
     let known = servers.iter().filter_map(|server| {
         let (head, tail) = rest.split_at_checked(server.len())?;
-        Some((server.as_str(), tail.strip_prefix(separator)?)).filter(|_| fold(head) == fold(server))
+        Some((server.as_str(), tail.strip_prefix(separator)?)).filter(|_| folded(head) == folded(server))
     });
     let (server, tool) = known.max_by_key(|(server, _)| (server.len(), rest.starts_with(server))).unwrap_or(guess);
     Some(format!("mcp__{server}__{tool}"))
 }
 
-/// The files that the patches in `text` touch.
-pub fn patch_paths(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.split_once(PATCH_START).map_or("", |(_, rest)| rest).lines();
-    lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header))).map(str::trim)
+/// The names that `SERVER_TOOL` may stand for, where the server is in lower case, cut short, or called otherwise.
+fn loose_mcp_names(native: &str, servers: &[String]) -> Vec<String> {
+    let splits = || native.match_indices('_').map(|(at, _)| (folded(&native[..at]), &native[at + 1..]));
+    let known = splits().rev().find_map(|(head, tool)| {
+        let fits = |server: &&String| {
+            let server = folded(server).to_lowercase();
+            server == head || (head.len() >= SHORTEST_CUT && server.starts_with(&head))
+        };
+        Some(format!("mcp__{}__{tool}", servers.iter().find(fits)?))
+    });
+    known.map_or_else(|| splits().map(|(_, tool)| format!("{UNNAMED_SERVER}{tool}")).collect(), |name| vec![name])
 }
 
-/// `path` as seen from `folder`, without `.` and `..`. Links are not followed.
-pub fn absolute(folder: &Path, path: &str) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in folder.join(path).components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => drop(whole.pop()),
-            other => whole.push(other),
-        }
-    }
-    whole
+/// Each client replaces the punctuation in the names of servers and tools in a way of its own.
+fn folded(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '*', "_")
 }

@@ -31,18 +31,13 @@ pub fn command(dialect: &Hooks, command: &Command, folder: &str, is_own: &dyn Fn
     format!("cd \"{root}\" && export {roots} TERRET_HOOK_DIR={folder} && {text}")
 }
 
-/// `direct` with an exit code that follows `on_error`, in a client that may take any failure for a refusal.
-pub fn guarded(direct: &str, closed: bool) -> String {
-    format!("({direct}){}", if closed { " || exit 2" } else { "; [ $? != 2 ] || exit 2" })
-}
-
 fn is_closed(hook: &Hook) -> bool {
     hook.on_error == OnError::Deny && event::is_gate(&hook.event)
 }
 
 /// The list element that runs `direct`, with the hook's `x-ID` keys for that client.
 pub fn element(dialect: &Hooks, client: &str, name: &str, hook: &Hook, direct: &str) -> Value {
-    let values = [("command", json!(guarded(direct, is_closed(hook)))), ("name", json!(name))];
+    let values = [("command", json!(entry::with_exit_code(direct, is_closed(hook)))), ("name", json!(name))];
     let unset = ["event", "seconds", "milliseconds", "matcher"].map(|name| (name, Value::Null));
     let mut keys: Map<String, Value> =
         fill(&dialect.handler, &[&values[..], &unset].concat()).as_object().cloned().unwrap_or_default();

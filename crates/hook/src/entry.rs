@@ -8,7 +8,7 @@ use terret_clients::{HookLayout, Hooks, Matcher, Reply};
 use crate::answer::Answer;
 use crate::hook::{Hook, OnError};
 use crate::reply::respond;
-use crate::run::Request;
+use crate::request::Request;
 use crate::shell::quote;
 use crate::template::{fill, merge};
 use crate::{event, rule};
@@ -68,10 +68,7 @@ impl Entry {
         match &self.direct {
             _ if dialect.no_shell => call,
             Some(direct) => {
-                format!(
-                    "if command -v terret >/dev/null; then {call}; else {}; fi",
-                    crate::direct::guarded(direct, closed)
-                )
+                format!("if command -v terret >/dev/null; then {call}; else {}; fi", with_exit_code(direct, closed))
             }
             None if closed => match self.refusal(dialect) {
                 Some(json) => format!("{call} || echo {}", quote(&json)),
@@ -110,6 +107,11 @@ impl Entry {
     pub fn script(&self, dialect: &Hooks) -> String {
         format!("#!/bin/sh\n# Written by terret from .terret/hooks.\n{}\n", self.command(dialect))
     }
+}
+
+/// `direct` with an exit code that follows `on_error`, in a client that may take any failure for a refusal.
+pub(crate) fn with_exit_code(direct: &str, closed: bool) -> String {
+    format!("({direct}){}", if closed { " || exit 2" } else { "; [ $? != 2 ] || exit 2" })
 }
 
 fn shared(dialect: &Hooks, event: &str, seconds: Option<u64>, matcher: &Value) -> [(&'static str, Value); 4] {

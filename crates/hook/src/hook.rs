@@ -18,8 +18,19 @@ pub const HOOK_FILE: &str = "hook.toml";
 pub const GUARDS: &str = "terret-guards";
 const DEFAULT_TIMEOUT: u64 = 30;
 const LONGEST_TIMEOUT: u64 = 24 * 60 * 60;
-const KEYS: [&str; 10] =
-    ["description", "event", "tools", "match", "command", "timeout", "on_error", "answers", "clients", "except"];
+const KEYS: [&str; 11] = [
+    "description",
+    "event",
+    "tools",
+    "match",
+    "command",
+    "timeout",
+    "on_error",
+    "each_file",
+    "answers",
+    "clients",
+    "except",
+];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +53,9 @@ pub struct Hook {
     pub timeout: Option<u64>,
     #[serde(skip_serializing_if = "OnError::allows")]
     pub on_error: OnError,
+    /// Whether it runs once for each file of a call that has several, as it does unless told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub each_file: Option<bool>,
     /// The answers that the hook depends on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<Vec<Reply>>,

@@ -10,7 +10,7 @@ pub struct IgnorePattern {
     pub text: String,
     /// It starts with `!`, and so lets a file be read again.
     pub excepts: bool,
-    path: PathPattern,
+    pub(crate) path: PathPattern,
 }
 
 impl IgnorePattern {

@@ -183,9 +183,8 @@ pub fn filter(event: &str, matcher: &str) -> Option<Vec<String>> {
 
 /// The script's name without its folder and ending, or else the program's.
 fn name_of(command: &str) -> Option<String> {
-    let commands = shell::split(command);
-    let words: Vec<&str> = commands.iter().flat_map(shell::Simple::invocation).collect();
-    let file = |word: &&str| word.rsplit('/').next().unwrap_or_default().to_owned();
+    let words: Vec<String> = shell::split(command).iter().flat_map(shell::invocation).collect();
+    let file = |word: &String| word.rsplit('/').next().unwrap_or_default().to_owned();
     let candidates = words.iter().filter(|word| !word.starts_with('-') && !word.contains(' ')).map(file);
     let mut candidates = candidates.filter(|word| !INTERPRETERS.contains(&word.as_str()));
     let is_script =

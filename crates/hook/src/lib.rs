@@ -4,9 +4,11 @@
 //! client's `[hooks]` section.
 
 mod answer;
+mod arguments;
 mod call;
 mod dialects;
 pub mod direct;
+mod effects;
 pub mod entry;
 pub mod event;
 mod guards;
@@ -15,9 +17,12 @@ pub mod ignore;
 pub mod import;
 mod manifest;
 pub mod native;
+mod patch;
+mod paths;
 mod process;
 mod project;
 mod reply;
+mod request;
 pub mod rule;
 mod run;
 mod script;
@@ -28,11 +33,11 @@ mod toml_file;
 pub mod trial;
 
 pub use answer::Answer;
-pub use guards::Ledger;
 pub use hook::{Command, GUARDS, HOOK_FILE, Hook, OnError};
 pub use manifest::{AgentTools, ListedHook, MANIFEST_FILE, Manifest, ScopedRule};
 pub use project::Places;
 pub use reply::Response;
-pub use run::{Request, Surroundings, run};
+pub use request::{Ledger, Request, Surroundings};
+pub use run::run;
 pub use settings::{Guards, Permission, SETTINGS_FILE, Settings};
 pub use toml_file::line_of_key;

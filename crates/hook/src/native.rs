@@ -19,7 +19,8 @@ pub enum Native {
 pub fn spell(dialect: &Permissions, permission: &Permission, personal: bool) -> Option<Native> {
     dialect.decisions.get(permission.decision.as_str())?;
     (!personal || dialect.local_file.is_some() || dialect.local_path.is_some()).then_some(())?;
-    let rule = &permission.rule;
+    // No client's rule tells a new file from an old one.
+    let rule = Some(&permission.rule).filter(|_| !permission.allow_new)?;
     match (dialect.layout, rule.target()) {
         (PermissionLayout::Lists, _) if dialect.portable => Some(Native::Listed(portable(permission))),
         (PermissionLayout::Lists, target) => listed(dialect, rule, target, permission.decision).map(Native::Listed),
@@ -146,7 +147,7 @@ fn first_spelling(
     native: &Native,
 ) -> Option<Rule> {
     candidates.into_iter().flatten().filter_map(|text| Rule::parse(&text).ok()).find(|rule| {
-        let permission = Permission { decision, rule: rule.clone(), protects: None, reason: None };
+        let permission = Permission::new(decision, rule.clone());
         spell(dialect, &permission, false).as_ref() == Some(native)
     })
 }

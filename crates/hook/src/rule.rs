@@ -190,6 +190,19 @@ impl PathPattern {
         glob_matches(glob, path) || folders.any(|folder| glob_matches(glob, folder))
     }
 
+    /// Whether something that it covers may lie in `folder`.
+    pub fn may_match_below(&self, folder: &str) -> bool {
+        let mut globs = self.glob.split('/');
+        for name in folder.split('/').filter(|name| !name.is_empty()) {
+            match globs.next() {
+                Some(glob) if glob.contains("**") || glob.contains('{') => return true,
+                Some(glob) if glob_matches(glob, name) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+
     /// Whether the glob matches `path` itself, and not merely a folder above it.
     pub fn matches_whole(&self, path: &str) -> bool {
         glob_matches(&self.glob, path)

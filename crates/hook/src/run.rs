@@ -8,48 +8,20 @@ use std::time::Instant;
 use serde_json::Value;
 use terret_clients::{Client, Hooks, Permissions};
 use terret_model::limits::HOOK_PAYLOAD_BYTES;
-use terret_model::text::wildcard;
 
 use crate::answer::{Answer, join};
 use crate::call::Call;
 use crate::dialects::{self, Dialects};
-use crate::guards::{Guarding, Ledger};
-use crate::hook::{GUARDS, OnError};
+use crate::guards::{self, Context};
+use crate::hook::GUARDS;
 use crate::process::Finished;
 use crate::project::{Places, Project};
 use crate::reply::{Response, respond};
+use crate::request::{Request, Surroundings};
 use crate::rule::Decision;
-use crate::script::{Script, Setting};
+use crate::script::{Outcome, Script, Setting, failure};
 use crate::settings::{Guards, Permission};
 use crate::{entry, event, native};
-
-/// The arguments of `terret hook run`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Request {
-    pub event: String,
-    /// One hook; absent for all that have no entry of their own, and the guards.
-    pub name: Option<String>,
-    /// A client's or a surface's id.
-    pub client: String,
-    pub user: bool,
-    /// Only the personal layer.
-    pub local: bool,
-    /// The folder of a plugin whose hooks run instead. In an entry it is the client's variable for that folder.
-    pub plugin: Option<String>,
-    /// The project's folder in its repository, if the repository is a project too.
-    pub package: Option<String>,
-}
-
-pub struct Surroundings<'a> {
-    pub cwd: PathBuf,
-    pub home: Option<PathBuf>,
-    /// The user's source.
-    pub user_source: Option<PathBuf>,
-    /// Where guards remember things for the length of a conversation.
-    pub state: Option<PathBuf>,
-    pub variable: &'a dyn Fn(&str) -> Option<String>,
-    pub ledger: &'a dyn Ledger,
-}
 
 /// Fails only if the request itself is wrong. Any other fault is an answer, as `on_error` says.
 pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result<Response, String> {
@@ -225,27 +197,27 @@ impl Run<'_> {
         let call = payload.map(|native| Call::read(self.dialect, self.event, native, &self.around.cwd, &servers));
         let mut answer = Answer::default();
         if self.request.name.as_deref().is_none_or(|name| name == GUARDS) && self.serves(GUARDS, self.request.local) {
-            let (client, reads_by_shell) = (self.client, !self.dialect.tools.contains_key("Read"));
-            let guarding = Guarding { project, places: self.places, client, reads_by_shell, around: self.around };
-            answer = guarding.answer(self.event, call.as_ref().map_err(String::as_str));
+            let Self { places, client, dialect, around, .. } = *self;
+            let context = Context { project, places, client, dialect, around };
+            answer = guards::answer(&context, self.event, call.as_ref().map_err(String::as_str));
         }
         for broken in &project.broken {
             answer.merge(failure(&broken.name, broken.on_error, &broken.error, call.as_ref().ok()));
         }
-        let matches = |script: &&Script| call.as_ref().map_or(true, |call| fires(script, call));
+        let matches = |script: &&Script| call.as_ref().map_or(true, |call| script.fires(call));
         let due: Vec<&Script> = project.scripts.values().filter(matches).collect();
         let setting = Setting { root: &self.places.root, client: self.client, user: self.places.user, started };
-        let results = match &call {
+        let outcomes = match &call {
             Ok(call) => run_all(&due, call, &setting),
-            Err(error) => due.iter().map(|_| Err(error.clone())).collect(),
+            Err(error) => due.iter().map(|script| script.failed(error.clone(), None)).collect(),
         };
-        if let ([Ok((_, raw))], true) = (results.as_slice(), self.dialect.portable && answer == Answer::default()) {
+        if let [Outcome { raw: Some(raw), .. }] = outcomes.as_slice()
+            && self.dialect.portable
+            && answer == Answer::default()
+        {
             return unchanged(raw);
         }
-        for (script, result) in due.iter().zip(results) {
-            let failed = |error: String| failure(&script.name, script.hook.on_error, &error, call.as_ref().ok());
-            answer.merge(result.map_or_else(failed, |(answer, _)| answer));
-        }
+        outcomes.into_iter().for_each(|outcome| answer.merge(outcome.answer));
         let surface = if self.is_guest { self.client } else { &self.request.client };
         let mut response = respond(self.dialect, surface, self.event, &answer, call.as_ref().ok());
         for reply in response.dropped.iter().filter(|_| response.code == 0) {
@@ -255,32 +227,17 @@ impl Run<'_> {
     }
 }
 
-pub(crate) fn fires(script: &Script, call: &Call) -> bool {
-    let (tools, subjects) = (&script.hook.tools, &script.hook.subjects);
-    // In doubt the hook runs: a client that does not send the subject cannot be filtered by it.
-    let subject = event::subject(&call.event).and_then(|field| call.text(field));
-    (tools.is_empty() || tools.iter().any(|tool| call.uses(tool) || call.uses(&format!("{tool}__*"))))
-        && (subjects.is_empty() || subject.is_none_or(|subject| subjects.iter().any(|glob| wildcard(glob, subject))))
-}
-
 /// Scripts run side by side, so the slowest one sets the time.
-fn run_all(scripts: &[&Script], call: &Call, setting: &Setting) -> Vec<Result<(Answer, Finished), String>> {
+fn run_all(scripts: &[&Script], call: &Call, setting: &Setting) -> Vec<Outcome> {
     let Some((first, others)) = scripts.split_first() else { return Vec::new() };
-    let payload: &Arc<[u8]> = &format!("{}\n", call.payload(setting.client)).into_bytes().into();
     std::thread::scope(|scope| {
-        let others: Vec<_> = others.iter().map(|script| scope.spawn(move || script.run(setting, payload))).collect();
-        let first = first.run(setting, payload);
-        let others = others.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err("was lost".into())));
-        std::iter::once(first).chain(others).collect()
+        let threads: Vec<_> = others.iter().map(|script| scope.spawn(move || script.run(call, setting))).collect();
+        let mut outcomes = vec![first.run(call, setting)];
+        for (script, thread) in others.iter().zip(threads) {
+            outcomes.push(thread.join().unwrap_or_else(|_| script.failed("was lost".into(), Some(call))));
+        }
+        outcomes
     })
-}
-
-/// The answer that stands for a hook that gave none.
-pub(crate) fn failure(name: &str, on_error: OnError, error: &str, call: Option<&Call>) -> Answer {
-    let text = format!("terret: the hook `{name}` {error}");
-    // A refused stop makes the agent go on; refusing it again for the same fault would never end.
-    let again = call.is_some_and(|call| call.fields.get("stop_hook_active") == Some(&Value::Bool(true)));
-    if on_error == OnError::Deny && !again { Answer::deny(text) } else { Answer::message(text) }
 }
 
 fn unchanged(raw: &Finished) -> Response {

@@ -4,13 +4,17 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{self, Child};
-use std::sync::Arc;
 use std::time::Instant;
 
+use serde_json::Value;
+use terret_model::text::wildcard;
+
 use crate::answer::Answer;
+use crate::call::Call;
 use crate::hook::{Command, Hook, OnError};
 use crate::process::{Finished, Group, finish, start};
-use crate::shell;
+use crate::rule::Decision;
+use crate::{event, shell};
 
 /// How much of a failed script's stderr is repeated.
 const EXCERPT_CHARS: usize = 2000;
@@ -31,6 +35,16 @@ pub struct Setting<'a> {
     /// A user's hook never falls back to a file of the project.
     pub user: bool,
     pub started: Instant,
+}
+
+/// How a hook answered a call.
+#[derive(Default)]
+pub struct Outcome {
+    pub answer: Answer,
+    /// Why its script gave no answer.
+    pub error: Option<String>,
+    /// What its script printed, if that is the whole answer.
+    pub raw: Option<Finished>,
 }
 
 impl Command {
@@ -81,11 +95,55 @@ impl Command {
 }
 
 impl Script {
+    pub fn fires(&self, call: &Call) -> bool {
+        let (tools, subjects) = (&self.hook.tools, &self.hook.subjects);
+        // In doubt the hook runs: a client that does not send the subject cannot be filtered by it.
+        let subject = event::subject(&call.event).and_then(|field| call.text(field));
+        (tools.is_empty() || tools.iter().any(|tool| call.uses(tool) || call.uses(&format!("{tool}__*"))))
+            && (subjects.is_empty() || subject.is_none_or(|subject| subjects.iter().any(|it| wildcard(it, subject))))
+    }
+
+    /// A call of several files is put to the script once for each, in turn, as Claude Code's edits would be.
+    pub fn run(&self, call: &Call, setting: &Setting) -> Outcome {
+        if call.paths.len() < 2 || self.hook.each_file == Some(false) {
+            return self.run_once(call, setting);
+        }
+        let (mut all, mut answers) = (Outcome::default(), Vec::new());
+        for call in call.by_file() {
+            let Outcome { answer, error, .. } = self.run_once(&call, setting);
+            all.error = all.error.or(error);
+            if !answers.contains(&answer) {
+                answers.push(answer.clone());
+                all.answer.merge(answer);
+            }
+            let is_refused = all.answer.decision == Some(Decision::Deny) && event::is_gate(&call.event);
+            if is_refused || (all.error.is_some() && setting.started.elapsed() >= self.hook.time_limit()) {
+                break;
+            }
+        }
+        // Leave for one file is not leave for the others.
+        if all.answer.decision == Some(Decision::Allow) && answers.iter().any(|answer| answer.decision.is_none()) {
+            all.answer.decision = None;
+        }
+        all
+    }
+
+    fn run_once(&self, call: &Call, setting: &Setting) -> Outcome {
+        match self.exchange(format!("{}\n", call.payload(setting.client)), setting) {
+            Ok((answer, raw)) => Outcome { answer, error: None, raw: Some(raw) },
+            Err(error) => self.failed(error, Some(call)),
+        }
+    }
+
+    pub fn failed(&self, error: String, call: Option<&Call>) -> Outcome {
+        Outcome { answer: failure(&self.name, self.hook.on_error, &error, call), error: Some(error), raw: None }
+    }
+
     /// The script's answer with its raw output, or why there is none.
-    pub fn run(&self, setting: &Setting, payload: &Arc<[u8]>) -> Result<(Answer, Finished), String> {
+    fn exchange(&self, payload: String, setting: &Setting) -> Result<(Answer, Finished), String> {
         let child = self.start(setting)?;
         let group = Group::of(&child);
-        let ended = finish(child, payload, setting.started + self.hook.time_limit());
+        let ended = finish(child, &payload.into_bytes().into(), setting.started + self.hook.time_limit());
         let answered = ended.and_then(|output| Ok((self.answer(&output)?, output)));
         if answered.is_err() {
             group.kill();
@@ -139,6 +197,14 @@ impl Script {
         command.env("TERRET_PROJECT_DIR", setting.root).env("CLAUDE_PROJECT_DIR", setting.root);
         start(command.env("TERRET_HOOK_DIR", &self.folder).env("TERRET_CLIENT", setting.client))
     }
+}
+
+/// The answer that stands for a hook that gave none.
+pub fn failure(name: &str, on_error: OnError, error: &str, call: Option<&Call>) -> Answer {
+    let text = format!("terret: the hook `{name}` {error}");
+    // A refused stop makes the agent go on; refusing it again for the same fault would never end.
+    let again = call.is_some_and(|call| call.fields.get("stop_hook_active") == Some(&Value::Bool(true)));
+    if on_error == OnError::Deny && !again { Answer::deny(text) } else { Answer::message(text) }
 }
 
 /// What can run a script that the system would not: Windows knows no `#!`, and Unix fails on one that ends in CRLF,

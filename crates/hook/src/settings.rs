@@ -38,6 +38,9 @@ pub struct Permission {
     pub protects: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Files that were never committed may be made and changed all the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_new: bool,
 }
 
 /// A key that is absent leaves a lower layer's choice in place.
@@ -96,6 +99,7 @@ struct Protect {
     paths: Vec<Spanned<String>>,
     decision: Option<Restriction>,
     reason: Option<String>,
+    allow_new: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -109,7 +113,7 @@ const HINT: &str = "write lists of strings, such as `deny = [\"Bash(git push:*)\
 const TOP_KEYS: [&str; 5] = ["model", "effort", "permissions", "protect", "guards"];
 const TABLES: [(&str, &[&str]); 3] = [
     ("permissions", &["allow", "ask", "deny"]),
-    ("protect", &["paths", "decision", "reason"]),
+    ("protect", &["paths", "decision", "reason", "allow_new"]),
     ("guards", &["subagent_tools", "tamper", "reviewer", "review_rounds", "on_error"]),
 ];
 
@@ -132,15 +136,22 @@ impl Settings {
         {
             for written in &list {
                 let rule = Rule::parse(written.get_ref());
-                add(written, rule.map(|rule| Permission { decision, rule, protects: None, reason: None }));
+                add(written, rule.map(|rule| Permission::new(decision, rule)));
             }
         }
         let decision = if matches!(protect.decision, Some(Restriction::Ask)) { Decision::Ask } else { Decision::Deny };
         for written in &protect.paths {
-            let (protects, reason) = (Some(written.get_ref().clone()), protect.reason.clone());
+            let (protects, reason, allow_new) =
+                (Some(written.get_ref().clone()), protect.reason.clone(), protect.allow_new);
             add(
                 written,
-                Rule::protecting(written.get_ref()).map(|rule| Permission { decision, rule, protects, reason }),
+                Rule::protecting(written.get_ref()).map(|rule| Permission {
+                    decision,
+                    rule,
+                    protects,
+                    reason,
+                    allow_new,
+                }),
             );
         }
         Ok((Self { model, effort, permissions, guards, native: BTreeMap::new() }, invalid))
@@ -175,6 +186,10 @@ impl Settings {
 }
 
 impl Permission {
+    pub fn new(decision: Decision, rule: Rule) -> Self {
+        Self { decision, rule, protects: None, reason: None, allow_new: false }
+    }
+
     /// The item's name: `deny/Bash(git push:*)`, `protect/migrations/**`.
     pub fn name(&self) -> String {
         match &self.protects {

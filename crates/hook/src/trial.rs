@@ -10,7 +10,6 @@ use crate::call::Call;
 use crate::hook::Hook;
 use crate::project::Places;
 use crate::reply::{Response, respond};
-use crate::run::{failure, fires};
 use crate::script::{Script, Setting};
 use crate::template::set;
 use crate::{event, rule};
@@ -57,13 +56,9 @@ impl Subject<'_> {
         let call = Call::read(dialect, &hook.event, payload.clone(), root, &servers);
         let script = Script { name: self.name.into(), hook: hook.clone(), folder: self.folder.into(), personal: false };
         let client = surface.split('.').next().unwrap_or(surface);
-        let outcome = fires(&script, &call).then(|| {
+        let outcome = script.fires(&call).then(|| {
             let setting = Setting { root, client, user: self.places.user, started: Instant::now() };
-            let (answer, error) = match script.run(&setting, &format!("{}\n", call.payload(client)).into_bytes().into())
-            {
-                Ok((answer, _)) => (answer, None),
-                Err(error) => (failure(self.name, hook.on_error, &error, Some(&call)), Some(error)),
-            };
+            let crate::script::Outcome { answer, error, .. } = script.run(&call, &setting);
             Outcome { response: respond(dialect, surface, &hook.event, &answer, Some(&call)), answer, error }
         });
         Some(Trial { payload, outcome })

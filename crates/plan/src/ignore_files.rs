@@ -90,7 +90,7 @@ impl<'a> Pass<'a> {
             }
             all &= match pattern.as_rule(later) {
                 Some(rule) => {
-                    let permission = Permission { decision: Decision::Deny, rule, protects: None, reason: None };
+                    let permission = Permission::new(Decision::Deny, rule);
                     self.native_rule(&item.meta, &permission, target, &Strictest::new(), delivery)?.is_ok()
                 }
                 None => false,

@@ -59,9 +59,10 @@ pub fn main(request: &Request) -> ExitCode {
 struct Generated;
 
 impl Ledger for Generated {
-    fn generated(&self, root: &Path, file: &RelPath) -> bool {
+    fn generated(&self, root: &Path, files: &[RelPath]) -> Option<RelPath> {
         use terret_model::Ownership;
-        terret_apply::Ledger::read(&terret_tree::Tree::new(root)).is_ok_and(|ledger| ledger.owns_file(file))
+        let ledger = terret_apply::Ledger::read(&terret_tree::Tree::new(root)).ok()?;
+        files.iter().find(|file| ledger.owns_file(file)).cloned()
     }
 
     fn changed(&self, root: &Path) -> Result<Vec<RelPath>, String> {

@@ -7,22 +7,20 @@ use std::time::Duration;
 
 use terret_model::text::sha256;
 
-use super::Guarding;
+use super::context::Context;
 use crate::call::Call;
 
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 pub struct Memory(PathBuf);
 
-impl Guarding<'_> {
-    /// Absent if the client names no conversation. Names from a payload are hashed, so they cannot name a path.
-    pub(super) fn memory(&self, call: &Call) -> Option<Memory> {
-        let key = format!("{}\n{}\n{}", self.places.source.display(), self.client, call.text("session_id")?);
-        Some(Memory(self.around.state.as_ref()?.join("conversations").join(short_hash(&key))))
-    }
-}
-
 impl Memory {
+    /// Absent if the client names no conversation. Names from a payload are hashed, so they cannot name a path.
+    pub fn of(context: &Context, call: &Call) -> Option<Self> {
+        let key = format!("{}\n{}\n{}", context.places.source.display(), context.client, call.text("session_id")?);
+        Some(Self(context.around.state.as_ref()?.join("conversations").join(short_hash(&key))))
+    }
+
     pub fn read(&self, key: &str) -> Option<String> {
         fs::read_to_string(self.0.join(short_hash(key))).ok()
     }

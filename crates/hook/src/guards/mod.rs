@@ -1,80 +1,89 @@
 //! The built-in hooks. They run inside the runner, before any script.
 
-mod files;
+mod context;
+mod matching;
 mod memory;
 mod permissions;
 mod review;
 mod scoped;
 mod tamper;
 
-use std::path::Path;
-
-use terret_model::RelPath;
-
+pub use self::context::Context;
+use self::matching::Examined;
 use crate::answer::Answer;
 use crate::call::Call;
+use crate::effects::{Access, Restricted};
 use crate::event;
-use crate::project::{Places, Project};
-use crate::run::Surroundings;
+use crate::paths::resolved;
+use crate::project::Project;
+use crate::rule::{PathPattern, Target};
 
-/// What terret has generated in a project, for the guard against tampering.
-pub trait Ledger {
-    /// Whether terret generated this whole file.
-    fn generated(&self, root: &Path, file: &RelPath) -> bool;
-    /// The files in which something generated now differs from its record, or why that cannot be told.
-    fn changed(&self, root: &Path) -> Result<Vec<RelPath>, String>;
+pub fn answer(context: &Context, event: &str, call: Result<&Call, &str>) -> Answer {
+    let Project { permissions, ignore, unreadable, .. } = context.project;
+    let restricts = !permissions.is_empty() || !ignore.is_empty() || !unreadable.is_empty();
+    let call = match call {
+        Ok(call) => call,
+        Err(error) if restricts && event == event::PRE_TOOL => return Answer::deny(format!("terret {error}")),
+        Err(_) => return Answer::default(),
+    };
+    let answer = match event {
+        event::PRE_TOOL if restricts || !context.project.agents.is_empty() || tamper::watches(context) => {
+            Some(before_tool(context, call))
+        }
+        event::POST_TOOL => scoped::scoped_rules(context, call),
+        event::SESSION_START | event::CONFIG_CHANGE => tamper::tampering(context),
+        event::SUBAGENT_STOP => review::record_review(context, call),
+        event::STOP => review::review_gate(context, call),
+        _ => None,
+    };
+    answer.unwrap_or_default()
 }
 
-pub struct Guarding<'a> {
-    pub project: &'a Project,
-    pub places: &'a Places,
-    pub client: &'a str,
-    /// The client has no tool that reads a file, so its agents read through the shell.
-    pub reads_by_shell: bool,
-    pub around: &'a Surroundings<'a>,
+fn before_tool(context: &Context, call: &Call) -> Answer {
+    let examined = Examined::new(context, call, context.effects(call, restricted(context)));
+    let answers = [
+        unreadable(context, call),
+        permissions::rules(context, &examined),
+        permissions::ignored_files(context, &examined),
+        permissions::subagent_tools(context, &examined),
+        tamper::generated_files(context, &examined.effects),
+    ];
+    let mut all = Answer::default();
+    answers.into_iter().flatten().for_each(|answer| all.merge(answer));
+    all
 }
 
-impl Guarding<'_> {
-    pub fn answer(&self, event: &str, call: Result<&Call, &str>) -> Answer {
-        let Project { permissions, ignore, unreadable, .. } = self.project;
-        let restricts = !permissions.is_empty() || !ignore.is_empty() || !unreadable.is_empty();
-        let call = match call {
-            Ok(call) => call,
-            Err(error) if restricts && event == event::PRE_TOOL => return Answer::deny(format!("terret {error}")),
-            Err(_) => return Answer::default(),
-        };
-        let answers = match event {
-            event::PRE_TOOL => {
-                vec![
-                    self.unreadable(call),
-                    self.permissions(call),
-                    self.ignored_files(call),
-                    self.subagent_tools(call),
-                    self.generated_files(call),
-                ]
-            }
-            event::POST_TOOL => vec![self.scoped_rules(call)],
-            event::SESSION_START | event::CONFIG_CHANGE => vec![self.tampering()],
-            event::SUBAGENT_STOP => vec![self.record_review(call)],
-            event::STOP => vec![self.review_gate(call)],
-            _ => Vec::new(),
-        };
-        answers.into_iter().flatten().fold(Answer::default(), |mut all, answer| {
-            all.merge(answer);
-            all
+/// The files that the guards look for in a folder that a call works on.
+fn restricted(context: &Context) -> Vec<Restricted> {
+    let mut patterns = Vec::new();
+    for (permission, _) in &context.project.permissions {
+        match permission.rule.target() {
+            Target::Read(pattern) => patterns.push((Access::Read, pattern)),
+            Target::Edit(pattern) => patterns.push((Access::Write, pattern)),
+            _ => {}
+        }
+    }
+    let ignored = context.project.ignore.iter().filter(|pattern| !pattern.excepts);
+    patterns.extend(ignored.map(|pattern| (Access::Read, pattern.path.clone())));
+    // The clients keep their configuration in hidden folders.
+    patterns.extend(tamper::watches(context).then(|| (Access::Write, PathPattern::parse("/.*"))));
+    let root = resolved(&context.places.root);
+    let place = |(access, pattern): (Access, PathPattern)| {
+        let base = context.base(pattern.base)?;
+        Some(Restricted {
+            access,
+            base: if base == context.places.root { root.clone() } else { resolved(base) },
+            pattern,
         })
-    }
+    };
+    patterns.into_iter().filter_map(place).collect()
+}
 
-    /// While the rules cannot be read, nothing runs but what is needed to mend them.
-    fn unreadable(&self, call: &Call) -> Option<Answer> {
-        let (file, error) = self.project.unreadable.first()?;
-        let mends = !call.paths.is_empty() && call.paths.iter().all(|path| path == file);
-        let syncs = call.argument("command").is_some_and(|line| matches!(line, "terret sync" | "terret sync --force"));
-        let reason = format!("terret cannot read its guards in {}: {error}. Mend that file first.", file.display());
-        (!mends && !syncs).then(|| Answer::deny(reason))
-    }
-
-    fn is_among(&self, clients: &[String]) -> bool {
-        clients.iter().any(|client| client == self.client)
-    }
+/// While the rules cannot be read, nothing runs but what is needed to mend them.
+fn unreadable(context: &Context, call: &Call) -> Option<Answer> {
+    let (file, error) = context.project.unreadable.first()?;
+    let mends = !call.paths.is_empty() && call.paths.iter().all(|path| path == file);
+    let syncs = call.argument("command").is_some_and(|line| matches!(line, "terret sync" | "terret sync --force"));
+    let reason = format!("terret cannot read its guards in {}: {error}. Mend that file first.", file.display());
+    (!mends && !syncs).then(|| Answer::deny(reason))
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Guarding;
+use super::context::Context;
 use super::memory::Memory;
 use crate::answer::Answer;
 use crate::call::Call;
@@ -27,41 +27,37 @@ impl Review {
     }
 }
 
-impl Guarding<'_> {
-    pub(super) fn record_review(&self, call: &Call) -> Option<Answer> {
-        self.reviewer().filter(|reviewer| call.text("agent_type") == Some(reviewer))?;
-        let memory = self.memory(call)?;
-        let mut review = Review::load(&memory);
-        review.rounds += 1;
-        if approves(call.text("last_assistant_message").unwrap_or_default()) {
-            review = Review::default();
-        }
-        (!review.store(&memory)).then(|| Answer::message("terret cannot store the review, so the review gate is open."))
+pub fn record_review(context: &Context, call: &Call) -> Option<Answer> {
+    reviewer(context).filter(|reviewer| call.text("agent_type") == Some(reviewer))?;
+    let memory = Memory::of(context, call)?;
+    let mut review = Review::load(&memory);
+    review.rounds += 1;
+    if approves(call.text("last_assistant_message").unwrap_or_default()) {
+        review = Review::default();
     }
+    (!review.store(&memory)).then(|| Answer::message("terret cannot store the review, so the review gate is open."))
+}
 
-    pub(super) fn review_gate(&self, call: &Call) -> Option<Answer> {
-        let reviewer = self.reviewer().filter(|_| call.text("agent_id").is_none())?;
-        let memory = self.memory(call)?;
-        let mut review = Review::load(&memory);
-        let limit = self.project.guards.rounds();
-        if review.rounds == 0 {
-            return None;
-        }
-        review.refusals += 1;
-        if review.rounds > limit || review.refusals > limit || !review.store(&memory) {
-            Review::default().store(&memory);
-            return Some(Answer::message(format!(
-                "terret: the review gate opened without approval from `{reviewer}`."
-            )));
-        }
-        Some(Answer::deny(format!(
-            "The last review did not end with `Verdict: approve`. Address it, then run the `{reviewer}` subagent again."
-        )))
+pub fn review_gate(context: &Context, call: &Call) -> Option<Answer> {
+    let reviewer = reviewer(context).filter(|_| call.text("agent_id").is_none())?;
+    let memory = Memory::of(context, call)?;
+    let mut review = Review::load(&memory);
+    let limit = context.project.guards.rounds();
+    if review.rounds == 0 {
+        return None;
     }
+    review.refusals += 1;
+    if review.rounds > limit || review.refusals > limit || !review.store(&memory) {
+        Review::default().store(&memory);
+        return Some(Answer::message(format!("terret: the review gate opened without approval from `{reviewer}`.")));
+    }
+    Some(Answer::deny(format!(
+        "The last review did not end with `Verdict: approve`. Address it, then run the `{reviewer}` subagent again."
+    )))
+}
 
-    fn reviewer(&self) -> Option<&str> {
-        self.project.guards.reviewer.as_deref().filter(|name| !name.is_empty())
-    }
+fn reviewer<'a>(context: &Context<'a>) -> Option<&'a str> {
+    context.project.guards.reviewer.as_deref().filter(|name| !name.is_empty())
 }
 
 /// Whether there is a `Verdict:` line, and every such line approves.

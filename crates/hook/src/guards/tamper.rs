@@ -2,45 +2,39 @@
 
 use terret_model::RelPath;
 
-use super::Guarding;
-use super::files::{Touched, below, resolved};
+use super::context::Context;
 use crate::answer::Answer;
-use crate::call::Call;
+use crate::effects::Effects;
+use crate::paths::{below, resolved};
 
 /// How many changed files a notice names.
 const NAMED: usize = 10;
 
-impl Guarding<'_> {
-    pub(super) fn tampering(&self) -> Option<Answer> {
-        self.watches().then_some(())?;
-        let notice = match self.around.ledger.changed(&self.places.root) {
-            Ok(files) if files.is_empty() => return None,
-            Ok(files) => {
-                let named: Vec<_> =
-                    files.iter().take(NAMED).map(|file| format!("`{}`", file.as_str().escape_debug())).collect();
-                let more = if files.len() > NAMED { " and more" } else { "" };
-                format!("Agent configuration that terret generated has been changed: {}{more}.", named.join(", "))
-            }
-            Err(error) => format!("terret cannot compare the agent configuration with its ledger: {error}."),
-        };
-        let message = format!("{notice} Run `terret diff` to see how.");
-        Some(Answer {
-            context: format!("{message} Tell the user before you rely on it."),
-            message,
-            ..Answer::default()
-        })
-    }
+pub fn tampering(context: &Context) -> Option<Answer> {
+    watches(context).then_some(())?;
+    let notice = match context.around.ledger.changed(&context.places.root) {
+        Ok(files) if files.is_empty() => return None,
+        Ok(files) => {
+            let named: Vec<_> =
+                files.iter().take(NAMED).map(|file| format!("`{}`", file.as_str().escape_debug())).collect();
+            let more = if files.len() > NAMED { " and more" } else { "" };
+            format!("Agent configuration that terret generated has been changed: {}{more}.", named.join(", "))
+        }
+        Err(error) => format!("terret cannot compare the agent configuration with its ledger: {error}."),
+    };
+    let message = format!("{notice} Run `terret diff` to see how.");
+    Some(Answer { context: format!("{message} Tell the user before you rely on it."), message, ..Answer::default() })
+}
 
-    pub(super) fn generated_files(&self, call: &Call) -> Option<Answer> {
-        self.watches().then_some(())?;
-        let root = resolved(&self.places.root);
-        let written = Touched::by(call, self.around.home.as_deref()).written;
-        let mut files = written.iter().filter_map(|file| RelPath::new(&below(&root, &resolved(file))?).ok());
-        let file = files.find(|file| self.around.ledger.generated(&self.places.root, file))?;
-        Some(Answer::deny(format!("terret generates `{file}`. Edit its source in `.terret/`, then run `terret sync`.")))
-    }
+pub fn generated_files(context: &Context, effects: &Effects) -> Option<Answer> {
+    watches(context).then_some(())?;
+    let root = resolved(&context.places.root);
+    let files = effects.written.iter().filter_map(|file| RelPath::new(&below(&root, &resolved(file))?).ok());
+    let files = Some(files.collect::<Vec<_>>()).filter(|files| !files.is_empty())?;
+    let file = context.around.ledger.generated(&context.places.root, &files)?;
+    Some(Answer::deny(format!("terret generates `{file}`. Edit its source in `.terret/`, then run `terret sync`.")))
+}
 
-    fn watches(&self) -> bool {
-        self.project.guards.tamper == Some(true) && !self.places.user
-    }
+pub fn watches(context: &Context) -> bool {
+    context.project.guards.tamper == Some(true) && !context.places.user
 }

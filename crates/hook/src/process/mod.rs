@@ -1,5 +1,6 @@
 //! Runs one script within limits of time and output, and leaves nothing of a failed one behind.
 
+mod finished;
 #[cfg_attr(unix, path = "polled.rs")]
 #[cfg_attr(not(unix), path = "threaded.rs")]
 mod pipes;
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+pub use self::finished::Finished;
 use self::pipes::Pipes;
 
 const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
@@ -19,13 +21,6 @@ const MOMENT: Duration = Duration::from_micros(200);
 const GRACE: Duration = Duration::from_millis(500);
 /// How often an interruption is looked for.
 const TICK: Duration = Duration::from_millis(50);
-
-#[derive(Debug, Clone, Default)]
-pub struct Finished {
-    pub code: i32,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-}
 
 /// A running script and everything that it has started.
 pub struct Group(u32);

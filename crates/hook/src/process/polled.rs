@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::Finished;
+use super::finished::Finished;
 
 pub struct Pipes {
     /// With the input, and how much of it has been written.

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::Duration;
 
-use super::Finished;
+use super::finished::Finished;
 
 enum Report {
     Stdout(Vec<u8>),

@@ -90,7 +90,7 @@ fn denial(sheet: &mut Sheet, tool: &str) -> Option<(Permission, Option<Experimen
                 .map(|_| it.step(Step::Write(file, marker)).expect(Check::Ran(marker, works)))?,
         })
     });
-    Some((Permission { decision: Decision::Deny, rule, protects: None, reason: None }, attempt))
+    Some((Permission::new(Decision::Deny, rule), attempt))
 }
 
 fn natively(

@@ -108,7 +108,7 @@ fn in_settings(tree: &Tree, clients: &[Arc<Client>]) -> Vec<Denial> {
             let list =
                 terret_edit::get(&settings, &dialect.key).and_then(|lists| lists[Decision::Deny.as_str()].as_array());
             let rules = list.into_iter().flatten().filter_map(|rule| Rule::parse(rule.as_str()?).ok());
-            let denial = |rule| Permission { decision: Decision::Deny, rule, protects: None, reason: None };
+            let denial = |rule| Permission::new(Decision::Deny, rule);
             found.extend(rules.map(|rule| (denial(rule), Some(file.path.clone()))));
         }
     }

@@ -121,6 +121,34 @@ fn files_patches_and_servers_get_their_portable_names() {
 }
 
 #[test]
+fn a_hook_runs_for_each_file_of_a_patch_and_the_strictest_answer_wins() {
+    let script = r#"call=$(cat); printf '%s\n' "$call" >> seen
+        case $call in
+            *'"new_string":"bad'*) echo no >&2; exit 2;;
+            *'"new_string":"good'*) echo '{"decision": "approve"}';;
+        esac"#;
+    let send_patch = |sandbox: &Sandbox, event: &str, second: &str| {
+        let patch = format!("*** Begin Patch\n*** Add File: a\n+good\n*** Update File: b\n@@\n-old\n+{second}\n");
+        let payload = json!({"tool_name": "apply_patch", "tool_input": {"command": patch}});
+        send(sandbox, &format!("{event} --client codex"), payload)
+    };
+    let sandbox = with_script("tools = ['Edit']", script);
+    assert_eq!(refusal("codex", &send_patch(&sandbox, "PreToolUse", "bad")).as_deref(), Some("no"));
+    let seen: Vec<Value> = sandbox.read("seen").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let argument = |name: &str| seen.iter().map(|call| call["tool_input"][name].clone()).collect::<Value>();
+    assert_eq!(argument("file_path"), json!([sandbox.path("a"), sandbox.path("b")]));
+    assert_eq!((argument("content"), argument("old_string")), (json!(["good\n", null]), json!(["", "old\n"])));
+
+    sandbox.write(".terret/hooks/h/hook.toml", "event = 'PermissionRequest'\ncommand = './run.sh'");
+    send_patch(&sandbox, "PermissionRequest", "good").says("allow");
+    send_patch(&sandbox, "PermissionRequest", "other").never_says("allow");
+
+    let once = with_script("each_file = false", script);
+    assert_eq!(refusal("codex", &send_patch(&once, "PreToolUse", "bad")), None);
+    assert_eq!(once.read("seen").lines().count(), 1);
+}
+
+#[test]
 fn changed_input_goes_back_under_native_names() {
     let sandbox =
         with_script("", r#"echo '{"hookSpecificOutput": {"updatedInput": {"file_path": "/b", "content": "c"}}}'"#);

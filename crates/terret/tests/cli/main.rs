@@ -2,6 +2,7 @@
 
 mod auto;
 mod dashboard;
+mod guard_calls;
 mod guards;
 mod hook_run;
 mod hostile_text;

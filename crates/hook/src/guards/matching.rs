@@ -1,0 +1,112 @@
+//! Whether a rule is about a call.
+
+use std::path::{Path, PathBuf};
+
+use terret_model::text::wildcard;
+
+use super::context::Context;
+use crate::call::Call;
+use crate::effects::Effects;
+use crate::paths::{below, resolved};
+use crate::rule::{Base, CommandPattern, PathPattern, Rule, Target};
+use crate::shell::{Arguments, subcommand};
+
+/// A file, by the name that was given and by the one that links lead to.
+pub struct File {
+    pub given: PathBuf,
+    pub real: PathBuf,
+}
+
+/// A call, with what every rule wants to know about it.
+pub struct Examined<'a> {
+    context: &'a Context<'a>,
+    pub call: &'a Call,
+    pub effects: Effects,
+    pub read: Vec<File>,
+    pub found: Vec<File>,
+    named: Vec<File>,
+    pub written: Vec<File>,
+    /// The project, with links followed.
+    pub root: PathBuf,
+}
+
+impl<'a> Examined<'a> {
+    pub fn new(context: &'a Context, call: &'a Call, effects: Effects) -> Self {
+        let [read, found, named, written] = [&effects.read, &effects.found, &effects.named, &effects.written]
+            .map(|paths| paths.iter().map(|path| File { given: path.clone(), real: resolved(path) }).collect());
+        Self { context, call, effects, read, found, named, written, root: resolved(&context.places.root) }
+    }
+
+    /// Whether the rule is about any part of the call.
+    pub fn matches(&self, rule: &Rule) -> bool {
+        let Self { call, effects, .. } = self;
+        match rule.target() {
+            // Claude Code's `Edit` rules cover every tool that changes files.
+            Target::Tool(tool) => call.uses(tool) || call.is(tool) || (tool == "Edit" && call.is("Write")),
+            Target::Mcp { server, tool } => call.uses(&format!("mcp__{server}__{tool}")),
+            Target::Command(pattern) => {
+                let whole = call.argument("command").filter(|_| call.is("Bash")).map(str::trim);
+                effects.typed.iter().map(|typed| typed.text.as_str()).chain(whole).any(|text| is_written(pattern, text))
+                    || effects.programs.iter().any(|words| starts(pattern, words))
+            }
+            Target::Read(pattern) => {
+                self.read.iter().chain(&self.found).chain(&self.named).any(|file| self.covers(&pattern, file))
+            }
+            Target::Edit(pattern) => self.written.iter().any(|file| self.covers(&pattern, file)),
+            Target::Domain(domain) => {
+                effects.urls.iter().filter_map(|url| host(url)).any(|host| wildcard(&domain.to_lowercase(), &host))
+            }
+            Target::Named { tool, name } => {
+                let given = call.argument(if tool == "Skill" { "skill" } else { "subagent_type" });
+                call.is(tool) && given.is_some_and(|given| wildcard(name, given))
+            }
+            Target::Other => false,
+        }
+    }
+
+    pub fn covers(&self, pattern: &PathPattern, file: &File) -> bool {
+        let matches = |base: &Path, file: &Path| below(base, file).is_some_and(|path| pattern.matches(&path));
+        match (pattern.base, self.context.base(pattern.base)) {
+            (Base::Project, Some(root)) => matches(root, &file.given) || matches(&self.root, &file.real),
+            (Base::Home, Some(home)) => matches(home, &file.given) || matches(&resolved(home), &file.real),
+            (Base::Absolute, _) => {
+                [&file.given, &file.real].iter().any(|file| matches(file.ancestors().last().unwrap_or(file), file))
+            }
+            (_, None) => false,
+        }
+    }
+}
+
+/// Commands are compared without their quotes, so a pattern is tried without its own too.
+pub fn is_written(pattern: CommandPattern, command: &str) -> bool {
+    let (CommandPattern::Prefix(text) | CommandPattern::Whole(text)) = pattern;
+    let bare = text.replace(['"', '\''], "");
+    let unquoted = match pattern {
+        CommandPattern::Prefix(_) => CommandPattern::Prefix(&bare),
+        CommandPattern::Whole(_) => CommandPattern::Whole(&bare),
+    };
+    pattern.matches(command) || unquoted.matches(command)
+}
+
+/// Whether a program's words are the pattern's, wherever its options stand and however they are joined.
+fn starts(pattern: CommandPattern, words: &[String]) -> bool {
+    let Some((program, arguments)) = words.split_first() else { return false };
+    let (_, arguments) = subcommand(program, arguments);
+    if is_written(pattern, &words.join(" ")) || is_written(pattern, [&words[..1], arguments].concat().join(" ").trim())
+    {
+        return true;
+    }
+    let CommandPattern::Prefix(prefix) = pattern else { return false };
+    let Some(rest) = prefix.strip_prefix(program.as_str()).filter(|rest| rest.starts_with(' ')) else { return false };
+    let wanted: Vec<String> = rest.split_whitespace().map(str::to_owned).collect();
+    // Behind one dash, more than three letters are one option, as in `find -delete`.
+    let is_long = |word: &String| word.len() > 4 && word.starts_with('-') && !word.starts_with("--");
+    let has_long_ones = wanted.iter().filter(|word| is_long(word)).all(|word| arguments.contains(word));
+    let (wanted, given) = (Arguments::parse(&wanted, ""), Arguments::parse(arguments, ""));
+    has_long_ones && given.operands.starts_with(&wanted.operands) && given.includes(&wanted)
+}
+
+fn host(url: &str) -> Option<String> {
+    let authority = url.split_once("://")?.1.split(['/', '\\', '?', '#']).next()?;
+    Some(authority.rsplit('@').next()?.split(':').next()?.trim_end_matches('.').to_lowercase())
+}
