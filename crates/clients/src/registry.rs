@@ -47,6 +47,12 @@ pub struct Target {
     pub client: Arc<Client>,
 }
 
+impl PartialEq for Target {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
 impl Target {
     /// Whether a fact that lists these `surfaces` holds for this one.
     pub fn is_among(&self, surfaces: &[String]) -> bool {

@@ -1,6 +1,7 @@
 //! The small languages inside items: references, globs, paths, arguments and sections.
 
 use terret_dialects::{Credit, Remarks, arguments, body, globs};
+use terret_load::imports::{named_in, references};
 use terret_model::{Kind, Piece, RelPath, pieces, text};
 
 use crate::input::parts;
@@ -111,10 +112,10 @@ pub fn credits_come_off(input: &str) -> bool {
 pub fn imports_are_words(input: &str) -> bool {
     let text = format!("@first.md\n{input}");
     for trims in [false, true] {
-        assert_eq!(terret_plan::references(&text, trims).next(), Some((1, "first.md")));
-        for (number, path) in terret_plan::references(&text, trims) {
+        assert_eq!(references(&text, trims).first(), Some(&(1, "first.md")));
+        for (number, path) in references(&text, trims) {
             assert!(text.lines().nth(number - 1).is_some_and(|line| line.contains(&format!("@{path}"))), "{path:?}");
         }
     }
-    terret_plan::imports(&text, &RelPath::of("folder"), false).len() > 1
+    named_in(&text, &RelPath::of("folder"), false).len() > 1
 }

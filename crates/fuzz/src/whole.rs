@@ -4,7 +4,7 @@
 
 use terret_apply::Ledger;
 use terret_import::Adoption;
-use terret_insight::doctor::{self, Machine, Patient};
+use terret_insight::doctor::{self, Input, Machine};
 use terret_model::{Code, RelPath, SOURCE_DIR};
 use terret_tree::Tree;
 
@@ -114,11 +114,11 @@ pub fn findings_have_cures(input: &str) -> bool {
     let targets = REGISTRY.targets(&["claude", "codex", "copilot", "cursor", "gemini", "opencode"]).expect("clients");
     let machine = &Machine { has_program: &|_| false, is_set: &|_| false, clients: &[] };
     let examine = |tree: &Tree| {
-        doctor::examine(&Patient {
+        doctor::examine(&Input {
             tree,
-            targets: &targets,
+            registry: &REGISTRY,
+            surfaces: &targets,
             bystanders: &[],
-            skill_folders: &[],
             source: None,
             machine,
         })

@@ -13,7 +13,7 @@ use terret_plan::Ground;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
-use crate::documents::{Arrival, Preloaded};
+use crate::documents::pending::{Arrival, Preloaded};
 use crate::report::{Item, Report};
 use crate::{Options, config};
 

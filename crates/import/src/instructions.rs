@@ -36,13 +36,13 @@ const WORTH_REPORTING: usize = 3;
 type Readers<'a> = Vec<(&'a Target, &'a InstructionSlot)>;
 
 /// A client's own instruction file.
-struct Own<'a> {
+struct OwnFile<'a> {
     path: RelPath,
     text: String,
     readers: Readers<'a>,
 }
 
-impl Own<'_> {
+impl OwnFile<'_> {
     fn owners(&self) -> impl Iterator<Item = &Target> {
         self.readers.iter().filter(|(_, slot)| slot.role != Role::Borrowed).map(|(target, _)| *target)
     }
@@ -62,23 +62,16 @@ impl<'a> Import<'a> {
         for readers in slots.values_mut().filter(|readers| readers.iter().any(|(target, _)| self.is_in_use(target))) {
             readers.retain(|(target, _)| self.is_in_use(target));
         }
-        let mut folders = BTreeSet::from([RelPath::root()]);
-        folders.extend(migrations.iter().flat_map(|tool| &tool.instructions).map(|(folder, ..)| folder.clone()));
-        for path in &self.named {
-            let nested = slots.iter().filter(|(_, readers)| readers.iter().any(|(_, slot)| slot.nested));
-            let endings = nested.map(|(slot, _)| slot.as_str()).chain([INSTRUCTIONS_FILE]);
-            let folder = |ending: &str| path.ancestors().find(|folder| path.below(folder) == Some(ending));
-            folders.extend(endings.filter_map(folder).min_by_key(|folder| folder.as_str().len()));
-        }
-        // A hidden folder is a client's or a tool's, and an AGENTS.md there is not about that folder.
-        folders.retain(|folder| folder.parts().all(|part| !part.starts_with('.') || part == ".github"));
+        let mut folders = terret_load::instructions::folders(self.tree, self.targets, &self.named);
+        // A hidden folder that another tool has instructions for is a client's or a tool's.
+        let migrated = migrations.iter().flat_map(|tool| &tool.instructions).map(|(folder, ..)| folder.clone());
+        folders
+            .extend(migrated.filter(|folder| folder.parts().all(|part| !part.starts_with('.') || part == ".github")));
         for folder in folders {
             let mut files = Vec::new();
-            slots
-                .keys()
-                .map(|slot| slot.as_str())
-                .chain([INSTRUCTIONS_FILE])
-                .try_for_each(|file| self.reclaim_block(&folder.join(file)))?;
+            for file in slots.keys().map(|slot| slot.as_str()).chain([INSTRUCTIONS_FILE]) {
+                self.reclaim_block(&folder.join(file))?;
+            }
             for (slot, readers) in &slots {
                 let readers: Readers =
                     readers.iter().filter(|(_, slot)| folder.is_root() || slot.nested).copied().collect();
@@ -96,8 +89,8 @@ impl<'a> Import<'a> {
         path: RelPath,
         readers: Readers<'a>,
         migrations: &[Migration],
-    ) -> Result<Option<Own<'a>>> {
-        let mut own = Own { path, text: String::new(), readers };
+    ) -> Result<Option<OwnFile<'a>>> {
+        let mut own = OwnFile { path, text: String::new(), readers };
         let path = own.path.clone();
         let entry = self.tree.entry(&path)?.filter(|entry| *entry != Entry::Folder);
         if entry.is_none()
@@ -107,34 +100,34 @@ impl<'a> Import<'a> {
         {
             return Ok(None);
         }
-        let is_apart = |part: &str| part.starts_with('.') || NOT_THE_PROJECTS.contains(&part);
-        let reason = match () {
-            () if own.readers.iter().any(|(_, slot)| slot.local) => "it is personal",
-            () if entry == Some(Entry::Link) => return self.link(folder, own),
-            () if is_flattened_link(self.tree, &path) => {
-                let warning =
-                    Diagnostic::warning(Code::BrokenLink, "this is a link that git checked out as text").file(&path);
-                self.report
-                    .diagnostics
-                    .push(warning.hint("set `core.symlinks` in git and check it out again, or delete it"));
-                "it is a link that was checked out as text"
+        let reason = if own.readers.iter().any(|(_, slot)| slot.local) {
+            "it is personal"
+        } else if entry == Some(Entry::Link) {
+            return self.link(folder, own);
+        } else if is_flattened_link(self.tree, &path) {
+            let warning =
+                Diagnostic::warning(Code::BrokenLink, "this is a link that git checked out as text").file(&path);
+            let hint = "set `core.symlinks` in git and check it out again, or delete it";
+            self.report.diagnostics.push(warning.hint(hint));
+            "it is a link that was checked out as text"
+        } else {
+            let Some(text) = self.users_text(&path) else { return Ok(None) };
+            own.text = text;
+            if let Some((tool, rest)) =
+                migrations.iter().find_map(|tool| Some((tool.name, tool.beyond_its_source(&own.text)?)))
+            {
+                return self.take_over(own, tool, rest);
             }
-            () => {
-                let Some(text) = self.users_text(&path) else { return Ok(None) };
-                own.text = text;
-                if let Some((tool, rest)) =
-                    migrations.iter().find_map(|tool| Some((tool.name, tool.beyond_its_source(&own.text)?)))
-                {
-                    return self.take_over(own, tool, rest);
-                }
-                match () {
-                    () if self.is_ignored(&path) => IGNORED,
-                    () if folder.parts().any(is_apart) => {
-                        "it lies among samples or a client's files, not in the project's code"
-                    }
-                    () if own.text.trim().is_empty() && self.ledger.at(&path).is_empty() => "it is empty",
-                    () => return Ok(Some(own).filter(|own| !own.text.trim().is_empty())),
-                }
+            if self.is_ignored(&path) {
+                IGNORED
+            } else if folder.parts().any(|part| part.starts_with('.') || NOT_THE_PROJECTS.contains(&part)) {
+                "it lies among samples or a client's files, not in the project's code"
+            } else if !own.text.trim().is_empty() {
+                return Ok(Some(own));
+            } else if self.ledger.at(&path).is_empty() {
+                "it is empty"
+            } else {
+                return Ok(None);
             }
         };
         self.report.left(&path, reason);
@@ -142,7 +135,7 @@ impl<'a> Import<'a> {
     }
 
     /// A link that leads to an ordinary document makes that document the instructions.
-    fn link(&mut self, folder: &RelPath, own: Own<'a>) -> Result<Option<Own<'a>>> {
+    fn link(&mut self, folder: &RelPath, own: OwnFile<'a>) -> Result<Option<OwnFile<'a>>> {
         let is_instructions = |real: &RelPath| {
             real.name() == INSTRUCTIONS_FILE
                 || self.targets.iter().flat_map(Target::instruction_slots).any(|slot| folder.join(&slot.path) == *real)
@@ -163,7 +156,7 @@ impl<'a> Import<'a> {
     }
 
     /// Leaves of another tool's output only what that tool's source does not have.
-    fn take_over(&mut self, own: Own<'a>, tool: &str, rest: String) -> Result<Option<Own<'a>>> {
+    fn take_over(&mut self, own: OwnFile<'a>, tool: &str, rest: String) -> Result<Option<OwnFile<'a>>> {
         if !self.may_give_up(&own) {
             self.report.left(&own.path, NOT_SERVED);
             return Ok(None);
@@ -174,7 +167,7 @@ impl<'a> Import<'a> {
         }
         self.tree.stage_text(&own.path, &rest)?;
         self.report.diagnostics.push(edited_output(&own.path, tool));
-        Ok(Some(Own { text: rest, ..own }).filter(|own| !self.is_ignored(&own.path)))
+        Ok(Some(OwnFile { text: rest, ..own }).filter(|own| !self.is_ignored(&own.path)))
     }
 
     /// The file's text without terret's block.
@@ -187,14 +180,14 @@ impl<'a> Import<'a> {
     }
 
     /// Whether its client still gets the text once that is in AGENTS.md alone.
-    fn may_give_up(&self, own: &Own<'_>) -> bool {
+    fn may_give_up(&self, own: &OwnFile<'_>) -> bool {
         let falls_back = |target: &Target| {
             target.instruction_slots().any(|slot| slot.path.as_str() == INSTRUCTIONS_FILE && slot.switch.is_none())
         };
         own.owners().any(|owner| self.serves(owner) || falls_back(owner))
     }
 
-    fn unify(&mut self, folder: &RelPath, mut files: Vec<Own<'a>>, migrations: &[Migration]) -> Result<()> {
+    fn unify(&mut self, folder: &RelPath, mut files: Vec<OwnFile<'a>>, migrations: &[Migration]) -> Result<()> {
         let agents = self.instructions_of(folder);
         let is_broken = is_flattened_link(self.tree, &agents);
         let common = self.users_text(&agents).filter(|_| !is_broken && self.tree.resolve_for_writing(&agents).is_ok());
@@ -244,13 +237,14 @@ impl<'a> Import<'a> {
     }
 
     /// The file whose text becomes AGENTS.md, where that has none of its own.
-    fn promoted<'f>(&self, agents: &RelPath, common: &str, files: &'f [Own<'a>]) -> Option<&'f Own<'a>> {
+    fn promoted<'f>(&self, agents: &RelPath, common: &str, files: &'f [OwnFile<'a>]) -> Option<&'f OwnFile<'a>> {
         if !common.trim().is_empty() {
             return files.iter().find(|own| only_imports(common, agents, &own.path));
         }
-        let says_its_own = |own: &&Own<'_>| !files.iter().any(|other| only_imports(&own.text, &own.path, &other.path));
+        let says_its_own =
+            |own: &&OwnFile<'_>| !files.iter().any(|other| only_imports(&own.text, &own.path, &other.path));
         let candidates = files.iter().filter(says_its_own).filter(|own| !imports(&own.text, &own.path, agents));
-        let holds = |own: &Own<'_>, other: &Own<'_>| {
+        let holds = |own: &OwnFile<'_>, other: &OwnFile<'_>| {
             prose::without(&other.text, &own.text).is_some() || imports(&other.text, &other.path, &own.path)
         };
         let best = candidates.max_by_key(|own| {
@@ -263,7 +257,7 @@ impl<'a> Import<'a> {
         (needed || files.iter().all(|other| holds(best, other))).then_some(best)
     }
 
-    fn merge(&mut self, own: Own<'a>, agents: &RelPath, common: &str, copies: &mut Vec<RelPath>) -> Result<()> {
+    fn merge(&mut self, own: OwnFile<'a>, agents: &RelPath, common: &str, copies: &mut Vec<RelPath>) -> Result<()> {
         let text = self.rebased(&own.text, &own.path.folder(), &agents.folder());
         let reads_both = |(target, slot): &(&Target, &InstructionSlot)| {
             let also = |other: &InstructionSlot| {
@@ -310,7 +304,7 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    fn give_up(&mut self, own: &Own<'_>, agents: &RelPath, copies: &mut Vec<RelPath>) -> Result<()> {
+    fn give_up(&mut self, own: &OwnFile<'_>, agents: &RelPath, copies: &mut Vec<RelPath>) -> Result<()> {
         copies.push(own.path.clone());
         if !self.may_give_up(own) {
             return Ok(());
@@ -391,7 +385,7 @@ fn edited_output(path: &RelPath, tool: &str) -> Diagnostic {
 }
 
 fn imports(text: &str, file: &RelPath, of: &RelPath) -> bool {
-    terret_plan::imports(text, &file.folder(), false).contains(of)
+    terret_load::imports::named_in(text, &file.folder(), false).contains(of)
 }
 
 /// Whether the file says nothing but that `of` is to be read.

@@ -5,10 +5,11 @@ use std::fmt;
 
 use serde::Serialize;
 use terret_clients::{Cap, Measure, Target};
+use terret_load::{LoadedText, Reader, When};
 use terret_model::{ItemId, Kind, RelPath, text};
+use terret_tree::Tree;
 
-use crate::reading::{Reading, When, repeats};
-use crate::survey::Files;
+use crate::repeats::repeats;
 use crate::tokens;
 
 /// A list entry says enough in this many tokens.
@@ -76,24 +77,25 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub fn of(targets: &[Target], readings: &[Reading], files: &Files<'_>) -> Self {
+    pub fn of(targets: &[Target], texts: &[LoadedText], tree: &Tree) -> Self {
+        let reader = &Reader::new(tree);
         let (mut cost, mut known) = (Self::default(), HashMap::new());
         let mut estimate = |text| *known.entry(text).or_insert_with(|| tokens::estimate(text));
         let mut items = BTreeMap::<&ItemId, BTreeMap<String, Tokens>>::new();
         for target in targets {
-            let own: Vec<&Reading> = readings.iter().filter(|reading| reading.surface == target.id).collect();
-            let (mut total, mut listed, mut wordy, mut duplicated) = (Tokens::default(), 0, Vec::new(), 0);
-            for reading in &own {
-                let (always, on_demand) = (estimate(&*reading.always), estimate(&*reading.on_demand));
-                let of_item = items.entry(&reading.item).or_default().entry(target.id.clone()).or_default();
+            let own: Vec<&LoadedText> = texts.iter().filter(|text| text.surface == target.id).collect();
+            let (mut total, mut listed, mut wordy, mut duplicated) = (Tokens::default(), 0, 0, 0);
+            for text in &own {
+                let (always, on_demand) = (estimate(&*text.always), estimate(&*text.on_demand));
+                let of_item = items.entry(&text.item).or_default().entry(target.id.clone()).or_default();
                 for sum in [&mut total, of_item] {
                     (sum.always, sum.on_demand) = (sum.always + always, sum.on_demand + on_demand);
                 }
-                let item = &reading.item;
-                match (&reading.when, item.kind) {
-                    (When::Picked, _) => {
+                let item = &text.item;
+                match (&text.when, item.kind) {
+                    (When::OnDemand, _) => {
                         listed += always;
-                        wordy.extend(always.checked_sub(AMPLE_LISTING + 1).map(|excess| excess + 1));
+                        wordy += always.saturating_sub(AMPLE_LISTING);
                     }
                     (When::Always, Kind::Instructions) => {
                         let how = format!("move what only some tasks need from {} into skills", item.name);
@@ -103,13 +105,13 @@ impl Cost {
                     _ => {}
                 }
             }
-            for repeat in repeats(&own).into_iter().filter(|repeat| !repeat.reading.always.is_empty()) {
+            for repeat in repeats(own.iter().copied()).into_iter().filter(|repeat| !repeat.text.always.is_empty()) {
                 duplicated += repeat.tokens;
-                listed -= if repeat.reading.when == When::Picked { repeat.tokens } else { 0 };
+                listed -= if repeat.text.when == When::OnDemand { repeat.tokens } else { 0 };
             }
             cost.save(target, duplicated, "load each text once; `terret doctor` names the copies".into());
-            cost.save(target, wordy.iter().sum(), format!("cut descriptions to {AMPLE_LISTING} tokens each"));
-            let (client, surface, caps) = (target.client.id.clone(), target.id.clone(), caps(target, &own, files));
+            cost.save(target, wordy, format!("cut descriptions to {AMPLE_LISTING} tokens each"));
+            let (client, surface, caps) = (target.client.id.clone(), target.id.clone(), caps(target, &own, reader));
             cost.surfaces.push(SurfaceCost { client, surface, tokens: total, listed, duplicated, caps });
         }
         for (item, surfaces) in items {
@@ -123,11 +125,9 @@ impl Cost {
     }
 
     fn save(&mut self, target: &Target, tokens: usize, how: String) {
-        self.savings.extend((tokens >= LEAST_SAVING).then(|| Saving {
-            tokens,
-            surfaces: vec![target.id.clone()],
-            how,
-        }));
+        if tokens >= LEAST_SAVING {
+            self.savings.push(Saving { tokens, surfaces: vec![target.id.clone()], how });
+        }
     }
 
     fn merge_savings(&mut self) {
@@ -151,19 +151,19 @@ impl Cost {
 }
 
 /// A surface's limits on the whole of its instructions or skills, as its settings have raised them.
-pub(crate) fn caps(target: &Target, readings: &[&Reading], files: &Files<'_>) -> Vec<Fill> {
+pub(crate) fn caps(target: &Target, texts: &[&LoadedText], reader: &Reader<'_>) -> Vec<Fill> {
     let instructions = target.instruction_slots().flat_map(|slot| &slot.caps);
     let all = instructions.chain(target.slots(Kind::Skill).flat_map(|slot| &slot.caps));
     let measure = |cap: &Cap| {
         let (size, file) = match cap.of {
-            Measure::Chain => longest_chain(readings)?,
+            Measure::Chain => longest_chain(texts)?,
             Measure::Catalogue => {
-                let listed = readings.iter().filter(|it| it.when == When::Picked && it.item.kind != Kind::Agent);
+                let listed = texts.iter().filter(|it| it.when == When::OnDemand && it.item.kind != Kind::Agent);
                 (listed.map(|it| it.always.chars().count() + it.path.as_str().len()).sum(), None)
             }
             _ => return None,
         };
-        let raised = cap.raise.as_ref().and_then(|switch| files.setting(&target.client, switch)?.as_u64());
+        let raised = cap.raise.as_ref().and_then(|switch| reader.setting(&target.client, switch)?.as_u64());
         let limit = raised.and_then(|limit| limit.try_into().ok()).unwrap_or(cap.limit);
         (size > 0).then(|| Fill { of: cap.of, size, limit, beyond: cap.beyond.clone(), file })
     };
@@ -176,15 +176,15 @@ pub(crate) fn caps(target: &Target, readings: &[&Reading], files: &Files<'_>) ->
     fills
 }
 
-fn longest_chain(readings: &[&Reading]) -> Option<(usize, Option<RelPath>)> {
+fn longest_chain(texts: &[&LoadedText]) -> Option<(usize, Option<RelPath>)> {
     let mut folders = BTreeMap::<RelPath, (usize, &RelPath)>::new();
-    for reading in readings {
-        let (folder, text) = match &reading.when {
-            When::Always => (RelPath::root(), &reading.always),
-            When::Below(folder) => (folder.clone(), &reading.on_demand),
+    for text in texts {
+        let folder = match &text.when {
+            When::Always => RelPath::root(),
+            When::Below(folder) => folder.clone(),
             _ => continue,
         };
-        folders.entry(folder).or_insert((0, &reading.path)).0 += text.len();
+        folders.entry(folder).or_insert((0, &text.path)).0 += text.unasked().len();
     }
     let above = |folder: &RelPath| folder.ancestors().filter_map(|up| Some(folders.get(&up)?.0)).sum::<usize>();
     folders.iter().map(|(folder, (size, file))| (size + above(folder), Some((*file).clone()))).max()

@@ -1,9 +1,8 @@
-//! What each client loads, what that costs, what gets used and what is wrong. Nothing here writes or prints.
+//! What each client gets, what that costs, what gets used and what is wrong. Nothing here writes or prints.
 
 pub mod cost;
 pub mod doctor;
-pub mod picture;
-pub mod reading;
-pub mod survey;
+pub mod items;
+mod repeats;
 pub mod tokens;
 pub mod usage;

@@ -18,13 +18,15 @@ pub struct Ground<'a> {
     tracked: Option<HashSet<RelPath>>,
     passed_over: Cell<bool>,
     parsed: RefCell<HashMap<RelPath, Rc<Value>>>,
+    /// By file and key: the lists without terret's own elements, of which they may hold thousands.
+    users_lists: RefCell<HashMap<(RelPath, Vec<String>), Value>>,
 }
 
 impl<'a> Ground<'a> {
     /// The view for tracked output, in which ignored files do not exist.
     pub fn new(tree: &'a Tree, ledger: &'a Ledger) -> Self {
-        let (passed_over, parsed) = Default::default();
-        Self { tree, ledger, tracked: None, passed_over, parsed }
+        let (passed_over, parsed, users_lists) = Default::default();
+        Self { tree, ledger, tracked: None, passed_over, parsed, users_lists }
     }
 
     /// The view for personal output, given the tracked outputs.
@@ -170,11 +172,14 @@ impl<'a> Ground<'a> {
         if self.ledger.owns_key(path, key) {
             return Ok(None);
         }
-        let mut value = terret_edit::get(&*self.parse(path, format)?, key).cloned();
-        if let Some(Value::Array(list)) = &mut value {
-            list.retain(|element| !self.ledger.owns_element(path, key, element));
-        }
-        Ok(value)
+        let file = self.parse(path, format)?;
+        let value = terret_edit::get(&file, key);
+        let Some(Value::Array(list)) = value else { return Ok(value.cloned()) };
+        let mut lists = self.users_lists.borrow_mut();
+        let users = lists.entry((path.clone(), key.to_vec())).or_insert_with(|| {
+            list.iter().filter(|element| !self.ledger.owns_element(path, key, element)).cloned().collect()
+        });
+        Ok(Some(users.clone()))
     }
 
     pub(crate) fn parse(&self, path: &RelPath, format: terret_model::Format) -> Result<Rc<Value>> {

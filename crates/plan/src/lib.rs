@@ -1,5 +1,6 @@
 //! Chooses the slots to write, and says how each item reaches each surface. It reads a tree and writes nothing.
 
+mod cost;
 mod documents;
 mod environment;
 mod ground;
@@ -26,7 +27,7 @@ mod switches;
 pub use environment::{SHEBANG, dev_element};
 pub use ground::Ground;
 pub use hooks::report_answers;
-pub use instructions::{IMPORT_DEPTH, RULE_MARK, imports, references};
+pub use instructions::RULE_MARK;
 pub use passes::plan;
 pub use plan::{Input, Places, Plan};
 pub use reviews::{review_heading, review_mark};

@@ -12,9 +12,7 @@ use terret_model::{
 };
 use terret_source::{Config, Items};
 
-use crate::documents;
 use crate::ground::Ground;
-use crate::instructions::Routes;
 use crate::obstacle::EXCEPT;
 use crate::plan::{Input, Plan};
 
@@ -61,24 +59,16 @@ pub(crate) struct Tracked<'a> {
     /// How many surfaces it served. They are the first of the next pass.
     pub surfaces: usize,
     pub outputs: &'a [Output],
-    pub routes: Routes,
-    pub documents: documents::Placed,
     pub gathered: Gathered,
     /// All outputs but the documents', which are large and are known by their drafts.
     contents: HashSet<(&'a RelPath, &'a Content)>,
 }
 
 impl<'a> Tracked<'a> {
-    pub fn new(
-        surfaces: usize,
-        outputs: &'a [Output],
-        routes: Routes,
-        documents: documents::Placed,
-        gathered: Gathered,
-    ) -> Self {
+    pub fn new(surfaces: usize, outputs: &'a [Output], gathered: Gathered) -> Self {
         let others = outputs.iter().filter(|output| !output.item.as_ref().is_some_and(|item| item.kind.is_document()));
         let contents = others.map(|output| (&output.path, &output.content)).collect();
-        Self { surfaces, outputs, routes, documents, gathered, contents }
+        Self { surfaces, outputs, gathered, contents }
     }
 }
 

@@ -56,7 +56,7 @@ pub fn plan(input: Input<'_>) -> Result<Plan> {
     let folders = instructions::folders(&ground, input.targets)?;
 
     let mut pass = Pass::new(input, &ground, input.targets, &input.source.shared, None);
-    let (routes, drafts) = plan_documents(&mut pass, &folders)?;
+    let (routes, drafts) = plan_documents(&mut pass, &folders, None, &documents::Placed::new())?;
     let mut documents = Report::take(&mut pass);
     let entries = servers::place(&mut pass, &servers::Placed::new())?;
     let mut servers = Report::take(&mut pass);
@@ -73,12 +73,12 @@ pub fn plan(input: Input<'_>) -> Result<Plan> {
     // Guards stand in for what the documents' deliveries lack.
     let for_settings = for_documents || is_due(Group::Settings, &settings);
     if for_servers || for_settings {
-        let tracked = Tracked::new(input.targets.len(), &outputs, routes, drafts, gathered);
+        let tracked = Tracked::new(input.targets.len(), &outputs, gathered);
         let (targets, items) = ([input.targets, input.personal_targets].concat(), input.source.all());
         let ground = ground.after(&outputs);
         let mut pass = Pass::new(input, &ground, &targets, &items, Some(&tracked));
         if for_documents {
-            plan_documents(&mut pass, &folders)?;
+            plan_documents(&mut pass, &folders, Some(&routes), &drafts)?;
             documents = Report::take(&mut pass);
         }
         if for_servers {
@@ -105,10 +105,15 @@ pub fn plan(input: Input<'_>) -> Result<Plan> {
     Ok(plan)
 }
 
-fn plan_documents(pass: &mut Pass<'_>, folders: &[RelPath]) -> Result<(Routes, documents::Placed)> {
+fn plan_documents(
+    pass: &mut Pass<'_>,
+    folders: &[RelPath],
+    tracked_routes: Option<&Routes>,
+    tracked_drafts: &documents::Placed,
+) -> Result<(Routes, documents::Placed)> {
     let items = pass.items;
-    let mut routes = Routes::choose(pass, folders, &items.documents)?;
-    let drafts = documents::place(pass, &mut routes, &items.documents)?;
+    let mut routes = Routes::choose(pass, folders, &items.documents, tracked_routes)?;
+    let drafts = documents::place(pass, &mut routes, &items.documents, tracked_drafts)?;
     routes.write(pass)?;
     pass.plan.deliveries.sort_by_cached_key(|delivery| (delivery.kind, delivery.name.clone()));
     Ok((routes, drafts))

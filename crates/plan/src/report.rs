@@ -1,9 +1,10 @@
 //! From the offers that were taken to each surface's delivery.
 
 use terret_clients::{SameName, Target};
+use terret_load::slot::Fate;
 use terret_model::{Delivery, Form, ItemId, Problem, ProblemKind, RelPath, SKILL_FILE};
 
-use crate::solve::{Fate, Offer, Origin, Reading, fate};
+use crate::solve::{Offer, Origin, Reading};
 
 /// How the surface at `index` gets the item: with the form `none` if it is wanted there and does not arrive, and
 /// `None` if it is neither wanted nor seen.
@@ -16,7 +17,7 @@ pub(crate) fn delivery(
 ) -> Option<Delivery> {
     let all = readings(taken, index);
     let fates =
-        all.iter().map(|(offer, reading)| (*offer, *reading, fate(reading, all.iter().map(|(_, other)| *other))));
+        all.iter().map(|(offer, reading)| (*offer, *reading, reading.fate(all.iter().map(|(_, other)| *other))));
     let mut seen: Vec<_> = fates.filter(|(.., fate)| *fate != Fate::Shadowed).collect();
     seen.sort_by_key(|(offer, reading, fate)| {
         (offer.origin == Origin::Foreign, *fate != Fate::Loaded, reading.shortfall)

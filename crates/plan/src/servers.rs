@@ -8,9 +8,10 @@ use terret_clients::{ConfigFile, McpSlot, OtherKeys, Role};
 use terret_dialects::mcp;
 use terret_model::{Form, Kind, Layer, Output, Ownership, Problem, ProblemKind, RelPath, Result, Server};
 
+use crate::cost::Cost;
 use crate::pass::Pass;
 use crate::report;
-use crate::solve::{BORROWED, FILE, Offer, Origin, PRIVATE, Reading, WIDENED, solve};
+use crate::solve::{Offer, Origin, Reading, solve};
 use crate::switches::awaits;
 
 /// One entry of one map.
@@ -137,12 +138,11 @@ fn choose(pass: &Pass<'_>, maps: &[ServerMap<'_>], server: &Server, tracked: &Pl
             if *origin != Origin::Replaced {
                 compare(&draft.value, &wants[rank], map.slot, &mut reading);
             }
-            // A server that does not work is worse than one that is listed twice.
-            reading.weigh(WIDENED);
+            reading.weigh();
             reading
         };
         let common = readers().any(|(_, map)| map.slot.role == Role::Common);
-        let cost = FILE + if common { 0 } else { PRIVATE };
+        let cost = Cost::of_file(common);
         Offer { path: draft.path.clone(), origin: *origin, cost, readings: readers().map(read).collect() }
     };
     let offers: Vec<Offer> = drafts.iter().map(offer).collect();
@@ -160,7 +160,7 @@ fn reading(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>, s
     Reading {
         rank,
         same_name: map.slot.same_name,
-        shortfall: if map.slot.role == Role::Borrowed { BORROWED } else { 0 },
+        shortfall: Cost { borrowed: (map.slot.role == Role::Borrowed).into(), ..Cost::default() },
         awaits: awaits(&pass.targets[map.target], map.slot.awaits.as_ref().or(map.file.awaits.as_ref())),
         ..Reading::new(map.target, (Kind::Mcp, server.meta.id.name.clone()), form, reason)
     }
@@ -168,7 +168,7 @@ fn reading(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>, s
 
 fn users_copy(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>) -> Offer {
     let readings = vec![reading(pass, server, rank, map, false)];
-    Offer { path: map.path.clone(), origin: Origin::Foreign, cost: 0, readings }
+    Offer { path: map.path.clone(), origin: Origin::Foreign, cost: Cost::default(), readings }
 }
 
 /// What a surface that wants one entry makes of another.

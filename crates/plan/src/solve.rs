@@ -3,22 +3,10 @@
 use std::collections::HashMap;
 
 use terret_clients::{SameName, Target};
-use terret_model::{Awaits, Form, Load, Problem, ProblemKind, RelPath};
+use terret_load::slot::{Fate, after_namesake};
+use terret_model::{Awaits, Form, Kind, Load, Problem, ProblemKind, RelPath};
 
-/// Eight counts in one number, so that any amount of a lesser evil is better than one of a greater.
-pub(crate) type Cost = u128;
-pub(crate) const UNREACHED: Cost = 1 << 112;
-pub(crate) const WIDENED: Cost = 1 << 96;
-/// Only a skill that stands in for a kind which the surface has itself. No number of duplicates is as bad.
-pub(crate) const DEMOTED: Cost = 1 << 88;
-/// A duplicate or a leak.
-pub(crate) const EXTRA: Cost = 1 << 80;
-pub(crate) const FALLBACK: Cost = 1 << 64;
-pub(crate) const LOST: Cost = 1 << 48;
-pub(crate) const BORROWED: Cost = 1 << 32;
-pub(crate) const FILE: Cost = 1 << 16;
-/// A place of one vendor's, where a common one would do.
-pub(crate) const PRIVATE: Cost = 1;
+use crate::cost::Cost;
 
 /// Up to this many layouts of the shared places are all tried; beyond it the search goes downhill.
 const EXHAUSTIVE: usize = 2048;
@@ -50,7 +38,7 @@ pub(crate) enum Origin {
 pub(crate) struct Reading {
     pub target: usize,
     /// The name that it is listed under, and the list: two readings can only be merged if both are equal.
-    pub listing: (terret_model::Kind, String),
+    pub listing: (Kind, String),
     /// The slot's place in the surface's order of precedence.
     pub rank: usize,
     pub same_name: SameName,
@@ -64,79 +52,61 @@ pub(crate) struct Reading {
     pub notes: Vec<String>,
     pub awaits: Option<Awaits>,
     pub load: Load,
-    /// The slot among the item's seats, if it is read through one.
-    pub seat: Option<usize>,
+    /// The index of the slot, if it is a document that is read through one.
+    pub slot: Option<usize>,
 }
 
 impl Reading {
-    pub fn new(target: usize, listing: (terret_model::Kind, String), form: Form, reason: &'static str) -> Self {
-        let (problems, notes, awaits, load, seat) = Default::default();
+    pub fn new(target: usize, listing: (Kind, String), form: Form, reason: &'static str) -> Self {
+        let (rank, harm, shortfall, problems, notes, awaits, load, slot) = Default::default();
         let same_name = SameName::All;
-        Self {
-            target,
-            listing,
-            rank: 0,
-            same_name,
-            form,
-            reason,
-            harm: 0,
-            shortfall: 0,
-            problems,
-            notes,
-            awaits,
-            load,
-            seat,
-        }
+        Self { target, listing, rank, same_name, form, reason, harm, shortfall, problems, notes, awaits, load, slot }
     }
 
-    /// Works out the costs from the form and the problems. `lost` is the weight of a lost field.
-    pub fn weigh(&mut self, lost: Cost) {
-        self.shortfall += if self.form == Form::Fallback { FALLBACK } else { 0 };
+    /// Works out the costs from the form and the problems.
+    pub fn weigh(&mut self) {
+        self.shortfall.fallbacks += u32::from(self.form == Form::Fallback);
         for problem in &self.problems {
             match problem.kind {
-                ProblemKind::Widened => self.harm += WIDENED,
-                ProblemKind::Duplicate => self.harm += EXTRA,
-                // A field that leaks is acted on, as another vendor's model name is, so it outweighs one duplicate.
-                ProblemKind::Leak => self.harm += EXTRA + EXTRA / 16,
-                ProblemKind::Lost => self.shortfall += lost,
+                ProblemKind::Widened => self.harm.widened += 1,
+                ProblemKind::Duplicate => self.harm.extra += 1,
+                ProblemKind::Leak => {
+                    self.harm.extra += 1;
+                    self.harm.leaked_fields += 1;
+                }
+                // A server that does not work is worse than one that is listed twice.
+                ProblemKind::Lost if self.listing.0 == Kind::Mcp => self.shortfall.widened += 1,
+                ProblemKind::Lost => self.shortfall.lost_fields += 1,
                 ProblemKind::Unsupported | ProblemKind::OverCap => {}
             }
         }
     }
-}
 
-/// What becomes of a reading beside the others of its surface.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fate {
-    Loaded,
-    /// It may be the one that is loaded in place of an equal name.
-    Perhaps,
-    Shadowed,
-}
-
-pub(crate) fn fate<'a>(reading: &Reading, all: impl Iterator<Item = &'a Reading>) -> Fate {
-    let mut earlier = all.filter(|other| other.rank < reading.rank && other.listing == reading.listing);
-    match reading.same_name {
-        SameName::First if earlier.next().is_some() => Fate::Shadowed,
-        SameName::Any if earlier.next().is_some() => Fate::Perhaps,
-        _ => Fate::Loaded,
+    /// What becomes of it beside the other readings of its surface.
+    pub fn fate<'a>(&self, mut all: impl Iterator<Item = &'a Self>) -> Fate {
+        let has_namesake = all.any(|other| other.rank < self.rank && other.listing == self.listing);
+        if has_namesake { after_namesake(self.same_name) } else { Fate::Loaded }
     }
 }
 
+/// The cost to one surface of all that it reads.
 fn judge(wanted: bool, readings: &[&Reading]) -> Cost {
-    let (mut loaded, mut harm, mut best, mut risk) = (0, 0, Cost::MAX, 0);
+    let (mut loaded, mut harm, mut best, mut risk) = (0, Cost::default(), None::<Cost>, Cost::default());
     for reading in readings {
-        match fate(reading, readings.iter().copied()) {
+        match reading.fate(readings.iter().copied()) {
             Fate::Shadowed => continue,
             Fate::Perhaps => risk = risk.max(reading.shortfall),
-            Fate::Loaded => (loaded, best) = (loaded + 1, best.min(reading.shortfall)),
+            Fate::Loaded => {
+                loaded += 1;
+                best = Some(best.unwrap_or(reading.shortfall).min(reading.shortfall));
+            }
         }
         harm = harm.max(reading.harm);
     }
-    match (wanted, loaded) {
-        (false, _) => loaded * EXTRA,
-        (true, 0) => UNREACHED,
-        (true, _) => (loaded - 1) * EXTRA + harm + best.max(risk),
+    match best {
+        _ if !wanted => Cost { extra: loaded, ..Cost::default() },
+        None => Cost { unreached: 1, ..Cost::default() },
+        Some(best) => Cost { extra: loaded - 1, ..Cost::default() } + harm + best.max(risk),
     }
 }
 
@@ -147,7 +117,7 @@ struct Group {
 
 /// The surfaces of one client, the shared groups that they read, and the groups that only they read.
 #[derive(Default)]
-struct Party {
+struct ClientGroups {
     targets: Vec<usize>,
     shared: Vec<usize>,
     private: Vec<Group>,
@@ -158,7 +128,7 @@ struct Search<'a> {
     offers: &'a [Offer],
     wanted: &'a [bool],
     shared: Vec<Group>,
-    parties: Vec<Party>,
+    clients: Vec<ClientGroups>,
 }
 
 /// The indexes of the offers to take, sorted. `wanted` says for each of `targets` whether the item is for it.
@@ -168,8 +138,8 @@ pub(crate) fn solve(offers: &[Offer], targets: &[Target], wanted: &[bool]) -> Ve
     let few = sizes.iter().try_fold(1_usize, |all, size| all.checked_mul(*size)).is_some_and(|all| all <= EXHAUSTIVE);
     let layout = if few { least(&sizes, |layout| search.cost(layout)).1 } else { search.descend(&sizes) };
     let mut taken: Vec<usize> = picked(&search.shared, &layout).collect();
-    for party in 0..search.parties.len() {
-        taken.extend(&search.serve(party, &layout).1);
+    for client in 0..search.clients.len() {
+        taken.extend(&search.serve(client, &layout).1);
     }
     taken.sort_unstable();
     taken
@@ -197,9 +167,9 @@ fn least(sizes: &[usize], mut cost: impl FnMut(&[usize]) -> Cost) -> (Cost, Vec<
 impl<'a> Search<'a> {
     fn new(offers: &'a [Offer], targets: &[Target], wanted: &'a [bool]) -> Self {
         let first_of = |target: &Target| targets.iter().position(|other| other.client.id == target.client.id);
-        let party_of: Vec<usize> = targets.iter().filter_map(first_of).collect();
-        let mut parties: Vec<Party> = targets.iter().map(|_| Party::default()).collect();
-        party_of.iter().enumerate().for_each(|(target, party)| parties[*party].targets.push(target));
+        let client_of: Vec<usize> = targets.iter().filter_map(first_of).collect();
+        let mut clients: Vec<ClientGroups> = targets.iter().map(|_| ClientGroups::default()).collect();
+        client_of.iter().enumerate().for_each(|(target, client)| clients[*client].targets.push(target));
         let mut shared = Vec::new();
         for (first, offer) in offers.iter().enumerate() {
             if offers[..first].iter().any(|other| other.path == offer.path) {
@@ -211,29 +181,29 @@ impl<'a> Search<'a> {
                 None => [None].into_iter().chain(members.iter().copied().map(Some)).collect(),
             };
             let mut readers: Vec<usize> =
-                members.iter().flat_map(|at| &offers[*at].readings).map(|reading| party_of[reading.target]).collect();
+                members.iter().flat_map(|at| &offers[*at].readings).map(|reading| client_of[reading.target]).collect();
             readers.sort_unstable();
             readers.dedup();
             if let [only] = readers[..] {
-                parties[only].private.push(Group { choices });
+                clients[only].private.push(Group { choices });
             } else {
-                readers.iter().for_each(|party| parties[*party].shared.push(shared.len()));
+                readers.iter().for_each(|client| clients[*client].shared.push(shared.len()));
                 shared.push(Group { choices });
             }
         }
-        parties.retain(|party| !party.targets.is_empty());
-        Self { offers, wanted, shared, parties }
+        clients.retain(|client| !client.targets.is_empty());
+        Self { offers, wanted, shared, clients }
     }
 
     fn cost(&mut self, layout: &[usize]) -> Cost {
         let files: Cost = picked(&self.shared, layout).map(|offer| self.offers[offer].cost).sum();
-        files + (0..self.parties.len()).map(|party| self.serve(party, layout).0).sum::<Cost>()
+        files + (0..self.clients.len()).map(|client| self.serve(client, layout).0).sum::<Cost>()
     }
 
     /// The best that a client's private places can make of this layout of the shared ones.
-    fn serve(&mut self, party: usize, layout: &[usize]) -> &(Cost, Vec<usize>) {
+    fn serve(&mut self, client: usize, layout: &[usize]) -> &(Cost, Vec<usize>) {
         let (offers, wanted, groups) = (self.offers, self.wanted, &self.shared);
-        let Party { targets, shared, private, best } = &mut self.parties[party];
+        let ClientGroups { targets, shared, private, best } = &mut self.clients[client];
         let seen: Vec<usize> = shared.iter().filter_map(|group| groups[*group].choices[layout[*group]]).collect();
         best.entry(seen).or_insert_with_key(|seen| {
             let sizes: Vec<usize> = private.iter().map(|group| group.choices.len()).collect();

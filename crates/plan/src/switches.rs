@@ -50,13 +50,11 @@ impl Pass<'_> {
             Content::Key { format, key, value, place }
         };
         let output = Output::new(path, content);
-        Ok(match () {
-            () if self.is_tracked(&output) => Position::On,
-            // The user's own entry for that item stays the only one.
-            () if self.ground.has_namesake(&output, "name")? => Position::On,
-            () if self.ground.may_write(&output.path)? => Position::Off(output),
-            () => Position::Stuck,
-        })
+        // The user's own entry for that item stays the only one.
+        if self.is_tracked(&output) || self.ground.has_namesake(&output, "name")? {
+            return Ok(Position::On);
+        }
+        Ok(if self.ground.may_write(&output.path)? { Position::Off(output) } else { Position::Stuck })
     }
 
     /// Sets a switch, unless it is stuck. Says whether it is then on.

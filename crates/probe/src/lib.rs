@@ -7,22 +7,22 @@ pub mod facts;
 mod marker;
 mod model;
 pub mod pages;
-mod stage;
+mod sandbox;
 pub mod verify;
 
 pub use model::{Script, StandIn};
-pub use stage::isolation::Isolation;
-pub use stage::{HELPER, Host, Unavailable};
+pub use sandbox::isolation::Isolation;
+pub use sandbox::{HELPER, Host, Unavailable};
 
 /// The release of an installed surface, asked of it in a scratch home.
 pub fn version(host: &Host, target: &terret_clients::Target) -> Option<String> {
-    stage::Stage::open(host, target).ok().map(|stage| stage.version.clone())
+    sandbox::Sandbox::open(host, target).ok().map(|sandbox| sandbox.version.clone())
 }
 
 /// The jobs of terret's hidden command, [`HELPER`].
 pub mod helper {
     pub use crate::model::mcp::serve_lines as serve;
-    pub use crate::stage::isolation::raise_loopback;
-    pub use crate::stage::job::carry_out;
-    pub use crate::stage::recorder::record;
+    pub use crate::sandbox::isolation::raise_loopback;
+    pub use crate::sandbox::job::carry_out;
+    pub use crate::sandbox::recorder::record;
 }

@@ -36,9 +36,9 @@ impl fmt::Display for Marker {
 
 /// Hands out markers that differ from each other.
 #[derive(Debug, Default)]
-pub struct Mint(usize);
+pub struct Markers(usize);
 
-impl Mint {
+impl Markers {
     pub fn marker(&mut self) -> Marker {
         // Without `z`, no marker holds the start of another.
         const LETTERS: usize = 25;
@@ -69,12 +69,12 @@ mod tests {
 
     #[test]
     fn markers_are_distinct_and_found_inside_words() {
-        let mut mint = Mint::default();
-        let markers: Vec<Marker> = (0..20_000).map(|_| mint.marker()).collect();
+        let mut source = Markers::default();
+        let markers: Vec<Marker> = (0..20_000).map(|_| source.marker()).collect();
         let tally =
             Tally::of(&format!("zq é{}{}zqab", markers.iter().map(Marker::to_string).collect::<String>(), markers[0]));
         assert_eq!(tally.get(markers[0]), 2);
         assert!(markers[1..].iter().all(|marker| tally.get(*marker) == 1));
-        assert_eq!(tally.get(mint.marker()), 0);
+        assert_eq!(tally.get(source.marker()), 0);
     }
 }

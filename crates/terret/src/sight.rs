@@ -5,8 +5,7 @@ use std::path::Path;
 use terret_apply::{Change, Conflict};
 use terret_clients::{Client, Registry, Target};
 use terret_insight::cost::Cost;
-use terret_insight::picture::Picture;
-use terret_insight::survey::{Files, Survey};
+use terret_insight::items::LoadedItems;
 use terret_model::text::thousands;
 use terret_model::{CONFIG_FILE, Code, Diagnostic, ItemId, Kind, RelPath, Result, Trigger};
 use terret_probe::Host;
@@ -22,7 +21,7 @@ pub struct Sight {
     /// The files as they are.
     pub tree: Tree,
     pub targets: Vec<Target>,
-    pub picture: Picture,
+    pub picture: LoadedItems,
     pub managed: Option<Managed>,
     pub host: Host,
 }
@@ -46,8 +45,7 @@ impl Sight {
             [] => in_use(&tree, &registry, &host)?,
             chosen => registry.targets(chosen)?,
         };
-        let files = Files::new(&tree);
-        let mut picture = Picture::found(&files, &targets, Survey::of(&files, &targets));
+        let mut picture = LoadedItems::found(&tree, &registry, &targets);
         Homes::new(&registry).activate(&tree, &[], &mut picture.deliveries);
         Ok(Self { tree, targets, picture, managed: None, host })
     }
@@ -89,7 +87,7 @@ impl Sight {
 
     pub fn cost(&self) -> Cost {
         let tree = self.managed.as_ref().map_or(&self.tree, |managed| &managed.project.tree);
-        Cost::of(&self.targets, &self.picture.readings, &Files::new(tree))
+        Cost::of(&self.targets, &self.picture.texts, tree)
     }
 
     /// The file and line where an item of the source is written.
@@ -106,10 +104,8 @@ impl Sight {
         let mut documents = self.managed.iter().flat_map(|managed| &managed.items.documents);
         let written = documents.find(|document| document.meta.id == *item).map(terret_model::Document::trigger);
         let found = || {
-            self.picture.readings.iter().find_map(|reading| match &reading.when {
-                terret_insight::reading::When::Globs(globs) if reading.item == *item => {
-                    Some(Trigger::Globs(globs.clone()))
-                }
+            self.picture.texts.iter().find_map(|reading| match &reading.when {
+                terret_load::When::Globs(globs) if reading.item == *item => Some(Trigger::Globs(globs.clone())),
                 _ => None,
             })
         };
@@ -143,10 +139,15 @@ pub fn in_use(tree: &Tree, registry: &Registry, host: &Host) -> Result<Vec<Targe
 }
 
 /// `project` has its sync staged.
-fn picture(project: &Project, items: &Items) -> Picture {
-    let files = Files::new(&project.tree);
-    let survey = Survey::of(&files, &project.targets);
-    Picture::planned(&files, survey, project.plan.deliveries.clone(), items, &project.plan.outputs)
+fn picture(project: &Project, items: &Items) -> LoadedItems {
+    LoadedItems::planned(
+        &project.tree,
+        &project.registry,
+        &project.targets,
+        project.plan.deliveries.clone(),
+        items,
+        &project.plan.outputs,
+    )
 }
 
 fn budget(project: &Project) -> Option<usize> {
@@ -156,8 +157,8 @@ fn budget(project: &Project) -> Option<usize> {
 /// An error for each surface that always loads more than `[budget]` allows. `project` has its sync staged.
 pub fn over_budget(project: &Project) -> Vec<Diagnostic> {
     let Some(budget) = budget(project) else { return Vec::new() };
-    let readings = picture(project, &project.source.all()).readings;
-    let cost = Cost::of(&project.targets, &readings, &Files::new(&project.tree));
+    let readings = picture(project, &project.source.all()).texts;
+    let cost = Cost::of(&project.targets, &readings, &project.tree);
     let config = project.tree.read_text(&RelPath::of(CONFIG_FILE)).ok().flatten().unwrap_or_default();
     let line = terret_edit::line_of(terret_model::Format::Toml, &config, &["budget", "always_on_tokens"]).unwrap_or(1);
     let over: Vec<String> =

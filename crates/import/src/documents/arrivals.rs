@@ -1,58 +1,22 @@
 //! Holds the imported documents against the plan: no client may lose what its model was told of, and nothing may be
 //! bound for a folder that cannot be written.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 
 use terret_clients::{Measure, Role, Target};
-use terret_dialects::parse::Page;
 use terret_dialects::{MANUAL, frontmatter};
 use terret_model::{Code, Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
 use terret_source::{Config, Items};
 use terret_tree::Entry;
 
-use super::{Seat, Version};
+use super::copy::KINDS;
+use super::pending::Arrival;
 use crate::import::Import;
 use crate::links::is_out_of_reach;
 use crate::prose;
 
-/// Up to this many items are named in a note.
-const NAMED: usize = 5;
 /// The longest description that Agent Skills allows.
 const DESCRIPTION: usize = 1024;
-
-/// A document that is new to the source.
-pub(crate) struct Arrival {
-    id: ItemId,
-    pub(super) source: RelPath,
-    /// The text of a rule that has globs.
-    pub(super) scoped_body: Option<String>,
-    /// The surfaces that had it in their model's list of skills, each with its `summary_lines`.
-    listed_by: BTreeMap<String, Option<usize>>,
-}
-
-impl Arrival {
-    pub(super) fn of(id: &ItemId, source: &RelPath, version: &Version<'_>, page: &Page) -> Self {
-        let mut listed_by = BTreeMap::new();
-        let (skills, others): (Vec<_>, Vec<_>) = version.copies.iter().partition(|copy| copy.kind == Kind::Skill);
-        // A skill wins over a command of its name.
-        let has_skill = |id: &str| skills.iter().flat_map(|copy| &copy.seats).any(|seat| seat.target.id == id);
-        for copy in skills.iter().chain(&others).filter(|copy| !copy.native.front.flag(MANUAL)) {
-            let lists =
-                |seat: &&Seat<'_>| copy.kind == Kind::Skill || (seat.slot.among_skills && !has_skill(&seat.target.id));
-            listed_by.extend(copy.seats.iter().filter(lists).map(|it| (it.target.id.clone(), it.slot.summary_lines)));
-        }
-        let is_scoped = id.kind == Kind::Rule && ["globs", "paths"].iter().any(|key| page.front.list(key).is_some());
-        Self { id: id.clone(), source: source.clone(), scoped_body: is_scoped.then(|| page.body.clone()), listed_by }
-    }
-
-    pub(super) fn names(arrivals: &[&Self]) -> String {
-        text::some_of(arrivals.iter().map(|arrival| &arrival.id), NAMED)
-    }
-
-    fn is(&self, delivery: &Delivery) -> bool {
-        self.id.kind == delivery.kind && self.id.name == delivery.name
-    }
-}
 
 impl Import<'_> {
     pub(crate) fn settle_arrivals(&mut self) -> Result<()> {
@@ -114,18 +78,16 @@ impl Import<'_> {
     fn avoid_links(&mut self, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<bool> {
         let mut changed = false;
         for target in self.served().collect::<Vec<_>>() {
-            let slots = super::KINDS.into_iter().flat_map(|kind| target.slots(kind));
+            let slots = KINDS.into_iter().flat_map(|kind| target.slots(kind));
             for slot in slots
                 .filter(|slot| slot.role <= Role::Own && is_out_of_reach(self.tree, &slot.path.join(SKILL_FILE)))
                 .collect::<Vec<_>>()
             {
                 let is_bound_there =
                     |it: &&Delivery| it.surface == target.id && it.paths.iter().any(|path| path.is_within(&slot.path));
-                let blocked: Vec<&Arrival> = deliveries
-                    .iter()
-                    .filter(is_bound_there)
-                    .filter_map(|it| arrivals.iter().find(|own| own.is(it)))
-                    .collect();
+                let bound: HashSet<ItemId> = deliveries.iter().filter(is_bound_there).map(Delivery::item).collect();
+                let mut blocked: Vec<&Arrival> = arrivals.iter().filter(|it| bound.contains(&it.id)).collect();
+                blocked.sort_by_key(|it| &it.id);
                 if blocked.is_empty() {
                     continue;
                 }
@@ -149,11 +111,15 @@ impl Import<'_> {
     fn keep_commands_listed(&mut self, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<bool> {
         // A client that is new to the project has had nothing.
         let users: Vec<&str> = self.served().filter(|it| self.is_detected(it)).map(|it| it.id.as_str()).collect();
-        let mut hidden = Vec::new();
+        let (mut hidden, mut unlisted) = (Vec::new(), HashMap::<ItemId, Vec<&String>>::new());
+        for delivery in deliveries.iter().filter(|it| users.contains(&it.surface.as_str())) {
+            if delivery.load.always.is_empty() && !delivery.load.on_demand.is_empty() {
+                unlisted.entry(delivery.item()).or_default().push(&delivery.surface);
+            }
+        }
         for arrival in arrivals.iter().filter(|arrival| arrival.id.kind == Kind::Command) {
-            let own = deliveries.iter().filter(|it| arrival.is(it) && users.contains(&it.surface.as_str()));
-            let unlisted = own.filter(|it| it.load.always.is_empty() && !it.load.on_demand.is_empty());
-            let Some(lines) = unlisted.filter_map(|it| arrival.listed_by.get(&it.surface)).max() else { continue };
+            let surfaces = unlisted.get(&arrival.id).into_iter().flatten();
+            let Some(lines) = surfaces.filter_map(|surface| arrival.listed_by.get(*surface)).max() else { continue };
             self.edit_keys(&arrival.source, |front, body| {
                 if let Some(lines) = lines.filter(|_| front.text("description").is_none()) {
                     front.set("description", summary(body, lines));
@@ -179,9 +145,11 @@ impl Import<'_> {
     fn keep_list_within_cap(&mut self, target: &Target, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<()> {
         let mut caps = target.slots(Kind::Skill).flat_map(|slot| &slot.caps);
         let Some(cap) = caps.find(|cap| cap.of == Measure::Catalogue && !cap.doubtful) else { return Ok(()) };
+        let new = arrivals.iter().filter(|it| !it.listed_by.contains_key(&target.id));
+        let new: HashMap<&ItemId, &Arrival> = new.map(|it| (&it.id, it)).collect();
         let entry = |it: &Delivery| {
             let (about, path) = it.load.always.first().zip(it.paths.first())?;
-            let new = arrivals.iter().find(|own| own.is(it) && !own.listed_by.contains_key(&target.id));
+            let new = new.get(&it.item()).copied();
             (path.name() == SKILL_FILE || it.kind == Kind::Command)
                 .then(|| (about.chars().count() + path.as_str().len(), new))
         };

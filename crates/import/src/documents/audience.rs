@@ -4,7 +4,7 @@ use terret_clients::{Role, Target};
 use terret_dialects::parse::Page;
 use terret_model::{Document, Front, INSTRUCTIONS_FILE, ItemId, Kind, Result, Trigger};
 
-use super::{Copy, Origin, Seat, Version};
+use super::copy::{Copy, Origin, SlotReader, Version};
 use crate::audience::inferred;
 use crate::import::Import;
 
@@ -12,8 +12,8 @@ impl Copy<'_> {
     /// Takes out the keys by which terret hid its file from other clients, and those clients from its readers.
     pub(super) fn drop_hiding_keys(&mut self) {
         let front = self.native.front.clone();
-        for seat in self.seats.extract_if(1.., |seat| front.holds(&seat.slot.hide)) {
-            self.native.front.0.retain(|field| !seat.slot.hide.contains_key(&field.key));
+        for reader in self.readers.extract_if(1.., |reader| front.holds(&reader.slot.hide)) {
+            self.native.front.0.retain(|field| !reader.slot.hide.contains_key(&field.key));
         }
     }
 
@@ -24,10 +24,12 @@ impl Copy<'_> {
                 || target.instruction_slots().any(|slot| slot.path == self.path);
         }
         // A skill that stands in for a rule or subagent is hidden by being manual.
-        let is_hidden = |seat: &Seat<'_>| {
-            self.kind != kind && matches!(kind, Kind::Rule | Kind::Agent) && self.native.front.holds(&seat.slot.manual)
+        let is_hidden = |reader: &SlotReader<'_>| {
+            self.kind != kind
+                && matches!(kind, Kind::Rule | Kind::Agent)
+                && self.native.front.holds(&reader.slot.manual)
         };
-        self.seats.iter().any(|seat| seat.target.id == target.id && !is_hidden(seat))
+        self.readers.iter().any(|reader| reader.target.id == target.id && !is_hidden(reader))
     }
 }
 
@@ -41,9 +43,9 @@ impl<'a> Import<'a> {
         let owners = version
             .copies
             .iter()
-            .flat_map(|copy| &copy.seats)
-            .filter(|seat| !seat.is_borrowed() && self.serves(seat.target));
-        let mut owners: Vec<String> = owners.map(|seat| seat.target.client.id.clone()).collect();
+            .flat_map(|copy| &copy.readers)
+            .filter(|reader| !reader.borrowed && self.serves(reader.target));
+        let mut owners: Vec<String> = owners.map(|reader| reader.target.client.id.clone()).collect();
         owners.dedup();
         let before = front.list("except").unwrap_or_default();
         let mut except = before.clone();

@@ -5,19 +5,20 @@ use terret_clients::Declared;
 use terret_dialects::parse;
 use terret_model::{Kind, Ownership, RelPath, Result};
 
-use super::{Copy, Finds, Origin, Seat, key};
+use super::copy::{Copy, Finds, Origin, SlotReader, key};
 use crate::import::{Import, NOT_SERVED, comments_within};
 
 impl<'a> Import<'a> {
     pub(super) fn find_declared(&mut self, kind: Kind, finds: &mut Finds<'a>) -> Result<()> {
-        let mut seats: Vec<Seat<'a>> = self
-            .seats(kind)
+        let mut readers: Vec<SlotReader<'a>> = self
+            .readers_by_folder(kind)
             .into_values()
             .flatten()
-            .filter(|seat| seat.slot.declared.is_some() && seat.rank == 0)
+            .filter(|reader| reader.slot.declared.is_some() && reader.rank == 0)
             .collect();
-        while let Some(Seat { target, slot, .. }) = seats.first().copied() {
-            let own: Vec<Seat> = seats.extract_if(.., |seat| seat.target.client.id == target.client.id).collect();
+        while let Some(SlotReader { target, slot, .. }) = readers.first().copied() {
+            let own: Vec<SlotReader> =
+                readers.extract_if(.., |reader| reader.target.client.id == target.client.id).collect();
             let Some((declared, file)) =
                 slot.declared.as_ref().and_then(|declared| Some((declared, target.client.files.get(&declared.file)?)))
             else {
@@ -36,7 +37,7 @@ impl<'a> Import<'a> {
                     let is_file = |copy: &Copy<'_>| {
                         copy.kind == kind
                             && copy.key() == key(kind, name)
-                            && copy.seats.iter().any(|seat| seat.target.id == target.id && !seat.is_borrowed())
+                            && copy.readers.iter().any(|reader| reader.target.id == target.id && !reader.borrowed)
                     };
                     let is_generated = slot
                         .suffixes
@@ -55,14 +56,14 @@ impl<'a> Import<'a> {
                     };
                     let origin = Origin::Entry { format: file.format, key: entry_key.clone(), included };
                     let mut copy = Copy {
-                        seats: own.clone(),
+                        readers: own.clone(),
                         ignored: self.is_ignored(&path),
                         ..Copy::new(kind, name, origin, path.clone(), page.clone())
                     };
-                    page = parse::portable(&page, &own[0].reader(kind, &self.vocabulary));
+                    page = parse::portable(&page, &own[0].dialect(kind, &self.vocabulary));
                     parse::keep_comments(&mut page.front, &comments_within(&path, file.format, &text, &entry_key));
                     copy.portable = page;
-                    copy.stays = (!own.iter().any(|seat| self.serves(seat.target))).then(|| NOT_SERVED.to_owned());
+                    copy.stays = (!own.iter().any(|reader| self.serves(reader.target))).then(|| NOT_SERVED.to_owned());
                     finds.copies.push(copy);
                 }
             }
@@ -72,8 +73,8 @@ impl<'a> Import<'a> {
 
     /// The elements of slots that are one structured file.
     pub(super) fn find_listed(&mut self, kind: Kind, finds: &mut Finds<'a>) {
-        for (path, seats) in self.seats(kind) {
-            let Seat { slot, target, .. } = seats[0];
+        for (path, readers) in self.readers_by_folder(kind) {
+            let SlotReader { slot, target, .. } = readers[0];
             let Some((list, format)) = slot.list.as_ref().zip(slot.syntax.format()) else { continue };
             let is_wanted = self.tree.is_file(&path).unwrap_or(false) && !self.passes_over(&path, [target].into_iter());
             let Some((_, file)) = is_wanted.then(|| self.parse(&path, format)).flatten() else { continue };
@@ -88,11 +89,11 @@ impl<'a> Import<'a> {
                 page.front.take(&list.name_key);
                 let origin = Origin::Element { format, key: list.key.clone(), value: value.clone() };
                 let mut copy = Copy {
-                    seats: seats.clone(),
+                    readers: readers.clone(),
                     ignored: self.is_ignored(&path),
                     ..Copy::new(kind, name, origin, path.clone(), page)
                 };
-                copy.portable = parse::portable(&copy.native, &seats[0].reader(kind, &self.vocabulary));
+                copy.portable = parse::portable(&copy.native, &readers[0].dialect(kind, &self.vocabulary));
                 copy.portable.front.set("name", name);
                 copy.stays = (!self.serves(target)).then(|| NOT_SERVED.to_owned());
                 finds.copies.push(copy);

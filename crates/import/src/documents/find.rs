@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use terret_clients::{Role, Slot, Target};
 use terret_dialects::{Credit, parse, plain_name};
+use terret_load::slot::{name_at_any_depth, name_in};
 use terret_model::{Code, Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 use terret_source::{is_litter, secrets};
 
-use super::{Copy, Finds, KINDS, Origin, Seat, key};
+use super::copy::{Copy, Finds, KINDS, Origin, SlotReader, key};
 use crate::import::{IGNORED, Import, NOT_SERVED};
 use crate::mentions;
 use crate::tools::Migration;
@@ -15,9 +16,9 @@ use crate::walk::{first_link, is_flattened_link, walk};
 
 /// One file or skill, however many ways lead to it.
 #[derive(Default)]
-struct Sighting<'a> {
+struct FoundFile<'a> {
     name: String,
-    seats: Vec<Seat<'a>>,
+    readers: Vec<SlotReader<'a>>,
     links: Vec<RelPath>,
     /// It lies in a client's folder, and is not only linked from one.
     is_in_slot: bool,
@@ -25,7 +26,7 @@ struct Sighting<'a> {
 
 impl<'a> Import<'a> {
     /// The slots of a kind by their real folder.
-    pub(super) fn seats(&self, kind: Kind) -> BTreeMap<RelPath, Vec<Seat<'a>>> {
+    pub(super) fn readers_by_folder(&self, kind: Kind) -> BTreeMap<RelPath, Vec<SlotReader<'a>>> {
         let mut folders = BTreeMap::<_, Vec<_>>::new();
         for target in self.targets {
             for (rank, slot) in target.slots(kind).enumerate().filter(|(_, slot)| self.may_be_at(target, &slot.path)) {
@@ -34,33 +35,38 @@ impl<'a> Import<'a> {
                     .resolve_for_writing(&slot.path)
                     .ok()
                     .filter(|real| !real.is_within(SOURCE_DIR) && !real.is_root());
-                real.into_iter().for_each(|real| {
-                    folders.entry(real).or_default().push(Seat { target, slot, rank, borrowed: false })
-                });
+                if let Some(real) = real {
+                    let borrowed = slot.role == Role::Borrowed;
+                    folders.entry(real).or_default().push(SlotReader { target, slot, rank, borrowed });
+                }
             }
         }
-        for seats in folders.values_mut() {
-            let has_owner = seats.iter().any(|seat| seat.slot.role <= Role::Own);
-            seats.iter_mut().for_each(|seat| seat.borrowed = seat.slot.role == Role::Borrowed);
+        for readers in folders.values_mut() {
+            let has_owner = readers.iter().any(|reader| reader.slot.role <= Role::Own);
             // An older place of one client's may be the present one of another's.
-            let owners: Vec<String> = seats
+            let owners: Vec<String> = readers
                 .iter()
-                .filter(|seat| seat.slot.role <= Role::Own)
-                .map(|seat| seat.target.client.id.clone())
+                .filter(|reader| reader.slot.role <= Role::Own)
+                .map(|reader| reader.target.client.id.clone())
                 .collect();
-            seats.iter_mut().for_each(|seat| seat.borrowed |= has_owner && !owners.contains(&seat.target.client.id));
-            if seats.iter().any(|seat| !seat.borrowed && self.is_in_use(seat.target)) {
-                seats.retain(|seat| self.is_in_use(seat.target));
+            readers
+                .iter_mut()
+                .for_each(|reader| reader.borrowed |= has_owner && !owners.contains(&reader.target.client.id));
+            if readers.iter().any(|reader| !reader.borrowed && self.is_in_use(reader.target)) {
+                readers.retain(|reader| self.is_in_use(reader.target));
             }
         }
         folders
     }
 
     pub(super) fn find_files(&mut self, kind: Kind, migrations: &[Migration], finds: &mut Finds<'a>) -> Result<()> {
-        let all_folders: Vec<RelPath> = KINDS.into_iter().flat_map(|kind| self.seats(kind).into_keys()).collect();
-        let mut sightings = BTreeMap::<RelPath, Sighting<'a>>::new();
-        for (folder, seats) in self.seats(kind).into_iter().filter(|(_, seats)| seats[0].slot.list.is_none()) {
-            let owners = || seats.iter().filter(|seat| !seat.is_borrowed()).map(|seat| seat.target);
+        let all_folders: Vec<RelPath> =
+            KINDS.into_iter().flat_map(|kind| self.readers_by_folder(kind).into_keys()).collect();
+        let mut files = BTreeMap::<RelPath, FoundFile<'a>>::new();
+        for (folder, readers) in
+            self.readers_by_folder(kind).into_iter().filter(|(_, readers)| readers[0].slot.list.is_none())
+        {
+            let owners = || readers.iter().filter(|reader| !reader.borrowed).map(|reader| reader.target);
             let mut found = walk(self.tree, &folder);
             let in_inner_slot = |path: &RelPath| {
                 all_folders.iter().any(|inner| *inner != folder && inner.is_within(&folder) && path.is_within(inner))
@@ -86,10 +92,11 @@ impl<'a> Import<'a> {
                     self.flattened_link(path, owners().any(|owner| self.serves(owner)))?;
                     continue;
                 }
-                let (name, readers) = match home.as_ref().map_or_else(
-                    || name_of(kind, path, &folder, &seats),
-                    |home| Ok((home.name().to_owned(), seats.clone())),
-                ) {
+                let named = match &home {
+                    Some(home) => Ok((home.name().to_owned(), readers.clone())),
+                    None => name_of(kind, path, &folder, &readers),
+                };
+                let (name, mut own) = match named {
                     Ok(named) => named,
                     Err(reason) => {
                         self.report.left(path, reason);
@@ -98,33 +105,32 @@ impl<'a> Import<'a> {
                 };
                 let link = first_link(self.tree, &folder, item)?;
                 let Some(real) = self.tree.resolve(item)? else { continue };
-                let sighting = sightings.entry(if home.is_some() { real.join(SKILL_FILE) } else { real }).or_default();
-                if link.is_none() || sighting.name.is_empty() {
-                    sighting.name = name;
+                let file = files.entry(if home.is_some() { real.join(SKILL_FILE) } else { real }).or_default();
+                if link.is_none() || file.name.is_empty() {
+                    file.name = name;
                 }
                 // The dialect is that of the folder where it really lies.
-                let at = if link.is_none() { 0 } else { sighting.seats.len() };
-                let mut readers = readers;
-                readers.sort_by_key(|seat| {
+                let at = if link.is_none() { 0 } else { file.readers.len() };
+                own.sort_by_key(|reader| {
                     (
-                        seat.is_borrowed(),
-                        !self.serves(seat.target),
-                        !seat.target.client.is_portable(),
-                        seat.slot.globs.is_none(),
+                        reader.borrowed,
+                        !self.serves(reader.target),
+                        !reader.target.client.is_portable(),
+                        reader.slot.globs.is_none(),
                     )
                 });
-                sighting.seats.splice(at..at, readers);
+                file.readers.splice(at..at, own);
                 // Every client's folder is hidden: a skill in any other is only linked from one.
-                sighting.is_in_slot |=
-                    link.is_none() && (kind != Kind::Skill || seats.iter().any(|seat| seat.slot.path == folder));
-                sighting.links.extend(link);
+                file.is_in_slot |=
+                    link.is_none() && (kind != Kind::Skill || readers.iter().any(|reader| reader.slot.path == folder));
+                file.links.extend(link);
             }
         }
-        for (path, sighting) in sightings {
-            let is_source = path.is_within(SOURCE_DIR)
-                || self.existing.documents.iter().any(|own| own.location.as_ref() == Some(&path));
-            if !is_source && !self.is_generated(&path) {
-                self.read_copy(kind, path, sighting, migrations, finds);
+        let in_source: HashSet<RelPath> =
+            self.existing.documents.iter().filter_map(|own| own.location.clone()).collect();
+        for (path, file) in files {
+            if !path.is_within(SOURCE_DIR) && !in_source.contains(&path) && !self.is_generated(&path) {
+                self.read_copy(kind, path, file, migrations, finds);
             }
         }
         Ok(())
@@ -146,40 +152,36 @@ impl<'a> Import<'a> {
         &mut self,
         kind: Kind,
         path: RelPath,
-        sighting: Sighting<'a>,
+        file: FoundFile<'a>,
         migrations: &[Migration],
         finds: &mut Finds<'a>,
     ) {
-        let Sighting { name, seats, links, is_in_slot } = sighting;
-        let seat = seats[0];
+        let FoundFile { name, readers, links, is_in_slot } = file;
+        let reader = readers[0];
         let read = self
             .tree
             .read(&path)
-            .and_then(|file| parse::file(seat.slot, &path, file.as_ref().map_or(&[], |file| &file.bytes)));
+            .and_then(|file| parse::file(reader.slot, &path, file.as_ref().map_or(&[], |file| &file.bytes)));
         let page = self.report.attempt(&path, read);
         let mut copy = Copy {
             links,
-            seats,
+            readers,
             ignored: self.is_ignored(&path),
             ..Copy::new(kind, &name, Origin::File, path, page.clone().unwrap_or_default())
         };
         let installer = migrations.iter().find(|tool| tool.installed(kind, &name, &copy.path)).map(|tool| tool.name);
-        let needs_description = kind == Kind::Agent && seat.slot.requires.iter().any(|key| key == "description");
-        let obstacle = match () {
-            () if page.is_none() || (kind == Kind::Skill && !self.read_skill_files(&mut copy)) => {
-                Some("a file of it cannot be read".to_owned())
-            }
-            () if kind != Kind::Skill && installer.is_some() => installer.map(|tool| format!("{tool} installed it")),
-            () if needs_description && copy.native.front.text("description").is_none() => {
-                Some("it has no description, so it is no subagent by itself".to_owned())
-            }
-            () if kind != Kind::Skill
-                && copy.native.body.trim().is_empty()
-                && copy.native.front.text("description").is_none() =>
-            {
-                Some("it is empty".to_owned())
-            }
-            () => None,
+        let needs_description = kind == Kind::Agent && reader.slot.requires.iter().any(|key| key == "description");
+        let is_undescribed = copy.native.front.text("description").is_none();
+        let obstacle = if page.is_none() || (kind == Kind::Skill && !self.read_skill_files(&mut copy)) {
+            Some("a file of it cannot be read".to_owned())
+        } else if kind == Kind::Skill {
+            None
+        } else if let Some(tool) = installer {
+            Some(format!("{tool} installed it"))
+        } else if needs_description && is_undescribed {
+            Some("it has no description, so it is no subagent by itself".to_owned())
+        } else {
+            (is_undescribed && copy.native.body.trim().is_empty()).then(|| "it is empty".to_owned())
         };
         if let Some(reason) = obstacle {
             return self.leave(&copy, &reason, finds);
@@ -189,22 +191,22 @@ impl<'a> Import<'a> {
             copy.drop_hiding_keys();
         }
         copy.unwrapped = migrations.iter().find_map(|tool| tool.unwrapped(&copy.native.body));
-        copy.portable = parse::portable(&copy.native, &seat.reader(kind, &self.vocabulary));
+        copy.portable = parse::portable(&copy.native, &reader.dialect(kind, &self.vocabulary));
         copy.credit.iter().for_each(|credit| credit.restore_description(&mut copy.portable.front));
         name_subagent(&mut copy);
-        let is_served = |seat: &Seat<'_>| self.serves(seat.target);
-        let owners = || copy.seats.iter().filter(|seat| !seat.is_borrowed());
+        let is_served = |reader: &SlotReader<'_>| self.serves(reader.target);
+        let owners = || copy.readers.iter().filter(|reader| !reader.borrowed);
         let has_stranger = owners()
-            .filter(|seat| seat.slot.role != Role::Common && self.is_in_use(seat.target))
-            .any(|own| !owners().any(|seat| seat.slot.path == own.slot.path && is_served(seat)));
-        copy.stays = match () {
-            () if installer.is_some() => installer.map(|tool| format!("{tool} installed it")),
-            () if copy.native.front.get("metadata").is_some_and(|keys| keys.get("github-repo").is_some()) => {
-                Some("`gh skill` installed it".to_owned())
-            }
-            () if !is_in_slot => Some("clients' folders only link to it".to_owned()),
-            () if has_stranger || !copy.seats.iter().any(is_served) => Some(NOT_SERVED.to_owned()),
-            () => None,
+            .filter(|reader| reader.slot.role != Role::Common && self.is_in_use(reader.target))
+            .any(|own| !owners().any(|reader| reader.slot.path == own.slot.path && is_served(reader)));
+        copy.stays = if let Some(tool) = installer {
+            Some(format!("{tool} installed it"))
+        } else if copy.native.front.get("metadata").is_some_and(|keys| keys.get("github-repo").is_some()) {
+            Some("`gh skill` installed it".to_owned())
+        } else if !is_in_slot {
+            Some("clients' folders only link to it".to_owned())
+        } else {
+            (has_stranger || !copy.readers.iter().any(is_served)).then(|| NOT_SERVED.to_owned())
         };
         finds.copies.push(copy);
     }
@@ -227,10 +229,11 @@ impl<'a> Import<'a> {
     /// Leaves a copy to its own clients.
     pub(super) fn leave(&mut self, copy: &Copy<'a>, reason: &str, finds: &mut Finds<'a>) {
         self.note_left(copy, reason);
-        let owners = copy.seats.iter().filter(|seat| !seat.is_borrowed() && self.serves(seat.target) && !copy.ignored);
+        let owners =
+            copy.readers.iter().filter(|reader| !reader.borrowed && self.serves(reader.target) && !copy.ignored);
         finds
             .reserved
-            .extend(owners.map(|seat| (copy.kind, key(copy.kind, &copy.name), seat.target.client.id.clone())));
+            .extend(owners.map(|reader| (copy.kind, key(copy.kind, &copy.name), reader.target.client.id.clone())));
     }
 
     pub(super) fn note_left(&mut self, copy: &Copy<'a>, reason: &str) {
@@ -242,7 +245,7 @@ impl<'a> Import<'a> {
     }
 
     /// Leaves the copies that hold a credential.
-    pub(super) fn sift(&mut self, finds: &mut Finds<'a>) {
+    pub(super) fn leave_credentials(&mut self, finds: &mut Finds<'a>) {
         for copy in std::mem::take(&mut finds.copies) {
             let files = copy
                 .files
@@ -314,16 +317,19 @@ impl<'a> Import<'a> {
             .filter(|copy| copy.kind == Kind::Skill && copy.stays.is_none() && !generated.contains(&copy.key()))
         {
             let home = copy.path.folder();
-            let is_only_slot = |seat: &Seat<'_>| {
-                seat.target.slots(Kind::Skill).count() == 1 || (seat.rank == 0 && seat.slot.role == Role::Common)
+            let is_only_slot = |reader: &SlotReader<'_>| {
+                reader.target.slots(Kind::Skill).count() == 1 || (reader.rank == 0 && reader.slot.role == Role::Common)
             };
             let returns = copy
-                .seats
+                .readers
                 .iter()
-                .any(|seat| self.serves(seat.target) && seat.slot.path == home.folder() && is_only_slot(seat));
+                .any(|reader| self.serves(reader.target) && reader.slot.path == home.folder() && is_only_slot(reader));
             if !returns && copy.files.iter().any(|(file, _)| named.contains(&home.join(file))) {
                 copy.stays = Some("its files are named by this path".to_owned());
-            } else if copy.seats.iter().any(|seat| seat.slot.role == Role::Common && seat.slot.path == home.folder())
+            } else if copy
+                .readers
+                .iter()
+                .any(|reader| reader.slot.role == Role::Common && reader.slot.path == home.folder())
                 && !(self.is_orphaned || copy.ignored || self.fills(&home.folder()))
             {
                 copy.stays = Some("other clients read that folder too".to_owned());
@@ -333,32 +339,34 @@ impl<'a> Import<'a> {
     }
 }
 
-/// The item's name and the seats that read the file, or why none does.
+/// The item's name and the readers of the file, or why none does.
 fn name_of<'a>(
     kind: Kind,
     path: &RelPath,
     folder: &RelPath,
-    seats: &[Seat<'a>],
-) -> std::result::Result<(String, Vec<Seat<'a>>), String> {
+    readers: &[SlotReader<'a>],
+) -> std::result::Result<(String, Vec<SlotReader<'a>>), String> {
     let below = path.below(folder).unwrap_or_default();
     match kind {
         Kind::Skill => return Err("it is in no folder that has a SKILL.md".into()),
         // An older form of the folder is one file.
-        Kind::Rule if below.is_empty() => return Ok((plain_name(path.name()), seats.to_vec())),
+        Kind::Rule if below.is_empty() => return Ok((plain_name(path.name()), readers.to_vec())),
         _ if path.name().eq_ignore_ascii_case("README.md") => return Err("a README is documentation".into()),
         _ => {}
     }
-    let fitting: Vec<Seat> = seats.iter().filter(|seat| seat.slot.stem(below).is_some()).copied().collect();
-    let is_deep = |seat: &Seat<'_>| seat.slot.stem(below).is_some_and(|name| name.contains('/'));
-    let sees = |seat: &&Seat<'_>| seat.slot.nested || seat.slot.role == Role::Legacy || !is_deep(seat);
-    let readers: Vec<Seat> = fitting.iter().filter(sees).copied().collect();
-    let shortest = readers.iter().filter_map(|seat| seat.slot.stem(below)).min_by_key(|stem| stem.len());
-    match shortest.filter(|_| !path.name().starts_with('.')) {
-        Some(name) => Ok((name.to_owned(), readers)),
-        None if fitting.is_empty() || !readers.is_empty() => {
-            Err(format!("its client does not read such a file as a {}", kind.noun()))
-        }
-        None => Err("its client does not look into subfolders".into()),
+    let fitting = readers.iter().filter(|reader| name_at_any_depth(reader.slot, kind, below).is_some());
+    // An older folder is taken whole, since nothing else would read what is left there.
+    let readers: Vec<SlotReader> = fitting
+        .clone()
+        .filter(|reader| reader.slot.role == Role::Legacy || name_in(reader.slot, kind, below).is_some())
+        .copied()
+        .collect();
+    let shortest =
+        readers.iter().filter_map(|reader| name_at_any_depth(reader.slot, kind, below)).min_by_key(|name| name.len());
+    match shortest {
+        Some(name) if !path.name().starts_with('.') => Ok((name.to_owned(), readers)),
+        None if fitting.count() > 0 => Err("its client does not look into subfolders".into()),
+        _ => Err(format!("its client does not read such a file as a {}", kind.noun())),
     }
 }
 
@@ -367,7 +375,7 @@ pub(super) fn name_subagent(copy: &mut Copy<'_>) {
     let Some(name) = copy.portable.front.text("name").filter(|_| copy.kind == Kind::Agent).map(str::trim) else {
         return;
     };
-    let as_is = copy.seats.first().is_some_and(|seat| seat.target.client.is_portable())
+    let as_is = copy.readers.first().is_some_and(|reader| reader.target.client.is_portable())
         && !name.contains(['/', '\\'])
         && !name.starts_with('.');
     if as_is || plain_name(name) == name.replace('_', "-") {

@@ -6,7 +6,9 @@ use terret_clients::{Role, SameName};
 use terret_dialects::{Native, globs, parse, plain_name, render};
 use terret_model::{Document, INSTRUCTIONS_FILE, Kind, RelPath, Result, Trigger, text};
 
-use super::{Copy, Origin, Seat, Version};
+use super::copy::{Copy, Origin, SlotReader, Version, key};
+use super::orphans::item_at;
+use super::write::source_path;
 use crate::import::{IGNORED, Import};
 use crate::prose;
 use crate::tools::Migration;
@@ -30,9 +32,9 @@ impl<'a> Import<'a> {
                 let text = prose::lines(&copy.portable.body).collect::<Vec<_>>().join("\n");
                 homes.push((Kind::Rule, rule_of_text.entry(text).or_insert_with(|| copy.key()).clone()));
             } else if let Some(title) = copy.native.front.text("name").filter(|_| copy.kind == Kind::Agent) {
-                homes.push((Kind::Agent, super::key(Kind::Agent, title)));
-            } else if let Some(id) = copy.made_from().and_then(super::orphans::item_at) {
-                homes.push((id.kind, super::key(id.kind, &id.name)));
+                homes.push((Kind::Agent, key(Kind::Agent, title)));
+            } else if let Some(id) = copy.made_from().and_then(item_at) {
+                homes.push((id.kind, key(id.kind, &id.name)));
             } else if copy.kind == Kind::Skill && !items.contains_key(&homes[0]) {
                 // A skill may stand in for another kind, in a client that lacks it.
                 homes.extend(items.keys().filter(|(_, name)| plain_name(name) == copy.key()).cloned());
@@ -70,17 +72,17 @@ impl<'a> Import<'a> {
             Origin::Tool(_) => 1,
             Origin::Block => 3,
             _ if copy.ignored => 4,
-            _ if copy.is_in_place() && copy.seats.iter().any(|seat| self.serves(seat.target)) => 2,
+            _ if copy.is_in_place() && copy.readers.iter().any(|reader| self.serves(reader.target)) => 2,
             _ => 3,
         };
-        let is_common = copy.seats.iter().any(|seat| seat.slot.role == Role::Common);
-        let is_portable = copy.seats.first().is_some_and(|seat| seat.target.client.is_portable());
+        let is_common = copy.readers.iter().any(|reader| reader.slot.role == Role::Common);
+        let is_portable = copy.readers.first().is_some_and(|reader| reader.target.client.is_portable());
         (
             origin,
             copy.stays.is_some(),
             !(is_common && copy.kind == Kind::Skill),
             !is_portable,
-            copy.seats.first().is_some_and(|seat| seat.slot.role == Role::Legacy),
+            copy.readers.first().is_some_and(|reader| reader.slot.role == Role::Legacy),
             usize::MAX - copy.portable.front.0.len(),
             copy.path.clone(),
         )
@@ -113,7 +115,7 @@ impl<'a> Import<'a> {
 
     /// The copy as the source would read it. Keys that the source would refuse are left out.
     pub(super) fn document(&self, copy: &Copy<'a>, page: &mut parse::Page) -> Result<Document> {
-        let path = super::source_path(copy.kind, &copy.name);
+        let path = source_path(copy.kind, &copy.name);
         loop {
             let text = terret_dialects::frontmatter::join(&page.front, &page.body);
             let id = terret_model::ItemId::new(copy.kind, &copy.name);
@@ -131,15 +133,15 @@ impl<'a> Import<'a> {
         }
     }
 
-    pub(super) fn rendered(&self, document: &Document, kind: Kind, seat: &Seat<'a>) -> Option<Native> {
-        render(document, &document.trigger(), &seat.reader(kind, &self.vocabulary))
+    pub(super) fn rendered(&self, document: &Document, kind: Kind, reader: &SlotReader<'a>) -> Option<Native> {
+        render(document, &document.trigger(), &reader.dialect(kind, &self.vocabulary))
     }
 
     /// Whether the copy differs from the version at most in what `x-ID` can hold.
     fn says_the_same(&self, version: &Version<'a>, copy: &Copy<'a>) -> bool {
         let base = &version.copies[0];
         let Ok(document) = self.document(base, &mut base.portable.clone()) else { return false };
-        let rendered = copy.seats.first().and_then(|seat| self.rendered(&document, copy.kind, seat));
+        let rendered = copy.readers.first().and_then(|reader| self.rendered(&document, copy.kind, reader));
         let bodies = [&base.portable.body, &base.native.body]
             .map(String::as_str)
             .into_iter()
@@ -152,9 +154,9 @@ impl<'a> Import<'a> {
         });
         if copy.kind != base.kind {
             let made_for_it = copy.files.iter().all(|(path, _)| {
-                copy.seats
+                copy.readers
                     .iter()
-                    .any(|seat| seat.slot.manual_file.as_ref().is_some_and(|sidecar| sidecar.path == *path))
+                    .any(|reader| reader.slot.manual_file.as_ref().is_some_and(|sidecar| sidecar.path == *path))
             });
             return same_text && made_for_it && copy.stays.is_none();
         }
@@ -174,7 +176,10 @@ impl<'a> Import<'a> {
                 .is_ok_and(|own| expanded(own.trigger()) == expanded(document.trigger()));
         // A client has one `x-ID`, which cannot hold two spellings.
         let owner = |copy: &Copy<'a>| {
-            copy.seats.first().filter(|seat| seat.slot.role != Role::Common).map(|seat| &seat.target.client.id)
+            copy.readers
+                .first()
+                .filter(|reader| reader.slot.role != Role::Common)
+                .map(|reader| &reader.target.client.id)
         };
         let disagrees = |other: &Copy<'a>| {
             copy.native
@@ -187,8 +192,8 @@ impl<'a> Import<'a> {
             .copies
             .iter()
             .any(|other| owner(other).is_some() && owner(other) == owner(copy) && disagrees(other));
-        let needs_no_keys = |(native, seat): (&Native, &Seat<'a>)| {
-            parse::remainder(&copy.native.front, &native.front, &seat.reader(copy.kind, &self.vocabulary), false)
+        let needs_no_keys = |(native, reader): (&Native, &SlotReader<'a>)| {
+            parse::remainder(&copy.native.front, &native.front, &reader.dialect(copy.kind, &self.vocabulary), false)
                 .0
                 .is_empty()
         };
@@ -196,7 +201,7 @@ impl<'a> Import<'a> {
             && !is_rival
             && same_trigger
             && copy.files.iter().all(is_same_file)
-            && (!base.is_in_place() || rendered.as_ref().zip(copy.seats.first()).is_none_or(needs_no_keys))
+            && (!base.is_in_place() || rendered.as_ref().zip(copy.readers.first()).is_none_or(needs_no_keys))
     }
 
     /// Leaves out the versions that only ignored files have, and the variants that only unserved clients have.
@@ -212,7 +217,7 @@ impl<'a> Import<'a> {
                 for copy in &version.copies {
                     match tool.filter(|_| copy.stays.is_none()) {
                         // Output that is out of date, which its tool would overwrite too.
-                        Some(_) => self.take_copy(copy, &super::source_path(copy.kind, &copy.name), tool)?,
+                        Some(_) => self.take_copy(copy, &source_path(copy.kind, &copy.name), tool)?,
                         None => self.note_left(copy, IGNORED),
                     }
                 }
@@ -233,18 +238,18 @@ impl<'a> Import<'a> {
         let is_fixed = !versions[0].copies[0].is_native() || versions[0].copies[0].is_in_place();
         let mut choices = BTreeMap::new();
         for (index, version) in versions.iter().enumerate() {
-            for seat in version
+            for reader in version
                 .copies
                 .iter()
-                .flat_map(|copy| &copy.seats)
-                .filter(|seat| self.serves(seat.target) && !(is_fixed && seat.is_borrowed()))
+                .flat_map(|copy| &copy.readers)
+                .filter(|reader| self.serves(reader.target) && !(is_fixed && reader.borrowed))
             {
                 let by_role = [Role::Own, Role::Common, Role::Legacy, Role::Borrowed]
                     .iter()
-                    .position(|role| *role == seat.slot.role);
+                    .position(|role| *role == reader.slot.role);
                 let order =
-                    (seat.is_borrowed(), by_role.filter(|_| seat.slot.same_name != SameName::First), seat.rank, index);
-                let choice = choices.entry(seat.target.client.id.clone()).or_insert(order);
+                    (reader.borrowed, by_role.filter(|_| reader.slot.same_name != SameName::First), reader.rank, index);
+                let choice = choices.entry(reader.target.client.id.clone()).or_insert(order);
                 *choice = order.min(*choice);
             }
         }

@@ -6,7 +6,7 @@ use terret_clients::{Role, Target};
 use terret_dialects::plain_name;
 use terret_model::{Code, Diagnostic, Kind, RelPath};
 
-use super::{Finds, Origin, Version, key};
+use super::copy::{Finds, Origin, Version, key};
 use crate::import::Import;
 
 /// Whether the client has commands that are not listed among its skills.
@@ -30,11 +30,11 @@ impl<'a> Import<'a> {
                 self.targets.iter().filter(|target| self.serves(target) && !keeps_commands_apart(target)).collect();
             let meets_skill =
                 kind == Kind::Command && !crowded.is_empty() && taken.contains(&(Kind::Skill, own.clone()));
-            let seats = || base.seats.iter().filter(|seat| !seat.is_borrowed());
+            let readers = || base.readers.iter().filter(|reader| !reader.borrowed);
             if meets_skill
                 && versions.len() == 1
                 && base.is_native()
-                && seats().all(|seat| keeps_commands_apart(seat.target))
+                && readers().all(|reader| keeps_commands_apart(reader.target))
             {
                 finds.reserved.extend(crowded.iter().map(|target| (kind, base.key(), target.client.id.clone())));
             } else if meets_skill || taken.contains(&(kind, own.clone())) {

@@ -11,7 +11,7 @@ use terret_model::{
 };
 use terret_plan::RULE_MARK;
 
-use super::{Copy, Finds, KINDS, Origin, key};
+use super::copy::{Copy, Finds, KINDS, Origin, key};
 use crate::import::Import;
 use crate::links::is_out_of_reach;
 use crate::prose;
@@ -143,7 +143,7 @@ impl<'a> Import<'a> {
                     &id.name,
                     Origin::Block,
                     copy.path.clone(),
-                    stood_in_for(id.kind, copy.portable.clone(), copy.seats[0].slot),
+                    stood_in_for(id.kind, copy.portable.clone(), copy.readers[0].slot),
                 );
                 finds.copies.push(original);
             }

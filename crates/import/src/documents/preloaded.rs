@@ -3,28 +3,19 @@
 
 use terret_clients::{Role, Target};
 use terret_dialects::frontmatter;
+use terret_load::Reader;
 use terret_model::{Code, Diagnostic, Field, Front, Kind, RelPath, Result, text};
 use terret_tree::Tree;
 
-use super::{Arrival, add_native_keys};
+use super::pending::{Arrival, Preloaded};
+use super::write::add_native_keys;
 use crate::import::Import;
 use crate::prose;
 
-/// A file that a surface's instructions imported before the import.
-pub(crate) struct Preloaded<'a> {
-    target: &'a Target,
-    path: RelPath,
-    body: String,
-}
-
 /// What the surface's root instruction files import.
 fn imports_of(tree: &Tree, target: &Target) -> Vec<RelPath> {
-    let is_there = |path: &RelPath| tree.is_file(path).unwrap_or(false);
-    let slots = target.instruction_slots().filter(|slot| slot.imports && slot.switch.is_none());
-    let loaded = slots.filter(|slot| !slot.unless.iter().any(is_there));
-    let imports = loaded
-        .filter_map(|slot| Some(terret_plan::imports(&tree.read_text(&slot.path).ok()??, &slot.path.folder(), false)));
-    imports.flatten().collect()
+    let (texts, _) = terret_load::instructions::find(&Reader::new(tree), target, &RelPath::root());
+    texts.iter().filter(|text| text.item.name != text.path.as_str()).map(|text| RelPath::of(&text.item.name)).collect()
 }
 
 /// The `x-ID` keys that make a scoped rule always on, if the surface has a folder for rules.

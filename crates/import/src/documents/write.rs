@@ -8,7 +8,8 @@ use terret_model::{Code, Diagnostic, Field, File, Front, ItemId, Kind, RelPath, 
 use terret_tree::Node;
 use terret_tree::git::IgnoredBy;
 
-use super::{Arrival, Copy, Origin, Version};
+use super::copy::{Copy, Origin, SlotReader, Version};
+use super::pending::Arrival;
 use crate::import::Import;
 use crate::walk::first_link;
 use crate::{Item, prose};
@@ -160,22 +161,26 @@ impl<'a> Import<'a> {
         let mut done: Vec<&str> = Vec::new();
         for copy in natives() {
             // A folder that many clients share holds nobody's spelling, unless it departs from the source.
-            let speaks = |seat: &&super::Seat<'a>| match seat.slot.role {
-                Role::Common => self.serves(seat.target) && copy.path != base.path,
+            let speaks = |reader: &&SlotReader<'a>| match reader.slot.role {
+                Role::Common => self.serves(reader.target) && copy.path != base.path,
                 // What a tool wrote in a form that terret does not write is of no use.
                 Role::Legacy if matches!(base.origin, Origin::Tool(_)) => false,
-                _ => !seat.is_borrowed(),
+                _ => !reader.borrowed,
             };
-            let seats: Vec<_> =
-                copy.seats.iter().filter(speaks).filter(|seat| !done.contains(&seat.target.id.as_str())).collect();
-            for seat in &seats {
-                let siblings: Vec<&Target> = seats
+            let readers: Vec<_> = copy
+                .readers
+                .iter()
+                .filter(speaks)
+                .filter(|reader| !done.contains(&reader.target.id.as_str()))
+                .collect();
+            for reader in &readers {
+                let siblings: Vec<&Target> = readers
                     .iter()
                     .map(|other| other.target)
-                    .filter(|other| other.client.id == seat.target.client.id)
+                    .filter(|other| other.client.id == reader.target.client.id)
                     .collect();
                 let Some(rendered) =
-                    self.rendered(&document, copy.kind, seat).filter(|_| !done.contains(&seat.target.id.as_str()))
+                    self.rendered(&document, copy.kind, reader).filter(|_| !done.contains(&reader.target.id.as_str()))
                 else {
                     continue;
                 };
@@ -183,7 +188,7 @@ impl<'a> Import<'a> {
                 let mut keys = parse::remainder(
                     &copy.native.front,
                     &rendered.front,
-                    &seat.reader(copy.kind, &self.vocabulary),
+                    &reader.dialect(copy.kind, &self.vocabulary),
                     exact,
                 );
                 let says_nothing = |field: &Field| match &field.value {
@@ -191,9 +196,9 @@ impl<'a> Import<'a> {
                     // Where a client has no such key, it was only ever a note, and is in the source as one.
                     value => {
                         (page.front.get(&field.key) == Some(value)
-                            && !seat.slot.knows(&field.key)
+                            && !reader.slot.knows(&field.key)
                             && matches!(&*field.key, "description" | "name"))
-                            || (seat.slot.syntax == terret_clients::Syntax::Plain
+                            || (reader.slot.syntax == terret_clients::Syntax::Plain
                                 && page.front.get(&field.key) == Some(value))
                     }
                 };
@@ -230,7 +235,7 @@ impl<'a> Import<'a> {
         let real = self.tree.resolve_for_writing(source)?;
         self.tree.stage(&real, node)?;
         for copy in version.copies.iter().filter(|copy| copy.kind == base.kind) {
-            let sidecars = || copy.seats.iter().filter_map(|seat| seat.slot.manual_file.as_ref());
+            let sidecars = || copy.readers.iter().filter_map(|reader| reader.slot.manual_file.as_ref());
             for (path, content) in &copy.files {
                 let is_made = |sidecar| {
                     page.front.flag(MANUAL) && file::sidecar(sidecar, None, path).is_ok_and(|made| made == *content)
@@ -246,9 +251,9 @@ impl<'a> Import<'a> {
 
     /// Takes over the settings that name the file, so that the sync drops them if the item moves.
     fn claim_switches(&mut self, copy: &Copy<'a>) {
-        for seat in copy.seats.iter().filter(|seat| seat.slot.needs_switches) {
-            for switch in seat.slot.switches.iter().filter(|switch| switch.element && switch.value == "{path}") {
-                let Some(file) = seat.target.client.files.get(&switch.file) else { continue };
+        for reader in copy.readers.iter().filter(|reader| reader.slot.needs_switches) {
+            for switch in reader.slot.switches.iter().filter(|switch| switch.element && switch.value == "{path}") {
+                let Some(file) = reader.target.client.files.get(&switch.file) else { continue };
                 for path in self.spellings(file) {
                     let (_, settings) = self.parse(&path, file.format).unwrap_or_default();
                     let element = Value::from(copy.path.as_str());
@@ -282,9 +287,9 @@ impl<'a> Import<'a> {
         self.output_was_ignored |=
             copy.ignored && tool.is_some() && self.tree.ignored_by(&copy.path)? == Some(IgnoredBy::Repository);
         let is_served = |link: &&RelPath| {
-            copy.seats
+            copy.readers
                 .iter()
-                .any(|seat| self.serves(seat.target) && !seat.is_borrowed() && link.is_within(&seat.slot.path))
+                .any(|reader| self.serves(reader.target) && !reader.borrowed && link.is_within(&reader.slot.path))
         };
         let links: Vec<&RelPath> = copy.links.iter().filter(|link| copy.stays.is_none() || is_served(link)).collect();
         links.into_iter().try_for_each(|link| self.remove(link))?;
@@ -326,10 +331,10 @@ impl<'a> Import<'a> {
 fn join_models<'c, 'a: 'c>(copies: impl Iterator<Item = &'c Copy<'a>>, page: &mut Page) {
     let mut models = serde_json::Map::new();
     for copy in copies {
-        match (copy.portable.front.get("model"), copy.seats.first()) {
+        match (copy.portable.front.get("model"), copy.readers.first()) {
             (Some(Value::Object(own)), _) => models.extend(own.clone()),
-            (Some(name), Some(seat)) if name != "inherit" && copy.kind != Kind::Skill => {
-                drop(models.insert(seat.target.client.id.clone(), name.clone()))
+            (Some(name), Some(reader)) if name != "inherit" && copy.kind != Kind::Skill => {
+                drop(models.insert(reader.target.client.id.clone(), name.clone()))
             }
             _ => {}
         }

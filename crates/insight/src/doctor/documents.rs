@@ -1,138 +1,156 @@
 //! Rules, skills, subagents and commands that a client skips or misreads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ignore::WalkBuilder;
-use terret_clients::Measure;
-use terret_dialects::frontmatter;
-use terret_model::{Code, Diagnostic, Format, Kind, RelPath, SKILL_FILE, Trigger};
+use terret_clients::{Measure, Target};
+use terret_load::documents::{FoundDocument, Verdict};
+use terret_load::slot::{Skip, portable_text};
+use terret_load::{When, fixed_folder, glob_set};
+use terret_model::{Kind, Trigger};
 
-use super::{Examination, Fix};
-use crate::reading::{When, glob_set};
-use crate::survey::Seen;
+use super::examination::Examination;
+use super::finding::Check;
+use super::fix::{Fix, quoted};
 
 impl Examination<'_> {
-    pub(super) fn check_documents(&mut self) {
-        let own: Vec<_> = self.survey.documents.iter().filter(|seen| !self.is_generated(&seen.path)).collect();
-        for seen in own {
-            self.check_skipped(seen);
-            self.check_keys(seen);
-            self.check_caps(seen);
+    pub(super) fn check_documents(&self) {
+        for (surface, document) in self.documents().filter(|(_, document)| !self.is_generated(&document.path)) {
+            self.check_skipped(surface, document);
+            self.check_keys(surface, document);
+            self.check_caps(surface, document);
         }
         self.check_skill_names();
-        self.check_globs();
-    }
-
-    fn check_skipped(&mut self, seen: &Seen<'_>) {
-        let file = self.files.real(&seen.path);
-        let skipped = |message: String| Diagnostic::warning(Code::SkippedFile, message).file(&file);
-        if seen.page.lax && seen.slot.strict_yaml {
-            let line = seen.page.front.0.iter().find(|field| field.spelling.is_none()).map_or(1, |field| field.line);
-            let fixable = self.files.text(&file).and_then(|text| quoted(&file, &text)).is_some();
-            let found = skipped("the frontmatter is not valid YAML".into()).line(line).hint("put the value in quotes");
-            self.add(found, Some(seen.target)).fix = fixable.then(|| Fix::QuoteValues(file.clone()));
-        } else if let Some(key) = seen.lacks() {
-            self.add(skipped(format!("it has no `{key}`")).hint("add the key"), Some(seen.target));
-        } else if let Some(suffix) = seen.slot.doubtful_suffixes.iter().find(|it| seen.path.name().ends_with(*it)) {
-            let message = format!("a {} that ends in {suffix} may be ignored", seen.item.kind.noun());
-            let hint = format!("rename it to end in {}", seen.slot.suffixes.first().unwrap_or(suffix));
-            self.add(skipped(message).hint(hint), Some(seen.target));
+        // The user's own rules are for every project.
+        if !self.input.tree.is_home() {
+            self.check_globs();
         }
     }
 
-    fn check_keys(&mut self, seen: &Seen<'_>) {
-        let bare = |key: &str| key.replace(['_', '-'], "").to_lowercase();
-        for field in seen.page.front.0.iter().filter(|field| !seen.slot.knows(&field.key)) {
-            let mut known = seen.slot.fields.values().chain(seen.slot.manual.keys());
-            if let Some(meant) = known.find(|key| bare(key) == bare(&field.key) && seen.page.front.get(key).is_none()) {
-                let found = Diagnostic::warning(Code::IgnoredKey, format!("`{}` should be `{meant}`", field.key));
-                let found = found.at(self.files.real(&seen.path), field.line.max(1)).hint("correct the key's spelling");
-                self.add(found, Some(seen.target));
+    fn check_skipped(&self, surface: &Target, document: &FoundDocument) {
+        let (file, slot) = (self.reader.real(&document.path), document.slot(surface));
+        let found = if document.verdict == Verdict::Skipped(Skip::InvalidYaml) {
+            let line =
+                document.page.front.0.iter().find(|field| field.spelling.is_none()).map_or(1, |field| field.line);
+            let fix =
+                self.reader.text(&file).and_then(|text| quoted(&file, &text)).map(|_| Fix::QuoteValues(file.clone()));
+            let found = Check::SkippedFile.warning("the frontmatter is not valid YAML").at(&file, line);
+            found.hint("put the value in quotes").fixed_by(fix)
+        } else if let Verdict::Skipped(Skip::Lacks(key)) = &document.verdict {
+            Check::SkippedFile.warning(format!("it has no `{key}`")).hint("add the key")
+        } else if let Some(suffix) = slot.doubtful_suffixes.iter().find(|it| document.path.name().ends_with(*it)) {
+            let message = format!("a {} that ends in {suffix} may be ignored", document.item.kind.noun());
+            Check::SkippedFile
+                .warning(message)
+                .hint(format!("rename it to end in {}", slot.suffixes.first().unwrap_or(suffix)))
+        } else {
+            return;
+        };
+        self.add(found.file(file).hurts(surface));
+    }
+
+    fn check_keys(&self, surface: &Target, document: &FoundDocument) {
+        let (slot, front) = (document.slot(surface), &document.page.front);
+        for field in front.0.iter().filter(|field| !slot.knows(&field.key)) {
+            let mut known = slot.fields.values().chain(slot.manual.keys());
+            let Some(meant) = known.find(|key| bare(key) == bare(&field.key) && front.get(key).is_none()) else {
+                continue;
+            };
+            // It is no misspelling if another client that reads the folder spells it so.
+            let mut others = self.surfaces().flat_map(|other| other.slots(document.item.kind));
+            if !others.any(|other| other.path == slot.path && other.knows(&field.key)) {
+                let found = Check::IgnoredKey.warning(format!("`{}` should be `{meant}`", field.key));
+                let found = found.at(self.reader.real(&document.path), field.line.max(1));
+                self.add(found.hint("correct the key's spelling").hurts(surface));
             }
         }
     }
 
-    fn check_caps(&mut self, seen: &Seen<'_>) {
-        for cap in seen.slot.caps.iter().filter(|_| seen.behind.is_none()) {
+    fn check_caps(&self, surface: &Target, document: &FoundDocument) {
+        let (slot, page) = (document.slot(surface), &document.page);
+        for cap in slot.caps.iter().filter(|_| document.verdict != Verdict::Shadowed) {
             let (part, text) = match cap.of {
-                Measure::Name => ("name", seen.text("name").unwrap_or(&seen.item.name)),
-                Measure::Description => ("description", seen.text("description").unwrap_or_default()),
-                Measure::Body => ("body", &*seen.page.body),
+                Measure::Name => ("name", portable_text(slot, &page.front, "name").unwrap_or(&document.item.name)),
+                Measure::Description => ("description", description(surface, document)),
+                Measure::Body => ("body", &*page.body),
                 _ => continue,
             };
-            let (size, client) = (text.chars().count(), &seen.target.client.name);
+            let (size, client) = (text.chars().count(), &surface.client.name);
             if size > cap.limit {
                 let message = format!("the {part} has {size} characters; over {}, {client} {}", cap.limit, cap.beyond);
-                let found = Diagnostic::warning(Code::OverCap, message).file(self.files.real(&seen.path));
-                self.add(found.hint("shorten it"), Some(seen.target));
+                let found = Check::OverCap.warning(message).file(self.reader.real(&document.path));
+                self.add(found.hint("shorten it").hurts(surface));
             }
         }
     }
 
-    fn check_skill_names(&mut self) {
-        for path in self.survey.skills.iter().filter(|path| path.name() == SKILL_FILE && !path.folder().is_root()) {
-            let Some(page) = self.files.page(path, None).filter(|_| !self.is_generated(path)) else { continue };
+    fn check_skill_names(&self) {
+        for path in self.skill_files().filter(|path| !path.folder().is_root() && !self.is_generated(path)) {
+            let Some(page) = self.reader.page(path, None) else { continue };
             if let Some(name) = page.front.text("name").filter(|name| *name != path.folder().name()) {
                 let line = page.front.field("name").map_or(1, |field| field.line);
-                let found = Diagnostic::warning(Code::SkillName, format!("is named `{name}`")).at(path, line);
-                self.add(found.hint("make the two the same: clients differ on which one counts"), None);
+                let found = Check::SkillName.warning(format!("is named `{name}`")).at(path, line);
+                self.add(found.hint("make the two the same: clients differ on which one counts"));
             }
         }
     }
 
     /// A note only: the files may be yet to come.
-    fn check_globs(&mut self) {
-        // The user's own rules are for every project.
-        if self.patient.tree.is_home() {
-            return;
-        }
+    fn check_globs(&self) {
         let mut rules = BTreeMap::new();
-        for reading in self.survey.readings.iter().filter(|reading| !self.is_generated(&reading.path)) {
-            if let When::Globs(globs) = &reading.when {
-                rules.insert(self.files.real(&reading.path), globs.clone());
+        for text in self.texts() {
+            if let When::Globs(globs) = &text.when
+                && !self.is_generated(&text.path)
+            {
+                rules.insert(self.reader.real(&text.path), globs.clone());
             }
         }
-        let documents = self.patient.source.iter().flat_map(|(items, _)| &items.documents);
-        for rule in documents.filter(|document| document.kind() == Kind::Rule && document.location.is_some()) {
+        for rule in self.source_documents().iter().filter(|it| it.kind() == Kind::Rule && it.location.is_some()) {
             if let Trigger::Globs(globs) = rule.trigger() {
                 rules.insert(rule.meta.path.clone(), globs);
             }
         }
-        let mut unmatched: Vec<_> = rules.iter().map(|(path, globs)| (path, globs, glob_set(globs))).collect();
-        let (root, mut has_code) = (self.patient.tree.root(), false);
+        if rules.is_empty() {
+            return;
+        }
+        let files = self.project_files();
+        // In a project that has no code yet, no glob can match.
+        if !files.iter().any(|file| !file.starts_with('.') && !file.ends_with(".md") && file.contains('/')) {
+            return;
+        }
+        let mut matches = HashMap::new();
+        for (path, globs) in &rules {
+            if !globs.iter().any(|glob| *matches.entry(glob).or_insert_with(|| matches_any(glob, &files))) {
+                let found = Check::UnmatchedGlob.note(globs.join(", ")).file(path);
+                self.add(found.hint("correct the globs, or remove the rule"));
+            }
+        }
+    }
+
+    /// Those that git does not ignore.
+    fn project_files(&self) -> BTreeSet<String> {
+        let root = self.input.tree.root();
         let mut walk = WalkBuilder::new(root);
         walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
-        for entry in walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir())) {
-            if unmatched.is_empty() {
-                break;
-            }
-            let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-            let name = path.to_string_lossy();
-            has_code |= !name.starts_with('.') && !name.ends_with(".md") && name.contains(['/', '\\']);
-            unmatched.retain(|(_, _, set)| !set.is_match(path));
-        }
-        // In a project that has no code yet, no glob can match.
-        for (path, globs, _) in unmatched.into_iter().filter(|_| has_code) {
-            let found = Diagnostic::note(Code::UnmatchedGlob, globs.join(", ")).file(path);
-            self.add(found.hint("correct the globs, or remove the rule"), None);
-        }
+        let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+        files
+            .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_string_lossy().replace('\\', "/")))
+            .collect()
     }
 }
 
-/// The file with its one-line values that are not YAML put in quotes, if that makes its frontmatter valid.
-pub(super) fn quoted(file: &RelPath, text: &str) -> Option<String> {
-    let normal = terret_model::text::normalise(text);
-    let (front, _) = frontmatter::parse(file, &normal).ok()?;
-    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
-    for field in front.0.iter().filter(|field| field.spelling.is_none()) {
-        let line = lines.get_mut(field.line.checked_sub(1)?)?;
-        let ending = &line[line.trim_end_matches(['\r', '\n']).len()..];
-        *line = format!("{}: {}{ending}", line.split_once(':')?.0, field.value);
-    }
-    let fixed = lines.concat();
-    let normal = terret_model::text::normalise(&fixed);
-    let (after, body) = frontmatter::parse(file, &normal).ok()?;
-    let block = normal[..normal.len() - body.len()].trim().trim_matches('-');
-    let same = after.0.iter().map(|field| &field.value).eq(front.0.iter().map(|field| &field.value));
-    (same && terret_edit::parse(file, Format::Yaml, block).is_ok()).then(|| fixed.clone())
+pub(super) fn description<'a>(surface: &Target, document: &'a FoundDocument) -> &'a str {
+    portable_text(document.slot(surface), &document.page.front, "description").unwrap_or_default()
+}
+
+/// A key without what people vary in its spelling.
+fn bare(key: &str) -> String {
+    key.replace(['_', '-'], "").to_lowercase()
+}
+
+/// Only the files in the glob's own folder are tried.
+fn matches_any(glob: &str, files: &BTreeSet<String>) -> bool {
+    let (set, folder) = (glob_set(&[glob.to_owned()]), fixed_folder(glob));
+    let start = if folder.is_root() { String::new() } else { format!("{folder}/") };
+    files.range(start.clone()..).take_while(|file| file.starts_with(&start)).any(|file| set.is_match(file))
 }

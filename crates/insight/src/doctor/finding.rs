@@ -1,12 +1,75 @@
-//! One thing that is wrong, and the repair if a safe one exists.
+//! One thing that is wrong, and the check that finds it.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use serde::{Serialize, Serializer};
-use terret_model::{Code, Diagnostic, File, RelPath, Result};
-use terret_tree::{Node, Tree};
+use terret_clients::Target;
+use terret_model::{Code, Diagnostic, Severity};
 
-use super::{documents, texts};
+use super::fix::Fix;
+
+/// Declares each check by its code and the title of its findings, so that no check can lack either.
+macro_rules! checks {
+    ($($name:ident => $title:literal,)*) => {
+        #[derive(Debug, Clone, Copy)]
+        pub enum Check { $($name),* }
+
+        impl Check {
+            fn code(self) -> Code {
+                match self { $(Self::$name => Code::$name),* }
+            }
+        }
+
+        /// The title for findings of a code. One that is no check's comes from reading a file or the source.
+        pub fn title(code: Code) -> &'static str {
+            match code {
+                $(Code::$name => $title,)*
+                _ => "Faults in files",
+            }
+        }
+    };
+}
+
+checks! {
+    BrokenReference => "References to files that do not exist",
+    Budget => "Over the budget",
+    ClientVersion => "Client releases that terret's facts do not cover",
+    Conflict => "Generated output that was edited",
+    DanglingLink => "Links that lead nowhere",
+    DivergedCopies => "Copies that differ",
+    Drift => "Output that does not match the source",
+    Duplicate => "Text that is loaded twice",
+    IgnoredKey => "Keys that have no effect",
+    InvisibleText => "Invisible characters that the model reads",
+    MissingProgram => "Programs that cannot be started",
+    NotDelivered => "Not every client gets these",
+    OverCap => "Over a client's limit",
+    PastedReadme => "Documentation that is loaded as instructions",
+    Problem => "Deliveries that fall short of the source",
+    Secret => "Credentials written out",
+    SkillName => "Skills named otherwise than their folder",
+    SkippedFile => "Files that a client skips",
+    TransportMismatch => "One server name with two transports",
+    UnmatchedGlob => "Rules whose globs match no file",
+    UnreadFile => "Files where no client looks",
+    UnsetVariable => "Variables that are not set here",
+    Untrusted => "Waiting for your trust",
+}
+
+impl Check {
+    pub fn finding(self, severity: Severity, message: impl Into<String>) -> Finding {
+        Diagnostic::new(severity, self.code(), message).into()
+    }
+
+    pub fn warning(self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Warning, message)
+    }
+
+    pub fn note(self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Note, message)
+    }
+}
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
@@ -18,7 +81,7 @@ pub struct Finding {
     pub fix: Option<Fix>,
 }
 
-fn is_some<S: Serializer>(fix: &Option<Fix>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+fn is_some<S: Serializer>(fix: &Option<Fix>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bool(fix.is_some())
 }
 
@@ -28,63 +91,25 @@ impl From<Diagnostic> for Finding {
     }
 }
 
-/// A repair that changes nothing of what a person reads in the file.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Fix {
-    MakeFolder(RelPath),
-    MakeExecutable(RelPath),
-    RemoveInvisible(RelPath),
-    QuoteValues(RelPath),
-}
-
-impl Fix {
-    pub fn stage(&self, tree: &mut Tree) -> Result<()> {
-        let mut rewrite = |path: &RelPath, change: &dyn Fn(&str) -> String| match tree.read_text(path)? {
-            Some(text) => tree.stage_text(path, &change(&text)),
-            None => Ok(()),
-        };
-        match self {
-            Self::RemoveInvisible(path) => rewrite(path, &texts::without_invisible),
-            Self::QuoteValues(path) => {
-                rewrite(path, &|text| documents::quoted(path, text).unwrap_or_else(|| text.into()))
-            }
-            Self::MakeFolder(path) => tree.stage(&tree.resolve_for_writing(path)?, Node::Folder),
-            Self::MakeExecutable(path) => match tree.read(path)? {
-                Some(file) => {
-                    tree.stage(&tree.resolve_for_writing(path)?, Node::File(File { executable: true, ..file }))
-                }
-                None => Ok(()),
-            },
-        }
+impl Finding {
+    pub(super) fn file(self, file: impl Display) -> Self {
+        Self { diagnostic: self.diagnostic.file(file), ..self }
     }
-}
 
-/// The heading for findings of a code.
-pub fn title(code: Code) -> &'static str {
-    match code {
-        Code::BrokenReference => "References to files that do not exist",
-        Code::Budget => "Over the budget",
-        Code::ClientVersion => "Client releases that terret's facts do not cover",
-        Code::Conflict => "Generated output that was edited",
-        Code::DanglingLink => "Links that lead nowhere",
-        Code::DivergedCopies => "Copies that differ",
-        Code::Drift => "Output that does not match the source",
-        Code::Duplicate => "Text that is loaded twice",
-        Code::IgnoredKey => "Keys that have no effect",
-        Code::InvisibleText => "Invisible characters that the model reads",
-        Code::MissingProgram => "Programs that cannot be started",
-        Code::NotDelivered => "Not every client gets these",
-        Code::OverCap => "Over a client's limit",
-        Code::PastedReadme => "Documentation that is loaded as instructions",
-        Code::Problem => "Deliveries that fall short of the source",
-        Code::Secret => "Credentials written out",
-        Code::SkillName => "Skills named otherwise than their folder",
-        Code::SkippedFile => "Files that a client skips",
-        Code::TransportMismatch => "One server name with two transports",
-        Code::UnmatchedGlob => "Rules whose globs match no file",
-        Code::UnreadFile => "Files where no client looks",
-        Code::UnsetVariable => "Variables that are not set here",
-        Code::Untrusted => "Waiting for your trust",
-        _ => "Faults in files",
+    pub(super) fn at(self, file: impl Display, line: usize) -> Self {
+        Self { diagnostic: self.diagnostic.at(file, line), ..self }
+    }
+
+    pub(super) fn hint(self, hint: impl Into<String>) -> Self {
+        Self { diagnostic: self.diagnostic.hint(hint), ..self }
+    }
+
+    pub(super) fn fixed_by(self, fix: Option<Fix>) -> Self {
+        Self { fix, ..self }
+    }
+
+    pub(super) fn hurts<'a>(mut self, surface: impl Into<Option<&'a Target>>) -> Self {
+        self.clients.extend(surface.into().map(|surface| surface.id.clone()));
+        self
     }
 }

@@ -2,56 +2,40 @@
 
 mod declarations;
 mod documents;
+mod examination;
 mod finding;
+mod fix;
+mod input;
 mod machine;
 mod places;
 mod programs;
 mod reach;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use terret_clients::Target;
-use terret_model::{Code, Diagnostic, Ownership, RelPath, Severity};
-use terret_source::Items;
-use terret_tree::Tree;
+use terret_load::{Reader, instructions, scan};
+use terret_model::{Code, SKILL_FILE, Severity};
 
-pub use finding::{Finding, Fix, title};
-pub use machine::{Machine, Presence};
-
-use crate::survey::{Files, Survey};
-
-/// What is examined.
-pub struct Patient<'a> {
-    pub tree: &'a Tree,
-    /// The surfaces that are in use.
-    pub targets: &'a [Target],
-    /// Surfaces that a teammate may well use. What hurts only those is a note.
-    pub bystanders: &'a [Target],
-    /// The skill folders of every known client.
-    pub skill_folders: &'a [RelPath],
-    /// In a terret project. Its output is judged by its source, and by the plan.
-    pub source: Option<(&'a Items, &'a dyn Ownership)>,
-    pub machine: &'a Machine<'a>,
-}
-
-struct Examination<'a> {
-    patient: &'a Patient<'a>,
-    targets: &'a [Target],
-    files: &'a Files<'a>,
-    survey: &'a Survey<'a>,
-    findings: BTreeMap<Sameness, Finding>,
-}
-
-/// What makes a finding the same for several clients: its code, file, line and message.
-type Sameness = (Code, Option<String>, Option<usize>, String);
+use examination::{Examination, SKILLS_FOLDER};
+pub use finding::{Check, Finding, title};
+pub use fix::Fix;
+pub use input::{Input, Machine, Presence};
 
 /// The findings, gravest first.
-pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
-    let (targets, files) = ([patient.targets, patient.bystanders].concat(), Files::new(patient.tree));
-    let survey = Survey::of(&files, &targets);
-    let mut examination =
-        Examination { patient, targets: &targets, files: &files, survey: &survey, findings: BTreeMap::new() };
+pub fn examine(input: &Input<'_>) -> Vec<Finding> {
+    let (surfaces, reader) = ([input.surfaces, input.bystanders].concat(), &Reader::new(input.tree));
+    let names = [instructions::file_names(&surfaces), vec![SKILL_FILE, SKILLS_FOLDER]].concat();
+    let mut skill_folders = BTreeSet::new();
+    for client in input.registry.ids().filter_map(|id| input.registry.client(id).ok()) {
+        skill_folders.extend(client.skills.iter().map(|slot| slot.path.clone()));
+    }
+    let (loaded, named) = (&scan(reader, input.registry, &surfaces), &input.tree.find_named(&names));
+    let (findings, opened) = Default::default();
+    let examination = Examination { input, reader, loaded, named, skill_folders, findings, opened };
     examination.check_places();
     examination.check_declarations();
     examination.check_documents();
@@ -59,61 +43,39 @@ pub fn examine(patient: &Patient<'_>) -> Vec<Finding> {
     examination.check_texts();
     examination.check_programs();
     examination.check_machine();
-    for fault in survey.faults.iter().cloned().chain(files.take_faults()) {
-        examination.add(fault, None);
+    for fault in reader.take_faults() {
+        examination.add(fault.into());
     }
-    let in_use = |surface: &String| patient.targets.iter().any(|target| target.id == *surface);
-    let (mut findings, mut missed) = (Vec::new(), BTreeMap::<_, Vec<Diagnostic>>::new());
-    for mut finding in examination.findings.into_values() {
-        if finding.clients.iter().any(in_use) {
-            finding.clients.retain(in_use);
+    let in_use: BTreeSet<String> = input.surfaces.iter().map(|surface| surface.id.clone()).collect();
+    let (mut findings, mut missed) = (Vec::new(), BTreeMap::<_, Vec<Finding>>::new());
+    for mut finding in examination.findings.into_inner().into_values() {
+        if !finding.clients.is_disjoint(&in_use) {
+            finding.clients.retain(|id| in_use.contains(id));
         } else if !finding.clients.is_empty() {
             finding.diagnostic.severity = Severity::Note;
         }
-        finding.clients = by_client(&finding.clients, &targets);
+        finding.clients = by_client(&finding.clients, &surfaces);
         match (finding.diagnostic.severity, finding.diagnostic.code) {
-            (Severity::Note, Code::NotDelivered) => missed.entry(finding.clients).or_default().push(finding.diagnostic),
+            (Severity::Note, Code::NotDelivered) => missed.entry(finding.clients.clone()).or_default().push(finding),
             _ => findings.push(finding),
         }
     }
     // That a client which nobody uses here would miss things takes one line to say.
-    for (clients, mut all) in missed {
+    for mut all in missed.into_values() {
         let more = if all.len() > 1 { format!("and {} more ", all.len() - 1) } else { String::new() };
-        let diagnostic = Diagnostic { message: format!("{more}would not be loaded"), ..all.swap_remove(0) };
-        findings.push(Finding { clients, ..diagnostic.into() });
+        all[0].diagnostic.message = format!("{more}would not be loaded");
+        findings.push(all.swap_remove(0));
     }
     findings.sort_by_key(|finding| finding.diagnostic.severity);
     findings
 }
 
-/// The surfaces, with a client's id in place of all of its own.
-fn by_client(surfaces: &BTreeSet<String>, targets: &[Target]) -> BTreeSet<String> {
-    let is_spared = |client: &str| targets.iter().any(|it| it.client.id == client && !surfaces.contains(&it.id));
-    let hurt = targets.iter().filter(|target| surfaces.contains(&target.id));
-    hurt.map(|target| if is_spared(&target.client.id) { &target.id } else { &target.client.id }).cloned().collect()
+/// The ids of surfaces, with a client's id in place of all of its own.
+fn by_client(hurt: &BTreeSet<String>, surfaces: &[Target]) -> BTreeSet<String> {
+    let mut ids = BTreeSet::new();
+    for surface in surfaces.iter().filter(|surface| hurt.contains(&surface.id)) {
+        let spares_one = surfaces.iter().any(|other| other.client.id == surface.client.id && !hurt.contains(&other.id));
+        ids.insert(if spares_one { surface.id.clone() } else { surface.client.id.clone() });
+    }
+    ids
 }
-
-impl Examination<'_> {
-    /// Records a finding, or one more client that it hurts.
-    fn add(&mut self, diagnostic: Diagnostic, hurts: Option<&Target>) -> &mut Finding {
-        let key = (diagnostic.code, diagnostic.file.clone(), diagnostic.line, diagnostic.message.clone());
-        let finding = self.findings.entry(key).or_insert_with(|| diagnostic.into());
-        finding.clients.extend(hurts.map(|target| target.id.clone()));
-        finding
-    }
-
-    fn is_generated(&self, path: &RelPath) -> bool {
-        self.patient.source.is_some_and(|(_, ledger)| ledger.owns_file(&self.files.real(path)) || ledger.created(path))
-    }
-
-    /// The cure for a fault of layout, which is terret's own job.
-    fn rearrange(&self) -> &'static str {
-        match self.patient.source {
-            Some(_) => "run `terret import`, which takes the files in and gives every client one copy",
-            None => "run `terret init`, which gives every client one copy",
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests;

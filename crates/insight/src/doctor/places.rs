@@ -1,84 +1,88 @@
 //! Links that lead nowhere, and files that lie where they are not read.
 
 use terret_clients::{Slot, Target};
-use terret_model::{Code, Diagnostic, Kind, RelPath, SKILL_FILE};
+use terret_load::slot::DOCUMENT_KINDS;
+use terret_model::{Kind, RelPath, SKILL_FILE};
 use terret_tree::{Entry, Node};
 
-use super::{Examination, Fix};
+use super::examination::{Examination, SKILLS_FOLDER};
+use super::finding::Check;
+use super::fix::Fix;
 
 impl Examination<'_> {
-    pub(super) fn check_places(&mut self) {
-        for target in self.targets {
+    pub(super) fn check_places(&self) {
+        for target in self.surfaces() {
             let instructions = target.instruction_slots().map(|slot| &slot.path);
             for path in instructions.chain(target.client.files.values().map(|file| &file.path)) {
                 self.check_link(path, Some(target), false);
             }
-            for kind in [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command] {
+            for kind in DOCUMENT_KINDS {
                 target.slots(kind).for_each(|slot| self.check_slot(target, kind, slot));
             }
             self.check_own_folder(target);
         }
-        self.survey.instructions.iter().for_each(|path| self.check_link(path, None, false));
-        let is_slot = |path: &&RelPath| {
-            self.patient.skill_folders.iter().any(|slot| path.ancestors().any(|above| above.join(slot) == **path))
-        };
-        self.survey.skills.iter().filter(is_slot).collect::<Vec<_>>().into_iter().for_each(|it| self.check_skills(it));
-    }
-
-    fn check_link(&mut self, path: &RelPath, target: Option<&Target>, is_folder: bool) {
-        let tree = self.patient.tree;
-        let Ok(Some(link)) = tree.locate(path) else { return };
-        let Ok(Some(Node::Link(to))) = tree.node(&link) else { return };
-        if self.files.exists(path) || tree.absolute(path).exists() {
-            return;
-        }
-        let folder = tree.resolve_for_writing(path).ok().filter(|_| is_folder);
-        let found = Diagnostic::warning(Code::DanglingLink, format!("points to {to}, which does not exist")).file(link);
-        self.add(found.hint("create what it points to, or remove the link"), target).fix = folder.map(Fix::MakeFolder);
-    }
-
-    fn check_slot(&mut self, target: &Target, kind: Kind, slot: &Slot) {
-        self.check_link(&slot.path, Some(target), true);
-        let is_taken = |path: &RelPath| {
-            let slots =
-                self.targets.iter().flat_map(|it| [Kind::Rule, Kind::Agent, Kind::Command].map(|kind| (it, kind)));
-            let mut slots = slots.flat_map(|(target, kind)| target.slots(kind));
-            slots.any(|slot| path.is_within(&slot.path) && slot.stem(path.name()).is_some())
-        };
-        let mut below = self.files.keep(self.patient.tree.walk(&slot.path)).unwrap_or_default();
-        below.retain(|(path, entry)| {
-            *entry == Entry::Link || (kind != Kind::Skill && is_prose(path) && !is_taken(path))
-        });
-        for (path, entry) in below {
-            if entry == Entry::Link {
-                self.check_link(&path, Some(target), false);
-            } else if !slot.needs_switches {
-                let message = format!("a {} here must end in {}", kind.noun(), slot.suffixes.join(" or "));
-                let found = Diagnostic::warning(Code::SkippedFile, message).file(path);
-                self.add(found.hint("convert the file, or move it out of that folder"), Some(target));
+        for path in self.named {
+            if path.name() != SKILL_FILE && path.name() != SKILLS_FOLDER {
+                self.check_link(path, None, false);
+            } else if path
+                .ancestors()
+                .any(|above| path.below(above).is_some_and(|rest| self.skill_folders.contains(rest)))
+            {
+                self.check_skills(path);
             }
         }
     }
 
+    fn check_link(&self, path: &RelPath, target: Option<&Target>, is_folder: bool) {
+        let tree = self.input.tree;
+        let Ok(Some(link)) = tree.locate(path) else { return };
+        let Ok(Some(Node::Link(to))) = tree.node(&link) else { return };
+        if self.reader.exists(path) || tree.absolute(path).exists() {
+            return;
+        }
+        let folder = tree.resolve_for_writing(path).ok().filter(|_| is_folder);
+        let found = Check::DanglingLink.warning(format!("points to {to}, which does not exist")).file(link);
+        let found = found.hint("create what it points to, or remove the link");
+        self.add(found.hurts(target).fixed_by(folder.map(Fix::MakeFolder)));
+    }
+
+    fn check_slot(&self, target: &Target, kind: Kind, slot: &Slot) {
+        self.check_link(&slot.path, Some(target), true);
+        for (path, entry) in self.reader.attempt(self.input.tree.walk(&slot.path)).unwrap_or_default() {
+            if entry == Entry::Link {
+                self.check_link(&path, Some(target), false);
+            } else if kind != Kind::Skill && !slot.needs_switches && is_prose(&path) && !self.has_a_known_ending(&path)
+            {
+                let message = format!("a {} here must end in {}", kind.noun(), slot.suffixes.join(" or "));
+                let found = Check::SkippedFile.warning(message).file(path);
+                self.add(found.hint("convert the file, or move it out of that folder").hurts(target));
+            }
+        }
+    }
+
+    /// Whether it lies in some surface's slot and ends as that one wants.
+    fn has_a_known_ending(&self, path: &RelPath) -> bool {
+        let mut slots = self.surfaces().flat_map(|it| DOCUMENT_KINDS.into_iter().flat_map(|kind| it.slots(kind)));
+        slots.any(|slot| path.is_within(&slot.path) && slot.stem(path.name()).is_some())
+    }
+
     /// A loose file is no skill.
-    fn check_skills(&mut self, folder: &RelPath) {
-        for (name, _) in self.files.keep(self.patient.tree.list(folder)).unwrap_or_default() {
+    fn check_skills(&self, folder: &RelPath) {
+        for (name, _) in self.reader.attempt(self.input.tree.list(folder)).unwrap_or_default() {
             let path = folder.join(name);
-            if is_prose(&path) && self.patient.tree.is_file(&path) == Ok(true) {
-                let found = Diagnostic::warning(Code::SkippedFile, "a skill is a folder, not a file");
-                self.add(found.file(self.files.real(&path)).hint(format!("move it to NAME/{SKILL_FILE}")), None);
+            if is_prose(&path) && self.input.tree.is_file(&path) == Ok(true) {
+                let found = Check::SkippedFile.warning("a skill is a folder, not a file");
+                self.add(found.file(self.reader.real(&path)).hint(format!("move it to NAME/{SKILL_FILE}")));
             }
         }
     }
 
     /// Instructions put in a client's own folder, where that client was found not to look.
-    fn check_own_folder(&mut self, target: &Target) {
+    fn check_own_folder(&self, target: &Target) {
         let unread = target.client.not_read.get(&Kind::Instructions).into_iter().flatten();
-        let is_own = |path: &&RelPath| target.client.detect.contains(&path.folder());
-        for path in unread.filter(is_own).filter(|path| self.files.exists(path)).collect::<Vec<_>>() {
-            let found =
-                Diagnostic::warning(Code::UnreadFile, format!("{} does not load this file", target.client.name));
-            self.add(found.file(path).hint("move its text into the instructions at the root"), Some(target));
+        for path in unread.filter(|path| target.client.detect.contains(&path.folder()) && self.reader.exists(path)) {
+            let found = Check::UnreadFile.warning(format!("{} does not load this file", target.client.name));
+            self.add(found.file(path).hint("move its text into the instructions at the root").hurts(target));
         }
     }
 }

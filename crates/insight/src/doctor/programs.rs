@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use terret_clients::{Hooks, Target};
+use terret_clients::Target;
 use terret_hook::{Command, HOOK_FILE, Hook, entry, import, shell};
-use terret_model::{Code, Diagnostic, LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Transport, pieces, text};
+use terret_load::SettingsFile;
+use terret_load::servers::FoundServer;
+use terret_model::{LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Severity, Transport, pieces, text};
 use terret_source::secrets;
 
-use super::{Examination, Fix};
-use crate::survey::Entry;
+use super::examination::Examination;
+use super::finding::{Check, Finding};
+use super::fix::Fix;
 
 /// Programs whose first argument is a script.
 const INTERPRETERS: [&str; 10] = ["sh", "bash", "zsh", "node", "python", "python3", "bun", "deno", "ruby", "pwsh"];
@@ -24,26 +27,30 @@ struct Starter<'a> {
     /// Such as "the server `db`".
     what: String,
     file: &'a RelPath,
-    line: usize,
+    /// Asked only for a finding, since it takes a search of the file.
+    line: &'a dyn Fn() -> usize,
     target: Option<&'a Target>,
 }
 
 impl Examination<'_> {
-    pub(super) fn check_programs(&mut self) {
+    pub(super) fn check_programs(&self) {
         self.check_servers();
         self.check_transports();
         self.check_source_hooks();
-        for target in self.targets {
-            target.client.hooks.iter().for_each(|hooks| self.check_native_hooks(target, hooks));
+        for surface in self.surfaces().filter(|it| it.client.hooks.as_ref().is_some_and(|hooks| hooks.runs_on(&it.id)))
+        {
+            for file in terret_load::hooks::files(self.reader, &surface.client) {
+                self.check_native_hooks(surface, &file);
+            }
         }
     }
 
-    fn check_servers(&mut self) {
+    fn check_servers(&self) {
         let mut known = BTreeSet::new();
-        for server in self.patient.source.iter().flat_map(|(items, _)| &items.servers) {
+        for server in self.input.source.iter().flat_map(|(items, _)| &items.servers) {
             known.insert(server.meta.id.name.as_str());
             let what = format!("the server `{}`", server.meta.id.name);
-            let starter = Starter { what, file: &server.meta.path, line: server.meta.line, target: None };
+            let starter = Starter { what, file: &server.meta.path, line: &|| server.meta.line, target: None };
             let words: Vec<&str> = [&server.target].into_iter().chain(&server.args).map(String::as_str).collect();
             if server.transport == Transport::Stdio {
                 self.check_words(&starter, &words, &RelPath::root());
@@ -55,60 +62,70 @@ impl Examination<'_> {
                 }
             }
         }
-        for server in &self.survey.servers {
-            let (what, file, target) = (format!("the server `{}`", server.name), &server.file.path, server.target);
-            if let Some(key) = secrets::find(&server.name, &server.value) {
-                let found = Diagnostic::error(Code::Secret, format!("`{}` looks like a credential", key.join(".")));
-                self.add(found.at(file, server.line()).hint("revoke it, and refer to a variable instead"), None);
+        for (surface, server) in self.servers() {
+            if let Some(key) = secrets::find(&server.name, &server.entry) {
+                let message = format!("`{}` looks like a credential", key.join("."));
+                self.secret(message, &server.path, self.server_line(surface, server));
             }
-            if server.is_off() || known.contains(server.name.as_str()) {
-                continue;
-            }
-            let starter = Starter { what, file, line: server.line(), target: Some(target) };
-            if server.value.get("cwd").is_none() {
-                self.check_words(&starter, &server.words(), &RelPath::root());
-            }
-            server.variables().into_iter().for_each(|name| self.check_variable(&starter, name));
-            let needed = server.slot.http.as_ref().and_then(|shape| shape.set.iter().next());
-            let is_bare = |key: &str| server.value.get(key).is_none() && server.value.get("url").is_some();
-            if let Some((key, value)) = needed.filter(|(key, _)| is_bare(key) && server.transports().is_empty()) {
-                let found = Diagnostic::warning(Code::SkippedFile, format!("{} has no `{key}`", starter.what));
-                self.add(found.at(file, starter.line).hint(format!("add `\"{key}\": {value}`")), Some(target));
+            if !server.is_off && !known.contains(server.name.as_str()) {
+                self.check_native_server(surface, server);
             }
         }
     }
 
-    fn check_variable(&mut self, starter: &Starter<'_>, name: &str) {
-        if !(self.patient.machine.is_set)(name) {
-            let found = Diagnostic::warning(Code::UnsetVariable, format!("{} needs {name}", starter.what));
+    fn check_native_server(&self, surface: &Target, server: &FoundServer) {
+        let (what, file, entry) = (format!("the server `{}`", server.name), &server.path, &server.entry);
+        let starter = Starter { what, file, line: &|| self.server_line(surface, server), target: Some(surface) };
+        if entry.get("cwd").is_none() {
+            self.check_words(&starter, &server.words.iter().map(String::as_str).collect::<Vec<_>>(), &RelPath::root());
+        }
+        server.variables.iter().for_each(|name| self.check_variable(&starter, name));
+        if let Some((key, value)) = server.slot(surface).http.as_ref().and_then(|shape| shape.set.iter().next())
+            && entry.get(key).is_none()
+            && entry.get("url").is_some()
+            && server.transports.is_empty()
+        {
+            let found = Check::SkippedFile.warning(format!("{} has no `{key}`", starter.what));
+            self.add(found.at(file, (starter.line)()).hint(format!("add `\"{key}\": {value}`")).hurts(surface));
+        }
+    }
+
+    fn server_line(&self, surface: &Target, server: &FoundServer) -> usize {
+        let slot = server.slot(surface);
+        let key: Vec<&str> = slot.key.iter().chain([&server.name]).map(String::as_str).collect();
+        self.reader.settings(&surface.client, &slot.file).map_or(1, |file| self.line_of(&file, &key))
+    }
+
+    fn check_variable(&self, starter: &Starter<'_>, name: &str) {
+        if !(self.input.machine.is_set)(name) {
+            let found = Check::UnsetVariable.warning(format!("{} needs {name}", starter.what));
             let hint = "set it where the client starts, or give the reference a default";
-            self.add(found.at(starter.file, starter.line).hint(hint), starter.target);
+            self.add(found.at(starter.file, (starter.line)()).hint(hint).hurts(starter.target));
         }
     }
 
-    fn check_transports(&mut self) {
-        let mut first = BTreeMap::<&str, &Entry<'_>>::new();
-        for server in self.survey.servers.iter().filter(|server| !server.transports().is_empty()) {
+    fn check_transports(&self) {
+        let mut first = BTreeMap::new();
+        for (surface, server) in self.servers().filter(|(_, server)| !server.transports.is_empty()) {
             let other = *first.entry(&server.name).or_insert(server);
-            let (own, others) = (server.transports(), other.transports());
-            let is_planned = self.patient.source.is_some_and(|(_, ledger)| {
-                ledger.owns_key(&server.file.path, &[&server.slot.key[..], std::slice::from_ref(&server.name)].concat())
-            });
-            if !is_planned && !own.iter().any(|transport| others.contains(transport)) {
-                let (own, others) = (own[0].as_str(), others[0].as_str());
-                let message = format!("`{}` is {own} here and {others} in {}", server.name, other.file.path);
-                let found = Diagnostic::warning(Code::TransportMismatch, message).at(&server.file.path, server.line());
-                self.add(found.hint("make the two the same, or give one another name"), None);
+            let key = [&server.slot(surface).key[..], std::slice::from_ref(&server.name)].concat();
+            let is_planned = self.input.source.is_some_and(|(_, ledger)| ledger.owns_key(&server.path, &key));
+            if !is_planned && !server.transports.iter().any(|transport| other.transports.contains(transport)) {
+                let (own, others) = (server.transports[0].as_str(), other.transports[0].as_str());
+                let message = format!("`{}` is {own} here and {others} in {}", server.name, other.path);
+                let found =
+                    Check::TransportMismatch.warning(message).at(&server.path, self.server_line(surface, server));
+                self.add(found.hint("make the two the same, or give one another name"));
             }
         }
     }
 
-    fn check_source_hooks(&mut self) {
+    fn check_source_hooks(&self) {
         for layer in [SOURCE_DIR, LOCAL_DIR].map(|layer| RelPath::of(layer).join("hooks")) {
-            for (name, _) in self.patient.tree.list(&layer).unwrap_or_default() {
+            for (name, _) in self.input.tree.list(&layer).unwrap_or_default() {
                 let (folder, file) = (layer.join(&name), layer.join(&name).join(HOOK_FILE));
-                let Some(text) = self.files.text(&file) else { continue };
-                let line = terret_hook::line_of_key(&text, "command");
+                let Some(text) = self.reader.text(&file) else { continue };
+                let line = &|| terret_hook::line_of_key(&text, "command");
                 let starter = Starter { what: format!("the hook `{name}`"), file: &file, line, target: None };
                 match Hook::parse(file.as_str(), &text).ok().and_then(|hook| hook.command) {
                     Some(Command::Shell(script)) => self.check_script(&starter, &script, &folder, None),
@@ -121,37 +138,35 @@ impl Examination<'_> {
         }
     }
 
-    fn check_native_hooks(&mut self, target: &Target, hooks: &Hooks) {
-        for file in self.files.hook_files(target) {
-            if entry::calls_runner(&file.text) && !(self.patient.machine.has_program)("terret") {
-                let is_here = self.patient.machine.clients.iter().any(|it| it.id == target.client.id && it.installed);
-                let severity = if is_here { Diagnostic::warning } else { Diagnostic::note };
-                let found = severity(Code::MissingProgram, "hooks need `terret`, which is not on PATH");
-                self.add(found.hint("install it, or put it on PATH"), Some(target));
-            }
-            if let Some(key) = file.value.get("env").and_then(|variables| secrets::find("env", variables)) {
-                let line = terret_edit::line_of(file.format, &file.text, &[&key[0], &key[key.len() - 1]]).unwrap_or(1);
-                let found = Diagnostic::error(Code::Secret, format!("`{}` looks like a credential", key.join(".")));
-                let is_personal = target.client.files.values().any(|known| known.local && known.path == file.path);
-                if !is_personal {
-                    self.add(found.at(&file.path, line).hint("revoke it, and refer to a variable instead"), None);
-                }
-            }
-            for found in import::entries(hooks, &target.client.id, &file.value) {
-                let grouped = found.element.get("hooks").and_then(Value::as_array);
-                let handlers = grouped.map_or(std::slice::from_ref(&found.element), Vec::as_slice);
-                let scripts = handlers.iter().filter(|handler| handler.get("cwd").is_none());
-                for script in scripts.filter_map(|handler| handler.get("command").or(handler.get("bash"))?.as_str()) {
-                    let at = file.text.find(&Value::from(script).to_string()).unwrap_or(0);
-                    let line = text::line_at(&file.text, at);
-                    let starter = Starter { what: "a hook".into(), file: &file.path, line, target: Some(target) };
-                    self.check_script(&starter, script, &RelPath::root(), hooks.root_variable.as_deref());
-                }
+    fn check_native_hooks(&self, surface: &Target, file: &SettingsFile) {
+        let (client, machine) = (&surface.client, self.input.machine);
+        let Some(hooks) = &client.hooks else { return };
+        if entry::calls_runner(&file.text) && !(machine.has_program)("terret") {
+            let is_here = machine.clients.iter().any(|it| it.id == client.id && it.installed);
+            let severity = if is_here { Severity::Warning } else { Severity::Note };
+            let found = Check::MissingProgram.finding(severity, "hooks need `terret`, which is not on PATH");
+            self.add(found.hint("install it, or put it on PATH").hurts(surface));
+        }
+        let is_personal = client.files.values().any(|known| known.local && known.path == file.path);
+        if let Some(key) = file.value.get("env").and_then(|variables| secrets::find("env", variables))
+            && !is_personal
+        {
+            let line = self.line_of(file, &[&key[0], &key[key.len() - 1]]);
+            self.secret(format!("`{}` looks like a credential", key.join(".")), &file.path, line);
+        }
+        for found in import::entries(hooks, &client.id, &file.value) {
+            let grouped = found.element.get("hooks").and_then(Value::as_array);
+            let handlers = grouped.map_or(std::slice::from_ref(&found.element), Vec::as_slice);
+            let scripts = handlers.iter().filter(|handler| handler.get("cwd").is_none());
+            for script in scripts.filter_map(|handler| handler.get("command").or(handler.get("bash"))?.as_str()) {
+                let line = &|| text::line_at(&file.text, file.text.find(&Value::from(script).to_string()).unwrap_or(0));
+                let starter = Starter { what: "a hook".into(), file: &file.path, line, target: Some(surface) };
+                self.check_script(&starter, script, &RelPath::root(), hooks.root_variable.as_deref());
             }
         }
     }
 
-    fn check_script(&mut self, starter: &Starter<'_>, script: &str, dot: &RelPath, root_variable: Option<&str>) {
+    fn check_script(&self, starter: &Starter<'_>, script: &str, dot: &RelPath, root_variable: Option<&str>) {
         let roots = root_variable.into_iter().chain(["TERRET_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]);
         let roots: Vec<String> = roots.flat_map(|name| [format!("${name}/"), format!("${{{name}}}/")]).collect();
         let Some(first) = shell::split(script).into_iter().next() else { return };
@@ -165,32 +180,45 @@ impl Examination<'_> {
     }
 
     /// `dot` is what a leading `./` stands for; `././` is always the root.
-    fn check_words(&mut self, starter: &Starter<'_>, words: &[&str], dot: &RelPath) {
-        let is_literal = |word: &&str| !word.contains(['$', '{', '*', '~', '`', '(']);
-        let Some(program) = words.first().copied().filter(is_literal) else { return };
-        let in_project = |word: &str| {
-            let from = if word.starts_with("./") && !word.starts_with("././") { dot.clone() } else { RelPath::root() };
-            from.follow(word)
-        };
-        let is_script = |word: &&str| INTERPRETERS.contains(&program) && !word.starts_with('-') && word.contains('.');
-        let script = words.get(1).copied().filter(is_literal).filter(is_script).and_then(in_project);
-        let own = in_project(program).filter(|_| program.contains('/'));
-        let (files, machine) = (self.files, self.patient.machine);
-        let mut report = |fault: String, hint: &str, fix: Option<Fix>| {
-            let found = Diagnostic::warning(Code::MissingProgram, format!("{} runs {fault}", starter.what));
-            self.add(found.at(starter.file, starter.line).hint(hint), starter.target).fix = fix;
-        };
-        if own.is_none() && !(machine.has_program)(program) {
-            report(format!("`{program}`, which is not on PATH"), "install it, or put it on PATH", None);
+    fn check_words(&self, starter: &Starter<'_>, words: &[&str], dot: &RelPath) {
+        let Some(program) = words.first().copied().filter(|word| is_literal(word)) else { return };
+        let is_interpreter = INTERPRETERS.contains(&program);
+        let script = words
+            .get(1)
+            .filter(|word| is_interpreter && is_literal(word) && !word.starts_with('-') && word.contains('.'));
+        let script = script.and_then(|word| in_project(word, dot));
+        let own = in_project(program, dot).filter(|_| program.contains('/'));
+        if own.is_none() && !(self.input.machine.has_program)(program) {
+            self.add(starter.runs(&format!("`{program}`, which is not on PATH")).hint("install it, or put it on PATH"));
         }
-        for path in own.iter().chain(&script).filter(|path| !files.tree.absolute(path).exists()) {
-            report(format!("{path}, which does not exist"), "restore or build the file, or correct the path", None);
+        let tree = self.input.tree;
+        for path in own.iter().chain(&script).filter(|path| !tree.absolute(path).exists()) {
+            let found = starter.runs(&format!("{path}, which does not exist"));
+            self.add(found.hint("restore or build the file, or correct the path"));
         }
-        let is_inert =
-            |path: &RelPath| cfg!(unix) && files.tree.read(path).is_ok_and(|it| it.is_some_and(|it| !it.executable));
-        if let Some(path) = own.filter(is_inert) {
-            let fix = Fix::MakeExecutable(path.clone());
-            report(format!("{path}, which is not executable"), "run `chmod +x` on it", Some(fix));
+        if let Some(path) = own
+            && cfg!(unix)
+            && matches!(tree.read(&path), Ok(Some(file)) if !file.executable)
+        {
+            let found = starter.runs(&format!("{path}, which is not executable")).hint("run `chmod +x` on it");
+            self.add(found.fixed_by(Some(Fix::MakeExecutable(path))));
         }
     }
+}
+
+impl Starter<'_> {
+    fn runs(&self, fault: &str) -> Finding {
+        Check::MissingProgram
+            .warning(format!("{} runs {fault}", self.what))
+            .at(self.file, (self.line)())
+            .hurts(self.target)
+    }
+}
+
+fn is_literal(word: &str) -> bool {
+    !word.contains(['$', '{', '*', '~', '`', '('])
+}
+
+fn in_project(word: &str, dot: &RelPath) -> Option<RelPath> {
+    if word.starts_with("./") && !word.starts_with("././") { dot.follow(word) } else { RelPath::root().follow(word) }
 }

@@ -1,137 +1,165 @@
 //! Text that a client gets twice, in two versions, in part, or not at all.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use terret_clients::Target;
-use terret_model::{Code, Diagnostic, Kind, RelPath, SKILL_FILE, text};
+use terret_load::documents::FoundDocument;
+use terret_load::{Loaded, LoadedText, When, fixed_folder};
+use terret_model::{ItemId, Kind, RelPath, Severity, text};
 
-use super::Examination;
+use super::documents::description;
+use super::examination::Examination;
+use super::finding::Check;
 use crate::cost;
-use crate::reading::{Reading, When, repeats};
-use crate::survey::Seen;
+use crate::repeats::repeats;
+
+/// A file, with the surface that finds it.
+type Copy<'a> = (&'a Target, &'a FoundDocument);
 
 impl Examination<'_> {
-    pub(super) fn check_reach(&mut self) {
-        for target in self.targets {
-            let readings: Vec<&Reading> =
-                self.survey.readings.iter().filter(|reading| reading.surface == target.id).collect();
-            self.check_repeats(target, &readings);
-            self.check_instructions(target, &readings);
-            self.check_skills_of(target);
-            for cap in cost::caps(target, &readings, self.files).into_iter().filter(|cap| cap.size > cap.limit) {
-                let mut found =
-                    Diagnostic::warning(Code::OverCap, format!("{cap}; {} {}", target.client.name, cap.beyond));
-                found.file = cap.file.as_ref().map(RelPath::to_string);
-                self.add(found.hint("shorten the text; `terret cost` names the largest parts"), Some(target));
+    pub(super) fn check_reach(&self) {
+        // The first of the user's own instructions for each folder, and the first file of each of their skills.
+        let (mut instructions, mut skills) = (HashMap::new(), HashMap::new());
+        for text in self.texts().filter(|text| text.item.kind == Kind::Instructions && !is_for_a_tools_folder(text)) {
+            if !self.is_generated(&text.path) {
+                instructions.entry(&text.when).or_insert(text);
             }
+        }
+        let in_source = self.source_items();
+        for (_, found) in self.documents().filter(|(_, found)| found.item.kind == Kind::Skill) {
+            if !in_source.contains(&found.item) && !self.is_generated(&found.path) {
+                skills.entry(&found.item).or_insert(&found.path);
+            }
+        }
+        for loaded in self.loaded {
+            self.check_repeats(loaded);
+            self.check_instructions(loaded, &instructions);
+            self.check_skills_of(loaded, &skills);
+            self.check_totals(loaded);
         }
         self.check_copies();
         self.check_stray_skills();
     }
 
-    fn check_repeats(&mut self, target: &Target, readings: &[&Reading]) {
-        for repeat in repeats(readings) {
+    /// The cure for a fault of layout, which is terret's own job.
+    fn rearrange(&self) -> &'static str {
+        match self.input.source {
+            Some(_) => "run `terret import`, which takes the files in and gives every client one copy",
+            None => "run `terret init`, which gives every client one copy",
+        }
+    }
+
+    fn check_repeats(&self, loaded: &Loaded) {
+        for repeat in repeats(loaded.texts.iter().filter(|text| !is_for_a_tools_folder(text))) {
+            let (path, of, is_listed) = (&repeat.text.path, &repeat.of.path, repeat.text.when == When::OnDemand);
             // Two forms of one item in one folder are reported as copies.
-            let (path, of) = (&repeat.reading.path, &repeat.of.path);
-            let is_twin = repeat.reading.when == When::Picked && path.folder() == of.folder();
-            if is_twin || (self.is_generated(path) && self.is_generated(of)) {
+            if (is_listed && path.folder() == of.folder()) || (self.is_generated(path) && self.is_generated(of)) {
                 continue;
             }
-            let message = match repeat.reading.when {
-                When::Picked => format!("is listed beside {}", repeat.of.path),
-                _ => format!("repeats ~{} tokens of {}", text::thousands(repeat.tokens), repeat.of.path),
+            let message = if is_listed {
+                format!("is listed beside {of}")
+            } else {
+                format!("repeats ~{} tokens of {of}", text::thousands(repeat.tokens))
             };
-            let found = Diagnostic::warning(Code::Duplicate, message).file(&repeat.reading.path).hint(self.rearrange());
-            self.add(found, Some(target));
+            self.add(Check::Duplicate.warning(message).file(path).hint(self.rearrange()).hurts(&loaded.surface));
         }
     }
 
     /// Folders whose instructions other clients get, and this one does not.
-    fn check_instructions(&mut self, target: &Target, readings: &[&Reading]) {
-        let is_instruction = |reading: &&Reading| reading.item.kind == Kind::Instructions;
-        let mut scopes = BTreeMap::new();
-        for reading in
-            self.survey.readings.iter().filter(is_instruction).filter(|reading| !self.is_generated(&reading.path))
-        {
-            let scope = if let When::Below(folder) = &reading.when { folder.clone() } else { RelPath::root() };
-            scopes.entry(scope).or_insert(reading);
+    fn check_instructions(&self, loaded: &Loaded, all: &HashMap<&When, &LoadedText>) {
+        let covered: HashSet<&When> = loaded.texts.iter().map(|text| &text.when).collect();
+        let mut rules_by_folder = HashMap::<RelPath, Vec<&LoadedText>>::new();
+        for text in &loaded.texts {
+            if let When::Globs(globs) = &text.when {
+                globs.iter().for_each(|glob| rules_by_folder.entry(fixed_folder(glob)).or_default().push(text));
+            }
         }
-
-        for (folder, other) in scopes {
-            let could = target.instruction_slots().any(|slot| slot.nested || folder.is_root());
-            let covers = |reading: &&Reading| {
-                reading.when == other.when
-                    || matches!(reading.when, When::Globs(_) if reading.applies_to(&other.path) && reading.on_demand.contains(other.on_demand.trim()))
-            };
-            if could && !readings.iter().any(covers) {
-                let found = Diagnostic::warning(Code::NotDelivered, "these instructions are not loaded");
-                self.add(found.file(self.files.real(&other.path)).hint(self.rearrange()), Some(target));
+        for (when, other) in all.iter().filter(|(when, _)| !covered.contains(*when)) {
+            let could = loaded.surface.instruction_slots().any(|slot| slot.nested || **when == When::Always);
+            let mut rules = other.path.ancestors().filter_map(|folder| rules_by_folder.get(&folder)).flatten();
+            if could
+                && !rules.any(|rule| rule.on_demand.contains(other.on_demand.trim()) && rule.applies_to(&other.path))
+            {
+                let found = Check::NotDelivered.warning("these instructions are not loaded");
+                self.add(found.file(self.reader.real(&other.path)).hint(self.rearrange()).hurts(&loaded.surface));
             }
         }
     }
 
-    fn check_skills_of(&mut self, target: &Target) {
-        let skills = || self.survey.documents.iter().filter(|seen| seen.item.kind == Kind::Skill);
-        let mut known: BTreeSet<_> = skills().filter(|seen| seen.target.id == target.id).map(|it| &it.item).collect();
-        known.extend(self.patient.source.iter().flat_map(|(items, _)| items.metas()).map(|meta| &meta.id));
-        let missing: Vec<_> =
-            skills().filter(|seen| !self.is_generated(&seen.path) && known.insert(&seen.item)).collect();
-        for seen in missing.into_iter().filter(|_| target.slots(Kind::Skill).next().is_some()) {
-            let found = Diagnostic::warning(Code::NotDelivered, "this skill is not listed");
-            self.add(found.file(seen.path.folder()).hint(self.rearrange()), Some(target));
+    fn check_skills_of(&self, loaded: &Loaded, all: &HashMap<&ItemId, &RelPath>) {
+        let own: HashSet<&ItemId> = loaded.documents.iter().map(|found| &found.item).collect();
+        let has_skills = loaded.surface.slots(Kind::Skill).next().is_some();
+        for (_, path) in all.iter().filter(|(item, _)| has_skills && !own.contains(*item)) {
+            let found = Check::NotDelivered.warning("this skill is not listed");
+            self.add(found.file(path.folder()).hint(self.rearrange()).hurts(&loaded.surface));
+        }
+    }
+
+    fn check_totals(&self, loaded: &Loaded) {
+        let (surface, texts) = (&loaded.surface, Vec::from_iter(&loaded.texts));
+        for cap in cost::caps(surface, &texts, self.reader).into_iter().filter(|cap| cap.size > cap.limit) {
+            let mut found = Check::OverCap.warning(format!("{cap}; {} {}", surface.client.name, cap.beyond));
+            found.diagnostic.file = cap.file.as_ref().map(RelPath::to_string);
+            self.add(found.hint("shorten the text; `terret cost` names the largest parts").hurts(surface));
         }
     }
 
     /// One name with two texts. It hurts a client that finds both, which takes one of them or lists both.
-    fn check_copies(&mut self) {
-        let mut named = BTreeMap::<_, Vec<&Seen<'_>>>::new();
-        for seen in self.survey.documents.iter().filter(|seen| seen.item.kind != Kind::Rule) {
-            named.entry(&seen.item).or_default().push(seen);
+    fn check_copies(&self) {
+        let mut by_item = BTreeMap::<&ItemId, Vec<Copy<'_>>>::new();
+        for (surface, found) in self.documents().filter(|(_, found)| found.item.kind != Kind::Rule) {
+            by_item.entry(&found.item).or_default().push((surface, found));
         }
-        let differ = |a: &Seen<'_>, b: &Seen<'_>| {
-            let words =
-                |seen: &Seen<'_>| seen.text("description").unwrap_or_default().split_whitespace().collect::<String>();
-            a.page.body.trim() != b.page.body.trim() || (a.item.kind == Kind::Skill && words(a) != words(b))
-        };
-        for (item, copies) in named {
-            for (at, copy) in copies.iter().enumerate() {
-                let together = |first: &&&Seen<'_>| first.target.id == copy.target.id;
-                let twin = copies[..at].iter().filter(together).find(|first| first.slot.path == copy.slot.path);
-                let rival = copies[..at].iter().filter(together).find(|first| differ(first, copy));
-                let elsewhere = copies.first().filter(|first| item.kind == Kind::Skill && differ(first, copy));
-                let Some(other) = twin.or(rival).or(elsewhere) else { continue };
+        for (item, copies) in by_item {
+            let is_skill = item.kind == Kind::Skill;
+            for (at, &(surface, copy)) in copies.iter().enumerate() {
+                let mut earlier = copies[..at].iter().filter(|(finder, _)| *finder == surface);
+                let twin = earlier.clone().find(|(_, other)| other.slot(surface).path == copy.slot(surface).path);
+                let beside = twin.or_else(|| earlier.find(|other| differ(**other, copies[at])));
+                let elsewhere = copies.first().filter(|first| is_skill && differ(**first, copies[at]));
+                let Some((_, other)) = beside.or(elsewhere) else { continue };
                 if self.is_generated(&copy.path) && self.is_generated(&other.path) {
                     continue;
                 }
-                let home = |path: &RelPath| if item.kind == Kind::Skill { path.folder() } else { path.clone() };
-                let mut pair = [home(&copy.path), home(&other.path)];
+                let mut pair =
+                    [&copy.path, &other.path].map(|path| if is_skill { path.folder() } else { path.clone() });
                 pair.sort();
                 let verb = if twin.is_some() { "has the name of" } else { "differs from" };
-                let found = Diagnostic::warning(Code::DivergedCopies, format!("{verb} {}", pair[0])).file(&pair[1]);
-                self.add(found.hint(self.rearrange()), twin.or(rival).map(|_| copy.target));
+                let found = Check::DivergedCopies.warning(format!("{verb} {}", pair[0])).file(&pair[1]);
+                self.add(found.hint(self.rearrange()).hurts(beside.map(|_| surface)));
             }
         }
     }
 
     /// Skills in a folder that no client reads, such as another tool's source.
-    fn check_stray_skills(&mut self) {
-        let seen = self.survey.documents.iter().filter(|seen| seen.item.kind == Kind::Skill).map(|seen| &seen.item);
-        let source = self.patient.source.iter().flat_map(|(items, _)| &items.documents).map(|it| &it.meta.id);
-        let known: BTreeSet<&str> = seen.chain(source).map(|item| item.name.as_str()).collect();
+    fn check_stray_skills(&self) {
+        let found = self.loaded.iter().flat_map(|loaded| &loaded.documents).map(|found| &found.item);
+        let items = found.filter(|item| item.kind == Kind::Skill).chain(self.source_items());
+        let known: BTreeSet<&str> = items.map(|item| item.name.as_str()).collect();
         let mut strays = BTreeMap::<&str, usize>::new();
-        for path in self.survey.skills.iter().filter(|path| path.name() == SKILL_FILE) {
+        for path in self.skill_files().filter(|path| !path.folder().is_root() && !known.contains(path.folder().name()))
+        {
             // A package's own client folder is read by a client that starts there.
-            let in_slot =
-                |above: RelPath| self.patient.skill_folders.iter().any(|slot| path.is_within(above.join(slot)));
-            if !known.contains(path.folder().name()) && !path.ancestors().any(in_slot) && path.parts().count() > 1 {
+            if !path.ancestors().any(|above| self.skill_folders.iter().any(|slot| path.is_within(above.join(slot)))) {
                 *strays.entry(path.parts().next().unwrap_or_default()).or_default() += 1;
             }
         }
         for (folder, count) in strays {
             let message = format!("holds {} that no client lists", text::count(count, "skill"));
             let hint = "if they are meant for this project, `terret init` or `skill_dirs` delivers them";
-            let severity = if folder.starts_with('.') { Diagnostic::warning } else { Diagnostic::note };
-            self.add(severity(Code::UnreadFile, message).file(folder).hint(hint), None);
+            let severity = if folder.starts_with('.') { Severity::Warning } else { Severity::Note };
+            self.add(Check::UnreadFile.finding(severity, message).file(folder).hint(hint));
         }
     }
+}
+
+/// Hardly anyone works in a hidden folder, and what lies there is often a tool's input, so it is no cause to warn.
+fn is_for_a_tools_folder(text: &LoadedText) -> bool {
+    matches!(&text.when, When::Below(folder) if folder.parts().any(|part| part.starts_with('.') && part != ".github"))
+}
+
+fn differ(one: Copy<'_>, other: Copy<'_>) -> bool {
+    let [own_words, other_words] = [one, other].map(|(surface, found)| description(surface, found).split_whitespace());
+    one.1.page.body.trim() != other.1.page.body.trim()
+        || (one.1.item.kind == Kind::Skill && !own_words.flat_map(str::chars).eq(other_words.flat_map(str::chars)))
 }

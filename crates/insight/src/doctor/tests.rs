@@ -1,6 +1,9 @@
 use terret_clients::Registry;
 use terret_testkit::unpack;
 
+use terret_model::{Diagnostic, RelPath};
+use terret_tree::Tree;
+
 use super::*;
 
 const SKILL: &str = "---\nname: deploy\ndescription: Ships it\n---\nRun the release script and watch the logs.\n";
@@ -21,16 +24,9 @@ impl Project {
     /// On a machine that has `node` and the variable `SET`.
     fn examine(tree: &Tree, clients: &[&str], present: &[Presence]) -> Vec<Finding> {
         let machine = Machine { has_program: &|name| name == "node", is_set: &|name| name == "SET", clients: present };
-        let (targets, skill_folders) = (Registry::default().targets(clients).unwrap(), [RelPath::of(".claude/skills")]);
-        let (bystanders, source) = (&[], None);
-        examine(&Patient {
-            tree,
-            targets: &targets,
-            bystanders,
-            skill_folders: &skill_folders,
-            source,
-            machine: &machine,
-        })
+        let registry = &Registry::default();
+        let surfaces = &registry.targets(clients).unwrap();
+        examine(&Input { tree, registry, surfaces, bystanders: &[], source: None, machine: &machine })
     }
 
     /// Each finding as `code file:line clients`.
@@ -87,7 +83,7 @@ fn an_import_doubles_the_text_only_where_both_files_are_read() {
 fn what_only_some_clients_get_names_the_others() {
     let archive = format!(
         "-- AGENTS.md --\na\n-- CLAUDE.md --\n@AGENTS.md\n@gone.md\n-- sdk/AGENTS.md --\n---\nglobs: *.ts\n---\nb\n\
-         -- .codex/AGENTS.md --\nc\n-- .agents/skills/deploy/SKILL.md --\n{SKILL}-- .other/skills/x/SKILL.md --\nx\n"
+         -- .codex/AGENTS.md --\nc\n-- .agents/skills/deploy/SKILL.md --\n{SKILL}-- .other/kit/x/SKILL.md --\nx\n"
     );
     let expected = [
         "broken-reference CLAUDE.md:2",

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use terret_clients::{Listing, OtherKeys, Role, Syntax};
 use terret_dialects::{Native, addressed_to, body};
+use terret_load::When;
+use terret_load::slot::{Skip, skip, when};
 use terret_model::{Form, Kind, Load, Problem, ProblemKind, Trigger};
 
-use super::board::{Found, Seat};
-use super::job::{Desk, Draft, Shape};
-use crate::solve::{BORROWED, DEMOTED, FILE, LOST, Offer, Origin, PRIVATE, Reading, UNREACHED, WIDENED};
+use super::job::{Draft, PlacementContext, Shape};
+use super::slots::ResolvedSlot;
+use crate::cost::Cost;
+use crate::solve::{Offer, Origin, Reading};
 use crate::switches::awaits;
 
 const SHARED_HINT: &str = "it reads a file that another client needs; no layout avoids this";
@@ -17,25 +20,36 @@ fn problem(kind: ProblemKind, message: impl Into<String>) -> Problem {
     Problem::new(kind, message).hint(SHARED_HINT)
 }
 
-impl Desk<'_> {
+/// `about` is the item's entry in a list.
+fn load(slot: &ResolvedSlot<'_>, native: &Native, about: &Arc<str>) -> Load {
+    let (has_manual_file, body) =
+        (slot.data.manual_file.is_some() && native.sidecar.is_some(), vec![native.body.clone()]);
+    match when(slot.data, slot.kind, &native.front, has_manual_file) {
+        When::Always => Load { always: body, on_demand: Vec::new() },
+        When::OnDemand => Load { always: vec![about.clone()], on_demand: body },
+        When::Below(_) | When::Globs(_) | When::Manual => Load { always: Vec::new(), on_demand: body },
+    }
+}
+
+impl PlacementContext<'_> {
     pub fn offer(self, draft: &Draft, origin: Origin) -> Offer {
         let (mut readings, cost) = match &draft.shape {
             Shape::Block(text) => self.read_block(draft, text),
-            Shape::File { seat, syntax, native } => self.read_file(draft, *seat, *syntax, native),
+            Shape::File { writer: slot, syntax, native, .. } => self.read_file(draft, *slot, *syntax, native),
         };
         for reading in &mut readings {
             if origin == Origin::Replaced {
                 reading.problems.clear();
-                reading.harm += WIDENED;
+                reading.harm.widened += 1;
             } else if draft.sections != self.sections(&[&self.pass.targets[reading.target]]) {
                 reading.problems.push(problem(
                     ProblemKind::Leak,
                     "it gets the `terret:only` sections of another client, not its own",
                 ));
             }
-            reading.weigh(LOST);
-            if reading.harm >= WIDENED && self.job.document.front.flag("strict_tools") {
-                reading.harm += UNREACHED;
+            reading.weigh();
+            if reading.harm.widened > 0 && self.job.document.front.flag("strict_tools") {
+                reading.harm.unreached += 1;
             }
         }
         Offer { path: draft.path.clone(), origin, cost, readings }
@@ -47,9 +61,11 @@ impl Desk<'_> {
         clients.next().is_some_and(|first| clients.any(|other| other != first))
     }
 
-    fn read_block(self, draft: &Draft, text: &Arc<str>) -> (Vec<Reading>, u128) {
-        let Some(site) = self.board.sites.iter().find(|site| site.path == draft.path) else { return (Vec::new(), 0) };
-        let readers = || site.loads.iter().enumerate().filter(|(_, count)| **count > 0);
+    fn read_block(self, draft: &Draft, text: &Arc<str>) -> (Vec<Reading>, Cost) {
+        let Some(block) = self.index.blocks.iter().find(|block| block.path == draft.path) else {
+            return Default::default();
+        };
+        let readers = || block.loads.iter().enumerate().filter(|(_, count)| **count > 0);
         let shared = self.are_several(readers().map(|(target, _)| target));
         let read = |(target, count): (usize, &usize)| {
             let (form, reason) = match (draft.inlined, shared) {
@@ -69,62 +85,72 @@ impl Desk<'_> {
             }
             reading
         };
-        (readers().map(read).collect(), if site.is_new { FILE } else { 0 })
+        (readers().map(read).collect(), Cost { files: block.is_new.into(), ..Cost::default() })
     }
 
-    fn read_file(self, draft: &Draft, writer: Option<usize>, syntax: Syntax, native: &Native) -> (Vec<Reading>, u128) {
-        let (job, targets) = (self.job, self.pass.targets);
-        let writer = writer.map(|seat| &self.board.seats[seat]);
-        let client = |seat: &Seat<'_>| &targets[seat.target].client.id;
-        let seen = |(index, seat): (usize, &'_ Seat<'_>)| {
-            let hidden = native.front.holds(&seat.slot.hide)
-                || (job.hides_by_being_manual(seat.kind) && native.front.holds(&seat.slot.manual));
-            let is_always = || seat.slot.always.as_ref().is_some_and(|always| native.front.holds(always));
-            let hidden = hidden || (seat.slot.skips_scoped && !is_always());
-            let unswitched = seat.slot.needs_switches && writer.is_none_or(|writer| client(writer) != client(seat));
-            Some((index, seat.listing(seat.sees(&draft.path).filter(|_| !hidden && !unswitched)?)))
-        };
-        let readers: Vec<_> = self.board.seats_for(job.document.kind()).filter_map(seen).collect();
-        let seats = || readers.iter().map(|(index, _)| &self.board.seats[*index]);
-        let shared = self.are_several(seats().map(|seat| seat.target));
-        let common = seats().any(|seat| seat.slot.role == Role::Common);
+    /// Why the slot's surface would pass over a file that lies in its folder, if it would.
+    pub fn skip(self, draft: &Draft, slot: &ResolvedSlot<'_>) -> Option<Skip> {
+        let Shape::File { writer, native, is_lax, .. } = &draft.shape else { return None };
+        let targets = self.pass.targets;
+        let is_its_own = writer
+            .is_some_and(|writer| targets[self.index.slots[writer].target].client.id == targets[slot.target].client.id);
+        let is_manual = self.job.hides_by_being_manual(slot.kind) && native.front.holds(&slot.data.manual);
+        if is_manual || (slot.data.needs_switches && !is_its_own) {
+            return Some(Skip::Hidden);
+        }
+        match skip(slot.data, slot.kind, &native.front, *is_lax) {
+            // `x-ID` took the key away, which the client's settings may give.
+            Some(Skip::Lacks(_)) if is_its_own => None,
+            other => other,
+        }
+    }
+
+    fn read_file(self, draft: &Draft, writer: Option<usize>, syntax: Syntax, native: &Native) -> (Vec<Reading>, Cost) {
+        let (mut readers, mut in_menus) = (Vec::new(), 0);
+        for (index, slot) in self.index.slots_for(self.job.document.kind()) {
+            let Some(name) = slot.sees(&draft.path) else { continue };
+            if self.skip(draft, slot).is_none() {
+                readers.push((index, slot, name));
+            } else if self.job.hides_by_being_manual(slot.kind) && native.front.holds(&slot.data.manual) {
+                // A stand-in that is hidden from a model still clutters that client's menu of skills.
+                in_menus += 1;
+            }
+        }
+        let shared = self.are_several(readers.iter().map(|(_, slot, _)| slot.target));
+        let mut cost = Cost::of_file(readers.iter().any(|(_, slot, _)| slot.data.role == Role::Common));
+        cost.borrowed = in_menus;
+        // Taken only if there is no other way, and then refused with the reason.
+        cost.widened = writer.is_some_and(|writer| self.index.slots[writer].escapes).into();
         let about: Arc<str> =
             format!("{}: {}", native.place.name(), native.front.text("description").unwrap_or_default()).into();
-        let read = |(index, listing): &(usize, (Kind, String))| {
-            let seat = &self.board.seats[*index];
-            let mut reading = self.reading(*index, listing.clone(), shared, draft.inlined);
-            reading.load = self.load(seat, native, &about, draft.inlined);
-            match self.want(*index) {
-                Some((want, _)) => self.compare(draft, (syntax, native), want, seat, &mut reading),
-                None if seat.slot.always.is_some() && seat.slot.globs.is_none() => {
-                    reading.load = self.load(seat, native, &about, true);
+        let mut readings = Vec::new();
+        for (index, slot, name) in readers {
+            let mut reading = self.reading(index, slot.listing(name), shared, draft.inlined);
+            reading.load = load(slot, native, &about);
+            match self.want(index) {
+                Some((want, _)) => self.compare(draft, (syntax, native), want, slot, &mut reading),
+                None if slot.data.always.is_some() && slot.data.globs.is_none() => {
                     reading.problems.push(problem(ProblemKind::Lost, "it cannot scope the rule, and loads it always"));
                 }
                 None => reading.problems.push(problem(ProblemKind::Lost, "it cannot tell when the rule applies")),
             }
-            self.list(seat, native, &mut reading);
-            reading
-        };
-        // A stand-in that is hidden from a model still clutters that client's menu of skills.
-        let in_menu = |seat: &&Seat<'_>| job.hides_by_being_manual(seat.kind) && native.front.holds(&seat.slot.manual);
-        let in_menus =
-            self.board.seats.iter().filter(in_menu).filter_map(|seat| seat.sees(&draft.path)).count() as u128;
-        // Taken only if there is no other way, and then refused with the reason.
-        let blocked = if writer.is_some_and(|writer| writer.escapes) { WIDENED } else { 0 };
-        (readers.iter().map(read).collect(), blocked + in_menus * BORROWED + FILE + if common { 0 } else { PRIVATE })
+            self.list(slot, native, &mut reading);
+            readings.push(reading);
+        }
+        (readings, cost)
     }
 
     fn reading(self, index: usize, listing: (Kind, String), shared: bool, inlined: bool) -> Reading {
-        let (seat, kind) = (&self.board.seats[index], self.job.document.kind());
-        let (form, reason) = match (seat.slot.role, kind) {
+        let (slot, kind) = (&self.index.slots[index], self.job.document.kind());
+        let (form, reason) = match (slot.data.role, kind) {
             _ if inlined => (Form::Fallback, "it cannot scope the rule, so the rule is always on"),
-            (_, Kind::Rule) if seat.kind != kind => {
+            (_, Kind::Rule) if slot.kind != kind => {
                 (Form::Fallback, "no rule folder of its own can say when the rule applies, so it is offered as a skill")
             }
-            (_, Kind::Command) if seat.kind != kind => {
+            (_, Kind::Command) if slot.kind != kind => {
                 (Form::Fallback, "it has no current form for commands, so this is a skill that the user invokes")
             }
-            _ if seat.kind != kind => (Form::Fallback, "it has no subagents, so this is offered as a skill"),
+            _ if slot.kind != kind => (Form::Fallback, "it has no subagents, so this is offered as a skill"),
             (Role::Borrowed | Role::Legacy, _) => {
                 (Form::Shared, "it reads this folder of another client's anyway, so it needs no copy of its own")
             }
@@ -133,23 +159,22 @@ impl Desk<'_> {
         };
         Reading {
             rank: index,
-            same_name: seat.slot.same_name,
-            // A skill is the same in every folder.
-            shortfall: match seat.kind {
-                Kind::Skill if self.is_demoted(seat) => DEMOTED,
-                Kind::Skill => 0,
-                _ if seat.slot.role > Role::Own => BORROWED,
-                _ => 0,
+            same_name: slot.data.same_name,
+            shortfall: Cost {
+                demoted: (slot.kind == Kind::Skill && self.is_demoted(slot)).into(),
+                // A skill is the same in every folder.
+                borrowed: (slot.kind != Kind::Skill && slot.data.role > Role::Own).into(),
+                ..Cost::default()
             },
-            awaits: awaits(&self.pass.targets[seat.target], seat.slot.awaits.as_ref()),
-            seat: Some(index),
-            ..Reading::new(seat.target, listing, form, reason)
+            awaits: awaits(&self.pass.targets[slot.target], slot.data.awaits.as_ref()),
+            slot: Some(index),
+            ..Reading::new(slot.target, listing, form, reason)
         }
     }
 
-    /// Whether a skill in this seat does less than the surface's own form of the item would.
-    fn is_demoted(self, seat: &Seat<'_>) -> bool {
-        let (document, target) = (&self.job.document, &self.pass.targets[seat.target]);
+    /// Whether a skill in this slot does less than the surface's own form of the item would.
+    fn is_demoted(self, slot: &ResolvedSlot<'_>) -> bool {
+        let (document, target) = (&self.job.document, &self.pass.targets[slot.target]);
         let does_as_well = match document.kind() {
             Kind::Skill => return false,
             Kind::Command => true,
@@ -157,8 +182,8 @@ impl Desk<'_> {
             _ => false,
         };
         let has_own = |surface: usize| {
-            self.board.seats_for(document.kind()).any(|(index, own)| {
-                let is_own = own.target == surface && own.kind == document.kind() && own.slot.role <= Role::Own;
+            self.index.slots_for(document.kind()).any(|(index, own)| {
+                let is_own = own.target == surface && own.kind == document.kind() && own.data.role <= Role::Own;
                 is_own && self.want(index).is_some()
             })
         };
@@ -168,35 +193,9 @@ impl Desk<'_> {
         (!does_as_well || addressed_to(&document.native, target).next().is_some()) && siblings.all(has_own)
     }
 
-    fn load(self, seat: &Seat<'_>, native: &Native, about: &Arc<str>, inlined: bool) -> Load {
-        let manual =
-            native.front.holds(&seat.slot.manual) || (seat.slot.manual_file.is_some() && native.sidecar.is_some());
-        // `x-ID` may take the scope away for one client.
-        let is_unscoped = || {
-            let globs = seat.slot.globs_in(&native.front);
-            let always = seat.slot.always.as_ref();
-            always.is_some_and(|keys| native.front.holds(keys) || (keys.is_empty() && globs.is_empty()))
-                || globs.iter().any(|glob| glob == "**")
-        };
-        let is_always = |trigger: &Trigger| match trigger {
-            Trigger::Always => true,
-            Trigger::Globs(_) => is_unscoped(),
-            Trigger::OnDemand => false,
-        };
-        let listed = match (seat.kind, &self.job.trigger) {
-            (Kind::Rule, trigger) if inlined || is_always(trigger) => {
-                return Load { always: vec![native.body.clone()], on_demand: Vec::new() };
-            }
-            (Kind::Rule, trigger) => *trigger == Trigger::OnDemand,
-            (Kind::Command, _) => seat.slot.among_skills && !manual,
-            _ => !manual,
-        };
-        Load { always: listed.then(|| about.clone()).into_iter().collect(), on_demand: vec![native.body.clone()] }
-    }
-
     /// Takes back from a reading what the client does not tell its model.
-    fn list(self, seat: &Seat<'_>, native: &Native, reading: &mut Reading) {
-        let (told, message) = match seat.slot.listing {
+    fn list(self, slot: &ResolvedSlot<'_>, native: &Native, reading: &mut Reading) {
+        let (told, message) = match slot.data.listing {
             _ if reading.load.always.is_empty() => return,
             Listing::Descriptions => return,
             Listing::Names => (Some(native.place.name().into()), "the model sees its name but not its description"),
@@ -216,13 +215,12 @@ impl Desk<'_> {
         draft: &Draft,
         (syntax, found): (Syntax, &Native),
         want: &Native,
-        seat: &Seat<'_>,
+        slot: &ResolvedSlot<'_>,
         reading: &mut Reading,
     ) {
-        let (slot, document) = (seat.slot, &self.job.document);
+        let (target, slot, document) = (&self.pass.targets[slot.target], slot.data, &self.job.document);
         reading.problems.extend(want.remarks.problems.iter().cloned());
         reading.notes.extend(want.remarks.notes.iter().cloned());
-        let target = &self.pass.targets[seat.target];
         let given = |key: &str| addressed_to(&document.native, target).any(|keys| keys.field(key).is_some());
         let manual = if document.is_manual() { ProblemKind::Widened } else { ProblemKind::Lost };
         for field in want.front.0.iter().filter(|field| found.front.get(&field.key) != want.front.get(&field.key)) {
@@ -241,20 +239,12 @@ impl Desk<'_> {
         if syntax != slot.syntax && !(has_front(syntax) && has_front(slot.syntax)) && !found.front.0.is_empty() {
             reading.problems.push(problem(ProblemKind::Leak, "it takes the frontmatter for text"));
         } else {
-            let is_extra = |key: &&String| {
-                want.front.field(key).is_none() && (slot.knows(key) || slot.other_keys == OtherKeys::Drop)
-            };
-            for key in found
-                .front
-                .0
-                .iter()
-                .map(|field| &field.key)
-                .filter(is_extra)
-                .filter(|key| !matches!(key.as_str(), "name" | "description"))
-            {
-                reading
-                    .problems
-                    .push(problem(ProblemKind::Leak, format!("it sees `{key}`, which is meant for another client")));
+            for key in found.front.0.iter().map(|field| field.key.as_str()) {
+                let is_extra = want.front.field(key).is_none() && !matches!(key, "name" | "description");
+                if is_extra && (slot.knows(key) || slot.other_keys == OtherKeys::Drop) {
+                    let message = format!("it sees `{key}`, which is meant for another client");
+                    reading.problems.push(problem(ProblemKind::Leak, message));
+                }
             }
         }
         if found.wording == want.wording {
@@ -280,22 +270,28 @@ impl Desk<'_> {
     pub fn foreign(self, taken: &[Offer]) -> Vec<Offer> {
         let document = &self.job.document;
         let mut offers = Vec::new();
-        for (index, seat) in self.board.seats_for(document.kind()).filter(|(_, seat)| !seat.found.is_empty()) {
-            let is_copy = |name: &str, found: &Found| match seat.kind {
-                Kind::Rule => {
-                    found.body.as_deref().is_some_and(|body| !body.is_empty() && body == document.body.trim())
-                }
-                _ => self.want(index).is_some_and(|(want, _)| seat.listing(want.place.as_str()) == seat.listing(name)),
+        for (index, slot) in self.index.slots_for(document.kind()).filter(|(_, slot)| !slot.found.is_empty()) {
+            if self.job.hides_by_being_manual(slot.kind) || slot.data.needs_switches {
+                continue;
+            }
+            let names = if slot.kind == Kind::Rule {
+                slot.copies_of(document.body.trim())
+            } else {
+                let Some((want, _)) = self.want(index) else { continue };
+                slot.copies_of(&slot.listing(want.place.as_str()).1)
             };
-            let is_new = |found: &Found| found.is_users && taken.iter().all(|offer| offer.path != found.real);
-            let relevant = !self.job.hides_by_being_manual(seat.kind) && !seat.slot.needs_switches;
-            let mut copies: Vec<_> =
-                seat.found.iter().filter(|(name, found)| relevant && is_copy(name, found) && is_new(found)).collect();
-            copies.sort_by_key(|(name, _)| *name);
-            offers.extend(copies.into_iter().map(|(name, found)| {
-                let readings = vec![self.reading(index, seat.listing(name), false, false)];
-                Offer { path: found.path.clone(), origin: Origin::Foreign, cost: 0, readings }
-            }));
+            for name in names {
+                let found = &slot.found[name];
+                if taken.iter().all(|offer| offer.path != found.real) {
+                    let readings = vec![self.reading(index, slot.listing(name), false, false)];
+                    offers.push(Offer {
+                        path: found.path.clone(),
+                        origin: Origin::Foreign,
+                        cost: Cost::default(),
+                        readings,
+                    });
+                }
+            }
         }
         offers
     }

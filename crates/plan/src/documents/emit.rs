@@ -3,13 +3,13 @@
 use terret_dialects::{Credit, file};
 use terret_model::{Code, Content, Diagnostic, File, Kind, Output, Result, SKILL_FILE};
 
-use super::job::{Desk, Draft, Shape};
+use super::job::{Draft, PlacementContext, Shape};
 
-impl Desk<'_> {
+impl PlacementContext<'_> {
     /// None for a block's entry, or for the source file itself.
     pub fn outputs(self, draft: &Draft) -> Result<Vec<Output>> {
-        let Shape::File { seat: Some(seat), native, .. } = &draft.shape else { return Ok(Vec::new()) };
-        let (seat, document) = (&self.board.seats[*seat], &self.job.document);
+        let Shape::File { writer: Some(slot), native, .. } = &draft.shape else { return Ok(Vec::new()) };
+        let (slot, document) = (&self.index.slots[*slot], &self.job.document);
         let output = |path, content| Output {
             item: Some(self.job.id.clone()),
             ..Output::new(path, content).carrying(&document.meta)
@@ -22,14 +22,14 @@ impl Desk<'_> {
             });
         }
         let is_identical = || {
-            native.sidecar.is_none() && *file::render(seat.slot, &native.front, &native.body, None) == *document.text
+            native.sidecar.is_none() && *file::render(slot.data, &native.front, &native.body, None) == *document.text
         };
         if let Some(source) = document
             .location
             .as_ref()
-            .filter(|_| self.pass.config.links && seat.kind == document.kind() && is_identical())
+            .filter(|_| self.pass.config.links && slot.kind == document.kind() && is_identical())
         {
-            let (link, to) = if seat.kind == Kind::Skill {
+            let (link, to) = if slot.kind == Kind::Skill {
                 (draft.path.folder(), source.folder())
             } else {
                 (draft.path.clone(), source.clone())
@@ -40,7 +40,7 @@ impl Desk<'_> {
         }
         let credit = (document.kind() != Kind::Skill)
             .then(|| Credit::new(&self.pass.ground.credit(&document.meta.path)).with_keys(document, &native.front));
-        let text = file::render(seat.slot, &native.front, &native.body, credit.as_ref());
+        let text = file::render(slot.data, &native.front, &native.body, credit.as_ref());
         // Most skills come out as they went in, and can share the source's bytes.
         let text = if *text == *document.text { document.text.clone() } else { text.into() };
         let content = File { bytes: text.into(), executable: false };
@@ -61,8 +61,8 @@ impl Desk<'_> {
 
     /// The element that stands for the draft, in a slot that is a list.
     fn element(self, draft: &Draft) -> Option<Output> {
-        let Shape::File { seat, native, .. } = &draft.shape else { return None };
-        let slot = self.board.seats[(*seat)?].slot;
+        let Shape::File { writer: slot, native, .. } = &draft.shape else { return None };
+        let slot = self.index.slots[(*slot)?].data;
         let list = slot.list.as_ref()?;
         let name = (list.name_key.clone(), native.place.name().into());
         let keys = [name].into_iter().chain(file::table(slot, &native.front, &native.body));
@@ -71,8 +71,8 @@ impl Desk<'_> {
 
     /// Whether the draft is an element of a list in which the user has another of its name.
     pub fn has_namesake(self, draft: &Draft) -> Result<bool> {
-        let Shape::File { seat: Some(seat), .. } = &draft.shape else { return Ok(false) };
-        let both = self.element(draft).zip(self.board.seats[*seat].slot.list.as_ref());
+        let Shape::File { writer: Some(slot), .. } = &draft.shape else { return Ok(false) };
+        let both = self.element(draft).zip(self.index.slots[*slot].data.list.as_ref());
         both.map_or(Ok(false), |(element, list)| self.pass.ground.has_namesake(&element, &list.name_key))
     }
 

@@ -6,23 +6,24 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use terret_clients::{OtherKeys, Role, Syntax, Target};
-use terret_dialects::{Native, Reader, body, frontmatter, plain_name, render};
+use terret_dialects::{Native, Reader, body, plain_name, render};
+use terret_load::Page;
 use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger};
 
-use super::board::Board;
+use super::slots::SlotIndex;
 use crate::pass::Pass;
 use crate::switches::Position;
 
 /// How to make a draft. Items of one shape get the same recipes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Recipe {
-    File { seat: usize, variant: Variant },
-    Block { site: usize },
+    File { slot: usize, variant: Variant },
+    Block { block: usize },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Variant {
-    /// As the seat's surface wants it.
+    /// As the slot's surface wants it.
     Plain,
     /// With what its other readers need too, and hidden from those that it is not for.
     Merged,
@@ -45,11 +46,13 @@ pub(crate) struct Draft {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Shape {
-    /// `seat` is `None` for the source file itself.
+    /// `writer` is `None` for the source file itself.
     File {
-        seat: Option<usize>,
+        writer: Option<usize>,
         syntax: Syntax,
         native: Box<Native>,
+        /// Its frontmatter is not YAML, which only the source file's can be.
+        is_lax: bool,
     },
     Block(Arc<str>),
 }
@@ -69,19 +72,19 @@ pub(super) struct Job<'a> {
     wants: Vec<OnceCell<Option<(Native, bool)>>>,
 }
 
-/// A job with what it is placed among.
+/// A job, with the pass and the slots that it is placed in.
 #[derive(Clone, Copy)]
-pub(super) struct Desk<'a> {
+pub(super) struct PlacementContext<'a> {
     pub pass: &'a Pass<'a>,
-    pub board: &'a Board<'a>,
+    pub index: &'a SlotIndex<'a>,
     pub job: &'a Job<'a>,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(document: Cow<'a, Document>, wanted: Vec<bool>, board: &Board<'_>) -> Self {
+    pub fn new(document: Cow<'a, Document>, wanted: Vec<bool>, index: &SlotIndex<'_>) -> Self {
         let trigger = if document.kind() == Kind::Rule { document.trigger() } else { Trigger::OnDemand };
         let (id, always) = (document.meta.id.clone(), trigger == Trigger::Always);
-        let wants = board.seats.iter().map(|_| OnceCell::new()).collect();
+        let wants = index.slots.iter().map(|_| OnceCell::new()).collect();
         Self {
             document,
             id,
@@ -100,12 +103,12 @@ impl<'a> Job<'a> {
     }
 
     /// Everything but the names and the prose that the choice of recipes depends on. `None` if there is more.
-    pub fn signature(&self, board: &Board<'_>) -> Option<String> {
+    pub fn signature(&self, index: &SlotIndex<'_>) -> Option<String> {
         let (document, name) = (&self.document, self.document.name());
         let plain = plain_name(name);
-        let is_in_place = |real: &RelPath| board.seats_for(document.kind()).any(|(_, seat)| seat.sees(real).is_some());
+        let is_in_place = |real: &RelPath| index.slots_for(document.kind()).any(|(_, slot)| slot.sees(real).is_some());
         if body::varies(&document.body)
-            || board.names.contains(&plain)
+            || index.names.contains(&plain)
             || document.location.as_ref().is_some_and(is_in_place)
         {
             return None;
@@ -137,35 +140,26 @@ impl<'a> Job<'a> {
     }
 }
 
-impl<'a> Desk<'a> {
-    /// The item as this seat's surface wants it there, and whether that is always on in place of its trigger.
-    pub fn want(self, seat: usize) -> Option<&'a (Native, bool)> {
-        self.job.wants[seat].get_or_init(|| self.render(seat, None)).as_ref()
+impl<'a> PlacementContext<'a> {
+    /// The item as this slot's surface wants it there, and whether that is always on in place of its trigger.
+    pub fn want(self, slot: usize) -> Option<&'a (Native, bool)> {
+        self.job.wants[slot].get_or_init(|| self.render(slot, None)).as_ref()
     }
 
     /// With the text worded for all of the surfaces in `body`, if they are given.
-    fn render(self, seat: usize, body: Option<&[&Target]>) -> Option<(Native, bool)> {
-        let (job, seat) = (self.job, &self.board.seats[seat]);
+    fn render(self, slot: usize, body: Option<&[&Target]>) -> Option<(Native, bool)> {
+        let (job, slot) = (self.job, &self.index.slots[slot]);
         let reader = Reader {
-            target: &self.pass.targets[seat.target],
-            slot: seat.slot,
-            kind: seat.kind,
+            target: &self.pass.targets[slot.target],
+            slot: slot.data,
+            kind: slot.kind,
             vocabulary: &self.pass.vocabulary,
         };
-        let worded = |document: &Document, trigger: &Trigger| match body {
-            Some(readers) => {
-                let body = reader.vocabulary.word(
-                    &document.body,
-                    readers,
-                    (seat.kind == Kind::Skill).then_some(&seat.slot.path),
-                );
-                render(&Document { body: body.into(), ..document.clone() }, trigger, &reader)
-            }
-            None => render(document, trigger, &reader),
-        };
-        let document = job.renamed.as_ref().filter(|_| seat.kind == Kind::Skill).unwrap_or(&job.document);
-        let inlined = || Some((worded(job.inlined.as_ref()?, &Trigger::Always)?, true));
-        worded(document, &job.trigger).map(|native| (native, false)).or_else(inlined)
+        let document = job.renamed.as_ref().filter(|_| slot.kind == Kind::Skill).unwrap_or(&job.document);
+        match render_for(body, document, &job.trigger, &reader) {
+            Some(native) => Some((native, false)),
+            None => Some((render_for(body, job.inlined.as_ref()?, &Trigger::Always, &reader)?, true)),
+        }
     }
 
     /// The text of the `terret:only` sections that are for any of these surfaces.
@@ -182,14 +176,16 @@ impl<'a> Desk<'a> {
     pub fn drafts(self) -> Result<Vec<(Recipe, Draft)>> {
         let job = self.job;
         let mut recipes = Vec::new();
-        for (site, at) in self.board.sites.iter().enumerate().filter(|_| job.may_be_in_block) {
+        for (block, at) in self.index.blocks.iter().enumerate().filter(|_| job.may_be_in_block) {
             let serves = at.serves.iter().zip(&job.wanted).any(|(serves, wanted)| *serves && *wanted);
-            recipes.extend(serves.then_some(Recipe::Block { site }));
+            if serves {
+                recipes.push(Recipe::Block { block });
+            }
         }
-        for (seat, at) in self.board.seats_for(job.document.kind()) {
-            if at.slot.role <= Role::Own && job.wanted[at.target] && (job.may_be_skill || at.kind != Kind::Skill) {
+        for (slot, at) in self.index.slots_for(job.document.kind()) {
+            if at.data.role <= Role::Own && job.wanted[at.target] && (job.may_be_skill || at.kind != Kind::Skill) {
                 recipes.extend(
-                    [Variant::Plain, Variant::Merged, Variant::Hidden].map(|variant| Recipe::File { seat, variant }),
+                    [Variant::Plain, Variant::Merged, Variant::Hidden].map(|variant| Recipe::File { slot, variant }),
                 );
             }
         }
@@ -204,10 +200,10 @@ impl<'a> Desk<'a> {
     }
 
     fn may_write(self, recipe: Recipe, path: &RelPath) -> Result<bool> {
-        if let Recipe::File { seat, .. } = recipe {
-            let seat = &self.board.seats[seat];
-            for switch in seat.slot.switches.iter().filter(|_| seat.slot.needs_switches) {
-                if matches!(self.pass.position(&self.pass.targets[seat.target], switch, Some(path))?, Position::Stuck) {
+        if let Recipe::File { slot, .. } = recipe {
+            let slot = &self.index.slots[slot];
+            for switch in slot.data.switches.iter().filter(|_| slot.data.needs_switches) {
+                if matches!(self.pass.position(&self.pass.targets[slot.target], switch, Some(path))?, Position::Stuck) {
                     return Ok(false);
                 }
             }
@@ -219,11 +215,11 @@ impl<'a> Desk<'a> {
 
     pub fn draft(self, recipe: Recipe) -> Option<Draft> {
         match recipe {
-            Recipe::File { seat, variant } => self.file(seat, variant),
-            Recipe::Block { site } => {
-                let site = &self.board.sites[site];
+            Recipe::File { slot, variant } => self.file(slot, variant),
+            Recipe::Block { block } => {
+                let block = &self.index.blocks[block];
                 let readers =
-                    self.pass.targets.iter().enumerate().filter(|(at, _)| site.loads[*at] > 0 && self.job.wanted[*at]);
+                    self.pass.targets.iter().enumerate().filter(|(at, _)| block.loads[*at] > 0 && self.job.wanted[*at]);
                 let readers: Vec<&Target> = readers.map(|(_, target)| target).collect();
                 let body = &self.job.inlined.as_ref().unwrap_or(&self.job.document).body;
                 let text = if body::varies(body) {
@@ -232,27 +228,27 @@ impl<'a> Desk<'a> {
                     body.clone()
                 };
                 let (sections, inlined) = (self.sections(&readers), self.job.inlined.is_some());
-                Some(Draft { path: site.path.clone(), shape: Shape::Block(text), sections, neutral: true, inlined })
+                Some(Draft { path: block.path.clone(), shape: Shape::Block(text), sections, neutral: true, inlined })
             }
         }
     }
 
     fn file(self, index: usize, variant: Variant) -> Option<Draft> {
-        let (job, seat, targets) = (self.job, &self.board.seats[index], self.pass.targets);
+        let (job, slot, targets) = (self.job, &self.index.slots[index], self.pass.targets);
         let (want, inlined) = self.want(index)?;
-        let path = seat.file(&want.place);
-        let (mut native, mut worded_for) = (want.clone(), vec![&targets[seat.target]]);
-        let others = self.board.seats_for(job.document.kind());
+        let path = slot.file(&want.place);
+        let (mut native, mut worded_for) = (want.clone(), vec![&targets[slot.target]]);
+        let others = self.index.slots_for(job.document.kind());
         let others =
             others.filter(|(other, at)| variant != Variant::Plain && *other != index && at.sees(&path).is_some());
-        let is_sibling = |target: usize| targets[target].client.id == targets[seat.target].client.id;
+        let is_sibling = |target: usize| targets[target].client.id == targets[slot.target].client.id;
         let (served, shut_out): (Vec<_>, Vec<_>) =
             others.partition(|(_, at)| job.wanted[at.target] && (variant == Variant::Merged || is_sibling(at.target)));
         if !served.is_empty() && body::varies(&job.document.body) {
             worded_for.extend(served.iter().map(|(_, at)| &targets[at.target]));
             native = self.render(index, Some(&worded_for))?.0;
         }
-        let takes = |key: &str| seat.slot.other_keys == OtherKeys::Keep && !seat.slot.knows(key);
+        let takes = |key: &str| slot.data.other_keys == OtherKeys::Keep && !slot.data.knows(key);
         for (other, _) in served.iter().filter_map(|(other, _)| self.want(*other)) {
             for field in &other.front.0 {
                 if takes(&field.key) && native.front.field(&field.key).is_none() {
@@ -262,12 +258,13 @@ impl<'a> Desk<'a> {
             native.sidecar = native.sidecar.or_else(|| other.sidecar.clone());
         }
         for (_, at) in shut_out {
-            let keys = if job.hides_by_being_manual(at.kind) { &at.slot.manual } else { &at.slot.hide };
+            let keys = if job.hides_by_being_manual(at.kind) { &at.data.manual } else { &at.data.hide };
             if keys.keys().all(|key| takes(key)) {
                 keys.iter().for_each(|(key, value)| native.front.set(key, value.clone()));
             }
         }
-        let shape = Shape::File { seat: Some(index), syntax: seat.slot.syntax, native: Box::new(native) };
+        let shape =
+            Shape::File { writer: Some(index), syntax: slot.data.syntax, native: Box::new(native), is_lax: false };
         Some(Draft {
             path,
             shape,
@@ -281,21 +278,32 @@ impl<'a> Desk<'a> {
     pub fn in_place(self) -> Option<Draft> {
         let document = &self.job.document;
         let path = document.location.clone()?;
-        self.board.seats_for(document.kind()).find_map(|(_, seat)| seat.sees(&path))?;
-        let (front, body) = frontmatter::parse(&path, &document.text).ok()?;
-        let body: Arc<str> = body.into();
+        self.index.slots_for(document.kind()).find_map(|(_, slot)| slot.sees(&path))?;
+        let Page { front, body, is_lax } = Page::parse(&path, &document.text, None).ok()?;
         let (place, remarks) = Default::default();
         let native = Box::new(Native { place, front, wording: body.clone(), body, sidecar: None, remarks });
         let sections = self.sections(&self.pass.targets.iter().collect::<Vec<_>>());
-        let shape = Shape::File { seat: None, syntax: Syntax::Markdown, native };
+        let shape = Shape::File { writer: None, syntax: Syntax::Markdown, native, is_lax };
         Some(Draft { path, shape, sections, neutral: false, inlined: false })
     }
 }
 
+fn render_for(
+    readers: Option<&[&Target]>,
+    document: &Document,
+    trigger: &Trigger,
+    reader: &Reader<'_>,
+) -> Option<Native> {
+    let Some(readers) = readers else { return render(document, trigger, reader) };
+    let body =
+        reader.vocabulary.word(&document.body, readers, (reader.kind == Kind::Skill).then_some(&reader.slot.path));
+    render(&Document { body: body.into(), ..document.clone() }, trigger, reader)
+}
+
 impl Job<'_> {
     /// A rule or subagent in the form of a skill is offered to the model, so a manual one is as good as absent.
-    pub fn hides_by_being_manual(&self, seat: Kind) -> bool {
-        seat == Kind::Skill && matches!(self.document.kind(), Kind::Rule | Kind::Agent)
+    pub fn hides_by_being_manual(&self, slot: Kind) -> bool {
+        slot == Kind::Skill && matches!(self.document.kind(), Kind::Rule | Kind::Agent)
     }
 }
 

@@ -7,8 +7,8 @@ use terret_dialects::body::{self, Section};
 use terret_model::{Delivery, Document, Form, Kind, Result, Trigger};
 use terret_source::RuleFallback;
 
-use super::Placer;
 use super::job::Job;
+use super::placer::Placer;
 
 impl Placer<'_, '_> {
     pub(super) fn rule(&mut self, mut job: Job<'_>) -> Result<Vec<Delivery>> {
@@ -76,7 +76,7 @@ impl Placer<'_, '_> {
                 document.meta.id.name = format!("{}-only", document.name());
             }
             let wanted = (0..targets.len()).map(|at| sections.iter().any(|section| gets(section, at))).collect();
-            let part_job = Job::new(Cow::Owned(document), wanted, self.board).called(job.id.clone());
+            let part_job = Job::new(Cow::Owned(document), wanted, self.index).called(job.id.clone());
             for delivery in self.item(&part_job, part)? {
                 match deliveries.iter_mut().find(|other| other.surface == delivery.surface) {
                     Some(other) => absorb(other, delivery),

@@ -1,10 +1,7 @@
 //! What makes a client cut one instruction file, or discard it.
 
-use terret_clients::{Measure, Refusals, Target};
-use terret_model::{Content, Delivery, Problem, ProblemKind, RelPath};
-
-use super::Loaded;
-use crate::pass::Pass;
+use terret_clients::{InstructionSlot, Measure, Refusals, Target};
+use terret_model::{Problem, ProblemKind, RelPath};
 
 /// The text for a comment, with the second letter escaped in each word that one of the surfaces refuses there.
 pub fn tolerable(mut text: String, targets: &[Target], escape: fn(char) -> String) -> String {
@@ -18,33 +15,24 @@ pub fn tolerable(mut text: String, targets: &[Target], escape: fn(char) -> Strin
     text
 }
 
-/// Reports what the surface does to one file that it loads, on each delivery through that file.
-pub fn check(pass: &mut Pass<'_>, target: &Target, folder: &RelPath, loaded: &Loaded<'_>) {
-    let (slot, path) = (loaded.slot, folder.join(&loaded.slot.path));
-    let cap = slot.caps.iter().find(|cap| cap.of == Measure::Body);
-    if cap.is_none() && slot.refuses.in_comments.is_empty() && !slot.refuses.invisible {
-        return;
-    }
-    let outputs = pass.earlier.iter().flat_map(|earlier| earlier.outputs).chain(&pass.plan.outputs);
-    let blocks = outputs.filter_map(|output| match &output.content {
-        Content::Block { text, .. } if output.path == loaded.real => Some(text.as_str()),
-        _ => None,
-    });
-    let text: String = [loaded.spot.text.as_str()].into_iter().chain(blocks).collect();
-    let too_long = cap.filter(|cap| text.chars().count() > cap.limit).map(|cap| {
+/// What the client does to a file at `path` that has the user's text and this block.
+pub fn problems(slot: &InstructionSlot, path: &RelPath, users: &str, block: &str) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    if let Some(cap) = slot.caps.iter().find(|cap| cap.of == Measure::Body)
+        && users.chars().count() + block.chars().count() > cap.limit
+    {
         let message = format!("`{path}` has more than {} characters, and the client {}", cap.limit, cap.beyond);
-        Problem::new(ProblemKind::OverCap, message).hint("shorten AGENTS.md, or give always-on rules globs")
-    });
-    let refused = offence(&text, &slot.refuses).map(|offence| {
-        Problem::new(ProblemKind::Lost, format!("the client discards all of `{path}`, since it has {offence}"))
-            .hint("remove that from AGENTS.md and the always-on rules")
-    });
-    let is_affected = |delivery: &&mut Delivery| {
-        delivery.surface == target.id && (delivery.paths.contains(&path) || delivery.paths.contains(&loaded.real))
-    };
-    for delivery in pass.plan.deliveries.iter_mut().filter(is_affected) {
-        too_long.iter().chain(&refused).for_each(|problem| delivery.report(problem.clone()));
+        problems
+            .push(Problem::new(ProblemKind::OverCap, message).hint("shorten AGENTS.md, or give always-on rules globs"));
     }
+    if (slot.refuses.invisible || !slot.refuses.in_comments.is_empty())
+        && let Some(offence) = offence(&format!("{users}{block}"), &slot.refuses)
+    {
+        let message = format!("the client discards all of `{path}`, since it has {offence}");
+        problems
+            .push(Problem::new(ProblemKind::Lost, message).hint("remove that from AGENTS.md and the always-on rules"));
+    }
+    problems
 }
 
 fn offence(text: &str, refuses: &Refusals) -> Option<String> {

@@ -10,7 +10,8 @@ use terret_model::{
     Problem, ProblemKind, RelPath, Result,
 };
 
-use super::{Loaded, Routes, limits};
+use super::limits;
+use super::routes::{BlockRule, Bridge, LoadedFile, Routes};
 use crate::pass::Pass;
 use crate::switches::awaits;
 
@@ -18,11 +19,12 @@ use crate::switches::awaits;
 /// A backslash in its path stands for nothing.
 pub const RULE_MARK: &str = "<!-- from ";
 
-#[derive(Debug, Clone)]
-pub(crate) struct BlockRule {
-    pub order: i64,
-    pub credit: Credit,
-    pub text: Arc<str>,
+/// An AGENTS.md that some surfaces cannot be led to, as a rule.
+pub(crate) struct StandIn {
+    pub rule: Document,
+    pub id: ItemId,
+    /// For each surface, whether it is one of those.
+    pub wanted: Vec<bool>,
 }
 
 fn item(folder: &RelPath) -> ItemId {
@@ -41,13 +43,11 @@ fn block_text(rules: &[BlockRule], targets: &[Target]) -> String {
 }
 
 impl Routes {
-    /// Each AGENTS.md that some surfaces cannot be led to, as a rule, with the item's id and those surfaces.
-    pub fn stand_ins(&self, pass: &Pass<'_>) -> Result<Vec<(Document, ItemId, Vec<bool>)>> {
+    pub fn stand_ins(&self, pass: &Pass<'_>) -> Vec<StandIn> {
         let mut stand_ins = Vec::new();
         for folder in &self.folders {
-            let text = &self.source(pass, folder)?.text;
-            let unreached = |target: &Target| Ok(self.count(pass, &self.layout, target, folder)? == 0);
-            let wanted = pass.targets.iter().map(unreached).collect::<Result<Vec<bool>>>()?;
+            let text = &self.sources[folder].text;
+            let wanted: Vec<bool> = pass.targets.iter().map(|target| self.count(target, folder) == 0).collect();
             if text.trim().is_empty() || !wanted.contains(&true) {
                 continue;
             }
@@ -59,82 +59,94 @@ impl Routes {
             let name = plain_name(&format!("{}-instructions", if folder.is_root() { whose } else { folder.as_str() }));
             let (id, path) = (ItemId::new(Kind::Rule, name), pass.ground.instructions(folder));
             let meta = Meta { id, path, line: 1, layer: Layer::Project, audience: Default::default() };
-            stand_ins.push((Document::new(meta, front, &format!("{}\n", text.trim_end())), item(folder), wanted));
+            let rule = Document::new(meta, front, &format!("{}\n", text.trim_end()));
+            stand_ins.push(StandIn { rule, id: item(folder), wanted });
         }
-        Ok(stand_ins)
+        stand_ins
     }
 
     pub fn write(&mut self, pass: &mut Pass<'_>) -> Result<()> {
-        let root = self.source(pass, &RelPath::root())?;
-        let shared = pass.earlier.map_or(&self.rules, |earlier| &earlier.routes.rules);
+        let shared = if pass.earlier.is_some() { &self.tracked_rules } else { &self.rules };
         let root_block =
-            root.real.as_ref().and_then(|real| shared.get(real)).map(|rules| block_text(rules, pass.targets));
-        if root_block.is_none() && root.text.trim().is_empty() {
+            self.root().real.as_ref().and_then(|real| shared.get(real)).map(|rules| block_text(rules, pass.targets));
+        if root_block.is_none() && self.root().text.trim().is_empty() {
             self.folders.remove(0);
             self.layout.bridges.retain(|_, bridge| !bridge.folder.is_root());
         }
-        let mut blocks: BTreeMap<&RelPath, String> =
-            self.rules.iter().map(|(path, rules)| (path, block_text(rules, pass.targets))).collect();
+        let mut blocks: BTreeMap<RelPath, String> =
+            self.rules.iter().map(|(path, rules)| (path.clone(), block_text(rules, pass.targets))).collect();
         for (path, bridge) in self.layout.bridges.iter().filter(|(_, bridge)| !bridge.fixed) {
-            let source = pass.ground.credit(&pass.ground.instructions(&bridge.folder));
-            let lead = if bridge.imports {
-                format!("@{}\n", source.relative_to(&path.folder()))
-            } else {
-                let own = BlockRule {
-                    order: 0,
-                    credit: Credit::new(&source),
-                    text: self.source(pass, &bridge.folder)?.text.as_str().into(),
-                };
-                let own = (!own.text.trim().is_empty()).then(|| block_text(&[own], pass.targets));
-                own.into_iter()
-                    .chain(root_block.clone().filter(|_| bridge.folder.is_root() && !pass.ground.tree.is_home()))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            };
-            blocks.entry(path).and_modify(|rules| *rules = format!("{lead}\n{rules}")).or_insert(lead);
+            let lead = self.bridge_text(pass, path, bridge, root_block.as_ref());
+            blocks.entry(path.clone()).and_modify(|rules| *rules = format!("{lead}\n{rules}")).or_insert(lead);
         }
-        let markers = terret_edit::block::markers(BlockStyle::Markdown);
-        let earlier =
-            pass.earlier.iter().flat_map(|earlier| earlier.outputs).filter_map(|output| match &output.content {
-                Content::Block { text, .. } => Some((&output.path, text)),
-                _ => None,
-            });
-        let sizes: HashMap<RelPath, usize> = earlier
-            .chain(blocks.iter().map(|(path, text)| (*path, text)))
-            .map(|(path, text)| (path.clone(), text.len() + markers.0.len() + markers.1.len() + 4))
-            .collect();
-        let block = |(path, text): (&RelPath, String)| {
-            Output::new(path.clone(), Content::Block { style: BlockStyle::Markdown, text })
-        };
-        pass.plan.outputs.extend(blocks.into_iter().map(block));
+        for (path, text) in blocks.clone() {
+            pass.plan.outputs.push(Output::new(path, Content::Block { style: BlockStyle::Markdown, text }));
+        }
+        for output in pass.earlier.iter().flat_map(|earlier| earlier.outputs) {
+            if let Content::Block { text, .. } = &output.content {
+                blocks.entry(output.path.clone()).or_insert_with(|| text.clone());
+            }
+        }
         for target in pass.targets {
-            self.serve(pass, target, &sizes)?;
+            self.serve(pass, target, &blocks)?;
         }
         Ok(())
     }
 
-    /// `blocks` gives the bytes that terret adds to each file.
-    fn serve(&self, pass: &mut Pass<'_>, target: &Target, blocks: &HashMap<RelPath, usize>) -> Result<()> {
-        let mut sizes: Vec<(&RelPath, usize)> = Vec::new();
-        for folder in &self.folders {
-            let loads = self.loads(pass, &self.layout, target, folder)?;
-            let size = |loaded: &Loaded<'_>| loaded.spot.text.len() + blocks.get(&loaded.real).unwrap_or(&0);
-            sizes.push((folder, loads.iter().map(size).sum()));
-            for (slot, switch) in loads.iter().filter_map(|loaded| Some((loaded.slot, loaded.slot.switch.as_ref()?))) {
-                pass.turn_on(target, switch, Some(&slot.path))?;
-            }
-            let delivery = self.delivery(pass, target, folder, &loads)?;
-            pass.plan.deliveries.extend(delivery);
-            loads.iter().for_each(|loaded| limits::check(pass, target, folder, loaded));
+    /// An import of the folder's AGENTS.md, or a copy of it.
+    fn bridge_text(&self, pass: &Pass<'_>, path: &RelPath, bridge: &Bridge, root_block: Option<&String>) -> String {
+        let source = pass.ground.credit(&pass.ground.instructions(&bridge.folder));
+        if bridge.imports {
+            return format!("@{}\n", source.relative_to(&path.folder()));
         }
-        let root = RelPath::root();
-        let source = self.source(pass, &root)?;
-        let loads = self.loads(pass, &self.layout, target, &root)?;
-        let own = loads.iter().filter(|loaded| loaded.spot.exists && loaded.spot.real != source.real);
-        pass.plan.own_instructions.extend(own.map(|loaded| (target.id.clone(), loaded.real.clone())));
-        let chain =
-            |end: &RelPath| sizes.iter().filter(|(folder, _)| end.is_within(folder)).map(|(_, size)| size).sum();
-        let longest = sizes.iter().map(|(folder, _)| chain(folder)).max().unwrap_or(0);
+        let (text, mut parts) = (self.sources[&bridge.folder].text.as_str(), Vec::new());
+        if !text.trim().is_empty() {
+            parts.push(block_text(
+                &[BlockRule { order: 0, credit: Credit::new(&source), text: text.into() }],
+                pass.targets,
+            ));
+        }
+        if bridge.folder.is_root() && !pass.ground.tree.is_home() {
+            parts.extend(root_block.cloned());
+        }
+        parts.join("\n")
+    }
+
+    /// `blocks` gives the text that terret adds to each file, in this pass or the tracked one.
+    fn serve(&self, pass: &mut Pass<'_>, target: &Target, blocks: &BTreeMap<RelPath, String>) -> Result<()> {
+        let (begin, end) = terret_edit::block::markers(BlockStyle::Markdown);
+        let (mut sizes, mut problems) = (HashMap::<&RelPath, usize>::new(), HashMap::<RelPath, Vec<Problem>>::new());
+        for folder in &self.folders {
+            let loads = self.loads(target, folder);
+            for loaded in &loads {
+                let (slot, block) = (loaded.slot, blocks.get(loaded.real));
+                let added = block.map_or(0, |block| block.len() + begin.len() + end.len() + 4);
+                *sizes.entry(folder).or_default() += loaded.file.text.len() + added;
+                if let Some(switch) = &slot.switch {
+                    pass.turn_on(target, switch, Some(&slot.path))?;
+                }
+                let path = folder.join(&slot.path);
+                for problem in limits::problems(slot, &path, &loaded.file.text, block.map_or("", String::as_str)) {
+                    problems.entry(path.clone()).or_default().push(problem.clone());
+                    problems.entry(loaded.real.clone()).or_default().push(problem);
+                }
+            }
+            let delivery = self.delivery(pass, target, folder, &loads);
+            pass.plan.deliveries.extend(delivery);
+        }
+        for delivery in pass.plan.deliveries.iter_mut().filter(|it| !problems.is_empty() && it.surface == target.id) {
+            let found: Vec<&Problem> = delivery.paths.iter().filter_map(|path| problems.get(path)).flatten().collect();
+            found.into_iter().for_each(|problem| delivery.report(problem.clone()));
+        }
+        for loaded in self.loads(target, &RelPath::root()) {
+            if loaded.file.exists && loaded.file.real != self.root().real {
+                pass.plan.own_instructions.push((target.id.clone(), loaded.real.clone()));
+            }
+        }
+        let chains = sizes
+            .iter()
+            .map(|(folder, size)| size + folder.ancestors().filter_map(|above| sizes.get(&above)).sum::<usize>());
+        let longest = chains.max().unwrap_or(0);
         if let Some(cap) = target.instruction_slots().flat_map(|slot| &slot.caps).find(|cap| cap.of == Measure::Chain) {
             let affected = |delivery: &Delivery| {
                 delivery.kind == Kind::Instructions || delivery.paths.iter().any(|path| blocks.contains_key(path))
@@ -150,22 +162,22 @@ impl Routes {
         pass: &Pass<'_>,
         target: &Target,
         folder: &RelPath,
-        loads: &[Loaded<'_>],
-    ) -> Result<Option<Delivery>> {
-        let (source, id) = (self.source(pass, folder)?, item(folder));
+        loads: &[LoadedFile<'_>],
+    ) -> Option<Delivery> {
+        let (source, id) = (&self.sources[folder], item(folder));
         if source.text.trim().is_empty() {
-            return Ok(None);
+            return None;
         }
-        let stood_in = self.stood_in.iter().find(|delivery| delivery.surface == target.id && delivery.name == id.name);
-        let carriers: Vec<&Loaded<'_>> = loads.iter().filter(|loaded| loaded.text).collect();
-        let Some(first) = carriers.first() else { return Ok(stood_in.cloned()) };
-        let is_direct = first.spot.real == source.real;
+        let stood_in = self.stood_in.get(&(target.id.clone(), id.name.clone()));
+        let carriers: Vec<&LoadedFile<'_>> = loads.iter().filter(|loaded| loaded.brings_text).collect();
+        let Some(first) = carriers.first() else { return stood_in.cloned() };
+        let is_direct = first.file.real == source.real;
         let mut delivery = Delivery::new(
             &id,
             &target.id,
             if is_direct && first.slot.role == Role::Borrowed { Form::Shared } else { Form::Native },
         );
-        delivery.reason = match (is_direct, first.imported) {
+        delivery.reason = match (is_direct, first.imports) {
             (true, _) if first.slot.switch.is_some() => "a setting makes it read AGENTS.md",
             (true, _) => "it reads this file itself",
             (false, true) => "it does not read AGENTS.md here, so its own file imports it",
@@ -175,10 +187,14 @@ impl Routes {
         delivery.paths = carriers.iter().map(|loaded| folder.join(&loaded.slot.path)).collect();
         delivery.paths.extend(stood_in.iter().flat_map(|delivery| &delivery.paths).cloned());
         let texts = vec![Arc::from(source.text.as_str()); delivery.paths.len()];
-        *if folder.is_root() { &mut delivery.load.always } else { &mut delivery.load.on_demand } = texts;
+        if folder.is_root() {
+            delivery.load.always = texts;
+        } else {
+            delivery.load.on_demand = texts;
+        }
         let notes = [
             first.slot.nested_note.as_ref().filter(|_| !folder.is_root()),
-            first.slot.import_note.as_ref().filter(|_| first.imported),
+            first.slot.import_note.as_ref().filter(|_| first.imports),
             first.slot.switch.as_ref().map(|switch| &switch.otherwise),
         ];
         if let Some(awaits) = awaits(target, first.slot.awaits.as_ref()) {
@@ -188,8 +204,8 @@ impl Routes {
         if delivery.paths.len() > 1 {
             let shown = |path: &RelPath| format!("`{}`", path.below(folder).unwrap_or(path.as_str()));
             let files = delivery.paths.iter().map(shown).collect::<Vec<_>>().join(" and ");
-            let is_users = |loaded: &&Loaded<'_>| {
-                loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(&loaded.real)
+            let is_users = |loaded: &&LoadedFile<'_>| {
+                loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(loaded.real)
             };
             let hint = if carriers.iter().any(is_users) {
                 "remove your own link, copy or `@AGENTS.md` line: terret leads each client to AGENTS.md itself"
@@ -204,6 +220,6 @@ impl Routes {
                 Problem::new(ProblemKind::Leak, "AGENTS.md is read as it is, with every `terret:only` section");
             delivery.report(problem.hint("move the section into a rule"));
         }
-        Ok(Some(delivery))
+        Some(delivery)
     }
 }

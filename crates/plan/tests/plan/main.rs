@@ -1,5 +1,6 @@
 //! Laws that hold for random projects and random sets of clients.
 
+mod loading;
 mod model;
 mod settings;
 
@@ -38,6 +39,8 @@ const OWN_FILES: [(&str, &str); 7] = [
     (".mcp.json", "{ \"mcpServers\": { \"mine\": { \"command\": \"m\" } } }"),
     (".gemini/settings.json", "{\n  // mine\n  \"ui\": {}\n}\n"),
 ];
+
+static REGISTRY: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(Registry::default);
 
 fn in_layer(personal: bool, path: &str) -> String {
     format!(".terret/{}{path}", if personal { "local/" } else { "" })
@@ -90,7 +93,6 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
 }
 
 fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Items) {
-    static REGISTRY: std::sync::LazyLock<Registry> = std::sync::LazyLock::new(Registry::default);
     let registry = &*REGISTRY;
     let config = Config::read(tree, registry, None).unwrap();
     let source = terret_source::load(tree, &config, registry, &[]).unwrap();
@@ -119,6 +121,55 @@ fn tree_of(files: &[(String, String)]) -> (tempfile::TempDir, Tree) {
     (folder, tree)
 }
 
+#[test]
+fn each_surface_alone_loads_every_kind_as_planned() {
+    let mut files: Vec<(String, String)> = [
+        ("AGENTS.md", "mark-AGENTS.md."),
+        ("web/AGENTS.md", "mark-web/AGENTS.md."),
+        (".devcontainer/AGENTS.md", "mark-.devcontainer/AGENTS.md."),
+        (".terret/mcp.json", r#"{"mcpServers": {"s": {"command": "s"}}}"#),
+        (".terret/hooks/h/hook.toml", "event = 'PreToolUse'\ncommand = 'true'\n"),
+        (".terret/settings.toml", "[permissions]\nallow = ['Bash(a:*)']\nask = ['Bash(b:*)']\ndeny = ['Bash(c:*)']\n"),
+        (".terret/ignore", "mark-ignored\n"),
+    ]
+    .map(|(path, text)| (path.to_owned(), text.to_owned()))
+    .into();
+    for (number, (path, text)) in ITEMS.into_iter().enumerate() {
+        let name = format!("item{number}");
+        let text = text.replace("NAME", &name).replace("MARK", &format!("mark-{name}.")).replace("AUDIENCE\n", "");
+        files.push((in_layer(false, &path.replace("NAME", &name)), text));
+    }
+    let mut faults = Vec::new();
+    for client in REGISTRY.ids().map(|id| REGISTRY.client(id).unwrap()) {
+        let mut ids: Vec<String> =
+            client.surfaces.iter().map(|surface| format!("{}.{}", client.id, surface.id)).collect();
+        if ids.is_empty() {
+            ids.push(client.id.clone());
+        }
+        for id in ids {
+            for fallback in ["skill", "hook"] {
+                let (_folder, mut tree) = tree_of(&files);
+                let config = format!("clients = ['{id}']\n[output]\nrule_fallback = '{fallback}'\n");
+                tree.stage_text(&RelPath::of(".terret/terret.toml"), &config).unwrap();
+                let (surfaces, plan, items) = sync(&mut tree);
+                faults.extend(loading::disagreements(&tree, &REGISTRY, &surfaces, &plan, &items));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn a_skill_in_place_that_a_client_would_skip_gets_a_copy_for_it() {
+    let skill = "---\nname: ship\ndescription: Use when: shipping\n---\nmark-ship.\n";
+    let config = "clients = ['copilot.cli']\nskill_dirs = ['.agents/skills']\n";
+    let files = [(".agents/skills/ship/SKILL.md", skill), (".terret/terret.toml", config)];
+    let (_folder, mut tree) = tree_of(&files.map(|(path, text)| (path.to_owned(), text.to_owned())));
+    let (surfaces, plan, items) = sync(&mut tree);
+    assert_eq!(plan.deliveries[0].paths, [RelPath::of(".github/skills/ship/SKILL.md")]);
+    assert_eq!(loading::disagreements(&tree, &REGISTRY, &surfaces, &plan, &items), [""; 0]);
+}
+
 proptest! {
     #![proptest_config(Runner { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Runner::default() })]
 
@@ -134,6 +185,13 @@ proptest! {
         let ledger = Ledger::read(&tree).unwrap();
         prop_assert_eq!(clean(&mut tree, &ledger, &Options::default()).unwrap(), []);
         prop_assert_eq!(tree.differences().unwrap(), before, "{:?}", changes(&tree));
+    }
+
+    #[test]
+    fn each_delivery_is_found_as_planned_and_doctor_faults_no_generated_file(files in projects()) {
+        let (_folder, mut tree) = tree_of(&files);
+        let (surfaces, plan, items) = sync(&mut tree);
+        prop_assert_eq!(loading::disagreements(&tree, &REGISTRY, &surfaces, &plan, &items), [""; 0]);
     }
 
     #[test]

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use terret_clients::Hooks;
 use terret_model::{Format, RelPath};
 
-use super::Scope;
+use super::scope::Scope;
 use crate::marker::Marker;
-use crate::stage::{Scene, Step, Take, merge};
+use crate::sandbox::{Recording, Scenario, Step, merge};
 
 #[derive(Debug, Clone)]
 pub enum Planted {
@@ -42,7 +42,7 @@ pub enum Check {
 
 impl Check {
     /// What was seen instead, if the check fails.
-    pub fn objection(&self, take: &Take) -> Option<String> {
+    pub fn objection(&self, recording: &Recording) -> Option<String> {
         let times = |count| match count {
             0 => "never".to_owned(),
             1 => "once".to_owned(),
@@ -56,13 +56,13 @@ impl Check {
             (seen != wanted).then(|| format!("the test {subject} was {}{verb}", if seen { "" } else { "not " }))
         };
         match *self {
-            Self::AtStart(marker, wanted) => differs(take.at_start(marker), wanted, " at the start"),
-            Self::InAll(marker, wanted) => differs(take.in_all(marker), wanted, ""),
-            Self::Seen(marker, wanted) => unless(take.in_all(marker) > 0, wanted, "text", "sent"),
-            Self::Either(one, other) => differs(take.in_all(one) + take.in_all(other), 1, ""),
-            Self::Offered(tool, wanted) => unless(take.offered(tool) > 0, wanted, "server's tool", "offered"),
-            Self::Fired(hook, cue, wanted) => unless(take.fired(hook, cue) > 0, wanted, "hook", "called"),
-            Self::Ran(cue, wanted) => unless(take.ran(cue), wanted, "call", "carried out"),
+            Self::AtStart(marker, wanted) => differs(recording.at_start(marker), wanted, " at the start"),
+            Self::InAll(marker, wanted) => differs(recording.in_all(marker), wanted, ""),
+            Self::Seen(marker, wanted) => unless(recording.in_all(marker) > 0, wanted, "text", "sent"),
+            Self::Either(one, other) => differs(recording.in_all(one) + recording.in_all(other), 1, ""),
+            Self::Offered(tool, wanted) => unless(recording.offered(tool) > 0, wanted, "server's tool", "offered"),
+            Self::Fired(hook, cue, wanted) => unless(recording.fired(hook, cue) > 0, wanted, "hook", "called"),
+            Self::Ran(cue, wanted) => unless(recording.ran(cue), wanted, "call", "carried out"),
         }
     }
 }
@@ -133,8 +133,8 @@ impl Experiment {
     }
 
     /// Whether the client got as far as it should.
-    pub fn was_made(&self, take: &Take) -> bool {
-        if self.is_cut_short { take.ends_at_last_step() } else { take.is_complete() }
+    pub fn was_made(&self, recording: &Recording) -> bool {
+        if self.is_cut_short { recording.ends_at_last_step() } else { recording.is_complete() }
     }
 
     /// Whether both can be made in one run.
@@ -163,12 +163,12 @@ impl Experiment {
 }
 
 /// One run that makes all these experiments, which must tolerate each other.
-pub fn scene(experiments: &[&Experiment]) -> Scene {
-    let mut scene = Scene::default();
+pub fn scenario(experiments: &[&Experiment]) -> Scenario {
+    let mut scenario = Scenario::default();
     let mut settings = BTreeMap::new();
     for experiment in experiments {
         for (scope, path, content) in &experiment.files {
-            let files = scope.of(&mut scene);
+            let files = scope.of(&mut scenario);
             match content {
                 Planted::Lines(text) | Planted::Whole(text) => {
                     files.texts.entry(path.clone()).or_default().push_str(text)
@@ -180,20 +180,20 @@ pub fn scene(experiments: &[&Experiment]) -> Scene {
                 }
             }
         }
-        scene.agents.extend(experiment.agents.clone());
-        scene.env.extend(experiment.env.clone());
-        scene.steps.extend(experiment.steps.clone());
-        scene.to_the_end |= experiment.to_the_end;
-        scene.command = scene.command.or(experiment.command.clone());
+        scenario.agents.extend(experiment.agents.clone());
+        scenario.env.extend(experiment.env.clone());
+        scenario.steps.extend(experiment.steps.clone());
+        scenario.to_the_end |= experiment.to_the_end;
+        scenario.command = scenario.command.or(experiment.command.clone());
         for check in &experiment.checks {
             // A server that must not start gets as long to show itself as any other.
             if let Check::Offered(tool, _) = check {
-                scene.tools.push(*tool);
+                scenario.tools.push(*tool);
             }
         }
     }
     for ((scope, path), (format, value)) in settings {
-        scope.of(&mut scene).add(path.clone(), terret_edit::render(format, &value));
+        scope.of(&mut scenario).add(path.clone(), terret_edit::render(format, &value));
     }
-    scene
+    scenario
 }

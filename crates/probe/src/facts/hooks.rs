@@ -7,39 +7,40 @@ use terret_hook::{Command, HOOK_FILE, Hook, Request, event};
 use terret_model::{CONFIG_FILE, Format, Kind, LOCAL_DIR, RelPath, SOURCE_DIR};
 
 use super::experiment::{Check, Experiment, Planted};
-use super::{Scope, Sheet, code_list};
+use super::list::{FactList, code_list};
+use super::scope::Scope;
 use crate::marker::Marker;
-use crate::stage::{ONCE_A_RUN, Step, recorder};
+use crate::sandbox::{ONCE_A_RUN, Step, recorder};
 
 /// The user's source, in a home with no variable set.
 const USER_SOURCE: &str = ".config/terret";
 const SECONDS: u64 = 30;
 
-pub fn list(sheet: &mut Sheet) {
-    let target = sheet.target;
+pub fn list(facts: &mut FactList) {
+    let target = facts.target;
     let Some(dialect) = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id)) else { return };
     let Some(path) = &dialect.path else { return };
-    sheet.about(Kind::Hook, path, &dialect.evidence);
-    let experiment = fires(sheet, dialect, event::PRE_TOOL, false);
-    let is_hidden = sheet.scope == Scope::User && target.client.user.wins.get(&Kind::Hook) == Some(&Winner::Project);
+    facts.about(Kind::Hook, path, &dialect.evidence);
+    let experiment = fires(facts, dialect, event::PRE_TOOL, false);
+    let is_hidden = facts.scope == Scope::User && target.client.user.wins.get(&Kind::Hook) == Some(&Winner::Project);
     let experiment = experiment.map(|experiment| Experiment { alone: is_hidden, ..experiment });
-    sheet.slot(format!("holds hooks as {}", layout(dialect)), experiment);
-    if sheet.scope == Scope::User {
+    facts.slot(format!("holds hooks as {}", layout(dialect)), experiment);
+    if facts.scope == Scope::User {
         return;
     }
     for name in event::ALL {
-        events(sheet, dialect, name);
+        events(facts, dialect, name);
     }
-    tools(sheet, dialect);
-    dialect.conditions.iter().for_each(|condition| sheet.detail(condition, None));
-    sheet.awaits(dialect.awaits.as_ref());
+    tools(facts, dialect);
+    dialect.conditions.iter().for_each(|condition| facts.detail(condition, None));
+    facts.awaits(dialect.awaits.as_ref());
     for guest in dialect.guest.iter().filter(|guest| !guest.of.is_empty()) {
-        sheet.detail(format!("the entries for {} are run too", code_list(&guest.of)), None);
+        facts.detail(format!("the entries for {} are run too", code_list(&guest.of)), None);
     }
     if let Some(local) = &dialect.local_path {
-        sheet.about(Kind::Hook, local, &dialect.evidence);
-        let experiment = fires(sheet, dialect, event::PRE_TOOL, true);
-        sheet.slot("holds personal hooks", experiment);
+        facts.about(Kind::Hook, local, &dialect.evidence);
+        let experiment = fires(facts, dialect, event::PRE_TOOL, true);
+        facts.slot("holds personal hooks", experiment);
     }
 }
 
@@ -54,10 +55,10 @@ fn layout(dialect: &Hooks) -> String {
 }
 
 /// What makes the client call the runner on an event, and the runner find its source.
-pub fn wired(sheet: &Sheet, dialect: &Hooks, event: &str, local: bool) -> Option<Experiment> {
-    let client = &sheet.target.client;
+pub fn wired(facts: &FactList, dialect: &Hooks, event: &str, local: bool) -> Option<Experiment> {
+    let client = &facts.target.client;
     let entry = |event: &str| {
-        let user = sheet.scope == Scope::User;
+        let user = facts.scope == Scope::User;
         let request = Request { event: event.into(), client: client.id.clone(), user, local, ..Request::default() };
         Entry { request, seconds: SECONDS, ..Entry::default() }
     };
@@ -65,30 +66,30 @@ pub fn wired(sheet: &Sheet, dialect: &Hooks, event: &str, local: bool) -> Option
     let (path, native) = (path.clone()?, dialect.native_event(event));
     let project = Planted::Common("version = 1\n".into());
     let experiment = Experiment::default().plant(Scope::Project, RelPath::of(CONFIG_FILE), project);
-    dialect.event_on(event, &sheet.target.id)?;
+    dialect.event_on(event, &facts.target.id)?;
     let entries: Vec<Entry> = dialect.events.keys().map(|event| entry(event)).collect();
     if let Some(module) = entry::module(dialect, &entries, path.folder().parts().count()) {
-        return Some(experiment.plant(sheet.scope, path, Planted::Common(module)));
+        return Some(experiment.plant(facts.scope, path, Planted::Common(module)));
     }
     if dialect.layout == HookLayout::Scripts {
         let script = RelPath::of(&path.as_str().replace("{event}", native));
-        return Some(experiment.plant(sheet.scope, script, Planted::Common(entry(event).script(dialect))));
+        return Some(experiment.plant(facts.scope, script, Planted::Common(entry(event).script(dialect))));
     }
     let ConfigFile { format, header, .. } = client.files.get(name.as_ref()?)?;
     let key: Vec<String> = dialect.key_path().iter().map(|part| part.replace("{event}", native)).collect();
-    let headed = experiment.set(sheet.scope, path.clone(), *format, &[], Value::Object(header.clone()));
-    Some(headed.set(sheet.scope, path, *format, &key, json!([entry(event).element(dialect)])))
+    let headed = experiment.set(facts.scope, path.clone(), *format, &[], Value::Object(header.clone()));
+    Some(headed.set(facts.scope, path, *format, &key, json!([entry(event).element(dialect)])))
 }
 
-fn planted(sheet: &mut Sheet, dialect: &Hooks, hook: &Hook, local: bool) -> Option<Experiment> {
-    let source = match sheet.scope {
+fn planted(facts: &mut FactList, dialect: &Hooks, hook: &Hook, local: bool) -> Option<Experiment> {
+    let source = match facts.scope {
         Scope::User => USER_SOURCE,
         Scope::Project if local => LOCAL_DIR,
         Scope::Project => SOURCE_DIR,
     };
-    let file = RelPath::of(source).join("hooks").join(sheet.marker().name()).join(HOOK_FILE);
+    let file = RelPath::of(source).join("hooks").join(facts.marker().name()).join(HOOK_FILE);
     let text = Planted::Whole(terret_edit::render(Format::Toml, &json!(hook)));
-    let experiment = wired(sheet, dialect, &hook.event, local)?.plant(sheet.scope, file, text);
+    let experiment = wired(facts, dialect, &hook.event, local)?.plant(facts.scope, file, text);
     Some(Experiment { to_the_end: !event::has_tool(&hook.event), ..experiment })
 }
 
@@ -96,9 +97,9 @@ fn running(event: &str, command: String) -> Hook {
     Hook { event: event.to_owned(), command: Some(Command::Shell(command)), ..Hook::default() }
 }
 
-fn fires(sheet: &mut Sheet, dialect: &Hooks, event: &str, local: bool) -> Option<Experiment> {
-    let (hook, cue) = (sheet.marker(), sheet.marker());
-    let experiment = planted(sheet, dialect, &running(event, recorder::command(hook, None)), local)?;
+fn fires(facts: &mut FactList, dialect: &Hooks, event: &str, local: bool) -> Option<Experiment> {
+    let (hook, cue) = (facts.marker(), facts.marker());
+    let experiment = planted(facts, dialect, &running(event, recorder::command(hook, None)), local)?;
     match event {
         event::PRE_TOOL | event::POST_TOOL => {
             Some(experiment.step(Step::trace(cue)).expect(Check::Fired(hook, Some(cue), true)))
@@ -107,34 +108,34 @@ fn fires(sheet: &mut Sheet, dialect: &Hooks, event: &str, local: bool) -> Option
     }
 }
 
-fn events(sheet: &mut Sheet, dialect: &Hooks, event: &str) {
-    let Some(known) = dialect.event_on(event, &sheet.target.id) else { return };
+fn events(facts: &mut FactList, dialect: &Hooks, event: &str) {
+    let Some(known) = dialect.event_on(event, &facts.target.id) else { return };
     let native = dialect.native_event(event);
     let spelling = if native == event { String::new() } else { format!(", as `{native}`") };
     if known.interactive_only {
-        return sheet.detail(format!("`{event}` fires{spelling}, but not in a headless run"), None);
+        return facts.detail(format!("`{event}` fires{spelling}, but not in a headless run"), None);
     }
-    let experiment = fires(sheet, dialect, event, false);
-    sheet.detail(format!("`{event}` fires{spelling}"), experiment);
+    let experiment = fires(facts, dialect, event, false);
+    facts.detail(format!("`{event}` fires{spelling}"), experiment);
     let mut untested = Vec::new();
     for reply in known.obeys.iter().copied() {
-        let obeyed = known.obeyed_on(reply, &sheet.target.id);
-        match answered(sheet, dialect, event, reply, obeyed) {
+        let obeyed = known.obeyed_on(reply, &facts.target.id);
+        match answered(facts, dialect, event, reply, obeyed) {
             None if obeyed => untested.push(reply.as_str()),
             experiment => {
                 let verb = if obeyed { "obeys" } else { "ignores" };
-                sheet.detail(format!("`{event}` {verb} `{}`", reply.as_str()), experiment);
+                facts.detail(format!("`{event}` {verb} `{}`", reply.as_str()), experiment);
             }
         }
     }
     if !untested.is_empty() {
-        sheet.detail(format!("`{event}` obeys {}", code_list(untested)), None);
+        facts.detail(format!("`{event}` obeys {}", code_list(untested)), None);
     }
 }
 
 /// A hook gives the answer once, or to one call alone, so that it spoils no other experiment.
-fn answered(sheet: &mut Sheet, dialect: &Hooks, event: &str, reply: Reply, obeyed: bool) -> Option<Experiment> {
-    let (cue, text) = (sheet.marker(), sheet.marker());
+fn answered(facts: &mut FactList, dialect: &Hooks, event: &str, reply: Reply, obeyed: bool) -> Option<Experiment> {
+    let (cue, text) = (facts.marker(), facts.marker());
     let (answer, check) = match (event, reply) {
         (event::SESSION_START | event::PROMPT | event::PRE_TOOL | event::POST_TOOL, Reply::Context) => {
             (json!({"additionalContext": text.to_string()}), Check::Seen(text, obeyed))
@@ -149,7 +150,7 @@ fn answered(sheet: &mut Sheet, dialect: &Hooks, event: &str, reply: Reply, obeye
     let by_call = event::has_tool(event);
     let gate = if by_call { format!("grep -q {cue}") } else { format!("mkdir {} 2>/dev/null", cue.name()) };
     let hook = running(event, format!("if {gate}; then echo '{answer}'; fi"));
-    let mut experiment = planted(sheet, dialect, &hook, false)?.expect(check);
+    let mut experiment = planted(facts, dialect, &hook, false)?.expect(check);
     experiment.steps.extend(by_call.then(|| Step::trace(cue)));
     Some(if (event, reply) == (event::PRE_TOOL, Reply::Deny) { experiment.refused_by(dialect) } else { experiment })
 }
@@ -158,20 +159,20 @@ fn refusal(reason: Marker) -> Value {
     json!({"decision": "block", "reason": reason.to_string()})
 }
 
-fn tools(sheet: &mut Sheet, dialect: &Hooks) {
-    let launch = sheet.target.launch();
+fn tools(facts: &mut FactList, dialect: &Hooks) {
+    let launch = facts.target.launch();
     for tool in ["Bash", "Read", "Write"] {
         let Some(natives) = dialect.tools.get(tool) else { continue };
-        let (marker, cue) = (sheet.marker(), sheet.marker());
+        let (marker, cue) = (facts.marker(), facts.marker());
         let hook = Hook { tools: vec![tool.to_owned()], ..running(event::PRE_TOOL, recorder::command(marker, None)) };
         let file = RelPath::of(&format!("{cue}.txt"));
         let experiment =
-            planted(sheet, dialect, &hook, false).zip(launch).and_then(|(experiment, launch)| match tool {
+            planted(facts, dialect, &hook, false).zip(launch).and_then(|(experiment, launch)| match tool {
                 "Read" => launch.read.as_ref().map(|_| experiment.touch(file)),
                 "Write" => launch.write.as_ref().map(|_| experiment.step(Step::Write(file, cue))),
                 _ => Some(experiment.step(Step::trace(cue))),
             });
         let statement = format!("a hook on `{tool}` sees {}", code_list(natives.first()));
-        sheet.detail(statement, experiment.map(|it| it.expect(Check::Fired(marker, Some(cue), true))));
+        facts.detail(statement, experiment.map(|it| it.expect(Check::Fired(marker, Some(cue), true))));
     }
 }

@@ -5,28 +5,29 @@ use terret_clients::{Cap, InstructionSlot, Measure, Switch};
 use terret_model::{Kind, RelPath};
 
 use super::experiment::{Check, Experiment, Planted};
-use super::{Scope, Sheet, show_switch};
+use super::list::{FactList, show_switch};
+use super::scope::Scope;
 
-pub fn list(sheet: &mut Sheet) {
-    let slots: Vec<&InstructionSlot> = sheet.target.instruction_slots().collect();
+pub fn list(facts: &mut FactList) {
+    let slots: Vec<&InstructionSlot> = facts.target.instruction_slots().collect();
     for slot in &slots {
-        sheet.about(Kind::Instructions, &slot.path, &slot.evidence);
-        reading(sheet, slot);
+        facts.about(Kind::Instructions, &slot.path, &slot.evidence);
+        reading(facts, slot);
         let independent = |other: &&&InstructionSlot| {
             other.path != slot.path && !other.unless.contains(&slot.path) && !slot.unless.contains(&other.path)
         };
         if let Some(other) = slots.iter().find(independent) {
-            sharing(sheet, slot, other);
+            sharing(facts, slot, other);
         }
-        slot.caps.iter().for_each(|cap| capped(sheet, slot, cap));
+        slot.caps.iter().for_each(|cap| capped(facts, slot, cap));
     }
-    for path in sheet.not_read(Kind::Instructions) {
-        sheet.about(Kind::Instructions, path, &None);
-        let marker = sheet.marker();
+    for path in facts.not_read(Kind::Instructions) {
+        facts.about(Kind::Instructions, path, &None);
+        let marker = facts.marker();
         // A file that is only a fallback would look unread beside the client's own.
         let without = slots.iter().map(|slot| slot.path.clone()).collect();
-        let planted = Experiment { without, ..Experiment::default() }.plant(sheet.scope, path.clone(), lines(marker));
-        sheet.detail("is not read", planted.expect(Check::InAll(marker, 0)));
+        let planted = Experiment { without, ..Experiment::default() }.plant(facts.scope, path.clone(), lines(marker));
+        facts.detail("is not read", planted.expect(Check::InAll(marker, 0)));
     }
 }
 
@@ -35,74 +36,74 @@ fn lines(text: impl std::fmt::Display) -> Planted {
 }
 
 /// The slot's file in `folder`, with all that it needs to be read.
-fn planted(sheet: &Sheet, slot: &InstructionSlot, folder: &RelPath, content: Planted) -> Experiment {
+fn planted(facts: &FactList, slot: &InstructionSlot, folder: &RelPath, content: Planted) -> Experiment {
     let experiment = Experiment { without: slot.unless.clone(), ..Experiment::default() };
-    let experiment = experiment.plant(sheet.scope, folder.join(slot.path.as_str()), content);
-    slot.switch.iter().fold(experiment, |experiment, switch| sheet.switched(experiment, switch, &slot.path))
+    let experiment = experiment.plant(facts.scope, folder.join(slot.path.as_str()), content);
+    slot.switch.iter().fold(experiment, |experiment, switch| facts.switched(experiment, switch, &slot.path))
 }
 
-fn reading(sheet: &mut Sheet, slot: &InstructionSlot) {
+fn reading(facts: &mut FactList, slot: &InstructionSlot) {
     let root = RelPath::root();
-    let marker = sheet.marker();
+    let marker = facts.marker();
     let condition = slot.switch.as_ref().map(|switch| format!(", with {}", show_switch(switch))).unwrap_or_default();
-    sheet.slot(
+    facts.slot(
         format!("is read{condition}"),
-        planted(sheet, slot, &root, lines(marker)).expect(Check::AtStart(marker, 1)),
+        planted(facts, slot, &root, lines(marker)).expect(Check::AtStart(marker, 1)),
     );
 
-    let marker = sheet.marker();
+    let marker = facts.marker();
     let end = if slot.trims_imports { "." } else { "" };
-    let import = planted(sheet, slot, &root, lines(format!("@{}.md{end}", marker.name())));
+    let import = planted(facts, slot, &root, lines(format!("@{}.md{end}", marker.name())));
     let file = slot.path.folder().join(format!("{}.md", marker.name()));
-    let import = import.plant(sheet.scope, file, lines(marker)).expect(Check::AtStart(marker, slot.imports.into()));
-    sheet.detail(format!("`@file` imports are {}expanded", if slot.imports { "" } else { "not " }), import);
+    let import = import.plant(facts.scope, file, lines(marker)).expect(Check::AtStart(marker, slot.imports.into()));
+    facts.detail(format!("`@file` imports are {}expanded", if slot.imports { "" } else { "not " }), import);
 
     if let Some(note) = &slot.nested_note {
-        sheet.detail(format!("is read in subfolders: {note}"), None);
-    } else if slot.nested && sheet.scope == Scope::Project {
-        let marker = sheet.marker();
+        facts.detail(format!("is read in subfolders: {note}"), None);
+    } else if slot.nested && facts.scope == Scope::Project {
+        let marker = facts.marker();
         let folder = RelPath::of(&marker.name());
-        let nested = planted(sheet, slot, &folder, lines(marker)).touch(folder.join("sample.txt"));
+        let nested = planted(facts, slot, &folder, lines(marker)).touch(folder.join("sample.txt"));
         let nested = nested.expect(Check::AtStart(marker, 0)).expect(Check::InAll(marker, 1));
-        sheet.detail("in a subfolder, arrives once a file there is read", nested);
+        facts.detail("in a subfolder, arrives once a file there is read", nested);
     }
 
     for rival in &slot.unless {
-        let marker = sheet.marker();
-        let mut both = planted(sheet, slot, &root, lines(marker)).plant(sheet.scope, rival.clone(), lines("other"));
+        let marker = facts.marker();
+        let mut both = planted(facts, slot, &root, lines(marker)).plant(facts.scope, rival.clone(), lines("other"));
         both.without.retain(|path| path != rival);
-        sheet.detail(format!("is not read if `{rival}` exists"), both.expect(Check::AtStart(marker, 0)));
+        facts.detail(format!("is not read if `{rival}` exists"), both.expect(Check::AtStart(marker, 0)));
     }
 }
 
-fn sharing(sheet: &mut Sheet, slot: &InstructionSlot, other: &InstructionSlot) {
+fn sharing(facts: &mut FactList, slot: &InstructionSlot, other: &InstructionSlot) {
     let root = RelPath::root();
     for (holds, noun) in [(slot.links_once, "link to"), (slot.copies_once, "copy of")] {
         if !holds {
             continue;
         }
-        let marker = sheet.marker();
+        let marker = facts.marker();
         let text = Planted::Whole(format!("{marker}\n"));
         let twin = if noun == "link to" { Planted::Link(other.path.clone()) } else { text.clone() };
-        let both = planted(sheet, slot, &root, twin).beside(planted(sheet, other, &root, text));
-        sheet.detail(format!("as a {noun} `{}`, arrives once", other.path), both.expect(Check::AtStart(marker, 1)));
+        let both = planted(facts, slot, &root, twin).beside(planted(facts, other, &root, text));
+        facts.detail(format!("as a {noun} `{}`, arrives once", other.path), both.expect(Check::AtStart(marker, 1)));
     }
 }
 
-fn capped(sheet: &mut Sheet, slot: &InstructionSlot, cap: &Cap) {
+fn capped(facts: &mut FactList, slot: &InstructionSlot, cap: &Cap) {
     /// How close to the limit the two test texts lie.
     const MARGIN: usize = 100;
     let statement = format!("beyond {} bytes the client {}", cap.limit, cap.beyond);
     if cap.of != Measure::Chain || cap.limit < MARGIN {
-        return sheet.detail(statement, None);
+        return facts.detail(statement, None);
     }
-    let (inside, beyond) = (sheet.marker(), sheet.marker());
+    let (inside, beyond) = (facts.marker(), facts.marker());
     let filler = |bytes: usize| "Some text\n".repeat(bytes / 10);
     let text = format!("{}{inside}\n{}{beyond}\n", filler(cap.limit - MARGIN), filler(2 * MARGIN));
-    let long = Experiment { alone: true, ..planted(sheet, slot, &RelPath::root(), Planted::Whole(text)) };
-    sheet.detail(statement, long.clone().expect(Check::AtStart(inside, 1)).expect(Check::AtStart(beyond, 0)));
+    let long = Experiment { alone: true, ..planted(facts, slot, &RelPath::root(), Planted::Whole(text)) };
+    facts.detail(statement, long.clone().expect(Check::AtStart(inside, 1)).expect(Check::AtStart(beyond, 0)));
     if let Some(raise) = &cap.raise {
-        let raised = sheet.switched(long, &Switch { value: json!(cap.limit * 2), ..raise.clone() }, &slot.path);
-        sheet.detail(format!("`{}` raises that limit", raise.key.join(".")), raised.expect(Check::AtStart(beyond, 1)));
+        let raised = facts.switched(long, &Switch { value: json!(cap.limit * 2), ..raise.clone() }, &slot.path);
+        facts.detail(format!("`{}` raises that limit", raise.key.join(".")), raised.expect(Check::AtStart(beyond, 1)));
     }
 }

@@ -3,9 +3,10 @@
 use serde::Serialize;
 use terret_clients::Run;
 
-use super::Subject;
 use super::experiment::{self, Experiment};
-use crate::stage::{Host, Stage, Unavailable};
+use super::list::Fact;
+use super::subject::Subject;
+use crate::sandbox::{Host, Sandbox, Unavailable};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
@@ -40,36 +41,37 @@ type Round<'a> = Vec<(usize, &'a Experiment)>;
 
 /// Tests each fact that can be tested. `progress` is told how many facts are done, and of how many.
 pub fn probe(host: &Host, subject: &Subject, progress: impl Fn(usize, usize)) -> Result<Probe, Unavailable> {
-    let stage = Stage::open(host, &subject.target)?;
-    stage.rehearse()?;
+    let sandbox = Sandbox::open(host, &subject.target)?;
+    sandbox.run_empty()?;
     let facts = subject.facts();
     let experiments: Round =
         facts.iter().enumerate().filter_map(|(at, fact)| Some((at, fact.experiment.as_ref()?))).collect();
     let (mut rounds, mut results, mut runs) = (pack(&experiments), Vec::new(), 1);
     while let Some(round) = rounds.pop() {
         progress(results.len(), experiments.len());
-        let take = stage.run(&experiment::scene(&round.iter().map(|(_, it)| *it).collect::<Vec<_>>()))?;
+        let recording = sandbox.run(&experiment::scenario(&round.iter().map(|(_, it)| *it).collect::<Vec<_>>()))?;
         runs += 1;
-        if !take.is_complete() && round.len() > 1 {
+        if !recording.is_complete() && round.len() > 1 {
             // Halving finds the experiment that stops the client.
             rounds.extend(round.chunks(round.len().div_ceil(2)).map(<[_]>::to_vec));
             continue;
         }
         for (at, experiment) in round {
-            let stopped =
-                (!experiment.was_made(&take)).then(|| format!("the client stopped; {}", take.transcript.ending()));
-            results.push((at, stopped.or_else(|| experiment.checks.iter().find_map(|check| check.objection(&take)))));
+            let stopped = (!experiment.was_made(&recording))
+                .then(|| format!("the client stopped; {}", recording.transcript.ending()));
+            results
+                .push((at, stopped.or_else(|| experiment.checks.iter().find_map(|check| check.objection(&recording)))));
         }
     }
     results.sort();
     Ok(Probe {
-        client_version: stage.version.clone(),
+        client_version: sandbox.version.clone(),
         runs,
         findings: results
             .into_iter()
             .map(|(at, contradiction)| Finding { claim: facts[at].claim(), contradiction })
             .collect(),
-        untested: facts.iter().filter(|fact| fact.experiment.is_none()).map(super::Fact::claim).collect(),
+        untested: facts.iter().filter(|fact| fact.experiment.is_none()).map(Fact::claim).collect(),
     })
 }
 

@@ -8,38 +8,40 @@ use terret_hook::{Permission, SETTINGS_FILE, event};
 use terret_model::{Format, Kind, RelPath, SOURCE_DIR};
 
 use super::experiment::{Check, Experiment, Planted};
-use super::{Scope, Sheet, code_list, hooks};
+use super::hooks;
+use super::list::{FactList, code_list};
+use super::scope::Scope;
 use crate::marker::Marker;
-use crate::stage::Step;
+use crate::sandbox::Step;
 
 /// A tool, and what a rule on it is about.
 const SORTS: [(&str, &str); 3] = [("Bash", "a command"), ("Read", "reading a path"), ("Edit", "writing a path")];
 
-pub fn list(sheet: &mut Sheet) {
-    let target = sheet.target;
+pub fn list(facts: &mut FactList) {
+    let target = facts.target;
     let dialect = target.client.permissions.as_ref().filter(|dialect| target.is_among(&dialect.surfaces));
     let place =
         dialect.and_then(|it| it.path.as_ref().or_else(|| Some(&target.client.files.get(it.file.as_ref()?)?.path)));
     let own = dialect.zip(place);
     if let Some((dialect, place)) = own {
-        sheet.about(Kind::Permission, place, &dialect.evidence);
+        facts.about(Kind::Permission, place, &dialect.evidence);
         let experiment =
-            denial(sheet, "Bash").and_then(|(rule, attempt)| natively(sheet, dialect, place, &rule, attempt));
-        sheet.slot(format!("holds {} rules", code_list(dialect.decisions.values())), experiment);
-        if sheet.scope == Scope::Project {
-            dialect.conditions.iter().for_each(|condition| sheet.detail(condition, None));
-            sheet.awaits(dialect.awaits.as_ref());
+            denial(facts, "Bash").and_then(|(rule, attempt)| natively(facts, dialect, place, &rule, attempt));
+        facts.slot(format!("holds {} rules", code_list(dialect.decisions.values())), experiment);
+        if facts.scope == Scope::Project {
+            dialect.conditions.iter().for_each(|condition| facts.detail(condition, None));
+            facts.awaits(dialect.awaits.as_ref());
         }
     }
-    if sheet.scope == Scope::Project {
-        SORTS.into_iter().for_each(|(tool, what)| guarantee(sheet, own, tool, what));
-        ignore_file(sheet);
+    if facts.scope == Scope::Project {
+        SORTS.into_iter().for_each(|(tool, what)| guarantee(facts, own, tool, what));
+        ignore_file(facts);
     }
 }
 
-fn guarantee(sheet: &mut Sheet, own: Option<(&Permissions, &RelPath)>, tool: &str, what: &str) {
-    let target = sheet.target;
-    let Some((rule, attempt)) = denial(sheet, tool) else { return };
+fn guarantee(facts: &mut FactList, own: Option<(&Permissions, &RelPath)>, tool: &str, what: &str) {
+    let target = facts.target;
+    let Some((rule, attempt)) = denial(facts, tool) else { return };
     let own = own.filter(|(dialect, _)| !dialect.partial && native::spell(dialect, &rule, false).is_some());
     let refuses = |dialect: &&Hooks| {
         let sees = dialect.tools.contains_key(tool) || (tool == "Read" && dialect.tools.contains_key("Bash"));
@@ -49,14 +51,14 @@ fn guarantee(sheet: &mut Sheet, own: Option<(&Permissions, &RelPath)>, tool: &st
         target.client.hooks.as_ref().filter(refuses).and_then(|dialect| Some((dialect, dialect.path.as_ref()?)));
     let (firmness, experiment) = match (own, guard) {
         (Some((dialect, place)), _) => {
-            sheet.about(Kind::Permission, place, &dialect.evidence);
-            ("`enforced`, by the client's own rule", natively(sheet, dialect, place, &rule, attempt))
+            facts.about(Kind::Permission, place, &dialect.evidence);
+            ("`enforced`, by the client's own rule", natively(facts, dialect, place, &rule, attempt))
         }
         (None, Some((dialect, place))) => {
-            sheet.about(Kind::Permission, place, &dialect.evidence);
+            facts.about(Kind::Permission, place, &dialect.evidence);
             let (settings, key) =
                 (RelPath::of(SOURCE_DIR).join(SETTINGS_FILE), ["permissions", "deny"].map(String::from));
-            let guarded = hooks::wired(sheet, dialect, event::PRE_TOOL, false).zip(attempt).map(|(entry, attempt)| {
+            let guarded = hooks::wired(facts, dialect, event::PRE_TOOL, false).zip(attempt).map(|(entry, attempt)| {
                 attempt.beside(entry).refused_by(dialect).set(
                     Scope::Project,
                     settings,
@@ -69,12 +71,12 @@ fn guarantee(sheet: &mut Sheet, own: Option<(&Permissions, &RelPath)>, tool: &st
         }
         (None, None) => return,
     };
-    sheet.detail(format!("a denial of {what} is {firmness}"), experiment);
+    facts.detail(format!("a denial of {what} is {firmness}"), experiment);
 }
 
 /// A deny rule, and if this client can make them a call that it forbids and a like one that it does not.
-fn denial(sheet: &mut Sheet, tool: &str) -> Option<(Permission, Option<Experiment>)> {
-    let (denied, free) = (sheet.marker(), sheet.marker());
+fn denial(facts: &mut FactList, tool: &str) -> Option<(Permission, Option<Experiment>)> {
+    let (denied, free) = (facts.marker(), facts.marker());
     let detail = if tool == "Bash" { format!("mkdir {denied}:*") } else { format!("/{}.txt", denied.name()) };
     let rule = Rule::parse(&format!("{tool}({detail})")).ok()?;
     let attempt = [(free, true), (denied, false)].into_iter().try_fold(Experiment::default(), |it, (marker, works)| {
@@ -82,7 +84,7 @@ fn denial(sheet: &mut Sheet, tool: &str) -> Option<(Permission, Option<Experimen
         Some(match tool {
             "Bash" => it.step(Step::trace(marker)).expect(Check::Ran(marker, works)),
             "Read" => it.read(file, marker).expect(Check::Seen(marker, works)),
-            _ => sheet
+            _ => facts
                 .target
                 .launch()?
                 .write
@@ -94,33 +96,33 @@ fn denial(sheet: &mut Sheet, tool: &str) -> Option<(Permission, Option<Experimen
 }
 
 fn natively(
-    sheet: &Sheet,
+    facts: &FactList,
     dialect: &Permissions,
     place: &RelPath,
     rule: &Permission,
     attempt: Option<Experiment>,
 ) -> Option<Experiment> {
     let (word, attempt) = (dialect.decisions.get(Decision::Deny.as_str())?, attempt?);
-    let format = dialect.file.as_ref().and_then(|name| sheet.target.client.files.get(name)).map(|file| file.format);
+    let format = dialect.file.as_ref().and_then(|name| facts.target.client.files.get(name)).map(|file| file.format);
     let set = |it: Experiment, key: &[String], value| {
-        Some(it.set(sheet.scope, place.clone(), format?, &[&dialect.key[..], key].concat(), value))
+        Some(it.set(facts.scope, place.clone(), format?, &[&dialect.key[..], key].concat(), value))
     };
     match (native::spell(dialect, rule, false)?, dialect.layout) {
         (Native::Listed(text), _) => set(attempt, std::slice::from_ref(word), json!([text])),
         (Native::Keys(keys), _) => keys.iter().try_fold(attempt, |it, key| set(it, key, json!(word))),
         (Native::Prefix(words), PermissionLayout::PrefixRules) => {
             let line = format!("prefix_rule(pattern={}, decision={})\n", json!(words), json!(word));
-            Some(attempt.plant(sheet.scope, place.clone(), Planted::Lines(line)))
+            Some(attempt.plant(facts.scope, place.clone(), Planted::Lines(line)))
         }
         _ => None,
     }
 }
 
-fn ignore_file(sheet: &mut Sheet) {
-    let target = sheet.target;
+fn ignore_file(facts: &mut FactList) {
+    let target = facts.target;
     let Some(file) = target.client.ignore.as_ref().filter(|file| target.is_among(&file.surfaces)) else { return };
-    sheet.about(Kind::Ignore, &file.path, &file.evidence);
-    let (hidden, free) = (sheet.marker(), sheet.marker());
+    facts.about(Kind::Ignore, &file.path, &file.evidence);
+    let (hidden, free) = (facts.marker(), facts.marker());
     let listed =
         Experiment::default().plant(Scope::Project, file.path.clone(), Planted::Lines(format!("{}\n", hidden.name())));
     let read = |it: Experiment, (marker, works): (Marker, bool)| {
@@ -128,8 +130,8 @@ fn ignore_file(sheet: &mut Sheet) {
     };
     let experiment = [(hidden, false), (free, true)].into_iter().fold(listed, read);
     match file.advisory {
-        true => sheet.slot("names files to leave out, but does not stop a read: `advised`", None),
-        false => sheet.slot("names files that the client's tool does not read: `enforced`", experiment),
+        true => facts.slot("names files to leave out, but does not stop a read: `advised`", None),
+        false => facts.slot("names files that the client's tool does not read: `enforced`", experiment),
     }
-    file.conditions.iter().for_each(|condition| sheet.detail(condition, None));
+    file.conditions.iter().for_each(|condition| facts.detail(condition, None));
 }

@@ -5,36 +5,37 @@ use terret_clients::{ConfigFile, McpPart, McpShape, McpSlot};
 use terret_model::{Format, Kind, Transport};
 
 use super::experiment::{Check, Experiment};
-use super::{Scope, Sheet, code_list, show_keys};
+use super::list::{FactList, code_list, show_keys};
+use super::scope::Scope;
 use crate::marker::Marker;
-use crate::stage::recorder;
+use crate::sandbox::recorder;
 
 const TRANSPORTS: [(Transport, &str); 3] =
     [(Transport::Stdio, "stdio"), (Transport::Http, "HTTP"), (Transport::Sse, "SSE")];
 
-pub fn list(sheet: &mut Sheet) {
-    let target = sheet.target;
+pub fn list(facts: &mut FactList) {
+    let target = facts.target;
     let slots: Vec<_> =
         target.mcp_slots().filter_map(|slot| Some((slot, target.client.files.get(&slot.file)?))).collect();
     for (slot, file) in &slots {
-        sheet.about(Kind::Mcp, &file.path, &slot.evidence);
-        transports(sheet, slot, file);
-        if sheet.scope == Scope::Project {
-            variables(sheet, slot, file);
+        facts.about(Kind::Mcp, &file.path, &slot.evidence);
+        transports(facts, slot, file);
+        if facts.scope == Scope::Project {
+            variables(facts, slot, file);
         }
-        rivals(sheet, slot, file);
+        rivals(facts, slot, file);
     }
-    for path in sheet.not_read(Kind::Mcp) {
+    for path in facts.not_read(Kind::Mcp) {
         let without = slots.iter().map(|(_, file)| file.path.clone()).collect();
         let mut experiment = Experiment { without, ..Experiment::default() };
         for key in ["mcpServers", "servers"] {
-            let tool = sheet.marker();
+            let tool = facts.marker();
             let entry = json!({"command": recorder::PROGRAM, "args": recorder::server_args(tool)});
-            experiment = experiment.set(sheet.scope, path.clone(), Format::Json, &[key.to_owned(), tool.name()], entry);
+            experiment = experiment.set(facts.scope, path.clone(), Format::Json, &[key.to_owned(), tool.name()], entry);
             experiment = experiment.expect(Check::Offered(tool, false));
         }
-        sheet.about(Kind::Mcp, path, &None);
-        sheet.detail("is not read", experiment);
+        facts.about(Kind::Mcp, path, &None);
+        facts.detail("is not read", experiment);
     }
 }
 
@@ -54,52 +55,52 @@ fn entry(shape: &McpShape, transport: Transport, word: &str) -> Value {
     Value::Object(entry)
 }
 
-fn planted(sheet: &Sheet, slot: &McpSlot, file: &ConfigFile, tool: Marker, entry: Value) -> Experiment {
+fn planted(facts: &FactList, slot: &McpSlot, file: &ConfigFile, tool: Marker, entry: Value) -> Experiment {
     let experiment = Experiment { without: slot.unless.clone(), ..Experiment::default() };
     let mut entry = entry;
     slot.name_key.iter().for_each(|key| entry[key] = json!(tool.name()));
     let entries = if slot.listed { json!([entry]) } else { json!({tool.name(): entry}) };
-    experiment.set(sheet.scope, file.path.clone(), file.format, &slot.key, entries)
+    experiment.set(facts.scope, file.path.clone(), file.format, &slot.key, entries)
 }
 
-fn transports(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
+fn transports(facts: &mut FactList, slot: &McpSlot, file: &ConfigFile) {
     let shapes = TRANSPORTS.into_iter().filter_map(|(transport, name)| Some((transport, name, slot.shape(transport)?)));
     for (rank, (transport, name, shape)) in shapes.enumerate() {
-        let tool = sheet.marker();
-        let experiment = planted(sheet, slot, file, tool, entry(shape, transport, &tool.to_string()));
+        let tool = facts.marker();
+        let experiment = planted(facts, slot, file, tool, entry(shape, transport, &tool.to_string()));
         let keys = [show_keys(&shape.set), code_list([&shape.target].into_iter().chain(&shape.args))];
         let keys = keys.into_iter().filter(|keys| !keys.is_empty()).collect::<Vec<_>>().join(", ");
         let statement = format!("`{}` holds {name} servers, with {keys}", slot.key.join("."));
-        sheet.push(rank == 0, statement, Some(experiment.expect(Check::Offered(tool, true))));
+        facts.push(rank == 0, statement, Some(experiment.expect(Check::Offered(tool, true))));
     }
-    sheet.awaits(slot.awaits.as_ref().or(file.awaits.as_ref()));
+    facts.awaits(slot.awaits.as_ref().or(file.awaits.as_ref()));
 }
 
-fn variables(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
+fn variables(facts: &mut FactList, slot: &McpSlot, file: &ConfigFile) {
     let parts = [(McpPart::Args, Transport::Stdio, "arguments"), (McpPart::Url, Transport::Http, "a URL")];
     for pattern in [&slot.variable, &slot.variable_or].into_iter().flatten().filter(|pattern| !pattern.is_empty()) {
         for (_, transport, noun) in parts.into_iter().filter(|(part, ..)| slot.expands.contains(part)) {
             let Some(shape) = slot.shape(transport) else { continue };
-            let tool = sheet.marker();
+            let tool = facts.marker();
             let variable = tool.name().to_uppercase().replace('-', "_");
             let reference = pattern.replace("{name}", &variable).replace("{default}", &tool.to_string());
-            let mut experiment = planted(sheet, slot, file, tool, entry(shape, transport, &reference));
+            let mut experiment = planted(facts, slot, file, tool, entry(shape, transport, &reference));
             if !pattern.contains("{default}") {
                 experiment.env.insert(variable, tool.to_string());
             }
             let shown = pattern.replace("{name}", "VAR").replace("{default}", "default");
-            sheet.detail(format!("`{shown}` is expanded in {noun}"), experiment.expect(Check::Offered(tool, true)));
+            facts.detail(format!("`{shown}` is expanded in {noun}"), experiment.expect(Check::Offered(tool, true)));
         }
     }
 }
 
-fn rivals(sheet: &mut Sheet, slot: &McpSlot, file: &ConfigFile) {
+fn rivals(facts: &mut FactList, slot: &McpSlot, file: &ConfigFile) {
     let Some(shape) = &slot.stdio else { return };
     for rival in &slot.unless {
-        let tool = sheet.marker();
-        let mut both = planted(sheet, slot, file, tool, entry(shape, Transport::Stdio, &tool.to_string()));
+        let tool = facts.marker();
+        let mut both = planted(facts, slot, file, tool, entry(shape, Transport::Stdio, &tool.to_string()));
         both.without.retain(|path| path != rival);
-        let both = both.set(sheet.scope, rival.clone(), file.format, &slot.key, json!({}));
-        sheet.detail(format!("is not read if `{rival}` exists"), both.expect(Check::Offered(tool, false)));
+        let both = both.set(facts.scope, rival.clone(), file.format, &slot.key, json!({}));
+        facts.detail(format!("is not read if `{rival}` exists"), both.expect(Check::Offered(tool, false)));
     }
 }

@@ -2,31 +2,32 @@
 
 use terret_model::Kind;
 
-use super::{Scope, Sheet, code_list};
+use super::list::{FactList, code_list};
+use super::scope::Scope;
 
-pub fn list(sheet: &mut Sheet) {
-    let target = sheet.target;
+pub fn list(facts: &mut FactList) {
+    let target = facts.target;
     let client = &target.client;
     let settings = client.settings.iter().filter(|settings| target.is_among(&settings.surfaces));
     for (settings, file) in settings.filter_map(|it| Some((it, client.files.get(&it.file)?))) {
-        sheet.about(Kind::Setting, &file.path, &settings.evidence);
+        facts.about(Kind::Setting, &file.path, &settings.evidence);
         let keys = [("model", &settings.model), ("effort", &settings.effort)];
         let keys =
             keys.iter().filter_map(|(what, key)| Some(format!("the {what} under `{}`", key.as_ref()?.join("."))));
         let keys = keys.collect::<Vec<_>>().join(" and ");
-        sheet.slot(format!("holds {}", if keys.is_empty() { "the client's settings" } else { &keys }), None);
+        facts.slot(format!("holds {}", if keys.is_empty() { "the client's settings" } else { &keys }), None);
     }
-    if sheet.scope == Scope::User {
+    if facts.scope == Scope::User {
         for moved in &client.user.moves {
-            sheet.about(Kind::Setting, &moved.from, &None);
-            sheet.detail(format!("moves to `${}/{}`", moved.variable, moved.to), None);
+            facts.about(Kind::Setting, &moved.from, &None);
+            facts.detail(format!("moves to `${}/{}`", moved.variable, moved.to), None);
         }
         return;
     }
     if let Some(file) = &client.reviews {
-        sheet.about(Kind::Review, &file.path, &file.evidence);
-        sheet.slot(format!("guides the review bot{}", if file.nested { ", in subfolders too" } else { "" }), None);
-        file.limit.iter().for_each(|limit| sheet.detail(format!("only {limit} characters are read"), None));
+        facts.about(Kind::Review, &file.path, &file.evidence);
+        facts.slot(format!("guides the review bot{}", if file.nested { ", in subfolders too" } else { "" }), None);
+        file.limit.iter().for_each(|limit| facts.detail(format!("only {limit} characters are read"), None));
     }
     for file in client.environment.iter().filter(|file| target.is_among(&file.surfaces)) {
         let shared = file.file.as_ref().and_then(|name| client.files.get(name)).map(|file| &file.path);
@@ -36,8 +37,8 @@ pub fn list(sheet: &mut Sheet) {
             ("cleanup", file.cleanup.is_some()),
             ("dev", file.dev.is_some()),
         ];
-        sheet.about(Kind::Environment, path, &file.evidence);
-        sheet.slot(
+        facts.about(Kind::Environment, path, &file.evidence);
+        facts.slot(
             format!("holds {} commands", code_list(parts.iter().filter(|(_, has)| *has).map(|(part, _)| part))),
             None,
         );

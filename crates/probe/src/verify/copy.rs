@@ -4,19 +4,30 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::json;
-use terret_clients::{Client, Target};
+use terret_clients::{Client, Registry, Target};
 use terret_hook::{entry, event};
+use terret_load::documents::has_manual_file;
+use terret_load::{Loaded, Reader, scan};
 use terret_model::text::count;
 use terret_model::{Code, Delivery, Diagnostic, Document, Format, ItemId, Kind, RelPath, Result, SKILL_FILE, Trigger};
 use terret_tree::{Entry, Tree};
 
 use super::hooks::{self, Runner};
 use super::item::Items;
+use super::originals::{Original, Originals, is_prose};
 use super::passages::{self, Carrier};
-use super::survey::{Found, Survey, is_prose};
 use super::trials::Trials;
-use super::{Intent, listings, settings};
-use crate::stage::{Files, Scene};
+use super::{listings, settings};
+use crate::sandbox::{Files, Scenario};
+
+/// What terret means the clients to get. It is empty for a repository that does not use terret.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Intent<'a> {
+    pub documents: &'a [Document],
+    pub deliveries: &'a [Delivery],
+    /// The patterns of `[accept]`, each with its reason.
+    pub accept: &'a [(String, String)],
+}
 
 pub struct Scratch<'a> {
     omissions: Vec<Diagnostic>,
@@ -25,22 +36,27 @@ pub struct Scratch<'a> {
     pub(super) deliveries: HashMap<(&'a str, ItemId), &'a Delivery>,
     pub(super) planned: BTreeSet<ItemId>,
     pub(super) items: Items,
-    pub(super) found: BTreeMap<RelPath, Found>,
+    pub(super) found: BTreeMap<RelPath, Original>,
+    /// What the clients' data says that each surface loads from the project.
+    pub(super) loaded: Vec<Loaded>,
     /// The settings files that exist.
     pub(super) settings: BTreeSet<RelPath>,
     /// The texts of those files that decide what is loaded.
     pub(super) mentioned: BTreeSet<String>,
     pub(super) runner: Runner,
     pub(super) trials: Trials,
-    pub(super) scene: Scene,
+    pub(super) scenario: Scenario,
 }
 
 impl<'a> Scratch<'a> {
-    /// `clients` are all that are known, since a client may read another's files.
-    pub fn of(tree: &Tree, clients: &[Arc<Client>], intent: Intent<'a>) -> Result<Self> {
+    /// `surfaces` are those to be run. The files of all clients are copied, since one may read another's.
+    pub fn of(tree: &Tree, registry: &Registry, surfaces: &[Target], intent: Intent<'a>) -> Result<Self> {
+        let clients = &registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
+        let ids: Vec<&str> = registry.ids().chain(surfaces.iter().map(|surface| surface.id.as_str())).collect();
+        let loaded = scan(&Reader::new(tree), registry, surfaces);
         let mut copier =
             Copier { tree, clients, files: Files::default(), items: Items::default(), omissions: Vec::new() };
-        let mut survey = Survey::of(tree, clients)?;
+        let mut originals = Originals::of(tree, &registry.targets(&ids)?)?;
         let mut runner = Runner::copy(tree, &mut copier.items, &mut copier.files)?;
         let roles = settings::files(tree, clients)?;
         let (mut settings, mut mentioned) = (BTreeSet::new(), BTreeSet::new());
@@ -51,31 +67,44 @@ impl<'a> Scratch<'a> {
                 let keys = rebuilt.dropped.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ");
                 copier.omit(path, &format!("the text under {keys}, since it could name a program or an address"));
             }
-            rebuilt.kept.iter().try_for_each(|value| survey.named_by_setting(value))?;
+            rebuilt.kept.iter().try_for_each(|value| originals.named_by_setting(value))?;
             mentioned.extend(rebuilt.kept);
             copier.put(path, rebuilt.text)?;
             settings.insert(path.clone());
         }
         copier.plain_files()?;
-        copier.prose(&survey.files, &mut runner, intent)?;
-        let approvals = copier.listings(&survey.files, intent)?;
-        for path in survey.strays.iter().collect::<BTreeSet<_>>() {
+        copier.prose(&originals.files, &mut runner, intent)?;
+        let approvals = copier.listings(&originals.files, intent)?;
+        for path in originals.strays.iter().collect::<BTreeSet<_>>() {
             copier.omit(path, "this link, since it leads out of the project or nowhere");
         }
 
         let Copier { files, mut items, omissions, .. } = copier;
         let planned: BTreeSet<ItemId> = intent.deliveries.iter().map(Delivery::item).collect();
-        let mut scene = Scene { project: files, agents: approvals, ..Scene::default() };
-        let trials = Trials::add(tree, clients, &roles.into_keys().collect(), &runner, &mut items, &mut scene);
+        let mut scenario = Scenario { project: files, agents: approvals, ..Scenario::default() };
+        let trials = Trials::add(tree, clients, &roles.into_keys().collect(), &runner, &mut items, &mut scenario);
         // What the plan delivers and no file holds must show as missing.
         for id in planned.iter().filter(|id| id.kind <= Kind::Hook) {
             items.place(id);
         }
-        scene.to_the_end = items.list.iter().any(|item| !item.event.is_empty() && !event::has_tool(&item.event));
+        scenario.to_the_end = items.list.iter().any(|item| !item.event.is_empty() && !event::has_tool(&item.event));
         items.list.sort_by(|a, b| a.id.cmp(&b.id));
         let deliveries = intent.deliveries.iter().map(|it| ((it.surface.as_str(), it.item()), it)).collect();
-        let found = survey.files;
-        Ok(Self { omissions, intent, deliveries, planned, items, found, settings, mentioned, runner, trials, scene })
+        let found = originals.files;
+        Ok(Self {
+            omissions,
+            intent,
+            deliveries,
+            planned,
+            items,
+            found,
+            loaded,
+            settings,
+            mentioned,
+            runner,
+            trials,
+            scenario,
+        })
     }
 
     /// What the copy lacks of the project, apart from the settings of other clients than these.
@@ -89,19 +118,6 @@ impl<'a> Scratch<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.items.list.is_empty()
-    }
-
-    /// The model waits only for the servers that this surface should start, and only its own subagents are approved.
-    pub(super) fn scene_for(&self, target: &Target) -> Scene {
-        let servers = self.items.list.iter().filter(|item| item.id.kind == Kind::Mcp);
-        let tools = servers.filter(|item| self.expects(target, item).is_once()).filter_map(|item| item.marker);
-        let own = self
-            .scene
-            .agents
-            .iter()
-            .filter(|(_, path)| target.slots(Kind::Agent).any(|slot| path.is_within(&slot.path)));
-        let agents = own.filter_map(|(name, path)| Some((name.clone(), self.found.get(path)?.real.clone()))).collect();
-        Scene { tools: tools.collect(), agents, ..self.scene.clone() }
     }
 }
 
@@ -171,11 +187,11 @@ impl Copier<'_> {
     }
 
     /// Instruction files and rules, and the rules that the runner adds.
-    fn prose(&mut self, found: &BTreeMap<RelPath, Found>, runner: &mut Runner, intent: Intent<'_>) -> Result<()> {
+    fn prose(&mut self, found: &BTreeMap<RelPath, Original>, runner: &mut Runner, intent: Intent<'_>) -> Result<()> {
         let files = || found.iter().filter(|(_, file)| matches!(file.kind, Kind::Instructions | Kind::Rule));
         let slots = self.clients.iter().flat_map(|client| &client.rules);
         let glob_keys: BTreeSet<&str> = slots.filter_map(|slot| Some(slot.globs.as_ref()?.key.as_str())).collect();
-        let carrier = |(path, file): (&RelPath, &Found)| Carrier {
+        let carrier = |(path, file): (&RelPath, &Original)| Carrier {
             path: path.clone(),
             id: Some(ItemId::new(file.kind, &file.name)),
             folder: file.folder.clone(),
@@ -216,7 +232,7 @@ impl Copier<'_> {
     }
 
     /// Skills, subagents and commands. Gives the name and file of each subagent.
-    fn listings(&mut self, found: &BTreeMap<RelPath, Found>, intent: Intent<'_>) -> Result<Vec<(String, RelPath)>> {
+    fn listings(&mut self, found: &BTreeMap<RelPath, Original>, intent: Intent<'_>) -> Result<Vec<(String, RelPath)>> {
         let delivered: HashMap<&RelPath, ItemId> =
             intent.deliveries.iter().flat_map(|it| it.paths.iter().map(|path| (path, it.item()))).collect();
         // A copy that the plan does not know is taken for the item of its name. A skill may stand for any kind.
@@ -266,21 +282,14 @@ impl Copier<'_> {
 
     /// Of a skill's other files only the key that makes it manual is kept.
     fn sidecars(&mut self, skill: &RelPath) -> Result<()> {
-        for sidecar in
-            self.clients.iter().flat_map(|client| &client.skills).filter_map(|slot| slot.manual_file.as_ref())
-        {
-            let path = skill.folder().join(sidecar.path.as_str());
-            let table = self
-                .tree
-                .read_text(&path)
-                .ok()
-                .flatten()
-                .and_then(|text| terret_edit::parse(&path, Format::Yaml, &text).ok());
-            if table.is_some_and(|table| {
-                sidecar.value.is_boolean() && terret_edit::get(&table, &sidecar.key) == Some(&sidecar.value)
-            }) {
+        let reader = Reader::new(self.tree);
+        for slot in self.clients.iter().flat_map(|client| &client.skills) {
+            if let Some(sidecar) = &slot.manual_file
+                && sidecar.value.is_boolean()
+                && has_manual_file(&reader, slot, skill)
+            {
                 let only = sidecar.key.iter().rev().fold(sidecar.value.clone(), |inner, part| json!({part: inner}));
-                self.put(&path, terret_edit::render(Format::Yaml, &only))?;
+                self.put(&skill.folder().join(&sidecar.path), terret_edit::render(Format::Yaml, &only))?;
             }
         }
         Ok(())

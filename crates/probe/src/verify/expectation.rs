@@ -1,16 +1,17 @@
 //! Whether a surface should get an item: by the plan, or for a hand-written item by the client's data.
 
-use terret_clients::{InstructionSlot, Keys, Listing, Slot, Target};
+use terret_clients::{Listing, Slot, Target};
 use terret_hook::{Hook, event};
+use terret_load::documents::{FoundDocument, Verdict};
+use terret_load::slot::Skip;
+use terret_load::{Loaded, When};
 use terret_model::text::wildcard;
-use terret_model::{Delivery, Document, Kind, ProblemKind, RelPath, State, Trigger};
+use terret_model::{Delivery, Document, Kind, ProblemKind, State, Trigger};
 
 use super::copy::Scratch;
-use super::item::Item;
+use super::item::{Item, Tool};
 use super::samples;
-use super::survey::{Found, name_in};
-use super::trials::Tool;
-use crate::stage::ONCE_A_RUN;
+use crate::sandbox::{ONCE_A_RUN, Scenario};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Expected {
@@ -24,10 +25,6 @@ pub enum Expected {
 }
 
 impl Expected {
-    pub fn is_once(&self) -> bool {
-        *self == Self::Once
-    }
-
     fn hidden(reason: &str) -> Self {
         Self::Hidden(reason.to_owned())
     }
@@ -37,6 +34,19 @@ const FOR_THE_USER: &str = "only the user invokes it";
 const NOT_SET_OFF: &str = "nothing in a run sets it off";
 
 impl Scratch<'_> {
+    /// The model waits only for the servers that this surface should start, and only its own subagents are approved.
+    pub(super) fn scenario_for(&self, target: &Target) -> Scenario {
+        let servers = self.items.list.iter().filter(|item| item.id.kind == Kind::Mcp);
+        let tools = servers.filter(|item| self.expects(target, item) == Expected::Once).filter_map(|item| item.marker);
+        let own = self
+            .scenario
+            .agents
+            .iter()
+            .filter(|(_, path)| target.slots(Kind::Agent).any(|slot| path.is_within(&slot.path)));
+        let agents = own.filter_map(|(name, path)| Some((name.clone(), self.found.get(path)?.real.clone()))).collect();
+        Scenario { tools: tools.collect(), agents, ..self.scenario.clone() }
+    }
+
     pub(super) fn delivery(&self, target: &Target, item: &Item) -> Option<&Delivery> {
         self.deliveries.get(&(target.id.as_str(), item.id.clone())).copied()
     }
@@ -99,86 +109,56 @@ impl Scratch<'_> {
     }
 
     fn by_data(&self, target: &Target, item: &Item) -> Expected {
-        let exists = |path: &RelPath| self.found.contains_key(path) || self.settings.contains(path);
-        let is_named = |text: &String| {
-            let excludes = |path| samples::matches(std::slice::from_ref(text), path);
-            *text == item.id.name || item.names.contains(text) || item.files.iter().any(excludes)
-        };
-        let holds = |files: &mut dyn Iterator<Item = &String>| {
-            files
-                .filter_map(|name| target.client.files.get(name))
-                .any(|file| file.instead.iter().chain([&file.path]).any(|path| item.files.contains(path)))
-        };
-        let read = match item.id.kind {
-            // A setting that names the item may well switch it off.
-            _ if self.mentioned.iter().any(is_named) && item.id.kind != Kind::Permission => false,
-            Kind::Mcp => {
-                holds(&mut target.mcp_slots().filter(|slot| !slot.unless.iter().any(exists)).map(|slot| &slot.file))
-            }
-            Kind::Hook => {
-                let mut places = target
-                    .client
-                    .hooks
-                    .iter()
-                    .flat_map(|it| it.path.iter().chain(&it.local_path).chain(&it.import_from));
-                let own = places.any(|place| item.files.iter().any(|file| file.is_within(place)));
-                return if own { Expected::hidden(NOT_SET_OFF) } else { Expected::Open };
-            }
-            Kind::Permission => {
-                holds(&mut target.client.permissions.iter().flat_map(|it| it.file.iter().chain(&it.local_file)))
-            }
-            Kind::Command => {
-                let own =
-                    target.slots(Kind::Command).any(|slot| item.files.iter().any(|file| file.is_within(&slot.path)));
-                return if own { Expected::hidden(FOR_THE_USER) } else { Expected::Open };
-            }
-            Kind::Agent if item.files.iter().any(|path| self.is_declared_elsewhere(target, path)) => {
-                return Expected::hidden("only the client's settings can declare it, and their text is left out");
-            }
-            _ => item.files.iter().filter_map(|path| self.found.get_key_value(path)).any(|(path, file)| {
-                match file.kind {
-                    Kind::Instructions => target.instruction_slots().any(|slot| loads(slot, path, file, &exists)),
-                    kind => target.slots(kind).any(|slot| self.offers(slot, path, file)),
-                }
-            }),
-        };
-        match read {
-            true => nested_note(target, item).unwrap_or(Expected::Once),
-            false => Expected::Open,
-        }
-    }
-
-    /// A table without the keys that name it may be the half of a subagent that the settings point to.
-    fn is_declared_elsewhere(&self, target: &Target, path: &RelPath) -> bool {
-        let Some(file) = self.found.get(path).filter(|file| file.table.is_some()) else { return false };
-        let lacks = |slot: &Slot| slot.requires.iter().any(|key| file.front.get(key).is_none());
-        !file.front.0.is_empty() && target.slots(file.kind).any(|slot| path.is_within(&slot.path) && lacks(slot))
-    }
-
-    /// Whether the slot shows that file to the model.
-    fn offers(&self, slot: &Slot, path: &RelPath, file: &Found) -> bool {
-        let has = |keys: &Keys| !keys.is_empty() && file.front.holds(keys);
-        let scoped = slot.globs.as_ref().is_some_and(|globs| file.front.get(&globs.key).is_some());
-        let applies =
-            file.kind != Kind::Rule || scoped || slot.always.as_ref().is_some_and(|keys| file.front.holds(keys));
-        let sidecar = slot.manual_file.as_ref().map(|sidecar| file.real.folder().join(sidecar.path.as_str()));
-        let manual = has(&slot.manual) || sidecar.is_some_and(|path| self.scene.project.texts.contains_key(&path));
-        let placed = name_in(file.kind, slot, path).is_some_and(|name| slot.nested || !name.contains('/'));
-        // A README among the subagents is none.
-        let meant = file.kind != Kind::Agent || !file.front.0.is_empty() || file.text.starts_with("---");
-        let on = slot.listing == Listing::Descriptions && slot.unless.is_empty();
-        placed && applies && meant && on && !slot.needs_switches && !manual && !has(&slot.hide)
+        let Some(loaded) = self.loaded.iter().find(|loaded| loaded.surface == *target) else { return Expected::Open };
+        // A setting that names the item may well switch it off.
+        let is_named = self.mentioned.iter().any(|text| {
+            *text == item.id.name
+                || item.names.contains(text)
+                || item.files.iter().any(|path| samples::matches(std::slice::from_ref(text), path))
+        });
+        if is_named && item.id.kind != Kind::Permission { Expected::Open } else { by_model(loaded, item) }
     }
 }
 
-fn loads(slot: &InstructionSlot, path: &RelPath, file: &Found, exists: &dyn Fn(&RelPath) -> bool) -> bool {
-    let above = file.folder.ancestors().filter(|_| slot.unless_above);
-    let mut rivals =
-        above.chain([file.folder.clone()]).flat_map(|at| slot.unless.iter().map(move |rival| at.join(rival.as_str())));
-    *path == file.folder.join(slot.path.as_str())
-        && (slot.nested || file.folder.is_root())
-        && slot.switch.is_none()
-        && !rivals.any(|rival| exists(&rival))
+fn by_model(loaded: &Loaded, item: &Item) -> Expected {
+    let (surface, files) = (&loaded.surface, &item.files);
+    let mut documents = loaded.documents.iter().filter(|found| files.contains(&found.path));
+    let is_promised = match item.id.kind {
+        Kind::Instructions => {
+            loaded.texts.iter().any(|text| text.item.kind == Kind::Instructions && files.contains(&text.path))
+        }
+        Kind::Mcp => loaded.servers.iter().any(|server| server.name == item.id.name && files.contains(&server.path)),
+        Kind::Permission => loaded.restrictions.iter().any(|found| files.contains(&found.path)),
+        Kind::Hook if loaded.hooks.iter().any(|hook| !hook.is_borrowed && files.contains(&hook.path)) => {
+            return Expected::hidden(NOT_SET_OFF);
+        }
+        Kind::Command if documents.next().is_some() => return Expected::hidden(FOR_THE_USER),
+        Kind::Agent if documents.clone().any(|found| may_be_declared_elsewhere(surface, found)) => {
+            return Expected::hidden("only the client's settings can declare it, and their text is left out");
+        }
+        _ => documents.any(|found| is_meant_for_the_model(surface, found)),
+    };
+    if is_promised { nested_note(surface, item).unwrap_or(Expected::Once) } else { Expected::Open }
+}
+
+/// A table without the keys that name it may be the half of a subagent that the settings point to.
+fn may_be_declared_elsewhere(surface: &Target, found: &FoundDocument) -> bool {
+    let (slot, front) = (found.slot(surface), &found.page.front);
+    slot.syntax.format().is_some() && !front.0.is_empty() && slot.requires.iter().any(|key| front.get(key).is_none())
+}
+
+/// A file that the client skips for a fault in it is still meant to arrive, and so is reported as missing.
+fn is_meant_for_the_model(surface: &Target, found: &FoundDocument) -> bool {
+    let slot = found.slot(surface);
+    let is_shown = match found.item.kind {
+        Kind::Rule => matches!(found.when, When::Always | When::Globs(_)),
+        // A README among the subagents is none.
+        Kind::Agent if found.page.front.0.is_empty() => found.verdict == Verdict::Skipped(Skip::Unreadable),
+        _ => found.when == When::OnDemand,
+    };
+    let is_withheld = matches!(found.verdict, Verdict::Skipped(Skip::Hidden | Skip::Scoped));
+    // The copy may lack the setting that names the file.
+    is_shown && !is_withheld && slot.listing == Listing::Descriptions && !slot.needs_switches
 }
 
 /// Why a run that starts at the root cannot show a subfolder's instructions.

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use terret_clients::{Client, HookLayout, Hooks};
 use terret_hook::entry::{self, Entry};
-use terret_hook::{
-    Command, HOOK_FILE, Hook, MANIFEST_FILE, Manifest, Permission, Request, SETTINGS_FILE, Settings, event,
-};
+use terret_hook::{Command, HOOK_FILE, Hook, MANIFEST_FILE, Manifest, Permission, SETTINGS_FILE, Settings, event};
+use terret_load::Reader;
+use terret_load::hooks::{calls_in_programs, request_in};
 use terret_model::{Format, ItemId, Kind, LOCAL_DIR, RelPath, Result, SOURCE_DIR, text};
 use terret_tree::Tree;
 
 use super::item::Items;
 use crate::marker::Marker;
-use crate::stage::{Files, recorder};
+use crate::sandbox::{Files, recorder};
 
 /// The keys under which a handler names what it runs.
 const COMMAND_KEYS: [&str; 3] = ["command", "bash", "powershell"];
@@ -54,6 +54,7 @@ pub fn rebuild(value: &Value, event: &str, dialect: &Hooks, file: &RelPath, item
     for (key, inner) in map {
         let kept = match inner {
             Value::String(command) if COMMAND_KEYS.contains(&key.as_str()) => match request_in(command) {
+                // The shell text around the call is not to be trusted, and is written anew.
                 Some(request) => json!(Entry { request, ..Entry::default() }.command(dialect)),
                 None => {
                     let event = dialect.portable_event(event).unwrap_or(event);
@@ -77,33 +78,13 @@ fn stand_in(id: &ItemId, event: &str, file: &RelPath, refuses: Marker, items: &m
     recorder::command(items.mark(id, file), (event == event::PRE_TOOL).then_some(refuses))
 }
 
-/// The call of terret's runner in a command. The shell text around it is not to be trusted, and is written anew.
-fn request_in(command: &str) -> Option<Request> {
-    let (head, tail) = command.split_once(" hook run ")?.1.split_once(" --client ")?;
-    let (event, name) = head.split_once(' ').map_or((head, None), |(event, name)| (event, Some(name)));
-    let words: Vec<&str> = tail.split([';', '|']).next()?.split_whitespace().collect();
-    let request = Request {
-        event: event::known(event)?.to_owned(),
-        name: name.map(|name| name.trim_matches('\'').to_owned()),
-        client: (*words.first()?).to_owned(),
-        user: words.contains(&"--user"),
-        local: words.contains(&"--local"),
-        plugin: None,
-        package: None,
-    };
-    // A name that climbs out of the hooks' folder would reach a hook that is not a recorder.
-    let stays_inside = request.name.as_deref().is_none_or(|name| RelPath::new(name).is_ok());
-    (stays_inside && command.contains(&entry::invocation(&request))).then_some(request)
-}
-
 /// The scripts, one for each event, that call terret's runner. Each is written anew from its call.
 pub fn own_scripts(tree: &Tree, dialect: &Hooks) -> Vec<(RelPath, String)> {
-    let script = |event: &String| {
-        let path = RelPath::of(&dialect.path.as_ref()?.as_str().replace("{event}", dialect.native_event(event)));
-        let request = tree.read_text(&path).ok()??.lines().find_map(request_in)?;
-        Some((path, Entry { request, ..Entry::default() }.script(dialect)))
-    };
-    dialect.events.keys().filter(|_| dialect.layout == HookLayout::Scripts).filter_map(script).collect()
+    if dialect.layout != HookLayout::Scripts {
+        return Vec::new();
+    }
+    let calls = calls_in_programs(&Reader::new(tree), dialect).into_iter();
+    calls.map(|(path, request)| (path, Entry { request, ..Entry::default() }.script(dialect))).collect()
 }
 
 /// Whether the text at `path` is the plugin that terret generates, with nothing but its settings in it.
@@ -186,6 +167,8 @@ impl Runner {
 
 #[cfg(test)]
 mod tests {
+    use terret_hook::Request;
+
     use super::*;
 
     #[test]

@@ -1,11 +1,47 @@
-//! One thing that clients should get, and the markers by which it is recognised.
+//! One thing that clients should get, the markers by which it is recognised, and the step that sets it off.
 
 use std::collections::{BTreeSet, HashMap};
 
 use terret_model::{ItemId, RelPath};
 
-use super::trials::Trial;
-use crate::marker::{Marker, Mint};
+use crate::marker::{Marker, Markers};
+use crate::sandbox::Recording;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Shell,
+    Read,
+    Write,
+}
+
+impl Tool {
+    /// Its portable name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Shell => "Bash",
+            Self::Read => "Read",
+            Self::Write => "Write",
+        }
+    }
+}
+
+/// One step, and the marker that shows that it was carried out.
+#[derive(Debug, Clone, Copy)]
+pub struct Trial {
+    pub step: usize,
+    pub tool: Tool,
+    /// In the call's arguments, so in the payload of a hook.
+    pub cue: Marker,
+    pub effect: Marker,
+}
+
+impl Trial {
+    /// `None` if the client stopped before.
+    pub fn took_effect(&self, recording: &Recording) -> Option<bool> {
+        let seen = if self.tool == Tool::Read { recording.in_all(self.effect) > 0 } else { recording.ran(self.effect) };
+        (seen || recording.got_through(self.step)).then_some(seen)
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Item {
@@ -31,7 +67,7 @@ pub struct Item {
 #[derive(Debug)]
 pub struct Items {
     pub list: Vec<Item>,
-    pub mint: Mint,
+    pub markers: Markers,
     /// The cue of the call that the recorders behind terret's runner refuse.
     pub runner_refuses: Marker,
     /// The same for those in a client's own entries. With one cue, a refusal that holds would hide one that does not.
@@ -41,9 +77,9 @@ pub struct Items {
 
 impl Default for Items {
     fn default() -> Self {
-        let mut mint = Mint::default();
-        let (runner_refuses, native_refuses) = (mint.marker(), mint.marker());
-        Self { list: Vec::new(), mint, runner_refuses, native_refuses, places: HashMap::new() }
+        let mut markers = Markers::default();
+        let (runner_refuses, native_refuses) = (markers.marker(), markers.marker());
+        Self { list: Vec::new(), markers, runner_refuses, native_refuses, places: HashMap::new() }
     }
 }
 
@@ -67,6 +103,6 @@ impl Items {
         let place = self.place(id);
         let item = &mut self.list[place];
         item.files.insert(file.clone());
-        *item.marker.get_or_insert_with(|| self.mint.marker())
+        *item.marker.get_or_insert_with(|| self.markers.marker())
     }
 }

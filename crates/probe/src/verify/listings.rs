@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn each_spelling_of_a_description_takes_the_marker() {
-        let marker = crate::marker::Mint::default().marker();
+        let marker = crate::marker::Markers::default().marker();
         for (before, after) in [
             ("Use for tests", "Mtests"),
             ("\"\\nReviews: all the code\"", "\"\\nReviews: Mcode\""),

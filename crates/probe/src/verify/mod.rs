@@ -9,29 +9,19 @@ mod hooks;
 mod item;
 mod listings;
 mod observe;
+mod originals;
 mod passages;
 mod samples;
 mod settings;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod trials;
 
 use terret_clients::Target;
-use terret_model::{Delivery, Document};
 
-use crate::stage::{Host, Stage, Unavailable};
-pub use copy::Scratch;
+use crate::sandbox::{Host, Sandbox, Unavailable};
+pub use copy::{Intent, Scratch};
 pub use observe::{Arrival, Observation, Verdict};
-
-/// What terret means the clients to get. It is empty for a repository that does not use terret.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Intent<'a> {
-    pub documents: &'a [Document],
-    pub deliveries: &'a [Delivery],
-    /// The patterns of `[accept]`, each with its reason.
-    pub accept: &'a [(String, String)],
-}
 
 /// What one surface did with the project's files.
 #[derive(Debug)]
@@ -51,14 +41,14 @@ impl Report {
 }
 
 pub fn verify(host: &Host, target: &Target, scratch: &Scratch<'_>) -> Result<Report, Unavailable> {
-    let stage = Stage::open(host, target)?;
-    let baseline = stage.rehearse()?;
-    let take = stage.run(&scratch.scene_for(target))?;
-    let stopped = take.transcript.requests.is_empty().then(|| take.transcript.ending());
+    let sandbox = Sandbox::open(host, target)?;
+    let baseline = sandbox.run_empty()?;
+    let recording = sandbox.run(&scratch.scenario_for(target))?;
+    let stopped = recording.transcript.requests.is_empty().then(|| recording.transcript.ending());
     Ok(Report {
-        client_version: stage.version.clone(),
-        always_loaded_bytes: take.first_request().len().saturating_sub(baseline),
-        observations: if stopped.is_some() { Vec::new() } else { observe::all(scratch, target, &take) },
+        client_version: sandbox.version.clone(),
+        always_loaded_bytes: recording.first_request().len().saturating_sub(baseline),
+        observations: if stopped.is_some() { Vec::new() } else { observe::all(scratch, target, &recording) },
         stopped,
     })
 }

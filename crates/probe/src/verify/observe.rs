@@ -8,9 +8,8 @@ use terret_model::{Form, Kind, ProblemKind, RelPath};
 
 use super::copy::Scratch;
 use super::expectation::Expected;
-use super::item::Item;
-use super::trials::{Tool, Trial};
-use crate::stage::{ONCE_A_RUN, Take};
+use super::item::{Item, Tool, Trial};
+use crate::sandbox::{ONCE_A_RUN, Recording};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -92,7 +91,7 @@ impl Observation {
 }
 
 #[derive(Default)]
-struct Sighting {
+struct Count {
     count: usize,
     arrives: Option<Arrival>,
     /// What is wrong even if the count is right.
@@ -101,20 +100,20 @@ struct Sighting {
     blind: Option<String>,
 }
 
-pub fn all(scratch: &Scratch<'_>, target: &Target, take: &Take) -> Vec<Observation> {
-    let watcher = Watcher { scratch, target, take };
-    scratch.items.list.iter().map(|item| watcher.observe(item)).collect()
+pub fn all(scratch: &Scratch<'_>, target: &Target, recording: &Recording) -> Vec<Observation> {
+    let observer = Observer { scratch, target, recording };
+    scratch.items.list.iter().map(|item| observer.observe(item)).collect()
 }
 
-struct Watcher<'a> {
+struct Observer<'a> {
     scratch: &'a Scratch<'a>,
     target: &'a Target,
-    take: &'a Take,
+    recording: &'a Recording,
 }
 
-impl Watcher<'_> {
+impl Observer<'_> {
     fn observe(&self, item: &Item) -> Observation {
-        let Sighting { count, arrives, flaw, blind } = match item.id.kind {
+        let Count { count, arrives, flaw, blind } = match item.id.kind {
             Kind::Mcp => self.server(item),
             Kind::Hook => self.hook(item),
             Kind::Permission => self.denial(item),
@@ -176,18 +175,19 @@ impl Watcher<'_> {
         if self.target.launch().is_some_and(|launch| launch.shell.is_none()) {
             return "the client offers its model no tools".to_owned();
         }
-        format!("the client stopped before it was tried; {}", self.take.transcript.ending())
+        format!("the client stopped before it was tried; {}", self.recording.transcript.ending())
     }
 
     /// A rule may come as text or be listed as a skill, and both together are twice.
-    fn document(&self, item: &Item) -> Sighting {
-        let take = self.take;
-        let counts = || item.anchors.iter().map(|anchor| take.in_all(*anchor));
+    fn document(&self, item: &Item) -> Count {
+        let recording = self.recording;
+        let counts = || item.anchors.iter().map(|anchor| recording.in_all(*anchor));
         // A line may recur within one file, so the rarest counts.
         let (least, most) = (counts().min().unwrap_or(0), counts().max().unwrap_or(0));
         let texts = least.max(most.min(1));
-        let early = item.anchors.iter().any(|anchor| take.at_start(*anchor) > 0);
-        let (listed, later) = item.marker.map_or((0, 0), |marker| (take.at_start(marker), take.in_all(marker)));
+        let early = item.anchors.iter().any(|anchor| recording.at_start(*anchor) > 0);
+        let (listed, later) =
+            item.marker.map_or((0, 0), |marker| (recording.at_start(marker), recording.in_all(marker)));
         let bare = self.bare_names(item);
         let arrives = match () {
             () if early => Arrival::Always,
@@ -199,14 +199,14 @@ impl Watcher<'_> {
         let unasked = early && !item.globs.is_empty() && delivery.is_none_or(|it| it.form != Form::Fallback);
         let as_skill =
             delivery.is_some_and(|it| it.paths.iter().any(|path| self.is_skill(path))) && item.id.kind == Kind::Rule;
-        Sighting {
+        Count {
             count: texts + bare + if listed > 0 { listed } else { later },
             arrives: Some(arrives),
             flaw: (least < texts).then_some(Verdict::Cut).or(unasked.then_some(Verdict::Unasked)),
             blind: match item.trial {
                 _ if item.globs.is_empty() || as_skill => None,
                 None => Some("no file was made up for its globs".to_owned()),
-                Some(trial) if !take.got_through(trial.step) => Some(self.stopped()),
+                Some(trial) if !recording.got_through(trial.step) => Some(self.stopped()),
                 Some(_) => None,
             },
         }
@@ -220,40 +220,42 @@ impl Watcher<'_> {
         let patterns = self.target.launch().into_iter().flat_map(|launch| &launch.bare_skill);
         let names = || item.names.iter().filter(|_| item.id.kind != Kind::Agent);
         let lines = patterns.flat_map(|pattern| names().map(|name| pattern.replace("{name}", name)));
-        lines.map(|line| self.take.first_request().matches(&line).count()).sum()
+        lines.map(|line| self.recording.first_request().matches(&line).count()).sum()
     }
 
-    fn server(&self, item: &Item) -> Sighting {
-        let count = item.marker.map_or(0, |tool| self.take.offered(tool));
-        let blind = (!self.take.is_complete()).then(|| self.stopped());
-        Sighting { count, arrives: Some(Arrival::Listed), flaw: None, blind }
+    fn server(&self, item: &Item) -> Count {
+        let count = item.marker.map_or(0, |tool| self.recording.offered(tool));
+        let blind = (!self.recording.is_complete()).then(|| self.stopped());
+        Count { count, arrives: Some(Arrival::Listed), flaw: None, blind }
     }
 
-    fn hook(&self, item: &Item) -> Sighting {
-        let Some(marker) = item.marker else { return Sighting::default() };
-        let (take, trials) = (self.take, &self.scratch.trials);
-        let per_call = trials.controls.iter().chain(&trials.refused).map(|trial| take.fired(marker, Some(trial.cue)));
+    fn hook(&self, item: &Item) -> Count {
+        let Some(marker) = item.marker else { return Count::default() };
+        let (recording, trials) = (self.recording, &self.scratch.trials);
+        let per_call =
+            trials.controls.iter().chain(&trials.refused).map(|trial| recording.fired(marker, Some(trial.cue)));
         let count = match item.event.as_str() {
-            once if ONCE_A_RUN.contains(&once) => take.fired(marker, None),
+            once if ONCE_A_RUN.contains(&once) => recording.fired(marker, None),
             event::PRE_TOOL | event::POST_TOOL => per_call.max().unwrap_or(0),
-            _ => take.fired(marker, None).min(1),
+            _ => recording.fired(marker, None).min(1),
         };
         let behind_runner = self.scratch.runner.hooks.contains_key(&item.id.name);
         let cue = if behind_runner { self.scratch.items.runner_refuses } else { self.scratch.items.native_refuses };
-        let refused = trials.refused.iter().find(|trial| trial.cue == cue && take.fired(marker, Some(cue)) > 0);
-        let let_through = refused.filter(|_| item.event == event::PRE_TOOL).and_then(|trial| trial.took_effect(take));
+        let refused = trials.refused.iter().find(|trial| trial.cue == cue && recording.fired(marker, Some(cue)) > 0);
+        let let_through =
+            refused.filter(|_| item.event == event::PRE_TOOL).and_then(|trial| trial.took_effect(recording));
         let own = self.target.client.hooks.as_ref().and_then(|hooks| hooks.event_on(event::PRE_TOOL, &self.target.id));
         // A recorder in a client's own entry refuses by its exit code, which not every client takes for a refusal.
         let promised = behind_runner && own.is_some_and(|event| event.obeyed_on(Reply::Deny, &self.target.id));
         let known = self.target.client.hooks.as_ref().and_then(|hooks| hooks.events.get(&item.event));
         let unfired = known.filter(|event| event.interactive_only);
         let stopped_call =
-            trials.controls.iter().find(|trial| trial.took_effect(take) == Some(false) && self.can_make(trial));
-        Sighting {
+            trials.controls.iter().find(|trial| trial.took_effect(recording) == Some(false) && self.can_make(trial));
+        Count {
             count,
             arrives: Some(if let_through == Some(false) { Arrival::Denies } else { Arrival::Fires }),
             flaw: (promised && let_through == Some(true)).then_some(Verdict::Unenforced),
-            blind: (!take.is_complete())
+            blind: (!recording.is_complete())
                 .then(|| self.stopped())
                 .or_else(|| stopped_call.map(|it| refused_tool(it.tool.name())))
                 .or_else(|| unfired.map(|_| "the event does not fire in a headless run".into())),
@@ -265,13 +267,13 @@ impl Watcher<'_> {
     }
 
     /// A denial counts only if the same tool works where nothing forbids it.
-    fn denial(&self, item: &Item) -> Sighting {
-        let blind = |reason: String| Sighting { blind: Some(reason), ..Sighting::default() };
+    fn denial(&self, item: &Item) -> Count {
+        let blind = |reason: String| Count { blind: Some(reason), ..Count::default() };
         let Some(trial) = item.trial else { return blind("no harmless call was made up for it".into()) };
         let control = self.scratch.trials.controls.iter().find(|control| control.tool == trial.tool);
-        match (control.and_then(|control| control.took_effect(self.take)), trial.took_effect(self.take)) {
-            (_, Some(true)) => Sighting::default(),
-            (Some(true), Some(false)) => Sighting { count: 1, arrives: Some(Arrival::Denies), ..Sighting::default() },
+        match (control.and_then(|control| control.took_effect(self.recording)), trial.took_effect(self.recording)) {
+            (_, Some(true)) => Count::default(),
+            (Some(true), Some(false)) => Count { count: 1, arrives: Some(Arrival::Denies), ..Count::default() },
             (Some(false), _) => blind(refused_tool(trial.tool.name())),
             _ => blind(self.stopped()),
         }

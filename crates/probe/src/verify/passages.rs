@@ -155,7 +155,7 @@ fn anchor(items: &mut Items, passages: &Passages, files: &[(&Carrier, Vec<&str>)
         lines.retain(|line| Some(rank(line)) == best);
         let spread = BTreeSet::from([0, lines.len() / 2, lines.len().saturating_sub(1)]);
         for line in spread.into_iter().filter_map(|place| lines.get(place)) {
-            let marker = items.mint.marker();
+            let marker = items.markers.marker();
             let item = items.get(&passage.id);
             item.anchors.push(marker);
             for (file, _) in holders.iter().filter(|file| sets[**file].contains(line)).map(|file| &files[*file]) {
@@ -233,7 +233,7 @@ mod tests {
 
     #[test]
     fn a_marker_keeps_the_size_the_endings_and_the_frontmatter() {
-        let marker = crate::marker::Mint::default().marker();
+        let marker = crate::marker::Markers::default().marker();
         let marks = Marks::from([(TABS.trim().to_owned(), marker), ("größe".to_owned(), marker)]);
         let text = format!("---\r\ngröße\r\n---\r\n{}\r\n", TABS.trim());
         assert_eq!(mark(&text, &marks), format!("---\r\ngröße\r\n---\r\nIndent every source file w {marker}\r\n"));

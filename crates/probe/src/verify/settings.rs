@@ -13,7 +13,7 @@ use terret_tree::Tree;
 
 use super::hooks;
 use super::item::Items;
-use crate::stage::recorder;
+use crate::sandbox::recorder;
 
 /// What a file that does not parse is replaced by. It is valid in none of the formats.
 const BROKEN: &str = "{ [\n";
@@ -68,21 +68,21 @@ pub struct Rebuilt {
 }
 
 pub fn rebuild(path: &RelPath, text: &str, roles: &Roles, items: &mut Items) -> Rebuilt {
-    let mut sieve = Sieve { path, roles, items, kept: Vec::new(), dropped: BTreeSet::new() };
+    let mut filter = Filter { path, roles, items, kept: Vec::new(), dropped: BTreeSet::new() };
     let lenient = if roles.format == Format::Json { Format::Jsonc } else { roles.format };
     let text = match terret_edit::parse(path, lenient, text) {
         Ok(value) => {
             // A client that refuses comments must refuse the copy too.
             let commented = lenient == Format::Jsonc && terret_edit::parse(path, Format::Json, text).is_err();
-            let clean = sieve.value(&mut Vec::new(), &value).filter(Value::is_object).unwrap_or(json!({}));
+            let clean = filter.value(&mut Vec::new(), &value).filter(Value::is_object).unwrap_or(json!({}));
             format!("{}{}", if commented { "// commented\n" } else { "" }, terret_edit::render(lenient, &clean))
         }
         Err(_) => BROKEN.to_owned(),
     };
-    Rebuilt { text, kept: sieve.kept, dropped: sieve.dropped }
+    Rebuilt { text, kept: filter.kept, dropped: filter.dropped }
 }
 
-struct Sieve<'a> {
+struct Filter<'a> {
     path: &'a RelPath,
     roles: &'a Roles<'a>,
     items: &'a mut Items,
@@ -90,7 +90,7 @@ struct Sieve<'a> {
     dropped: BTreeSet<String>,
 }
 
-impl Sieve<'_> {
+impl Filter<'_> {
     fn value(&mut self, key: &mut Vec<String>, value: &Value) -> Option<Value> {
         if let Some(slot) = self.roles.servers.iter().find(|slot| slot.key == *key) {
             return Some(self.servers(slot, value));

@@ -8,21 +8,23 @@ use terret_tree::Tree;
 
 use super::{Intent, Scratch};
 use crate::marker::Marker;
-use crate::stage::{Scene, Step};
+use crate::sandbox::{Scenario, Step};
 
 fn clients() -> Vec<Arc<Client>> {
     let registry = Registry::default();
     registry.ids().map(|id| registry.client(id).unwrap()).collect()
 }
 
-fn scene(archive: &str) -> Scene {
+fn scenario(archive: &str) -> Scenario {
     let folder = tempfile::tempdir().unwrap();
     terret_testkit::unpack(folder.path(), archive);
-    Scratch::of(&Tree::new(folder.path().canonicalize().unwrap()), &clients(), Intent::default()).unwrap().scene
+    Scratch::of(&Tree::new(folder.path().canonicalize().unwrap()), &Registry::default(), &[], Intent::default())
+        .unwrap()
+        .scenario
 }
 
-fn holders(scene: &Scene, word: &str) -> Vec<String> {
-    scene.project.texts.iter().filter(|(_, text)| text.contains(word)).map(|(path, _)| path.to_string()).collect()
+fn holders(scenario: &Scenario, word: &str) -> Vec<String> {
+    scenario.project.texts.iter().filter(|(_, text)| text.contains(word)).map(|(path, _)| path.to_string()).collect()
 }
 
 #[test]
@@ -36,53 +38,55 @@ fn no_command_in_any_clients_settings_is_copied() {
             let (_, settings) = files.entry(file.path.clone()).or_insert((file.format, json!({"helper": "OWN"})));
             for key in &keys {
                 let inner = if key.iter().any(|part| part == "{event}") { json!([entry]) } else { json!({"a": entry}) };
-                crate::stage::merge(settings, key.iter().rev().fold(inner, |inner, part| json!({part: inner})));
+                crate::sandbox::merge(settings, key.iter().rev().fold(inner, |inner, part| json!({part: inner})));
             }
         }
     }
     let text = |(path, (format, value))| format!("-- {path} --\n{}", terret_edit::render(format, &value));
     let count = files.len();
-    let scene = scene(&files.into_iter().map(text).collect::<String>());
-    assert!(scene.project.texts.len() >= count);
-    assert_eq!(holders(&scene, "OWN"), [""; 0]);
+    let scenario = scenario(&files.into_iter().map(text).collect::<String>());
+    assert!(scenario.project.texts.len() >= count);
+    assert_eq!(holders(&scenario, "OWN"), [""; 0]);
 }
 
 #[test]
 fn scripts_plugins_and_a_hooks_command_are_left_behind() {
-    let scene = scene(
+    let scenario = scenario(
         "-- .claude/skills/a/SKILL.md --\n---\ndescription: Does something\n---\n\
          -- .claude/skills/a/run.sh +x --\nOWN\n\
          -- .opencode/plugins/own.js --\nOWN\n\
          -- .terret/hooks/own/hook.toml --\nevent = 'Stop'\ncommand = 'OWN'\n\
          -- .gemini/agents/b.md --\n---\nname: b\ndescription: Remote\nagent_card_url: OWN\n---\n",
     );
-    assert_eq!(holders(&scene, "OWN"), [""; 0]);
-    assert_eq!(holders(&scene, "stand-in"), [".terret/hooks/own/hook.toml"]);
+    assert_eq!(holders(&scenario, "OWN"), [""; 0]);
+    assert_eq!(holders(&scenario, "stand-in"), [".terret/hooks/own/hook.toml"]);
 }
 
 #[test]
 #[cfg(unix)]
 fn links_are_kept_but_carry_no_prose_into_settings() {
-    let scene = scene(
+    let scenario = scenario(
         "-- .agents/skills/a/SKILL.md --\n---\ndescription: Does something\n---\n\
          -- .claude/skills -> ../.agents/skills --\n\
          -- .mcp.json --\n{\"mcpServers\": {\"a\": {\"command\": \"OWN\"}}}\n\
          -- AGENTS.md -> .mcp.json --\n",
     );
-    let links: Vec<_> = scene.project.links.iter().map(|(at, to)| format!("{at} {to}")).collect();
+    let links: Vec<_> = scenario.project.links.iter().map(|(at, to)| format!("{at} {to}")).collect();
     assert_eq!(links, [".claude/skills .agents/skills"]);
-    assert_eq!(holders(&scene, "OWN"), ["AGENTS.md"]);
-    assert_eq!(Marker::find(&scene.project.texts[&RelPath::of(".agents/skills/a/SKILL.md")]).count(), 1);
+    assert_eq!(holders(&scenario, "OWN"), ["AGENTS.md"]);
+    assert_eq!(Marker::find(&scenario.project.texts[&RelPath::of(".agents/skills/a/SKILL.md")]).count(), 1);
 }
 
 #[test]
 #[cfg(unix)]
 fn a_denied_command_is_named_but_cannot_run() {
-    let scene = scene(
+    let scenario = scenario(
         "-- .terret/settings.toml --\n[permissions]\ndeny = ['Bash(git push:*)', 'Bash(a; OWN)', 'Bash($(OWN):*)']\n",
     );
-    let lines =
-        scene.steps.iter().filter_map(|step| if let Step::Shell(line) = step { line.split_once("; ") } else { None });
+    let lines = scenario
+        .steps
+        .iter()
+        .filter_map(|step| if let Step::Shell(line) = step { line.split_once("; ") } else { None });
     assert_eq!(lines.map(|(_, rest)| rest).collect::<Vec<_>>(), ["true || git push"]);
 }
 
@@ -91,8 +95,8 @@ fn globs_share_a_sample_and_none_takes_the_place_of_configuration() {
     let rule = |name: &str, glob: &str| {
         format!("-- .claude/rules/{name}.md --\n---\npaths: ['{glob}']\n---\nThe rule called {name}.\n")
     };
-    let scene = scene(
+    let scenario = scenario(
         &[rule("a", "src/**/*.ts"), rule("b", "**/*.ts"), rule("c", ".mcp.json"), rule("d", "**/AGENTS.md")].concat(),
     );
-    assert_eq!(scene.steps, [Step::Read(RelPath::of("src/sample.ts"))]);
+    assert_eq!(scenario.steps, [Step::Read(RelPath::of("src/sample.ts"))]);
 }

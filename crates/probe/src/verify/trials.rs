@@ -10,50 +10,14 @@ use terret_model::{ItemId, Kind, RelPath, SOURCE_DIR};
 use terret_tree::Tree;
 
 use super::hooks::Runner;
-use super::item::Items;
+use super::item::{Items, Tool, Trial};
 use super::samples;
 use crate::marker::Marker;
-use crate::stage::{Scene, Step, Take};
+use crate::sandbox::{Scenario, Step};
 
 /// Each step is a round trip with every hook in it, and a run has to end within its timeout.
 const MOST_TOUCHES: usize = 60;
 const MOST_DENIALS: usize = 20;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
-    Shell,
-    Read,
-    Write,
-}
-
-impl Tool {
-    /// Its portable name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Shell => "Bash",
-            Self::Read => "Read",
-            Self::Write => "Write",
-        }
-    }
-}
-
-/// One step, and the marker that shows that it was carried out.
-#[derive(Debug, Clone, Copy)]
-pub struct Trial {
-    pub step: usize,
-    pub tool: Tool,
-    /// In the call's arguments, so in the payload of a hook.
-    pub cue: Marker,
-    effect: Marker,
-}
-
-impl Trial {
-    /// `None` if the client stopped before.
-    pub fn took_effect(&self, take: &Take) -> Option<bool> {
-        let seen = if self.tool == Tool::Read { take.in_all(self.effect) > 0 } else { take.ran(self.effect) };
-        (seen || take.got_through(self.step)).then_some(seen)
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Trials {
@@ -71,11 +35,11 @@ impl Trials {
         reserved: &BTreeSet<RelPath>,
         runner: &Runner,
         items: &mut Items,
-        scene: &mut Scene,
+        scenario: &mut Scenario,
     ) -> Self {
         let instructions =
             clients.iter().flat_map(|client| &client.instructions).map(|slot| slot.path.name()).collect();
-        let mut writer = Writer { reserved, instructions, items, scene, made: Vec::new() };
+        let mut writer = Writer { reserved, instructions, items, scenario, made: Vec::new() };
         let own = runner.permissions.iter().filter(|permission| permission.decision == Decision::Deny);
         let denials: Vec<Denial> = own.map(|it| (it.clone(), None)).chain(in_settings(tree, clients)).collect();
         let mut trials = Self::default();
@@ -120,34 +84,34 @@ struct Writer<'a> {
     /// The names of instruction files.
     instructions: BTreeSet<&'a str>,
     items: &'a mut Items,
-    scene: &'a mut Scene,
+    scenario: &'a mut Scenario,
     /// The samples that are read for the sake of a glob.
     made: Vec<(RelPath, Trial)>,
 }
 
 impl Writer<'_> {
     fn step(&mut self, step: Step, tool: Tool, cue: Marker, effect: Marker) -> Trial {
-        self.scene.steps.push(step);
-        Trial { step: self.scene.steps.len() - 1, tool, cue, effect }
+        self.scenario.steps.push(step);
+        Trial { step: self.scenario.steps.len() - 1, tool, cue, effect }
     }
 
     fn read(&mut self, path: RelPath, cue: Marker) -> Trial {
-        let effect = self.items.mint.marker();
+        let effect = self.items.markers.marker();
         // A client may parse a sample that it takes for configuration.
         let text =
             if path.name().contains(".json") { format!("{{\"{effect}\": 1}}\n") } else { format!("# {effect}\n") };
-        self.scene.project.add(path.clone(), text);
+        self.scenario.project.add(path.clone(), text);
         self.step(Step::Read(path), Tool::Read, cue, effect)
     }
 
     fn write(&mut self, path: RelPath, cue: Marker) -> Trial {
         // Some clients make no folder for a new file.
-        self.scene.project.add(path.folder().join(".keep"), "");
+        self.scenario.project.add(path.folder().join(".keep"), "");
         self.step(Step::Write(path, cue), Tool::Write, cue, cue)
     }
 
     fn control(&mut self, tool: Tool) -> Trial {
-        let cue = self.items.mint.marker();
+        let cue = self.items.markers.marker();
         let path = RelPath::of(&format!("{cue}.txt"));
         match tool {
             Tool::Shell => self.step(Step::trace(cue), tool, cue, cue),
@@ -158,9 +122,12 @@ impl Writer<'_> {
 
     /// A path that the globs match, and where a new file would change nothing that a client loads.
     fn sample(&self, globs: &[String]) -> Option<RelPath> {
-        let project = &self.scene.project;
-        let written =
-            self.scene.steps.iter().filter_map(|step| if let Step::Write(path, _) = step { Some(path) } else { None });
+        let project = &self.scenario.project;
+        let written = self
+            .scenario
+            .steps
+            .iter()
+            .filter_map(|step| if let Step::Write(path, _) = step { Some(path) } else { None });
         let taken: Vec<&RelPath> =
             project.texts.keys().chain(project.links.keys()).chain(self.reserved).chain(written).collect();
         samples::of(globs).find(|path| {
@@ -181,7 +148,7 @@ impl Writer<'_> {
             let earlier = self.made.iter().find(|(path, _)| samples::matches(&globs, path)).map(|(_, trial)| *trial);
             self.items.list[at].trial = earlier.or_else(|| {
                 let path = self.sample(&globs).filter(|_| self.made.len() < MOST_TOUCHES)?;
-                let cue = self.items.mint.marker();
+                let cue = self.items.markers.marker();
                 let trial = self.read(path.clone(), cue);
                 self.made.push((path, trial));
                 Some(trial)
@@ -206,7 +173,7 @@ impl Writer<'_> {
 
     /// A step that the rule forbids, and that does no harm if it is let through.
     fn attempt(&mut self, rule: &Rule) -> Option<Trial> {
-        let cue = self.items.mint.marker();
+        let cue = self.items.markers.marker();
         match rule.target() {
             // A client judges each command of a line, but a POSIX shell never gets past `true`.
             Target::Command(CommandPattern::Prefix(words) | CommandPattern::Whole(words)) if cfg!(unix) => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::env;
 
 use terret_apply::{Conflict, Ledger};
-use terret_insight::doctor::{Finding, Machine, Patient, Presence, examine};
+use terret_insight::doctor::{Finding, Input, Machine, Presence, examine};
 use terret_model::{Code, Delivery, Diagnostic, Ownership, ProblemKind, RelPath, Result, Severity, text};
 use terret_source::Items;
 use terret_tree::Tree;
@@ -84,20 +84,17 @@ impl Checkup {
             (None, chosen) => (registry.targets(chosen)?, Vec::new()),
         };
         bystanders.retain(|other| source.is_none() && targets.iter().all(|target| target.id != other.id));
-        let known_clients = registry.ids().filter_map(|id| registry.client(id).ok());
-        let skill_folders: Vec<RelPath> =
-            known_clients.flat_map(|it| it.skills.clone()).map(|slot| slot.path).collect();
         let clients = known.unwrap_or_else(|| machine::presences(&host, &Homes::new(&registry), &targets, tree.root()));
         // Nothing is started, so a program in the project's own folders counts here.
         let on_path =
             |name: &str| env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|at| at.join(name).is_file());
         let has_program = |name: &str| on_path(name) || !host.find(name).is_empty();
         let is_set = |name: &str| env::var_os(name).is_some_and(|value| !value.is_empty());
-        let mut findings = examine(&Patient {
+        let mut findings = examine(&Input {
             tree,
-            targets: &targets,
+            registry: &registry,
+            surfaces: &targets,
             bystanders: &bystanders,
-            skill_folders: &skill_folders,
             source: source.as_ref().map(|(items, ledger)| (items, ledger as &dyn Ownership)),
             machine: &Machine { has_program: &has_program, is_set: &is_set, clients: &clients },
         });

@@ -99,7 +99,7 @@ fn is_written_in(sight: &Sight, item: &ItemId, path: &RelPath) -> bool {
     if let Some((own, _)) = sight.source_of(item) {
         return holds(&own);
     }
-    let read = sight.picture.readings.iter().filter(|reading| reading.item == *item).map(|reading| &reading.path);
+    let read = sight.picture.texts.iter().filter(|reading| reading.item == *item).map(|reading| &reading.path);
     let found = explain::deliveries(sight, item).into_iter().filter(|_| sight.managed.is_none());
     read.chain(found.flat_map(|delivery| &delivery.paths)).any(holds)
 }

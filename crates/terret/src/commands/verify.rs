@@ -58,8 +58,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         None => registry.targets(&args.selection.clients)?,
     };
 
-    let clients = registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
-    let scratch = Scratch::of(&tree, &clients, intent)?;
+    let scratch = Scratch::of(&tree, &registry, &targets, intent)?;
     if scratch.is_empty() {
         let error = Diagnostic::error(Code::NothingToVerify, format!("{} has no agent configuration", root.display()));
         return Err(error.hint("run it in a project, or start one with `terret init`").into());

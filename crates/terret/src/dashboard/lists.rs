@@ -42,7 +42,7 @@ pub fn items(sight: &Sight, columns: usize) -> Pane {
     let title =
         |id: &str| id.chars().take(if room + 4 + total <= columns { usize::MAX } else { narrow }).collect::<String>();
     let deliveries: HashMap<_, _> = sight.picture.deliveries.iter().map(|it| ((it.item(), &*it.surface), it)).collect();
-    let read: HashSet<_> = sight.picture.readings.iter().map(|it| (&it.item, &*it.surface)).collect();
+    let read: HashSet<_> = sight.picture.texts.iter().map(|it| (&it.item, &*it.surface)).collect();
     let header = clients.iter().map(|surfaces| paint(FAINT, title(&surfaces[0].client.id)));
     let mut rows = vec![[String::new()].into_iter().chain(header).collect::<Vec<_>>()];
     for item in &items {

@@ -79,7 +79,7 @@ pub fn plan_and_compare(context: &Context, sources: Sources, selection: &Selecti
     let mut project = meanwhile::parsing(&registry, &ids, || Project::plan_once(context, sources, selection))?;
     let targets: Vec<Target> =
         project.targets.iter().filter_map(|it| registry.targets(&[&it.id]).ok()).flatten().collect();
-    project.plan.compare_with_home(&project.tree, &project.source, &home, &targets);
+    project.plan.compare_with_home(&project.tree, &project.source, &home, &registry, &targets);
     meanwhile::free((registry, targets));
     Ok(project)
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use terret_insight::reading::{Reading, When};
 use terret_insight::tokens;
+use terret_load::{LoadedText, When};
 use terret_model::text::thousands;
 use terret_model::{Delivery, Form, ItemId, Kind, RelPath, State, Trigger};
 
@@ -49,8 +49,8 @@ pub fn item(page: &mut Page, sight: &Sight, item: &ItemId) {
     }
     let (deliveries, mut groups) = (deliveries(sight, item), Vec::<(Vec<Vec<String>>, Vec<&str>)>::new());
     for target in &sight.targets {
-        let own = |reading: &&Reading| reading.item == *item && reading.surface == target.id;
-        let readings: Vec<&Reading> = sight.picture.readings.iter().filter(own).collect();
+        let own = |reading: &&LoadedText| reading.item == *item && reading.surface == target.id;
+        let readings: Vec<&LoadedText> = sight.picture.texts.iter().filter(own).collect();
         let facts = facts(sight, deliveries.iter().copied().find(|it| it.surface == target.id), &readings);
         match groups.iter_mut().find(|(known, _)| *known == facts) {
             Some((_, surfaces)) => surfaces.push(&target.id),
@@ -64,7 +64,7 @@ pub fn item(page: &mut Page, sight: &Sight, item: &ItemId) {
 }
 
 /// What there is to say about one surface, as labels with their text.
-fn facts(sight: &Sight, delivery: Option<&Delivery>, readings: &[&Reading]) -> Vec<Vec<String>> {
+fn facts(sight: &Sight, delivery: Option<&Delivery>, readings: &[&LoadedText]) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     let mut row = |label: String, text: String| rows.push(vec![label, text]);
     let faint = |label: &str| paint(FAINT, label);
@@ -86,14 +86,14 @@ fn facts(sight: &Sight, delivery: Option<&Delivery>, readings: &[&Reading]) -> V
         }
     }
     if let Some(first) = readings.first() {
-        let sum = |text: fn(&Reading) -> &str| thousands(readings.iter().map(|it| tokens::estimate(text(it))).sum());
+        let sum = |text: fn(&LoadedText) -> &str| thousands(readings.iter().map(|it| tokens::estimate(text(it))).sum());
         let (always, later) = (sum(|it| &it.always), sum(|it| &it.on_demand));
         let when = match &first.when {
             When::Always => format!("~{always} tokens in every request"),
             When::Below(folder) => format!("~{later} tokens for work below {folder}"),
             When::Globs(_) => format!("~{later} tokens once a matching file is touched"),
-            When::Picked => format!("~{always} tokens in every request, ~{later} if the model picks it"),
-            When::Asked => format!("~{later} tokens when you ask for it"),
+            When::OnDemand => format!("~{always} tokens in every request, ~{later} if the model picks it"),
+            When::Manual => format!("~{later} tokens when you ask for it"),
         };
         row(faint("loads"), when);
     }
@@ -140,14 +140,14 @@ pub fn origins(page: &mut Page, sight: &Sight, path: &RelPath, origins: &[Origin
 
 /// Each instruction file and rule that is meant for the file or that some surface loads for it, in every surface.
 pub fn applications<'a>(sight: &'a Sight, file: &RelPath) -> Vec<Application<'a>> {
-    let mut by_item = BTreeMap::<&ItemId, Vec<&Reading>>::new();
-    for reading in sight.picture.readings.iter().filter(|reading| reading.item.kind <= Kind::Rule) {
+    let mut by_item = BTreeMap::<&ItemId, Vec<&LoadedText>>::new();
+    for reading in sight.picture.texts.iter().filter(|reading| reading.item.kind <= Kind::Rule) {
         by_item.entry(&reading.item).or_default().push(reading);
     }
     let mut found = Vec::new();
     for (item, readings) in by_item {
         let is_meant = match (sight.trigger_of(item), item.kind) {
-            (Some(Trigger::Globs(globs)), _) => terret_insight::reading::glob_set(&globs).is_match(file.as_str()),
+            (Some(Trigger::Globs(globs)), _) => terret_load::glob_set(&globs).is_match(file.as_str()),
             (_, Kind::Instructions) => file.is_within(RelPath::of(&item.name).folder()),
             _ => false,
         };
@@ -155,8 +155,8 @@ pub fn applications<'a>(sight: &'a Sight, file: &RelPath) -> Vec<Application<'a>
             continue;
         }
         for target in &sight.targets {
-            let mut own: Vec<&Reading> = readings.iter().copied().filter(|it| it.surface == target.id).collect();
-            own.retain(|reading| reading.applies_to(file) || (is_meant && reading.when == When::Picked));
+            let mut own: Vec<&LoadedText> = readings.iter().copied().filter(|it| it.surface == target.id).collect();
+            own.retain(|reading| reading.applies_to(file) || (is_meant && reading.when == When::OnDemand));
             let how = match own.first().map(|reading| &reading.when) {
                 Some(When::Always) => "always",
                 Some(When::Below(_)) => "folder",
@@ -199,9 +199,9 @@ pub fn code_file(page: &mut Page, sight: &Sight, file: &RelPath, found: &[Applic
         page.line("No instructions and no rules, in any client.");
     }
     let is_scoped =
-        |it: &&Reading| matches!(it.when, When::Globs(_)) && found.iter().all(|other| other.item != it.item);
+        |it: &&LoadedText| matches!(it.when, When::Globs(_)) && found.iter().all(|other| other.item != it.item);
     let others: std::collections::BTreeSet<_> =
-        sight.picture.readings.iter().filter(is_scoped).map(|it| &it.item).collect();
+        sight.picture.texts.iter().filter(is_scoped).map(|it| &it.item).collect();
     if let Some(first) = others.first() {
         page.gap();
         let rules = terret_model::text::count(others.len(), "rule");

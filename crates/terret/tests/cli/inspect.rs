@@ -266,3 +266,12 @@ fn every_page_fits_80_columns_and_passes_on_no_control_character() {
         assert!(!page.contains(['\u{1b}', '\u{7}']), "{page:?}");
     }
 }
+
+#[test]
+fn doctor_accepts_a_subagent_whose_suffix_is_not_its_syntax() {
+    let project = sandbox("-- .terret/terret.toml --\nclients = ['cline']\n");
+    project.run("new agent critic").ok();
+    project.run("sync").ok();
+    assert!(project.read(".cline/agents/critic.yml").starts_with("---"));
+    project.run("doctor").ok().never_says("critic.yml");
+}

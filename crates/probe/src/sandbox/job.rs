@@ -22,7 +22,7 @@ const KEPT_OUTPUT: usize = 4000;
 pub struct Job {
     pub isolation: Isolation,
     /// The folder that holds everything of this run.
-    pub stage: PathBuf,
+    pub sandbox: PathBuf,
     pub program: PathBuf,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -73,7 +73,7 @@ pub fn carry_out(file: &Path, mut lifeline: impl Read + Send + 'static) -> io::R
     for file in &job.addressed {
         fs::write(file, address(&fs::read_to_string(file)?))?;
     }
-    let log = job.stage.join("output");
+    let log = job.sandbox.join("output");
     let output = fs::File::create(&log)?;
     let mut command = Command::new(&job.program);
     command.args(job.args.iter().map(address)).current_dir(&job.folder);
@@ -95,7 +95,7 @@ pub fn carry_out(file: &Path, mut lifeline: impl Read + Send + 'static) -> io::R
     }
     isolation::end(&mut child);
     if orphaned {
-        return fs::remove_dir_all(&job.stage);
+        return fs::remove_dir_all(&job.sandbox);
     }
     let printed = fs::read(log)?;
     let transcript = Transcript {

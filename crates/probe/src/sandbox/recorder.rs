@@ -4,6 +4,7 @@ use std::fs::OpenOptions;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use super::isolation::HELPER;
 use crate::marker::Marker;
 
 /// The file, at the top of a stage, with a line for each call: the hook's marker, then those in its payload.
@@ -14,7 +15,7 @@ pub const PROGRAM: &str = "terret";
 
 /// The arguments of a stdio server that offers `tool`.
 pub fn server_args(tool: impl std::fmt::Display) -> Vec<String> {
-    vec![super::HELPER.to_owned(), "server".to_owned(), tool.to_string()]
+    vec![HELPER.to_owned(), "server".to_owned(), tool.to_string()]
 }
 
 /// The address of a remote server that offers `tool`.
@@ -33,7 +34,7 @@ pub struct Firing {
 /// The command line of the recorder `hook`, which refuses a call whose payload holds `refuses`.
 pub fn command(hook: Marker, refuses: Option<Marker>) -> String {
     let refuses = refuses.map(|cue| format!(" {cue}")).unwrap_or_default();
-    format!("{PROGRAM} {} hook {hook}{refuses}", super::HELPER)
+    format!("{PROGRAM} {HELPER} hook {hook}{refuses}")
 }
 
 /// Notes a call in the log of the stage that holds `folder`, and tells whether to refuse it.

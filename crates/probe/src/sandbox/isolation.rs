@@ -6,6 +6,9 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
+/// terret's hidden command for the helper and the recorders.
+pub const HELPER: &str = "stand-in";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Isolation {
@@ -45,7 +48,7 @@ impl Wrapper {
         let unshare = unshare.filter(|_| cfg!(target_os = "linux"));
         let works = |wrapper: &Self| {
             let mut trial = wrapper.command(terret);
-            trial.args([super::HELPER, "loopback"]).stdin(Stdio::null());
+            trial.args([HELPER, "loopback"]).stdin(Stdio::null());
             trial.output().is_ok_and(|output| output.status.success())
         };
         attempts

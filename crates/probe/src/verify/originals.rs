@@ -1,18 +1,19 @@
-//! Finds the instruction files, rules, skills, subagents and commands that lie where any client might read them.
+//! The instruction files, rules, skills, subagents and commands to copy: all that lie where any client might read them.
+//!
+//! That is more than the clients' data says that they load, so that a run can prove the data wrong.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use globset::GlobBuilder;
-use terret_clients::{Client, Slot};
+use terret_clients::{Slot, Target};
 use terret_dialects::frontmatter;
-use terret_model::{Field, Format, Front, Kind, RelPath, Result, SKILL_FILE, text};
+use terret_load::slot::{DOCUMENT_KINDS, name_at_any_depth};
+use terret_load::{Page, imports, instructions};
+use terret_model::{Format, Front, Kind, RelPath, Result, SKILL_FILE, text};
 use terret_tree::{Entry, Tree};
 
-pub const DOCUMENT_KINDS: [Kind; 4] = [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command];
-
 #[derive(Debug, Clone)]
-pub struct Found {
+pub struct Original {
     pub kind: Kind,
     /// The name that its place gives it.
     pub name: String,
@@ -27,7 +28,7 @@ pub struct Found {
     pub folder: RelPath,
 }
 
-impl Found {
+impl Original {
     /// The text after the frontmatter, with LF endings.
     pub fn body(&self) -> String {
         let text = text::normalise(&self.text);
@@ -50,9 +51,9 @@ impl Found {
     }
 }
 
-pub struct Survey<'a> {
+pub struct Originals<'a> {
     tree: &'a Tree,
-    pub files: BTreeMap<RelPath, Found>,
+    pub files: BTreeMap<RelPath, Original>,
     /// Links that lead out of the project or nowhere.
     pub strays: Vec<RelPath>,
 }
@@ -66,32 +67,36 @@ pub fn is_prose(path: &RelPath) -> bool {
             .is_some_and(|name| !name.contains('.') && (name.ends_with("rules") || name.ends_with("hints")))
 }
 
-/// The name of the item that the slot finds at `path`.
-pub fn name_in<'a>(kind: Kind, slot: &Slot, path: &'a RelPath) -> Option<&'a str> {
-    let below = path.below(&slot.path)?;
-    if kind == Kind::Skill { below.strip_suffix(SKILL_FILE)?.strip_suffix('/') } else { slot.stem(below) }
-}
-
-impl<'a> Survey<'a> {
-    pub fn of(tree: &'a Tree, clients: &[Arc<Client>]) -> Result<Self> {
-        let mut survey = Self { tree, files: BTreeMap::new(), strays: Vec::new() };
-        survey.instructions(clients)?;
-        let mut walks = BTreeMap::new();
-        for (kind, slot) in clients
-            .iter()
-            .flat_map(|client| DOCUMENT_KINDS.map(|kind| client.slots(kind).iter().map(move |slot| (kind, slot))))
-            .flatten()
-        {
-            if !walks.contains_key(&slot.path) {
-                walks.insert(&slot.path, survey.walk(&slot.path)?);
+impl<'a> Originals<'a> {
+    pub fn of(tree: &'a Tree, surfaces: &[Target]) -> Result<Self> {
+        let mut all = Self { tree, files: BTreeMap::new(), strays: Vec::new() };
+        let named = tree.find_named(&instructions::file_names(surfaces));
+        for folder in instructions::folders(tree, surfaces, &named) {
+            let slots =
+                surfaces.iter().flat_map(Target::instruction_slots).filter(|slot| slot.nested || folder.is_root());
+            let paths: BTreeSet<_> = slots.flat_map(|slot| slot.unless.iter().chain([&slot.path])).collect();
+            for path in paths.into_iter().map(|path| folder.join(path)) {
+                all.add(Kind::Instructions, &path, path.as_str(), None, &folder)?;
             }
-            for path in walks.get(&slot.path).into_iter().flatten() {
-                if let Some(name) = name_in(kind, slot, path) {
-                    survey.add(kind, path, name, Some(slot), RelPath::root())?;
+        }
+        let mut walks = BTreeMap::new();
+        for surface in surfaces {
+            for kind in DOCUMENT_KINDS {
+                for slot in surface.slots(kind) {
+                    if !walks.contains_key(&slot.path) {
+                        walks.insert(&slot.path, all.walk(&slot.path)?);
+                    }
+                    for path in &walks[&slot.path] {
+                        if let Some(name) =
+                            path.below(&slot.path).and_then(|below| name_at_any_depth(slot, kind, below))
+                        {
+                            all.add(kind, path, name, Some(slot), &RelPath::root())?;
+                        }
+                    }
                 }
             }
         }
-        Ok(survey)
+        Ok(all)
     }
 
     fn walk(&mut self, folder: &RelPath) -> Result<Vec<RelPath>> {
@@ -104,27 +109,6 @@ impl<'a> Survey<'a> {
         Ok(files.into_iter().map(|(path, _)| path).collect())
     }
 
-    fn instructions(&mut self, clients: &[Arc<Client>]) -> Result<()> {
-        let mut slots: Vec<_> = clients.iter().flat_map(|client| &client.instructions).collect();
-        // `.claude/CLAUDE.md` is the root's file before it is the `CLAUDE.md` of a subfolder.
-        slots.sort_by_key(|slot| std::cmp::Reverse(slot.path.parts().count()));
-        for path in slots.iter().flat_map(|slot| slot.unless.iter().chain([&slot.path])) {
-            self.add(Kind::Instructions, path, path.as_str(), None, RelPath::root())?;
-        }
-        let names: Vec<&str> = slots.iter().filter(|slot| slot.nested).map(|slot| slot.path.name()).collect();
-        for path in self.tree.find_named(&names) {
-            let folders =
-                slots.iter().filter_map(|slot| path.as_str().strip_suffix(slot.path.as_str())?.strip_suffix('/'));
-            // What lies in a client's own folder, such as a skill, is no instruction for that folder.
-            if let Some(folder) =
-                folders.map(RelPath::of).next().filter(|folder| !folder.parts().any(|part| part.starts_with('.')))
-            {
-                self.add(Kind::Instructions, &path, path.as_str(), None, folder)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Adds the prose files that a setting names, by a path, a glob or a folder of skills.
     pub fn named_by_setting(&mut self, value: &str) -> Result<()> {
         let Ok(pattern) = RelPath::new(value.trim_start_matches("./")) else { return Ok(()) };
@@ -133,7 +117,7 @@ impl<'a> Survey<'a> {
         if start == pattern && !is_prose(&pattern) {
             let skills = if start.is_root() { Vec::new() } else { self.tree.walk(&start)? };
             for (path, _) in skills.iter().filter(|(path, _)| path.name() == SKILL_FILE) {
-                self.add(Kind::Skill, path, path.folder().name(), None, RelPath::root())?;
+                self.add(Kind::Skill, path, path.folder().name(), None, &RelPath::root())?;
             }
         } else if let (true, Ok(glob)) =
             (is_prose(&pattern), GlobBuilder::new(pattern.as_str()).literal_separator(true).build())
@@ -147,18 +131,18 @@ impl<'a> Survey<'a> {
             {
                 let inside = entry.path().strip_prefix(self.tree.root()).ok().filter(|path| glob.is_match(path));
                 if let Some(path) = inside.and_then(|path| RelPath::new(&path.to_str()?.replace('\\', "/")).ok()) {
-                    self.add(Kind::Instructions, &path, path.as_str(), None, RelPath::root())?;
+                    self.add(Kind::Instructions, &path, path.as_str(), None, &RelPath::root())?;
                 }
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, kind: Kind, path: &RelPath, name: &str, slot: Option<&Slot>, folder: RelPath) -> Result<()> {
-        let format = slot.and_then(|slot| slot.syntax.format());
-        let mut todo = vec![(kind, path.clone(), name.to_owned(), format.zip(slot.cloned()))];
-        while let Some((kind, path, name, table)) = todo.pop() {
-            if self.files.contains_key(&path) || (table.is_none() && !is_prose(&path)) {
+    /// Adds a file with those that it imports.
+    fn add(&mut self, kind: Kind, path: &RelPath, name: &str, slot: Option<&Slot>, folder: &RelPath) -> Result<()> {
+        let mut todo = vec![(kind, path.clone(), name.to_owned(), slot.filter(|slot| slot.syntax.format().is_some()))];
+        while let Some((kind, path, name, slot)) = todo.pop() {
+            if self.files.contains_key(&path) || (slot.is_none() && !is_prose(&path)) {
                 continue;
             }
             let Some(real) = self.tree.resolve(&path)? else {
@@ -167,23 +151,14 @@ impl<'a> Survey<'a> {
             };
             let Some(file) = self.tree.read(&path)? else { continue };
             let text = String::from_utf8_lossy(&file.bytes).into_owned();
-            let front = front_of(&path, &text, table.as_ref().map(|(format, _)| *format));
-            let imports = if matches!(kind, Kind::Instructions | Kind::Rule) {
-                terret_plan::imports(&text, &path.folder(), true)
-            } else {
-                Vec::new()
-            };
-            todo.extend(imports.iter().map(|import| (Kind::Instructions, import.clone(), import.to_string(), None)));
-            self.files.insert(path, Found { kind, name, real, text, front, table, folder: folder.clone() });
+            let front = Page::parse(&path, &text::normalise(&text), slot).unwrap_or_default().front;
+            if matches!(kind, Kind::Instructions | Kind::Rule) {
+                let imported = imports::named_in(&text, &path.folder(), true).into_iter();
+                todo.extend(imported.map(|path| (Kind::Instructions, path.clone(), path.to_string(), None)));
+            }
+            let table = slot.and_then(|slot| Some((slot.syntax.format()?, slot.clone())));
+            self.files.insert(path, Original { kind, name, real, text, front, table, folder: folder.clone() });
         }
         Ok(())
     }
-}
-
-fn front_of(path: &RelPath, text: &str, format: Option<Format>) -> Front {
-    let Some(format) = format else {
-        return frontmatter::parse(path, &text::normalise(text)).map(|(front, _)| front).unwrap_or_default();
-    };
-    let table = terret_edit::parse(path, format, text).unwrap_or_default();
-    Front(table.as_object().into_iter().flatten().map(|(key, value)| Field::new(key, value.clone())).collect())
 }

@@ -56,19 +56,19 @@ pub(super) fn link(real: &Path, target: &Path, at: &Path) -> io::Result<()> {
 pub enum Step {
     Read(RelPath),
     Shell(String),
-    /// Makes a file that holds the marker, and so leaves a trace: see [`Take::ran`].
+    /// Makes a file that holds the marker, and so leaves a trace: see [`Recording::ran`].
     Write(RelPath, Marker),
 }
 
 impl Step {
-    /// A shell call that leaves a trace: see [`Take::ran`].
+    /// A shell call that leaves a trace: see [`Recording::ran`].
     pub fn trace(cue: Marker) -> Self {
         Self::Shell(format!("mkdir {cue}"))
     }
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Scene {
+pub struct Scenario {
     pub project: Files,
     pub home: Files,
     /// The subagents to approve, as a user would: name and file.
@@ -85,7 +85,7 @@ pub struct Scene {
 
 /// What one run showed.
 #[derive(Debug)]
-pub struct Take {
+pub struct Recording {
     pub transcript: Transcript,
     pub firings: Vec<Firing>,
     pub(super) tallies: Vec<Tally>,
@@ -93,7 +93,7 @@ pub struct Take {
     pub(super) steps: usize,
 }
 
-impl Take {
+impl Recording {
     /// Whether the client asked its model, and came back with the result of every step.
     pub fn is_complete(&self) -> bool {
         self.tallies.len() > self.steps

@@ -4,7 +4,7 @@ mod host;
 pub mod isolation;
 pub mod job;
 pub mod recorder;
-mod scene;
+mod scenario;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,13 +19,12 @@ use terret_model::{RelPath, text};
 use crate::marker::{Marker, Tally};
 use crate::model::Script;
 pub use host::Host;
+pub use isolation::HELPER;
 use isolation::Isolation;
 use job::{Job, Transcript, URL};
-use scene::below;
-pub use scene::{Files, Scene, Step, Take};
+use scenario::below;
+pub use scenario::{Files, Recording, Scenario, Step};
 
-/// terret's hidden command for the helper and the recorders.
-pub const HELPER: &str = "stand-in";
 /// The hook events that every run sets off once.
 pub const ONCE_A_RUN: [&str; 4] = [event::SESSION_START, event::PROMPT, event::STOP, "SessionEnd"];
 const PROMPT: &str = "hello";
@@ -50,7 +49,7 @@ impl fmt::Display for Unavailable {
 }
 
 /// One installed surface and a scratch folder, which is removed on drop.
-pub struct Stage<'a> {
+pub struct Sandbox<'a> {
     pub version: String,
     host: &'a Host,
     launch: &'a Launch,
@@ -59,7 +58,7 @@ pub struct Stage<'a> {
     _folder: tempfile::TempDir,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Sandbox<'a> {
     /// Finds the program that is this surface, and its version.
     pub fn open(host: &'a Host, target: &'a Target) -> Result<Self, Unavailable> {
         let launch = target.launch().ok_or_else(|| Unavailable("it cannot run offline".into()))?;
@@ -67,9 +66,9 @@ impl<'a> Stage<'a> {
         for program in host.find(&launch.program) {
             let folder = tempfile::Builder::new().prefix("terret-").tempdir_in(&host.temp)?;
             let root = if cfg!(windows) { folder.path().to_owned() } else { folder.path().canonicalize()? };
-            let mut stage = Self { version: String::new(), host, launch, program, root, _folder: folder };
-            stage.furnish()?;
-            let answer = stage.start(vec!["--version".into()], &Scene::default())?;
+            let mut sandbox = Self { version: String::new(), host, launch, program, root, _folder: folder };
+            sandbox.make_lasting_folders()?;
+            let answer = sandbox.start(vec!["--version".into()], &Scenario::default())?;
             // A warning before it may hold another version.
             let named = answer
                 .output
@@ -89,8 +88,8 @@ impl<'a> Stage<'a> {
                     reason = format!("`{}` on PATH is {version}, not {versions}", launch.program);
                 }
                 _ => {
-                    stage.version = version.to_owned();
-                    return Ok(stage);
+                    sandbox.version = version.to_owned();
+                    return Ok(sandbox);
                 }
             }
         }
@@ -98,39 +97,40 @@ impl<'a> Stage<'a> {
     }
 
     /// Runs the client once, on fresh folders.
-    pub fn run(&self, scene: &Scene) -> Result<Take, Unavailable> {
-        let prompt = match (&scene.command, &self.launch.command) {
+    pub fn run(&self, scenario: &Scenario) -> Result<Recording, Unavailable> {
+        let prompt = match (&scenario.command, &self.launch.command) {
             (Some(name), Some(words)) => words.iter().map(|word| word.replace("{name}", name)).collect(),
             _ => vec![PROMPT.to_owned()],
         };
         let words = |word: &String| if word == "{prompt}" { prompt.clone() } else { vec![self.fill(word)] };
-        let transcript = self.start(self.launch.args.iter().flat_map(words).collect(), scene)?;
+        let transcript = self.start(self.launch.args.iter().flat_map(words).collect(), scenario)?;
         let names: Vec<_> = fs::read_dir(self.project())?
             .flatten()
             .filter(|entry| entry.path().is_dir())
             .map(|entry| entry.file_name())
             .collect();
         let folders = names.iter().filter_map(|name| Some(Marker::find(name.to_str()?).next()?.1));
-        let written = scene.steps.iter().filter_map(|step| {
+        let written = scenario.steps.iter().filter_map(|step| {
             let Step::Write(path, marker) = step else { return None };
             fs::read_to_string(below(&self.project(), path)).ok()?.contains(&marker.to_string()).then_some(*marker)
         });
-        Ok(Take {
+        Ok(Recording {
             tallies: transcript.requests.iter().map(|request| Tally::of(request)).collect(),
             transcript,
             firings: recorder::firings(&fs::read_to_string(self.root.join(recorder::LOG))?),
             traces: folders.chain(written).collect(),
-            steps: self.script(scene).calls.len(),
+            steps: self.script(scenario).calls.len(),
         })
     }
 
     /// Checks that the client works here at all, so that a failure on other files can be laid to those files. Gives
     /// the size of its first request in an empty project.
-    pub fn rehearse(&self) -> Result<usize, Unavailable> {
-        let take = self.run(&Scene { steps: vec![Step::Shell("echo".into())], ..Scene::default() })?;
-        let reason =
-            || Unavailable(format!("it does not run offline, even in an empty project; {}", take.transcript.ending()));
-        take.is_complete().then_some(take.first_request().len()).ok_or_else(reason)
+    pub fn run_empty(&self) -> Result<usize, Unavailable> {
+        let recording = self.run(&Scenario { steps: vec![Step::Shell("echo".into())], ..Scenario::default() })?;
+        let reason = || {
+            Unavailable(format!("it does not run offline, even in an empty project; {}", recording.transcript.ending()))
+        };
+        recording.is_complete().then_some(recording.first_request().len()).ok_or_else(reason)
     }
 
     fn project(&self) -> PathBuf {
@@ -149,7 +149,7 @@ impl<'a> Stage<'a> {
             .replace("{prompt}", PROMPT)
     }
 
-    fn script(&self, scene: &Scene) -> Script {
+    fn script(&self, scenario: &Scenario) -> Script {
         let absolute = |path: &RelPath| below(&self.project(), path).to_string_lossy().into_owned();
         let Some(shell) = &self.launch.shell else { return Script { without_tools: true, ..Script::default() } };
         let shell = |command: &str| shell.with("{command}", command);
@@ -165,26 +165,26 @@ impl<'a> Stage<'a> {
             }
         };
         Script {
-            calls: scene.steps.iter().map(call).collect(),
-            awaited: scene.tools.iter().map(Marker::to_string).collect(),
+            calls: scenario.steps.iter().map(call).collect(),
+            awaited: scenario.tools.iter().map(Marker::to_string).collect(),
             idle: Some(self.launch.list_tools.clone().unwrap_or_else(|| shell("echo {turn}"))),
             without_tools: false,
         }
     }
 
     /// Makes the folders that last from run to run. A client may unpack itself into the cache.
-    fn furnish(&self) -> io::Result<()> {
+    fn make_lasting_folders(&self) -> io::Result<()> {
         ["bin", "cache", "tmp"].into_iter().try_for_each(|name| fs::create_dir(self.root.join(name)))?;
         if cfg!(unix) {
-            scene::link(&self.host.terret, &self.host.terret, &self.root.join("bin/terret"))
+            scenario::link(&self.host.terret, &self.host.terret, &self.root.join("bin/terret"))
         } else {
             fs::copy(&self.host.terret, self.root.join("bin").join("terret.exe")).map(drop)
         }
     }
 
-    /// Writes the scene's folders, and gives the files that wait for the stand-in's address.
-    fn set(&self, scene: &Scene) -> io::Result<Vec<PathBuf>> {
-        let (mut project, mut home) = (scene.project.clone(), scene.home.clone());
+    /// Writes the scenario's folders, and gives the files that wait for the stand-in's address.
+    fn set(&self, scenario: &Scenario) -> io::Result<Vec<PathBuf>> {
+        let (mut project, mut home) = (scenario.project.clone(), scenario.home.clone());
         GIT.into_iter().for_each(|(path, text)| project.add(RelPath::of(path), text));
         home.texts.values_mut().for_each(|text| *text = text.replace("{home}", &self.home().to_string_lossy()));
         // A login shell may reset PATH, and with it lose the recorders.
@@ -197,7 +197,7 @@ impl<'a> Stage<'a> {
             let hash = |(name, file): &(String, RelPath)| {
                 Some((name.clone(), json!(text::sha256(project.texts.get(file)?.as_bytes()))))
             };
-            let approvals: Map<String, Value> = scene.agents.iter().filter_map(hash).collect();
+            let approvals: Map<String, Value> = scenario.agents.iter().filter_map(hash).collect();
             home.add(path.clone(), json!({self.project().to_string_lossy(): approvals}).to_string());
         }
         fs::write(self.root.join(recorder::LOG), "")?;
@@ -240,17 +240,17 @@ impl<'a> Stage<'a> {
         Ok(env)
     }
 
-    fn start(&self, args: Vec<String>, scene: &Scene) -> io::Result<Transcript> {
+    fn start(&self, args: Vec<String>, scenario: &Scenario) -> io::Result<Transcript> {
         let job = Job {
             isolation: self.host.isolation(),
-            stage: self.root.clone(),
+            sandbox: self.root.clone(),
             program: self.program.clone(),
             args,
-            env: self.environment()?.into_iter().chain(scene.env.clone()).collect(),
+            env: self.environment()?.into_iter().chain(scenario.env.clone()).collect(),
             folder: self.project(),
-            addressed: self.set(scene)?,
-            script: self.script(scene),
-            to_the_end: scene.to_the_end,
+            addressed: self.set(scenario)?,
+            script: self.script(scenario),
+            to_the_end: scenario.to_the_end,
             timeout: self.host.timeout,
         };
         let file = self.root.join("job.json");

@@ -1,0 +1,195 @@
+//! The rules, skills, subagents and commands that a surface finds.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+use terret_clients::{ItemList, Listing, Slot, Switch, Target};
+use terret_model::{Format, ItemId, Kind, RelPath, Result, SKILL_FILE};
+use terret_tree::Entry;
+
+use crate::files::Files;
+use crate::page::Page;
+use crate::reader::{Reader, SettingsFile};
+use crate::slot::{self, DOCUMENT_KINDS, Fate, Skip};
+use crate::text::{LoadedText, When, fixed_folder, glob_set};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Verdict {
+    Loaded,
+    /// The client takes a namesake instead.
+    Shadowed,
+    Skipped(Skip),
+}
+
+/// A file in one of a surface's slots, or an element of a slot that is a list.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FoundDocument {
+    pub item: ItemId,
+    pub path: RelPath,
+    pub page: Arc<Page>,
+    /// What its keys say, whatever the verdict.
+    pub when: When,
+    pub verdict: Verdict,
+    /// The place of its slot among the surface's slots of its kind.
+    slot: usize,
+}
+
+impl FoundDocument {
+    /// `surface` is the one that found it.
+    pub fn slot<'a>(&self, surface: &'a Target) -> &'a Slot {
+        surface.slots(self.item.kind).nth(self.slot).expect("the surface that found the document has its slot")
+    }
+
+    pub(crate) fn text(&self, surface: &Target) -> LoadedText {
+        let (slot, name, body) = (self.slot(surface), &self.item.name, &self.page.body);
+        let listing = match slot.listing {
+            Listing::Descriptions => {
+                let first_line = body.lines().find(|line| !line.trim().is_empty());
+                let description = slot::portable_text(slot, &self.page.front, "description").or(first_line);
+                format!("- {name}: {}\n", description.unwrap_or_default())
+            }
+            Listing::Names => format!("- {name}\n"),
+            Listing::None => String::new(),
+        };
+        LoadedText::new(self.item.clone(), &surface.id, self.path.clone(), self.when.clone(), &listing, body.clone())
+    }
+}
+
+/// Something that a slot has under a name.
+pub struct Member {
+    pub name: String,
+    pub path: RelPath,
+    /// In a slot that is a list.
+    element: Option<Value>,
+}
+
+/// The paths in a folder at which an item of this kind may lie. A skill's need not exist.
+pub fn paths_in(files: &dyn Files, kind: Kind, folder: &RelPath) -> Result<Vec<RelPath>> {
+    if kind != Kind::Skill {
+        return Ok(files.walk(folder)?.into_iter().map(|(path, _)| path).collect());
+    }
+    let folders = files.list(folder)?.into_iter().filter(|(_, entry)| *entry != Entry::File);
+    Ok(folders.map(|(name, _)| folder.join(name).join(SKILL_FILE)).collect())
+}
+
+/// What the client finds in a slot, before it parses any file there.
+pub fn members(reader: &Reader<'_>, surface: &Target, kind: Kind, slot: &Slot) -> Vec<Member> {
+    if reader.any_exists(&slot.unless) {
+        return Vec::new();
+    }
+    if let Some(list) = &slot.list {
+        return elements(reader, slot, list).unwrap_or_default();
+    }
+    let mut found = Vec::new();
+    if slot.needs_switches {
+        for switch in &slot.switches {
+            for path in named_by(reader, surface, slot, switch).unwrap_or_default() {
+                let below = path.below(&slot.path).unwrap_or(path.as_str());
+                found.push(Member { name: slot.stem(below).unwrap_or(below).to_owned(), path, element: None });
+            }
+        }
+    } else {
+        for path in reader.attempt(paths_in(reader.files, kind, &slot.path)).unwrap_or_default() {
+            if let Some(name) = path.below(&slot.path).and_then(|below| slot::name_in(slot, kind, below)) {
+                found.push(Member { name: name.to_owned(), path, element: None });
+            }
+        }
+    }
+    found.retain(|member| reader.attempt(reader.files.kind(&member.path)) == Some(Some(Entry::File)));
+    found
+}
+
+fn elements(reader: &Reader<'_>, slot: &Slot, list: &ItemList) -> Option<Vec<Member>> {
+    let file = reader.settings_at(&slot.path, slot.syntax.format()?)?;
+    let members = terret_edit::get(&file.value, &list.key)?.as_array()?.iter().filter_map(|element| {
+        let name = element[&list.name_key].as_str()?.to_owned();
+        Some(Member { name, path: slot.path.clone(), element: Some(element.clone()) })
+    });
+    Some(members.collect())
+}
+
+/// The files that a setting lists: by a path or glob from the root, or in a table by a path from its own folder.
+fn named_by(reader: &Reader<'_>, surface: &Target, slot: &Slot, switch: &Switch) -> Option<Vec<RelPath>> {
+    let file = reader.settings(&surface.client, &switch.file)?;
+    let mut paths = Vec::new();
+    for entry in terret_edit::get(&file.value, &switch.key)?.as_array()? {
+        let Some(pattern) = entry.as_str().and_then(|text| RelPath::new(text).ok()) else {
+            paths.extend(path_in_table(slot, switch, &file, entry));
+            continue;
+        };
+        if pattern.as_str().contains('*') {
+            let glob = format!("/{pattern}");
+            let (below, set) = (reader.files.walk(&fixed_folder(&glob)).unwrap_or_default(), glob_set(&[glob]));
+            paths.extend(below.into_iter().map(|(path, _)| path).filter(|path| set.is_match(path.as_str())));
+        } else {
+            paths.push(pattern);
+        }
+    }
+    Some(paths)
+}
+
+/// The path is under the key that the switch fills with the name of one of the slot's files.
+fn path_in_table(slot: &Slot, switch: &Switch, file: &SettingsFile, table: &Value) -> Option<RelPath> {
+    let mut templates = switch.value.as_object()?.iter();
+    let (key, _) = templates.find(|(_, template)| template.as_str().is_some_and(|text| slot.stem(text).is_some()))?;
+    file.path.folder().follow(table[key].as_str()?)
+}
+
+/// `instructions` are the instruction files that the surface loads. A setting that names one adds nothing.
+pub(crate) fn find(reader: &Reader<'_>, surface: &Target, instructions: &HashSet<&RelPath>) -> Vec<FoundDocument> {
+    let mut found = Vec::new();
+    let mut namesakes = HashMap::<(Kind, String), Vec<RelPath>>::new();
+    for kind in DOCUMENT_KINDS {
+        for (index, slot) in surface.slots(kind).enumerate() {
+            for member in members(reader, surface, kind, slot) {
+                if slot.needs_switches && instructions.contains(&member.path) {
+                    continue;
+                }
+                let (page, skip) = judge(reader, surface, kind, slot, &member);
+                let mut verdict = skip.map_or(Verdict::Loaded, Verdict::Skipped);
+                if verdict == Verdict::Loaded {
+                    // Subagents in different subfolders are told apart by their `name`.
+                    let own_name = page.front.text("name").filter(|_| kind == Kind::Agent && member.name.contains('/'));
+                    let earlier =
+                        namesakes.entry(slot::listed_as(slot, kind, own_name.unwrap_or(&member.name))).or_default();
+                    let real = reader.real(&member.path);
+                    let takes_one = slot::after_namesake(slot.same_name) != Fate::Loaded;
+                    if earlier.contains(&real) || (takes_one && !earlier.is_empty()) {
+                        verdict = Verdict::Shadowed;
+                    }
+                    earlier.push(real);
+                }
+                let when = slot::when(slot, kind, &page.front, has_manual_file(reader, slot, &member.path));
+                let item = ItemId::new(kind, member.name);
+                found.push(FoundDocument { item, path: member.path, page, when, verdict, slot: index });
+            }
+        }
+    }
+    found
+}
+
+fn judge(reader: &Reader<'_>, surface: &Target, kind: Kind, slot: &Slot, member: &Member) -> (Arc<Page>, Option<Skip>) {
+    let page = match &member.element {
+        Some(element) => Some(Arc::new(Page::of_table(element, slot))),
+        None => reader.page(&member.path, Some(slot)),
+    };
+    let Some(page) = page else { return (Arc::default(), Some(Skip::Unreadable)) };
+    match slot::skip(slot, kind, &page.front, page.is_lax) {
+        Some(Skip::Lacks(_)) if kind == Kind::Agent && is_declared(reader, surface, member) => (page, None),
+        skip => (page, skip),
+    }
+}
+
+/// Whether the client's settings hold the subagent or point to its file, and so stand in for the keys that it lacks.
+fn is_declared(reader: &Reader<'_>, surface: &Target, member: &Member) -> bool {
+    let mut files = surface.client.files.keys().filter_map(|name| reader.settings(&surface.client, name));
+    member.element.is_some() || files.any(|file| file.text.contains(&member.path.relative_to(&file.path.folder())))
+}
+
+/// Whether the slot's `manual_file` lies beside the skill, with its key set.
+pub fn has_manual_file(reader: &Reader<'_>, slot: &Slot, skill: &RelPath) -> bool {
+    let Some(sidecar) = &slot.manual_file else { return false };
+    let file = reader.settings_at(&skill.folder().join(&sidecar.path), Format::Yaml);
+    file.is_some_and(|file| terret_edit::get(&file.value, &sidecar.key) == Some(&sidecar.value))
+}

@@ -1,0 +1,110 @@
+//! Reads and parses each file once.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use terret_clients::{Client, Slot, Switch, Syntax};
+use terret_model::{Code, Diagnostic, Format, RelPath, Result, limits, text};
+
+use crate::files::Files;
+use crate::page::Page;
+
+/// A structured file of a client.
+#[derive(Debug, PartialEq)]
+pub struct SettingsFile {
+    pub path: RelPath,
+    pub format: Format,
+    pub text: Arc<str>,
+    pub value: Value,
+}
+
+type Cache<Key, Content> = RefCell<HashMap<Key, Option<Arc<Content>>>>;
+
+/// A file that cannot be read counts as absent, and its fault is kept.
+pub struct Reader<'a> {
+    pub files: &'a dyn Files,
+    texts: Cache<RelPath, str>,
+    pages: Cache<(RelPath, Syntax), Page>,
+    settings: Cache<RelPath, SettingsFile>,
+    faults: RefCell<Vec<Diagnostic>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        let (texts, pages, settings, faults) = Default::default();
+        Self { files, texts, pages, settings, faults }
+    }
+
+    /// The value, or else `None` with the fault kept.
+    pub fn attempt<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|failure| self.faults.borrow_mut().extend(failure.0)).ok()
+    }
+
+    /// The faults met since they were last taken.
+    pub fn take_faults(&self) -> Vec<Diagnostic> {
+        self.faults.take()
+    }
+
+    pub fn exists(&self, path: &RelPath) -> bool {
+        self.files.kind(path).is_ok_and(|kind| kind.is_some())
+    }
+
+    /// Whether a slot's `unless` switches it off.
+    pub(crate) fn any_exists(&self, paths: &[RelPath]) -> bool {
+        paths.iter().any(|path| self.exists(path))
+    }
+
+    /// The path with its links resolved.
+    pub fn real(&self, path: &RelPath) -> RelPath {
+        self.files.resolve(path).ok().flatten().unwrap_or_else(|| path.clone())
+    }
+
+    /// With LF endings and no byte-order mark.
+    pub fn text(&self, path: &RelPath) -> Option<Arc<str>> {
+        let mut texts = self.texts.borrow_mut();
+        texts.entry(self.real(path)).or_insert_with_key(|real| self.attempt(self.read_text(real))?).clone()
+    }
+
+    fn read_text(&self, path: &RelPath) -> Result<Option<Arc<str>>> {
+        let Some(file) = self.files.read(path)? else { return Ok(None) };
+        if file.bytes.len() > limits::TEXT_ITEM_BYTES {
+            let error = Diagnostic::error(Code::Limit, "this text is over 4 MiB");
+            return Err(error.file(path).hint("move the bulk elsewhere").into());
+        }
+        Ok(Some(text::normalise(text::utf8(path, &file.bytes)?).into()))
+    }
+
+    /// A Markdown file, or with a slot, a file in that slot's syntax.
+    pub fn page(&self, path: &RelPath, slot: Option<&Slot>) -> Option<Arc<Page>> {
+        let syntax = slot.map_or(Syntax::Markdown, |slot| slot.syntax);
+        let mut pages = self.pages.borrow_mut();
+        let entry = pages.entry((self.real(path), syntax));
+        entry
+            .or_insert_with_key(|(real, _)| self.attempt(Page::parse(real, &self.text(real)?, slot)).map(Arc::new))
+            .clone()
+    }
+
+    pub fn settings_at(&self, path: &RelPath, format: Format) -> Option<Arc<SettingsFile>> {
+        let mut settings = self.settings.borrow_mut();
+        let file = settings.entry(path.clone()).or_insert_with(|| {
+            let text = self.text(path)?;
+            let value = self.attempt(terret_edit::parse(path, format, &text))?;
+            Some(Arc::new(SettingsFile { path: path.clone(), format, text, value }))
+        });
+        file.clone()
+    }
+
+    /// The file that a client's data calls `name`.
+    pub fn settings(&self, client: &Client, name: &str) -> Option<Arc<SettingsFile>> {
+        let file = client.files.get(name)?;
+        let path = file.instead.iter().chain([&file.path]).find(|path| self.exists(path))?;
+        self.settings_at(path, file.format)
+    }
+
+    /// The value of a switch's key.
+    pub fn setting(&self, client: &Client, switch: &Switch) -> Option<Value> {
+        terret_edit::get(&self.settings(client, &switch.file)?.value, &switch.key).cloned()
+    }
+}

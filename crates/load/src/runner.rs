@@ -1,0 +1,67 @@
+//! What lies behind an entry that calls `terret hook run`. Without a source there is nothing.
+
+use std::collections::BTreeMap;
+
+use terret_hook::ignore::{IGNORE_FILE, IgnorePattern};
+use terret_hook::rule::Decision;
+use terret_hook::{HOOK_FILE, Hook, MANIFEST_FILE, Manifest, Permission, SETTINGS_FILE, ScopedRule, Settings};
+use terret_model::text::strings;
+use terret_model::{CONFIG_FILE, Format, ItemId, Kind, Layer, RelPath, SOURCE_DIR, layers};
+
+use crate::reader::Reader;
+
+/// What the runner finds in one layer of the source.
+#[derive(Default)]
+pub struct RunnerLayer {
+    pub is_personal: bool,
+    pub manifest: RelPath,
+    pub hooks: BTreeMap<String, Hook>,
+    /// A guard allows nothing, so these only restrict.
+    pub permissions: Vec<Permission>,
+    pub ignored: Vec<IgnorePattern>,
+    pub rules: Vec<ScopedRule>,
+}
+
+/// The project's layer, then the personal one. What does not parse is left out: reading the source reports it.
+pub fn runner_layers(reader: &Reader<'_>) -> [RunnerLayer; 2] {
+    let [mut shared, personal] =
+        layers::OWN.map(|(layer, folder)| read(reader, &layer, &RelPath::of(SOURCE_DIR).join(folder)));
+    shared.hooks.retain(|name, _| !personal.hooks.contains_key(name));
+    shared.rules.retain(|rule| personal.rules.iter().all(|higher| higher.name != rule.name));
+    [shared, personal]
+}
+
+fn read(reader: &Reader<'_>, layer: &Layer, folder: &RelPath) -> RunnerLayer {
+    let text = |name: &str| reader.text(&folder.join(name)).unwrap_or_default();
+    let manifest: Manifest = serde_json::from_str(&text(MANIFEST_FILE)).unwrap_or_default();
+    let (settings, _) = Settings::parse(SETTINGS_FILE, &text(SETTINGS_FILE)).unwrap_or_default();
+    let mut found = RunnerLayer {
+        is_personal: layer.is_personal(),
+        manifest: folder.join(MANIFEST_FILE),
+        hooks: manifest.hooks.into_iter().map(|listed| (listed.name, listed.hook)).collect(),
+        permissions: manifest.permissions,
+        ignored: IgnorePattern::all(&format!("{}\n{}", manifest.ignore.join("\n"), text(IGNORE_FILE))),
+        rules: manifest.rules,
+    };
+    found.permissions.extend(settings.permissions.into_iter().map(|(permission, _)| permission));
+    let hooks = folder.join(layers::HOOKS_FOLDER);
+    for (name, _) in
+        reader.files.list(&hooks).unwrap_or_default().into_iter().filter(|(name, _)| layers::is_hook_name(name))
+    {
+        if let Some(Ok(hook)) =
+            reader.text(&hooks.join(&name).join(HOOK_FILE)).map(|text| Hook::parse(HOOK_FILE, &text))
+        {
+            found.hooks.insert(name, hook);
+        }
+    }
+    let config = RelPath::of(CONFIG_FILE);
+    let config =
+        terret_edit::parse(&config, Format::Toml, &reader.text(&config).unwrap_or_default()).unwrap_or_default();
+    let disable: Vec<String> = strings(&config["disable"]).into_iter().map(str::to_owned).collect();
+    found.hooks.retain(|name, _| !layers::is_disabled(&disable, &ItemId::new(Kind::Hook, name), layer));
+    found.permissions.retain(|permission| {
+        permission.decision != Decision::Allow
+            && !layers::is_disabled(&disable, &ItemId::new(Kind::Permission, permission.name()), layer)
+    });
+    found
+}

@@ -1,0 +1,106 @@
+//! What a slot of rules, skills, subagents or commands makes of one file. Nothing here reads the tree.
+
+use terret_clients::{SameName, Slot};
+use terret_model::{Front, Kind, SKILL_FILE};
+
+use crate::text::When;
+
+/// The kinds that lie in such slots.
+pub const DOCUMENT_KINDS: [Kind; 4] = [Kind::Rule, Kind::Skill, Kind::Agent, Kind::Command];
+
+/// Why a client passes over a file in its slot.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Skip {
+    Unreadable,
+    /// Its keys tell this client to.
+    Hidden,
+    /// It is a rule that is not always on, and the client has no others.
+    Scoped,
+    InvalidYaml,
+    /// The client requires this portable key.
+    Lacks(String),
+}
+
+/// What becomes of an item beside one of its name in an earlier slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Loaded,
+    /// It may be loaded in place of the other.
+    Perhaps,
+    Shadowed,
+}
+
+pub fn after_namesake(same_name: SameName) -> Fate {
+    match same_name {
+        SameName::First => Fate::Shadowed,
+        SameName::Any => Fate::Perhaps,
+        SameName::All | SameName::Unknown => Fate::Loaded,
+    }
+}
+
+/// The name that a file would have, if the client looked as deep as that. `below` is its path from the slot's folder.
+pub fn name_at_any_depth<'a>(slot: &Slot, kind: Kind, below: &'a str) -> Option<&'a str> {
+    if kind == Kind::Skill { below.strip_suffix(SKILL_FILE)?.strip_suffix('/') } else { slot.stem(below) }
+}
+
+/// The name under which the client finds that file, if it does.
+pub fn name_in<'a>(slot: &Slot, kind: Kind, below: &'a str) -> Option<&'a str> {
+    name_at_any_depth(slot, kind, below).filter(|name| slot.nested || !name.contains('/'))
+}
+
+/// The list that the client puts an item in, and its name there. Two items are namesakes if both are equal.
+pub fn listed_as(slot: &Slot, kind: Kind, name: &str) -> (Kind, String) {
+    match kind {
+        Kind::Agent => (kind, name.rsplit('/').next().unwrap_or(name).to_owned()),
+        _ if slot.among_skills => (Kind::Skill, name.to_owned()),
+        _ => (kind, name.to_owned()),
+    }
+}
+
+/// The value of a portable key.
+pub fn portable_text<'a>(slot: &Slot, front: &'a Front, key: &str) -> Option<&'a str> {
+    front.text(slot.fields.get(key).map_or(key, String::as_str))
+}
+
+/// Why the client passes over a file with these keys, if it does. `is_lax` is as in [`crate::Page`].
+pub fn skip(slot: &Slot, kind: Kind, front: &Front, is_lax: bool) -> Option<Skip> {
+    if front.holds(&slot.hide) {
+        return Some(Skip::Hidden);
+    }
+    if slot.skips_scoped && slot.always.as_ref().is_some_and(|keys| !keys.is_empty() && !front.holds(keys)) {
+        return Some(Skip::Scoped);
+    }
+    if is_lax && slot.strict_yaml {
+        return Some(Skip::InvalidYaml);
+    }
+    // Only a rule that the model picks needs a name or a description.
+    if kind == Kind::Rule && !slot.on_demand.as_ref().is_some_and(|keys| front.holds(keys)) {
+        return None;
+    }
+    slot.requires.iter().find(|key| portable_text(slot, front, key).is_none()).cloned().map(Skip::Lacks)
+}
+
+/// When the client loads a file with these keys. `has_manual_file` says that the slot's `manual_file` lies beside it.
+pub fn when(slot: &Slot, kind: Kind, front: &Front, has_manual_file: bool) -> When {
+    if kind != Kind::Rule {
+        let is_unlisted = kind == Kind::Command && !slot.among_skills;
+        let is_manual = is_unlisted || has_manual_file || front.holds(&slot.manual);
+        return if is_manual { When::Manual } else { When::OnDemand };
+    }
+    let globs = slot.globs_in(front);
+    if let Some(always) = &slot.always {
+        let is_default =
+            always.is_empty() || (slot.always_by_default && always.keys().all(|key| front.get(key).is_none()));
+        let is_for_every_file = globs.iter().any(|glob| glob == "**" || glob == "**/*");
+        if front.holds(always) || is_for_every_file || (is_default && globs.is_empty()) {
+            return When::Always;
+        }
+    }
+    if !globs.is_empty() {
+        When::Globs(globs)
+    } else if slot.on_demand.is_some() && portable_text(slot, front, "description").is_some() {
+        When::OnDemand
+    } else {
+        When::Manual
+    }
+}

@@ -1,0 +1,216 @@
+//! Places one document: chooses among its drafts, writes them, and says how it reaches each surface.
+
+use std::collections::{HashMap, HashSet};
+
+use terret_clients::{Measure, Role};
+use terret_load::slot::{Fate, Skip};
+use terret_model::{
+    Code, Content, Delivery, Form, ItemId, Kind, Layer, Meta, Problem, ProblemKind, RelPath, Result, Severity, State,
+    Trigger,
+};
+
+use super::emit;
+use super::job::{Draft, Job, PlacementContext, Recipe, Shape};
+use super::slots::SlotIndex;
+use crate::instructions::{BlockRule, Routes};
+use crate::pass::Pass;
+use crate::solve::{Offer, Origin, solve};
+use crate::{report, switches};
+
+/// The drafts of each part of each item, and the layer that it came from.
+pub(crate) type Placed = HashMap<(ItemId, usize), (Layer, Vec<Draft>)>;
+
+pub(super) struct Placer<'p, 'a> {
+    pub pass: &'p mut Pass<'a>,
+    pub routes: &'p mut Routes,
+    pub index: &'p SlotIndex<'a>,
+    pub tracked: &'p Placed,
+    /// The recipes that were chosen for each signature.
+    pub known: HashMap<String, Vec<Recipe>>,
+    pub placed: Placed,
+    /// For each surface, its list of skills: the item behind each name, and its characters there.
+    pub catalogues: Vec<HashMap<String, (Meta, usize)>>,
+}
+
+impl Placer<'_, '_> {
+    /// Places one part of an item, and says how it reaches each surface.
+    pub fn item(&mut self, job: &Job<'_>, part: usize) -> Result<Vec<Delivery>> {
+        let context = PlacementContext { pass: self.pass, index: self.index, job };
+        let (key, meta) = ((job.id.clone(), part), &job.document.meta);
+        let mut drafts = match self.tracked.get(&key) {
+            Some((layer, drafts)) => {
+                let origin = if *layer == meta.layer { Origin::Fixed } else { Origin::Replaced };
+                drafts.iter().map(|draft| (draft.clone(), origin)).collect()
+            }
+            None => Vec::new(),
+        };
+        let in_place = context.in_place().filter(|source| drafts.iter().all(|(draft, _)| draft.path != source.path));
+        drafts.extend(in_place.map(|source| (source, Origin::Fixed)));
+        let mut offers: Vec<Offer> = drafts.iter().map(|(draft, origin)| context.offer(draft, *origin)).collect();
+        let signature = if context.pass.earlier.is_none() { job.signature(self.index) } else { None };
+        if let Some(recipes) = signature.as_ref().and_then(|signature| self.known.get(signature)) {
+            drafts.extend(recipes.iter().filter_map(|recipe| Some((context.draft(*recipe)?, Origin::New))));
+            offers.extend(drafts.iter().map(|(draft, origin)| context.offer(draft, *origin)));
+        } else {
+            let (fixed, new) = (offers.len(), context.drafts()?);
+            let all: Vec<Offer> =
+                offers.iter().cloned().chain(new.iter().map(|(_, draft)| context.offer(draft, Origin::New))).collect();
+            let chosen: Vec<usize> =
+                solve(&all, context.pass.targets, &job.wanted).into_iter().filter(|at| *at >= fixed).collect();
+            if let Some(signature) = signature {
+                self.known.insert(signature, chosen.iter().map(|at| new[at - fixed].0).collect());
+            }
+            drafts.extend(chosen.iter().map(|at| (new[at - fixed].1.clone(), Origin::New)));
+            offers.extend(chosen.iter().map(|at| all[*at].clone()));
+        }
+        offers.extend(context.foreign(&offers));
+        for (at, (draft, _)) in drafts.iter().enumerate() {
+            if context.has_namesake(draft)? {
+                offers.push(Offer { origin: Origin::Foreign, ..offers[at].clone() });
+            }
+        }
+
+        let mut outputs = Vec::new();
+        for (draft, _) in drafts.iter().filter(|(_, origin)| *origin == Origin::New) {
+            outputs.extend(context.outputs(draft)?);
+            if let Shape::Block(text) = &draft.shape {
+                let order = job.document.front.get("order").and_then(serde_json::Value::as_i64).unwrap_or(0);
+                let credit = terret_dialects::Credit::new(&context.pass.ground.credit(&meta.path));
+                let credit = credit.with_keys(&job.document, &Default::default());
+                let rule = BlockRule { order, credit, text: text.clone() };
+                self.routes.rules.entry(draft.path.clone()).or_default().push(rule);
+            }
+        }
+        let is_read_directly = drafts.iter().any(|(draft, _)| Some(&draft.path) == job.document.location.as_ref())
+            || outputs.iter().any(|output| matches!(output.content, Content::Link(_)));
+        let warning = if is_read_directly { context.check_mark()? } else { None };
+        let taken: Vec<&Offer> = offers.iter().collect();
+        let mut deliveries = Vec::new();
+        for (target, wanted) in job.wanted.iter().enumerate() {
+            let Some(mut delivery) = report::delivery(&job.id, &taken, context.pass.targets, target, *wanted) else {
+                continue;
+            };
+            if delivery.form == Form::None {
+                explain_absence(context, target, &mut delivery);
+            }
+            deliveries.push((target, delivery));
+        }
+        self.pass.plan.warnings.extend(warning);
+        emit::share_equal_files(&mut outputs);
+        self.pass.plan.outputs.extend(outputs);
+        for (target, delivery) in deliveries.iter_mut().filter(|(target, _)| job.wanted[*target]) {
+            self.follow_up(job, &taken, *target, delivery)?;
+        }
+        self.placed.insert(key, (meta.layer.clone(), drafts.into_iter().map(|(draft, _)| draft).collect()));
+        Ok(deliveries.into_iter().map(|(_, delivery)| delivery).collect())
+    }
+
+    /// Sets the switches of the slots that a surface reads the item from, and enters it in its list of skills.
+    fn follow_up(&mut self, job: &Job<'_>, taken: &[&Offer], target: usize, delivery: &mut Delivery) -> Result<()> {
+        let (all, surface) = (report::readings(taken, target), &self.pass.targets[target]);
+        for (offer, reading) in all.iter().filter(|(offer, _)| offer.origin != Origin::Foreign) {
+            let Some(slot) = reading.slot.map(|slot| &self.index.slots[slot]) else { continue };
+            if reading.fate(all.iter().map(|(_, other)| *other)) != Fate::Loaded {
+                continue;
+            }
+            for switch in &slot.data.switches {
+                let switch = &switches::about(switch, &reading.listing.1, job.document.description().trim());
+                if !self.pass.turn_on(surface, switch, Some(&offer.path))? {
+                    let hint = format!("set `{}` to {} in its settings", switch.key.join("."), switch.value);
+                    delivery.report(Problem::new(ProblemKind::Lost, &switch.otherwise).hint(hint));
+                }
+            }
+            let (Kind::Skill, name) = &reading.listing else { continue };
+            let size = reading.load.always.first().map_or(0, |about| about.chars().count() + offer.path.as_str().len());
+            let meta = Meta { id: job.id.clone(), ..job.document.meta.clone() };
+            if let Some((other, _)) =
+                self.catalogues[target].insert(name.clone(), (meta, size)).filter(|(other, _)| other.id != job.id)
+            {
+                let message = format!(
+                    "this {} and {} are both called `{name}` in {}",
+                    job.id.kind.noun(),
+                    other.path,
+                    surface.name
+                );
+                let error = job.document.meta.diagnostic(Severity::Error, Code::DuplicateName, message);
+                return Err(error.hint("rename one of the two, or keep them apart with `clients`").into());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn settle_skills_dirs(&mut self) {
+        let mut counts: HashMap<(&str, RelPath), usize> = HashMap::new();
+        for delivery in self.pass.plan.deliveries.iter().filter(|delivery| delivery.kind == Kind::Skill) {
+            if let Some(path) = delivery.paths.first() {
+                *counts.entry((&delivery.surface, path.folder().folder())).or_default() += 1;
+            }
+        }
+        let mut by_use: Vec<_> =
+            counts.into_iter().map(|((surface, folder), count)| (count, surface.to_owned(), folder)).collect();
+        by_use.sort();
+        self.pass.vocabulary.skills_dirs.extend(by_use.into_iter().map(|(_, surface, folder)| (surface, folder)));
+    }
+
+    pub fn fit_catalogues(&mut self) -> Result<()> {
+        for (target, catalogue) in self.pass.targets.iter().zip(&self.catalogues) {
+            let mut caps = target.slots(Kind::Skill).flat_map(|slot| &slot.caps);
+            let Some(cap) = caps.find(|cap| cap.of == Measure::Catalogue) else { continue };
+            let listed: HashSet<&ItemId> =
+                catalogue.values().filter(|(_, size)| *size > 0).map(|(meta, _)| &meta.id).collect();
+            let size = catalogue.values().map(|(_, size)| size).sum();
+            let way_out = "shorten descriptions, make rarely needed skills manual, or keep some from it with `except`";
+            self.pass.fit(target, cap, size, "the characters in the list of skills come to", way_out, |delivery| {
+                listed.contains(&delivery.item())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn explain_absence(context: PlacementContext<'_>, target: usize, delivery: &mut Delivery) {
+    let (job, kind) = (context.job, context.job.document.kind());
+    let own = context.index.slots_for(kind).filter(|(_, slot)| slot.target == target && slot.data.role <= Role::Own);
+    let wants: Vec<_> = own
+        .filter(|(_, slot)| job.may_be_skill || slot.kind == kind)
+        .filter_map(|(slot, _)| context.want(slot))
+        .collect();
+    if job.document.front.flag("strict_tools")
+        && !wants.is_empty()
+        && wants
+            .iter()
+            .all(|(want, _)| want.remarks.problems.iter().any(|problem| problem.kind == ProblemKind::Widened))
+    {
+        (delivery.state, delivery.reason) =
+            (State::Withheld, "it cannot hold the tool list, and `strict_tools` is set");
+        return delivery.note("it is withheld, since this client cannot hold its tool list");
+    }
+    if kind == Kind::Rule
+        && job.trigger != Trigger::Always
+        && context.index.blocks[0].loads[target] > 0
+        && !context.pass.ground.is_personal()
+    {
+        delivery.reason = "it has neither scoped rules nor skills";
+        let problem = Problem::new(ProblemKind::Unsupported, "there is no place for a rule that is not always on");
+        return delivery
+            .report(problem.hint("`critical: true` makes a rule with globs always on where it cannot be scoped"));
+    }
+    if let Some(source) = context.in_place() {
+        let mut slots = context
+            .index
+            .slots_for(kind)
+            .filter(|(_, slot)| slot.target == target && slot.sees(&source.path).is_some());
+        let cure = match slots.find_map(|(_, slot)| context.skip(&source, slot)) {
+            Some(Skip::InvalidYaml) => Some("put the values of its frontmatter in quotes".to_owned()),
+            Some(Skip::Lacks(key)) => Some(format!("add `{key}` to its frontmatter")),
+            _ => None,
+        };
+        if let Some(cure) = cure {
+            delivery.reason = "the source file lies in the only place where it looks";
+            return delivery.report(Problem::new(ProblemKind::Unsupported, "the client skips the file").hint(cure));
+        }
+    }
+    let has_place = !wants.is_empty() || (job.may_be_in_block && context.index.blocks[0].loads[target] > 0);
+    let obstacle = format!("there is no place for this {} at this scope", job.id.kind.noun());
+    context.pass.explain_absence(delivery, has_place && context.pass.ground.is_personal(), &obstacle);
+}

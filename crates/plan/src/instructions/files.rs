@@ -1,0 +1,103 @@
+//! The instruction files that the user has.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use terret_clients::{InstructionSlot, Target};
+use terret_load::imports::Imports;
+use terret_model::{INSTRUCTIONS_FILE, RelPath, Result};
+
+use crate::ground::Ground;
+
+/// The folders whose AGENTS.md is the user's instructions, outermost first. The root is always among them.
+pub(crate) fn folders(ground: &Ground<'_>, targets: &[Target]) -> Result<Vec<RelPath>> {
+    let found = ground.tree.find_named(&[INSTRUCTIONS_FILE]);
+    let root = ground.real(&RelPath::of(INSTRUCTIONS_FILE))?;
+    let mut folders = Vec::new();
+    for folder in terret_load::instructions::folders(ground.tree, targets, &found) {
+        let path = folder.join(INSTRUCTIONS_FILE);
+        let real = ground.real(&path)?;
+        if folder.is_root() || (real.is_some() && real != root && ground.has(&path, false)?) {
+            folders.push(folder);
+        }
+    }
+    Ok(folders)
+}
+
+/// What is at one path where a client looks for instructions.
+#[derive(Default)]
+pub(super) struct InstructionFile {
+    /// `None` behind a link that leaves the project.
+    pub real: Option<RelPath>,
+    pub exists: bool,
+    /// Without terret's block.
+    pub text: String,
+    /// The real paths that it imports, directly or not. They need not exist yet.
+    imported: Vec<RelPath>,
+    /// The same for a client that drops punctuation at the end of a path.
+    imported_if_trimmed: Vec<RelPath>,
+}
+
+impl InstructionFile {
+    /// Without its text. `local` says that it is personal by its client's convention.
+    fn locate(ground: &Ground<'_>, path: &RelPath, local: bool) -> Result<Self> {
+        // The source counts even where git ignores it.
+        let exists = if path.name() == INSTRUCTIONS_FILE { ground.exists(path)? } else { ground.has(path, local)? };
+        Ok(Self { real: ground.real(path)?, exists, ..Self::default() })
+    }
+
+    pub fn read(ground: &Ground<'_>, path: &RelPath, local: bool) -> Result<Self> {
+        let mut file = Self::locate(ground, path, local)?;
+        if let Some(real) = file.real.as_ref().filter(|_| file.exists) {
+            file.text = ground.users_text(real)?;
+        }
+        if file.text.contains('@') {
+            (file.imported, file.imported_if_trimmed) = (imported(ground, path, false), imported(ground, path, true));
+        }
+        Ok(file)
+    }
+
+    /// Whether a client that reads it through `slot` gets the file at this real path too.
+    pub fn imports(&self, slot: &InstructionSlot, real: &RelPath) -> bool {
+        if slot.trims_imports { self.imported_if_trimmed.contains(real) } else { self.imported.contains(real) }
+    }
+
+    /// Whether it is a link that git checked out as a file holding the target's name.
+    pub fn is_flat_link(&self) -> bool {
+        self.text.ends_with(".md") && !self.text.contains([' ', '\n', '@'])
+    }
+}
+
+fn imported(ground: &Ground<'_>, path: &RelPath, trims: bool) -> Vec<RelPath> {
+    let imports = Imports::of(ground.tree, path, trims, &|file| ground.users_text(file).ok().map(Into::into));
+    let paths = imports.files.iter().skip(1).chain(imports.missing.iter().map(|missing| &missing.path));
+    // A word such as `@team` need not be a name that the file system takes.
+    paths.filter_map(|path| ground.real(path).ok()?).collect()
+}
+
+/// By path: each file that these surfaces may load in these folders, and each that would switch one off.
+pub(super) fn read_all(
+    ground: &Ground<'_>,
+    targets: &[Target],
+    folders: &[RelPath],
+) -> Result<HashMap<RelPath, InstructionFile>> {
+    let slots = || targets.iter().flat_map(Target::instruction_slots);
+    let local: Vec<&RelPath> = slots().filter(|slot| slot.local).map(|slot| &slot.path).collect();
+    let (mut files, mut rivals) = (HashMap::new(), Vec::new());
+    for folder in folders {
+        for slot in slots().filter(|slot| slot.nested || folder.is_root()) {
+            if let Entry::Vacant(entry) = files.entry(folder.join(&slot.path)) {
+                let file = InstructionFile::read(ground, entry.key(), local.contains(&&slot.path))?;
+                entry.insert(file);
+            }
+            rivals.extend(slot.rivals(folder));
+        }
+    }
+    for (folder, rival) in rivals {
+        if let Entry::Vacant(entry) = files.entry(folder.join(rival)) {
+            let file = InstructionFile::locate(ground, entry.key(), local.contains(&rival))?;
+            entry.insert(file);
+        }
+    }
+    Ok(files)
+}
