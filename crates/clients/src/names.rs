@@ -46,7 +46,7 @@ pub const BEHAVIOUR_KEYS: [&str; 13] = [
 pub(crate) const DOCUMENT_KEYS: [&str; 8] =
     ["name", "description", "argument-hint", "when_to_use", "tools", "disallowedTools", "memory", "color"];
 /// The arguments of the portable tools.
-pub(crate) const ARGUMENTS: [&str; 15] = [
+pub(crate) const ARGUMENTS: [&str; 16] = [
     "command",
     "workdir",
     "file_path",
@@ -57,6 +57,7 @@ pub(crate) const ARGUMENTS: [&str; 15] = [
     "replace_all",
     "path",
     "pattern",
+    "glob",
     "url",
     "query",
     "skill",
