@@ -1,6 +1,6 @@
 //! Things that terret leaves alone because changing them would lose someone's work.
 
-use terret_model::{Code, Diagnostic, ItemId, RelPath};
+use terret_model::{Code, Diagnostic, Hint, ItemId, RelPath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Conflict {
@@ -18,12 +18,18 @@ impl Conflict {
         let subject = self.key.as_ref().map_or("this".to_owned(), |key| format!("`{}`", key.join(".")));
         let (message, keep) = if self.edited {
             let origin = self.item.as_ref().map(|item| format!(" from {item}")).unwrap_or_default();
-            (format!("{subject} was edited after terret generated it{origin}"), "`terret adopt` to keep the edit")
+            (
+                format!("{subject} was edited after terret generated it{origin}"),
+                Hint::command("run ", "adopt", " to keep the edit"),
+            )
         } else {
             let wanted = self.item.as_ref().map_or("terret's output".to_owned(), ItemId::to_string);
-            (format!("{subject} is not terret's, and is in the way of {wanted}"), "`terret import` to take it in")
+            (
+                format!("{subject} is not terret's, and is in the way of {wanted}"),
+                Hint::command("run ", "import", " to take it in"),
+            )
         };
-        let hint = format!("run {keep}, or add `--force` to discard it (`terret undo` brings it back)");
+        let hint = keep.and(Hint::command(", or add `--force` to discard it (", "undo", " brings it back)"));
         Diagnostic { line: self.line, ..Diagnostic::error(Code::Conflict, message).file(&self.path).hint(hint) }
     }
 }

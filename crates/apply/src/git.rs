@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use terret_edit::block;
 use terret_model::{BlockStyle, RelPath, Result};
+use terret_tree::System;
 use terret_tree::git::Repository;
-use terret_tree::real_path;
 
 const SECTION: &str = "# personal files of ";
 
@@ -34,11 +34,12 @@ pub(crate) struct Exclude {
 
 impl Exclude {
     /// `None` outside a repository.
-    pub fn find(root: &Path) -> Option<Self> {
-        let repository = Repository::find(root).filter(|found| found.common_dir.join("HEAD").is_file())?;
+    pub fn find(system: &System, root: &Path) -> Option<Self> {
+        let repository =
+            Repository::find(system, root).filter(|found| system.is_file(&found.common_dir.join("HEAD")))?;
         let worktree = repository.linked_name().map(|name| format!(" in worktree {}", name.display()));
         let section = format!("{SECTION}{}{}", pattern(&repository.prefix).trim_end(), worktree.unwrap_or_default());
-        Some(Self { file: real_path(&repository.exclude_file()), prefix: repository.prefix, section })
+        Some(Self { file: system.real_path(&repository.exclude_file()), prefix: repository.prefix, section })
     }
 
     /// The file's `text` with this project's section hiding exactly `paths`.

@@ -2,6 +2,7 @@
 //!
 //! [`reconcile`] compares what a plan wants, what the [`Ledger`] recorded and what is there, and stages the result
 //! in a tree. A [`Store`] commits that tree under a lock and a journal, and can undo it.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod change;
 mod conflict;
@@ -9,6 +10,7 @@ mod fingerprint;
 mod git;
 mod ledger;
 mod reconcile;
+#[allow(clippy::disallowed_methods, reason = "it writes, and the cache is asked only once it has recovered")]
 mod store;
 
 pub use change::{Action, Change, changes};

@@ -80,7 +80,7 @@ pub fn is_installed(folder: &Path) -> bool {
 /// Whether git is in the middle of something in the repository that holds `root`. A merge's own hook runs before
 /// the merge is tidied up, so `merged` says that a merge counts as finished.
 pub fn is_busy(root: &Path, merged: bool) -> bool {
-    let Some(repository) = git::Repository::find(root) else { return false };
+    let Some(repository) = git::Repository::find(&Default::default(), root) else { return false };
     UNFINISHED.into_iter().chain((!merged).then_some("MERGE_HEAD")).any(|name| repository.git_dir.join(name).exists())
 }
 
@@ -88,7 +88,7 @@ pub fn is_busy(root: &Path, merged: bool) -> bool {
 fn places(root: &Path) -> Result<[PathBuf; 3]> {
     let mut git = git::command();
     git.current_dir(root).args(["rev-parse", "--show-toplevel", "--git-common-dir", "--git-path", "hooks"]);
-    let output = git.output().map_err(git::cannot_start)?;
+    let output = terret_tree::logged(&mut git).output().map_err(git::cannot_start)?;
     let found: Vec<_> =
         String::from_utf8_lossy(&output.stdout).lines().map(|line| real_path(&root.join(line))).collect();
     found.try_into().ok().filter(|_| output.status.success()).ok_or_else(|| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use terret_model::{Code, Diagnostic, Result, text};
+use terret_model::{Code, Diagnostic, Hint, Result, text};
 
 use crate::file;
 
@@ -125,7 +125,11 @@ fn read(path: &Path) -> Result<Option<Switch>> {
     let Some(content) = file::read(path)? else { return Ok(None) };
     let unreadable = |line: usize, reason: String| {
         let problem = Diagnostic::error(Code::AutoSwitch, format!("this switch cannot be read: {reason}"));
-        problem.at(path.display(), line).hint("upgrade terret, or delete the file and run `terret auto on` again")
+        problem.at(path.display(), line).hint(Hint::command(
+            "upgrade terret, or delete the file and run ",
+            "auto on",
+            " again",
+        ))
     };
     let switch: Switch = serde_json::from_str(&content).map_err(|error| unreadable(error.line(), error.to_string()))?;
     if switch.version != VERSION {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use terret_model::{Code, Diagnostic, Result};
+use terret_model::{Code, Diagnostic, Hint, Result};
 
 use crate::file;
 
@@ -31,7 +31,7 @@ impl Timer {
             "macos" => Ok(Self { scheduler: Scheduler::Launchd, folder: home.join("Library/LaunchAgents") }),
             _ => {
                 let problem = Diagnostic::error(Code::AutoTimer, "terret sets timers with systemd and launchd only");
-                Err(problem.hint("use the `session` or `git` trigger, or `terret sync --watch`").into())
+                Err(problem.hint(Hint::command("use the `session` or `git` trigger, or ", "sync --watch", "")).into())
             }
         }
     }
@@ -124,7 +124,7 @@ impl Timer {
 
 fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let reason = match command.stdin(Stdio::null()).output() {
+    let reason = match terret_tree::logged(command).stdin(Stdio::null()).output() {
         Ok(output) if output.status.success() => return Ok(()),
         Ok(output) => String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it failed").to_owned(),
         Err(error) => error.to_string(),

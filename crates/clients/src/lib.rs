@@ -2,6 +2,7 @@
 //!
 //! A kind's section lists its `slots`, the places that the client reads, in order of precedence. The section's other
 //! keys are defaults for each of those slots.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod check;
 mod client;
@@ -38,7 +39,7 @@ pub use slot::{
     Syntax, ToolStyle,
 };
 pub use transcripts::{Shape, Transcripts, UseForm};
-pub use user::{Home, Move, UserScope, Winner};
+pub use user::{FolderVariables, Home, Move, UserScope, Winner};
 pub use workplace::{EnvironmentFile, IgnoreFile, PastedMcp, ReviewFile, Template};
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use crate::parse::{BUILT_IN, Layer, parse};
 use crate::user::Home;
 use crate::{Client, InstructionSlot, Launch, McpSlot, Slot};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Entry {
     built_in: Option<&'static str>,
     custom: Vec<(RelPath, String)>,
@@ -31,7 +31,7 @@ impl Entry {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Registry {
     entries: BTreeMap<String, Entry>,
     /// Set at user scope.

@@ -17,7 +17,7 @@ fn assert_refused(id: &str, file: &str, offset: usize, word: &str) {
     let Err(failure) = registry.client(id) else { panic!("{id}.toml:{line}: a slip in `{word}` was accepted") };
     let error = &failure.0[0];
     assert_eq!(
-        (error.code, error.file.as_deref(), error.line, error.hint.clone()),
+        (error.code, error.file.as_deref(), error.line, error.hint.as_deref().map(str::to_owned)),
         (Code::InvalidClient, Some("mine.toml"), Some(line), Some(format!("did you mean `{word}`?"))),
         "{id}: {error}"
     );

@@ -3,6 +3,8 @@
 //! Its sections have the names of the project's and inherit their keys. A kind without one has no user scope.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -74,10 +76,21 @@ pub enum Winner {
 /// Where the clients keep their files on one machine, as paths of the home's tree.
 #[derive(Debug, Clone, Default)]
 pub struct Home {
-    /// The environment variables that name a folder.
-    pub variables: BTreeMap<String, RelPath>,
+    pub variables: Option<Arc<dyn FolderVariables>>,
     /// By client: the folder of the account to serve, in place of the one that its variable names.
     pub accounts: BTreeMap<String, RelPath>,
+}
+
+/// The environment, asked only for the variables that a client's data names.
+pub trait FolderVariables: Debug + Send + Sync {
+    /// The folder that the variable names, as a path of the home's tree.
+    fn folder(&self, variable: &str) -> Option<RelPath>;
+}
+
+impl FolderVariables for BTreeMap<String, RelPath> {
+    fn folder(&self, variable: &str) -> Option<RelPath> {
+        self.get(variable).cloned()
+    }
 }
 
 /// Leaves of `[user]` what is not a section.
@@ -115,8 +128,8 @@ pub(crate) fn relocate(client: &mut Table, id: &str, home: &Home) {
     let folder = |variable: &String| {
         match facts.moves.first().filter(|first| first.variable == *variable).zip(home.accounts.get(id)) {
             // The usual folder is the account that is used when the variable is not set.
-            Some((first, account)) => Some(account).filter(|account| account.join(&first.to) != first.from),
-            None => home.variables.get(variable),
+            Some((first, account)) => Some(account).filter(|account| account.join(&first.to) != first.from).cloned(),
+            None => home.variables.as_ref()?.folder(variable),
         }
     };
     let moved = |path: &str| {
@@ -174,7 +187,7 @@ mod tests {
 
     #[test]
     fn a_variable_moves_the_files_of_its_own_client_only() {
-        let home = Home { variables: folders(&[("CLAUDE_CONFIG_DIR", "work")]), ..Home::default() };
+        let home = Home { variables: Some(Arc::new(folders(&[("CLAUDE_CONFIG_DIR", "work")]))), ..Home::default() };
         let registry = Registry::default().for_user(home);
         let claude = registry.client("claude").unwrap();
         assert_eq!(claude.skills[0].path.as_str(), "work/skills");
@@ -186,7 +199,8 @@ mod tests {
 
     #[test]
     fn an_account_wins_over_the_variable() {
-        let home = Home { variables: folders(&[("CODEX_HOME", "a")]), accounts: folders(&[("codex", "b")]) };
+        let home =
+            Home { variables: Some(Arc::new(folders(&[("CODEX_HOME", "a")]))), accounts: folders(&[("codex", "b")]) };
         let codex = Registry::default().for_user(home).client("codex").unwrap();
         assert_eq!(codex.files["config"].path.as_str(), "b/config.toml");
         assert!(codex.files["config"].awaits.is_none() && codex.agents[0].awaits.is_none());

@@ -1,4 +1,5 @@
 //! Each native format, rendered and parsed side by side. The client data chooses; this code translates.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 pub mod arguments;
 pub mod body;

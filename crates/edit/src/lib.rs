@@ -2,6 +2,7 @@
 //!
 //! An edit is a splice of the text, never a reprint. Each insertion has a shape that its removal recognises,
 //! so taking out what was put in gives back the original bytes without any record of the first edit.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 pub mod block;
 mod brackets;

@@ -49,7 +49,7 @@ fn with_pack(archive: &str) -> Option<Folder> {
 fn resolve(folder: &Folder, tree: &mut Tree, keys: &[&str], options: Options) -> Result<Packs> {
     let spec = Spec { source: "./kit".into(), keys: keys.iter().map(|&key| key.into()).collect(), ..Spec::default() };
     let asked = Declared { name: "kit".into(), spec, file: terret_model::CONFIG_FILE.into(), line: 1 };
-    let cache = Cache { folder: folder.beside("cache"), offline: true, prompt: false };
+    let cache = Cache { system: tree.system().clone(), folder: folder.beside("cache"), offline: true, prompt: false };
     terret_packs::resolve(tree, &Site::project(), &[asked], &cache, &options)
 }
 

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use terret_apply::{Conflict, Ledger};
+use terret_apply::Conflict;
 use terret_clients::{Registry, Target};
 use terret_model::{Failure, RelPath, Result};
-use terret_plan::Plan;
-use terret_source::{Config, LayerRoot, Source};
+use terret_project::{Environment, Project, Sources};
+use terret_source::{Config, LayerRoot};
 use terret_tree::Tree;
 
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
@@ -76,26 +76,21 @@ pub fn accepted<T>(result: Result<T>) -> Option<T> {
     result.inspect_err(check).ok()
 }
 
-pub struct Planned {
-    pub source: Source,
-    pub targets: Vec<Target>,
-    pub ledger: Ledger,
-    pub plan: Plan,
-}
-
-pub fn plan(tree: &Tree, packs: &[LayerRoot<'_>]) -> Result<Planned> {
-    let (config, ledger) = (Config::read(tree, &REGISTRY, None)?, Ledger::read(tree)?);
+/// The pipeline on a machine with no home folder. It is given the packs, so that no input makes it fetch one.
+pub fn plan(tree: &Tree, packs: &[LayerRoot<'_>]) -> Result<Project> {
+    let config = Config::read(tree, &REGISTRY, None)?;
     let source = terret_source::load(tree, &config, &REGISTRY, packs)?;
-    let targets = REGISTRY.targets(&config.clients)?;
-    let (config, personal_targets) = (&config, &[]);
-    let input =
-        terret_plan::Input { tree, ledger: &ledger, config, source: &source, targets: &targets, personal_targets };
-    Ok(Planned { plan: terret_plan::plan(input)?, source, targets, ledger })
+    // The copy of the registry shares the clients that are parsed by now.
+    REGISTRY.targets(&config.clients)?;
+    let sources = Sources { tree: tree.clone(), registry: REGISTRY.clone(), config, packs: Default::default(), source };
+    Project::of(&Environment::default(), sources, &Default::default())
 }
 
 pub fn sync(tree: &mut Tree, packs: &[LayerRoot<'_>]) -> Result<Vec<Conflict>> {
-    let Planned { ledger, plan, .. } = plan(tree, packs)?;
-    terret_apply::reconcile(tree, &ledger, &plan.outputs, &Default::default())
+    let mut project = plan(tree, packs)?;
+    let conflicts = project.stage(false)?;
+    *tree = project.tree;
+    Ok(conflicts)
 }
 
 /// The paths at which two projects differ.

@@ -111,7 +111,8 @@ pub fn config_is_read(input: &str) -> bool {
 pub fn client_is_read(input: &str) -> bool {
     let mut registry = Registry::default();
     registry.add_trusted("cursor", file(), input.to_owned());
-    let home = terret_clients::Home { variables: [("A".into(), file())].into(), ..Default::default() };
+    let variables = std::collections::BTreeMap::from([("A".to_owned(), file())]);
+    let home = terret_clients::Home { variables: Some(std::sync::Arc::new(variables)), ..Default::default() };
     for failure in [registry.client("cursor").err(), registry.for_user(home).client("cursor").err()].iter().flatten() {
         assert!(failure.0.iter().all(|error| error.file.is_some() && error.line.is_some()));
     }

@@ -6,9 +6,10 @@ use terret_apply::Ledger;
 use terret_import::Adoption;
 use terret_insight::doctor::{self, Input, Machine};
 use terret_model::{Code, RelPath, SOURCE_DIR};
+use terret_project::Project;
 use terret_tree::Tree;
 
-use crate::project::{self, Folder, Planned, REGISTRY, accepted, differing, texts};
+use crate::project::{self, Folder, REGISTRY, accepted, differing, texts};
 
 const SOURCE: &str = include_str!("../samples/source.txt");
 const POLICY: &str = include_str!("../samples/policy.txt");
@@ -96,7 +97,7 @@ pub fn adopted_edits_sync(input: &str) -> bool {
         (2..=6).filter(|n| source.contains(&format!("KEEP{n}")) || old.contains(&format!("KEEP{n}"))).count()
     };
     tree.stage_text(&path, &text.replacen(old, new, 1)).expect("a file that is there");
-    let Ok(Planned { source, targets, mut ledger, plan }) = project::plan(&tree, &[]) else { return false };
+    let Ok(Project { source, targets, mut ledger, plan, .. }) = project::plan(&tree, &[]) else { return false };
     let (source, outputs, chosen) = (&source, &plan.outputs, &|_: &RelPath| true);
     let adoption = Adoption { registry: &REGISTRY, targets: &targets, source, outputs, chosen, written: &|_| vec![] };
     let Some(taken) = accepted(terret_import::adopt(&mut tree, &mut ledger, &adoption)) else { return false };

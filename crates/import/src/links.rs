@@ -1,7 +1,7 @@
 //! Clients' files that are links out of the project, or lie in another repository. terret writes through neither.
 
 use terret_clients::Registry;
-use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Hint, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::Report;
@@ -36,8 +36,11 @@ pub(crate) fn within_reach(
         let outer = file.ancestors().filter(|folder| is_out_of_reach(tree, &folder.join(file.name()))).last();
         let path = outer.unwrap_or_else(|| file.clone());
         let message = format!("this leads out of the project, so it is left alone, and `{id}` is not served");
-        let hint =
-            format!("put its content in its place, add `{id}` to `clients` in {CONFIG_FILE}, and run `terret import`");
+        let hint = Hint::command(
+            &format!("put its content in its place, add `{id}` to `clients` in {CONFIG_FILE}, and run "),
+            "import",
+            "",
+        );
         let warning = Diagnostic::warning(Code::PathEscapes, message).file(&path).hint(hint);
         report.diagnostics.extend((!report.diagnostics.contains(&warning)).then_some(warning));
         report.left(&path, "it leads out of the project");

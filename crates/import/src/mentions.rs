@@ -42,6 +42,7 @@ pub fn stale_mentions(tree: &Tree, report: &Report) -> Result<Vec<Diagnostic>> {
         let text = if moved.is_empty() { None } else { tree.read_text(file).ok().flatten() };
         for (line, path) in paths(text.as_deref().unwrap_or_default()) {
             if let Some(source) = moved.remove(path) {
+                let source = tree.shown(source);
                 let warning = Diagnostic::warning(Code::Moved, format!("this names {path}, which is now {source}"));
                 warnings.push(warning.at(file, line).hint("update the text"));
             }

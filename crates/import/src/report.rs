@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
-use terret_model::{Diagnostic, Failure, ItemId, RelPath, Severity};
+use terret_model::{Diagnostic, Failure, Hint, ItemId, RelPath, Severity};
 
 #[derive(Debug, Clone, Default)]
 pub struct Report {
@@ -115,7 +115,7 @@ impl Report {
         self.diagnostics.extend(failure.0.into_iter().map(|cause| Diagnostic {
             message: format!("left as it is: {}", cause.message),
             file: cause.file.or_else(|| Some(path.to_string())),
-            hint: Some(format!("{}, then run `terret import`", cause.hint.as_deref().unwrap_or("correct it"))),
+            hint: Some(cause.hint.unwrap_or("correct it".into()).and(Hint::command(", then run ", "import", ""))),
             severity: Severity::Warning,
             ..cause
         }));

@@ -8,7 +8,7 @@ use terret_clients::{Keys, McpSlot, Role, Target};
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
 use terret_edit::Document;
-use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, Format, Hint, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
 use terret_source::secrets;
 
 use crate::audience::inferred;
@@ -393,13 +393,14 @@ pub(crate) fn redact(server: &str, entry: &mut Map<String, Value>) -> Vec<String
 
 fn credential(server: &str, path: &RelPath, variables: &[String]) -> Diagnostic {
     let message = format!("the server `{server}` has a literal credential, which stays here and is copied nowhere");
-    let hint = match variables {
-        [] => "refer to an environment variable instead, then run `terret import`".to_owned(),
+    let first = match variables {
+        [] => "refer to an environment variable instead".to_owned(),
         _ => format!(
-            "set {} in your environment, which the source refers to; refer to it here too, then run `terret import`",
+            "set {} in your environment, which the source refers to; refer to it here too",
             prose::and(variables)
         ),
     };
+    let hint = Hint::command(&format!("{first}, then run "), "import", "");
     Diagnostic::warning(Code::Secret, message).file(path).hint(hint)
 }
 

@@ -8,11 +8,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config as Runs, RngSeed, TestRunner};
 use serde_json::json;
-use terret_apply::Ledger;
 use terret_clients::Registry;
 use terret_import::{Ejection, Options};
 use terret_model::{CONFIG_FILE, Form, ItemId, Kind, Meta, RelPath, SOURCE_DIR};
-use terret_source::{Config, Items};
+use terret_project::{Environment, Project, Sources};
+use terret_source::Items;
 use terret_tree::{Entry, Tree};
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
@@ -112,20 +112,13 @@ fn any_items() -> impl Strategy<Value = Files> {
 
 /// Stages a sync, and then with `eject` that too. Gives the source's items with the ids of those that arrived whole.
 fn sync(tree: &mut Tree, eject: bool) -> (Items, BTreeMap<ItemId, bool>) {
-    let (config, ledger) =
-        (Config { standalone: eject, ..Config::read(tree, &REGISTRY, None).unwrap() }, Ledger::read(tree).unwrap());
-    let source = terret_source::load(tree, &config, &REGISTRY, &[]).unwrap();
-    let targets = REGISTRY.targets(&config.clients).unwrap();
-    let input = terret_plan::Input {
-        tree,
-        ledger: &ledger,
-        config: &config,
-        source: &source,
-        targets: &targets,
-        personal_targets: &[],
-    };
-    let plan = terret_plan::plan(input).unwrap();
-    assert_eq!(terret_apply::reconcile(tree, &ledger, &plan.outputs, &Default::default()).unwrap(), []);
+    let env = Environment::default();
+    let mut sources = Sources::read(&env, tree.clone()).unwrap();
+    sources.config.standalone = eject;
+    let mut project = Project::of(&env, sources, &Default::default()).unwrap();
+    assert_eq!(project.stage(false).unwrap(), []);
+    let Project { tree: staged, source, targets, plan, .. } = project;
+    *tree = staged;
     if eject {
         let ejection =
             Ejection { registry: &REGISTRY, targets: &targets, source: &source, deliveries: &plan.deliveries };

@@ -67,8 +67,9 @@ pub struct Saving {
     pub how: String,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Cost {
+    #[serde(rename = "clients")]
     pub surfaces: Vec<SurfaceCost>,
     /// Dearest first.
     pub items: Vec<ItemCost>,
@@ -109,7 +110,11 @@ impl Cost {
                 duplicated += repeat.tokens;
                 listed -= if repeat.text.when == When::OnDemand { repeat.tokens } else { 0 };
             }
-            cost.save(target, duplicated, "load each text once; `terret doctor` names the copies".into());
+            cost.save(
+                target,
+                duplicated,
+                format!("load each text once; `{}` names the copies", tree.command("doctor")),
+            );
             cost.save(target, wordy, format!("cut descriptions to {AMPLE_LISTING} tokens each"));
             let (client, surface, caps) = (target.client.id.clone(), target.id.clone(), caps(target, &own, reader));
             cost.surfaces.push(SurfaceCost { client, surface, tokens: total, listed, duplicated, caps });

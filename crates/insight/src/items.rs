@@ -7,8 +7,8 @@ use terret_load::documents::Verdict;
 use terret_load::slot::Skip;
 use terret_load::{Loaded, LoadedText, Reader, When, scan};
 use terret_model::{
-    BlockStyle, Content, Delivery, Diagnostic, Form, INSTRUCTIONS_FILE, ItemId, Kind, Output, Problem, ProblemKind,
-    RelPath, Trigger,
+    BlockStyle, Content, Delivery, Diagnostic, Form, Hint, INSTRUCTIONS_FILE, ItemId, Kind, Output, Problem,
+    ProblemKind, RelPath, Trigger,
 };
 use terret_source::Items;
 use terret_tree::Tree;
@@ -99,7 +99,7 @@ impl Found<'_> {
                     let delivery = found.through(&document.item, &document.path);
                     delivery.form = Form::None;
                     let problem = Problem::new(ProblemKind::Unsupported, "the client skips the file");
-                    delivery.report(problem.hint("`terret doctor` says why"));
+                    delivery.report(problem.hint(Hint::command("", "doctor", " says why")));
                 }
                 _ => {}
             }
@@ -116,7 +116,7 @@ impl Found<'_> {
         for repeat in repeats(&loaded.texts) {
             let problem = Problem::new(ProblemKind::Duplicate, format!("it repeats `{}`", repeat.of.path));
             let delivery = found.through(&repeat.text.item, &repeat.text.path);
-            delivery.report(problem.hint("run `terret init`, which gives every client one copy"));
+            delivery.report(problem.hint(Hint::command("run ", "init", ", which gives every client one copy")));
         }
         found.deliveries.into_values().collect()
     }

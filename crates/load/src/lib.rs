@@ -2,6 +2,7 @@
 //!
 //! [`scan`] gives the whole answer for any [`Files`]. The planner weighs files that do not exist yet, so it calls the
 //! steps that the scan is made of: those in [`slot`] and [`instructions`].
+#![deny(clippy::disallowed_methods)]
 
 pub mod documents;
 mod files;
@@ -19,6 +20,6 @@ mod text;
 
 pub use files::Files;
 pub use page::Page;
-pub use reader::{Reader, SettingsFile};
+pub use reader::{Reader, SettingsCache, SettingsFile};
 pub use scan::{Loaded, scan};
 pub use text::{LoadedText, When, fixed_folder, glob_set};

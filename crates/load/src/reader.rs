@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 use terret_clients::{Client, Slot, Switch, Syntax};
@@ -20,6 +20,24 @@ pub struct SettingsFile {
     pub value: Value,
 }
 
+/// The settings files of the home folder, each parsed once for all projects of a run. One can be many megabytes.
+#[derive(Debug, Default)]
+pub struct SettingsCache(Mutex<HashMap<RelPath, Arc<SettingsFile>>>);
+
+impl SettingsCache {
+    /// The file is read every time, so a change is never missed.
+    pub fn read(&self, files: &dyn Files, path: &RelPath, format: Format) -> Option<Arc<SettingsFile>> {
+        let file = files.read(path).ok()??;
+        let text = text::normalise(text::utf8(path, &file.bytes).ok()?);
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.get(path).is_none_or(|known| *known.text != *text) {
+            let value = terret_edit::parse(path, format, &text).ok()?;
+            known.insert(path.clone(), Arc::new(SettingsFile { path: path.clone(), format, text: text.into(), value }));
+        }
+        known.get(path).cloned()
+    }
+}
+
 type Cache<Key, Content> = RefCell<HashMap<Key, Option<Arc<Content>>>>;
 
 /// A file that cannot be read counts as absent, and its fault is kept.
@@ -29,12 +47,18 @@ pub struct Reader<'a> {
     pages: Cache<(RelPath, Syntax), Page>,
     settings: Cache<RelPath, SettingsFile>,
     faults: RefCell<Vec<Diagnostic>>,
+    shared: Option<&'a SettingsCache>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
         let (texts, pages, settings, faults) = Default::default();
-        Self { files, texts, pages, settings, faults }
+        Self { files, texts, pages, settings, faults, shared: None }
+    }
+
+    /// For the home folder. A settings file that cannot be read is no fault there.
+    pub fn sharing(files: &'a dyn Files, settings: &'a SettingsCache) -> Self {
+        Self { shared: Some(settings), ..Self::new(files) }
     }
 
     /// The value, or else `None` with the fault kept.
@@ -89,6 +113,9 @@ impl<'a> Reader<'a> {
     pub fn settings_at(&self, path: &RelPath, format: Format) -> Option<Arc<SettingsFile>> {
         let mut settings = self.settings.borrow_mut();
         let file = settings.entry(path.clone()).or_insert_with(|| {
+            if let Some(shared) = self.shared {
+                return shared.read(self.files, path, format);
+            }
             let text = self.text(path)?;
             let value = self.attempt(terret_edit::parse(path, format, &text))?;
             Some(Arc::new(SettingsFile { path: path.clone(), format, text, value }))

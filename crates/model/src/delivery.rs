@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::hint::Hint;
 use crate::{Code, ItemId, Kind, RelPath};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -97,7 +98,7 @@ pub struct Problem {
     pub id: String,
     /// The cause, worded without the item's name, so that reports can group equal causes.
     pub message: String,
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
     pub accepted: bool,
 }
 
@@ -106,7 +107,7 @@ impl Problem {
         Self { kind, id: String::new(), message: message.into(), hint: None, accepted: false }
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hint = Some(hint.into());
         self
     }

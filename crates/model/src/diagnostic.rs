@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::Code;
+use crate::hint::Hint;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -22,7 +23,7 @@ pub struct Diagnostic {
     pub message: String,
     pub file: Option<String>,
     pub line: Option<usize>,
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
 }
 
 impl Diagnostic {
@@ -71,7 +72,7 @@ impl Diagnostic {
         self.file(file).line(line)
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hint = Some(hint.into());
         self
     }

@@ -1,10 +1,12 @@
 //! The values that terret's crates exchange: paths, items, outputs, deliveries and diagnostics. No I/O.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod code;
 mod delivery;
 mod diagnostic;
 mod document;
 mod front;
+mod hint;
 mod item;
 pub mod layers;
 pub mod limits;
@@ -18,6 +20,7 @@ pub use delivery::{Awaits, Delivery, Form, Guarantee, Load, Problem, ProblemKind
 pub use diagnostic::{Diagnostic, Failure, Result, Severity};
 pub use document::{Document, INSTRUCTIONS_FILE, SKILL_FILE, Trigger};
 pub use front::{Field, Front, split_list};
+pub use hint::Hint;
 pub use item::{Audience, ItemId, Kind, Layer, Meta};
 pub use output::{BlockStyle, Content, File, Format, Output, Ownership, Place};
 pub use path::{PathError, RelPath};

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{Code, Diagnostic, Result};
+use crate::{Code, Diagnostic, Hint, Result};
 
 /// The bytes as text, or an error that names the first line that is not UTF-8.
 pub fn utf8(file: impl std::fmt::Display, bytes: &[u8]) -> Result<&str> {
@@ -31,7 +31,7 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 }
 
 /// Reads TOML into a type. An error names the line.
-pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: Code, hint: &str) -> Result<T> {
+pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: Code, hint: impl Into<Hint>) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let line = error.span().map_or(1, |span| line_at(text, span.start));
         Diagnostic::error(code, error.message().trim_end()).at(file, line).hint(hint).into()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use terret_edit::Document;
-use terret_model::{Code, Diagnostic, Failure, Format, Place, Result, SOURCE_DIR, text};
+use terret_model::{Code, Diagnostic, Failure, Format, Hint, Place, Result, SOURCE_DIR, text};
 use terret_tree::Tree;
 
 use crate::Site;
@@ -15,7 +15,8 @@ use crate::spec::{Declared, Spec, check_name};
 impl Site {
     /// Asks for a pack. For one that is there already, a ref replaces its ref and lists add to its lists.
     pub fn declare(&self, tree: &mut Tree, name: &str, spec: &Spec) -> Result<()> {
-        let place = |spec: &Spec| Ok::<_, Failure>(Location::of(spec, tree.root())?.identity(&spec.path));
+        let place =
+            |spec: &Spec| Ok::<_, Failure>(Location::of(spec, tree.system(), tree.root())?.identity(&spec.path));
         let (wanted, asked) = (place(spec)?, self.asked(tree)?.unwrap_or_default());
         self.check_foreign(tree, spec)?;
         check_name(name).map_err(|problem| problem.hint("give `--name` with lowercase letters, digits and `-`"))?;
@@ -26,7 +27,8 @@ impl Site {
             }
             Some(Declared { spec: known, file, line, .. }) => {
                 let message = format!("two packs would be called `{name}`: `{}`, and `{}`", known.source, spec.source);
-                let hint = format!("choose another name with `--name`, or run `terret remove {name}` first");
+                let hint =
+                    Hint::command("choose another name with `--name`, or run ", &format!("remove {name}"), " first");
                 return Err(Diagnostic::error(Code::PackClash, message).at(file, line).hint(hint).into());
             }
         };
@@ -44,12 +46,16 @@ impl Site {
 
     /// Fails for a folder that is this very source. A project may be its own knowledge base.
     pub(crate) fn check_foreign(&self, tree: &Tree, spec: &Spec) -> Result<()> {
-        let Location::Folder(folder) = Location::of(spec, tree.root())? else { return Ok(()) };
+        let Location::Folder(folder) = Location::of(spec, tree.system(), tree.root())? else { return Ok(()) };
         let (folder, own) = (folder.join(spec.path.as_str()), tree.absolute(&self.folder));
         if spec.base.is_none() && (folder == own || folder.join(SOURCE_DIR) == own) {
             let problem = Diagnostic::error(Code::PackSource, "a source cannot be a pack of itself");
             return Err(problem
-                .hint("name another folder or a git URL; `terret import` takes in the files that are here")
+                .hint(Hint::command(
+                    "name another folder or a git URL; ",
+                    "import",
+                    " takes in the files that are here",
+                ))
                 .into());
         }
         Ok(())
@@ -76,8 +82,8 @@ impl Site {
         let names = self.names(tree)?;
         let hint = match &names[..] {
             names if names.iter().any(|known| known == name) => return Ok(()),
-            [] => "there are no packs; `terret add SOURCE` adds one".to_owned(),
-            names => text::suggest(name, names.iter().map(String::as_str)),
+            [] => Hint::command("there are no packs; ", "add SOURCE", " adds one"),
+            names => text::suggest(name, names.iter().map(String::as_str)).into(),
         };
         Err(Diagnostic::error(Code::UnknownPack, format!("no pack is called `{name}`")).hint(hint).into())
     }

@@ -1,6 +1,6 @@
 //! Which version of each item is delivered, given what was trusted, and the copies of trusted files in the project.
 
-use terret_model::{Code, Diagnostic, File, RelPath, Result};
+use terret_model::{Code, Diagnostic, File, Hint, RelPath, Result};
 use terret_tree::{Node, Tree};
 
 use crate::files::{self, Digests, Files, within};
@@ -113,5 +113,11 @@ fn prune(tree: &mut Tree, path: &RelPath, top: &RelPath) -> Result<()> {
 
 pub(crate) fn edited(path: &RelPath) -> terret_model::Failure {
     let problem = Diagnostic::error(Code::PackEdited, "this is not the file that was trusted").file(path);
-    problem.hint("copy the item into your own source to keep the edit; `terret sync --force` restores the file").into()
+    problem
+        .hint(Hint::command(
+            "copy the item into your own source to keep the edit; ",
+            "sync --force",
+            " restores the file",
+        ))
+        .into()
 }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use terret_model::{Code, Diagnostic, Failure, Result, text};
+use terret_model::{Code, Diagnostic, Failure, Hint, Result, text};
+use terret_tree::System;
 
 use crate::git::{Cache, Repository, short};
 use crate::item::Content;
@@ -29,8 +30,8 @@ pub(crate) struct Fetched {
 }
 
 impl Wanted {
-    pub fn new(declared: Declared, base: &Path) -> Result<Self> {
-        let location = Location::of(&declared.spec, base).map_err(|failure| place(failure, &declared))?;
+    pub fn new(declared: Declared, system: &System, base: &Path) -> Result<Self> {
+        let location = Location::of(&declared.spec, system, base).map_err(|failure| place(failure, &declared))?;
         Ok(Self { declared, location, needed_by: None, commit: None })
     }
 
@@ -86,7 +87,7 @@ impl Wanted {
         let mut origin = match (&self.location, commit) {
             (Location::Git(url), Some(commit)) => Origin::commit(&Repository::new(cache, url), commit, &spec.path)?,
             (Location::Server(_), _) => Origin::empty(),
-            _ => Origin::folder(&self.folder().unwrap_or_default())?,
+            _ => Origin::folder(&cache.system, &self.folder().unwrap_or_default())?,
         };
         let content = detect::read(&mut origin, spec, &Purpose::Use { vendor })?;
         Ok((origin, content))
@@ -108,7 +109,8 @@ impl Wanted {
         if let Some(locked) = locked.filter(|locked| tip.is_tag && **locked != tip.commit && !force) {
             let tag = reference.unwrap_or_default();
             let message = format!("the tag `{tag}` moved from {} to {}", short(locked), short(&tip.commit));
-            let hint = format!("find out why, then accept it with `terret update {} --force`", self.name());
+            let hint =
+                Hint::command("find out why, then accept it with ", &format!("update {} --force", self.name()), "");
             return Err(Diagnostic::error(Code::PackTagMoved, message).hint(hint).into());
         }
         Ok(Some(tip.commit))
@@ -127,7 +129,7 @@ fn check_against(pin: &Pin, last: &Pin, update: bool) -> Result<()> {
     if pinned && pin.hash != last.hash && !update {
         let problem =
             Diagnostic::error(Code::PackHash, "the pinned commit does not give the content that the lock records");
-        return Err(problem.hint("restore packs.lock from git, or pin anew with `terret update`").into());
+        return Err(problem.hint(Hint::command("restore packs.lock from git, or pin anew with ", "update", "")).into());
     }
     Ok(())
 }

@@ -8,8 +8,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use terret_model::{Code, Diagnostic, Failure, RelPath, Result, text};
-use terret_tree::git;
+use terret_model::{Code, Diagnostic, Failure, Hint, RelPath, Result, text};
+use terret_tree::{git, logged};
 
 use crate::location::{PROTOCOLS, is_commit};
 
@@ -18,6 +18,7 @@ const SETTINGS: [&str; 4] = ["gc.auto=0", "maintenance.auto=false", "http.lowSpe
 /// Where fetched repositories are kept, and whether more may be fetched.
 #[derive(Debug, Clone)]
 pub struct Cache {
+    pub system: terret_tree::System,
     pub folder: PathBuf,
     pub offline: bool,
     /// Whether git may ask for a password.
@@ -47,7 +48,7 @@ impl<'a> Repository<'a> {
         if is_commit(name) {
             return Ok(Tip { commit: name.to_owned(), is_tag: false });
         }
-        terret_tree::seen::lose_track();
+        self.cache.system.stop_recording("a pack's ref is looked up");
         let _lock = self.lock()?;
         let memo = self.folder.join(format!("tip-{}", &text::sha256(name.as_bytes())[..32]));
         let listing = if self.cache.offline {
@@ -92,7 +93,7 @@ impl<'a> Repository<'a> {
 
     pub fn blobs(&self) -> Result<Blobs> {
         let mut git = self.git(&["cat-file", "--batch"]);
-        let mut child = git
+        let mut child = logged(&mut git)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -118,7 +119,7 @@ impl<'a> Repository<'a> {
         self.run(&["update-ref", &keeper(commit), &format!("{commit}^{{commit}}")])?.map(drop).map_err(|_| {
             let message =
                 format!("`{}` no longer has {}: a tag was moved or history rewritten", self.url, short(commit));
-            let hint = "find out why, then take what is there now with `terret update --force`";
+            let hint = Hint::command("find out why, then take what is there now with ", "update --force", "");
             Diagnostic::error(Code::PackCommitGone, message).hint(hint).into()
         })
     }
@@ -163,7 +164,7 @@ impl<'a> Repository<'a> {
 
     /// Git's output, or the first line of its complaint.
     fn run(&self, arguments: &[&str]) -> Result<std::result::Result<Vec<u8>, String>> {
-        let output = self.git(arguments).output().map_err(git::cannot_start)?;
+        let output = logged(&mut self.git(arguments)).output().map_err(git::cannot_start)?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         let reason = complaint.lines().find(|line| !line.trim().is_empty()).unwrap_or("git failed");
         Ok(if output.status.success() { Ok(output.stdout) } else { Err(reason.trim_start_matches("fatal: ").into()) })

@@ -2,12 +2,14 @@
 //!
 //! [`Site::asked`] reads what a `terret.toml` asks for. [`resolve`] fetches and checks it, stages the lock and the
 //! trusted scripts, and gives each pack as a layer of the source. Nothing from a pack is ever run here.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod base;
 mod config;
 mod consent;
 mod fetch;
 mod files;
+#[allow(clippy::disallowed_methods, reason = "a commit's content never changes, and a ref's ends the record")]
 mod git;
 mod item;
 mod layout;

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use terret_model::{Code, Diagnostic, RelPath, Result};
+use terret_tree::System;
 
 use crate::spec::{Spec, slug};
 
@@ -24,7 +25,7 @@ pub(crate) enum Location {
 
 impl Location {
     /// `base` is the folder that relative sources start from.
-    pub fn of(spec: &Spec, base: &Path) -> Result<Self> {
+    pub fn of(spec: &Spec, system: &System, base: &Path) -> Result<Self> {
         if let Some(url) = spec.only_server() {
             return Ok(Self::Server(url.clone()));
         }
@@ -33,9 +34,8 @@ impl Location {
             return url(&spec.source).map(Self::Git);
         }
         let folder = base.join(&spec.source);
-        terret_tree::seen::content(&folder);
-        let folder = existing(&folder).unwrap_or(folder);
-        Ok(if is_bare(&folder) || spec.reference.is_some() {
+        let folder = existing(system, &folder).unwrap_or(folder);
+        Ok(if is_bare(system, &folder) || spec.reference.is_some() {
             Self::Git(folder.display().to_string())
         } else {
             Self::Folder(folder)
@@ -63,8 +63,8 @@ impl Location {
 }
 
 /// The path with its links resolved, in the spelling that a project's root has.
-fn existing(path: &Path) -> Option<PathBuf> {
-    path.exists().then(|| terret_tree::real_path(path))
+fn existing(system: &System, path: &Path) -> Option<PathBuf> {
+    system.exists(path).then(|| system.real_path(path))
 }
 
 pub(crate) fn is_path(source: &str) -> bool {
@@ -72,8 +72,8 @@ pub(crate) fn is_path(source: &str) -> bool {
     matches!(first, "" | "." | "..") || Path::new(source).is_absolute()
 }
 
-pub(crate) fn is_bare(folder: &Path) -> bool {
-    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+pub(crate) fn is_bare(system: &System, folder: &Path) -> bool {
+    system.is_file(&folder.join("HEAD")) && system.is_folder(&folder.join("objects"))
 }
 
 pub(crate) fn is_commit(reference: &str) -> bool {
@@ -133,12 +133,13 @@ impl Spec {
     /// Reads what a person types: a folder (relative to `cwd`, stored relative to `root`), `URL#REF`,
     /// `owner/repo[/FOLDER][@REF]`, or the address of a folder on GitHub.
     pub fn from_argument(argument: &str, cwd: &Path, root: &Path) -> Result<Self> {
+        let system = &System::default();
         let (text, mut reference) = match argument.rsplit_once('#') {
-            Some((text, reference)) if !cwd.join(argument).exists() => (text, Some(reference)),
+            Some((text, reference)) if !system.exists(&cwd.join(argument)) => (text, Some(reference)),
             _ => (argument, None),
         };
         let (mut source, mut path) = (text.to_owned(), "");
-        if let Some(folder) = existing(&cwd.join(text)).filter(|_| !text.is_empty()) {
+        if let Some(folder) = existing(system, &cwd.join(text)).filter(|_| !text.is_empty()) {
             let far = Path::new(text).is_absolute() && !folder.starts_with(root);
             source = if far { folder.display().to_string() } else { relative(&folder, root) };
         } else if let Some(address) = text.strip_prefix(GITHUB) {
@@ -157,7 +158,7 @@ impl Spec {
     /// The name that a pack gets when none is given. `root` is the folder that a relative source starts from.
     pub fn default_name(&self, root: &Path) -> String {
         let is_nameless = self.source.split('/').all(|part| matches!(part, "" | "." | ".."));
-        let folder = existing(&root.join(&self.source)).filter(|_| is_nameless);
+        let folder = existing(&System::default(), &root.join(&self.source)).filter(|_| is_nameless);
         let source = folder.map_or_else(|| self.source.clone(), |folder| folder.display().to_string());
         let repository = source.trim_end_matches(['/', '\\']).trim_end_matches(".git");
         let last = repository.rsplit(['/', '\\', ':']).find(|part| !part.is_empty()).unwrap_or_default();
@@ -194,7 +195,7 @@ mod tests {
     fn read(argument: &str) -> Result<(Location, Spec)> {
         let nowhere = Path::new("/no/such/folder");
         let spec = Spec::from_argument(argument, nowhere, nowhere)?;
-        Ok((Location::of(&spec, nowhere)?, spec))
+        Ok((Location::of(&spec, &System::default(), nowhere)?, spec))
     }
 
     #[test]

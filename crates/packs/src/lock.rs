@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use terret_model::text::parse_toml;
-use terret_model::{Code, Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, Hint, RelPath, Result, text};
 use terret_tree::Tree;
 
 use crate::files::Digests;
@@ -13,7 +13,6 @@ use crate::spec::check_name;
 
 const VERSION: u32 = 1;
 const HEADER: &str = "# Written by terret. Commit this file.\n";
-const REPAIR: &str = "restore the file from git; after a merge, keep either side and run `terret sync`";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,18 +57,18 @@ impl Lock {
         }
         let Some(content) = tree.read_text(path)? else { return Ok(Self::default()) };
         let content = text::normalise(&content);
-        let Versioned { version } = parse_toml(path.as_str(), &content, Code::PackLock, REPAIR)?;
+        let Versioned { version } = parse_toml(path.as_str(), &content, Code::PackLock, repair())?;
         if version != VERSION {
             let message = format!("this lock has format {version}, and this terret reads format {VERSION}");
             return Err(Diagnostic::error(Code::PackLock, message).file(path).hint("upgrade terret").into());
         }
-        let lock: Self = parse_toml(path.as_str(), &content, Code::PackLock, REPAIR)?;
+        let lock: Self = parse_toml(path.as_str(), &content, Code::PackLock, repair())?;
         for (name, pin) in &lock.packs {
             let line = |word: &str| text::line_at(&content, content.find(word).unwrap_or_default());
-            check_name(name).map_err(|problem| problem.at(path, line(name)).hint(REPAIR))?;
+            check_name(name).map_err(|problem| problem.at(path, line(name)).hint(repair()))?;
             if let Some(commit) = pin.commit.iter().chain(&pin.trusted_commit).find(|commit| !is_commit(commit)) {
                 let message = format!("`{}` is not a commit id", commit.escape_debug());
-                return Err(Diagnostic::error(Code::PackLock, message).at(path, line(commit)).hint(REPAIR).into());
+                return Err(Diagnostic::error(Code::PackLock, message).at(path, line(commit)).hint(repair()).into());
             }
         }
         Ok(lock)
@@ -84,4 +83,8 @@ impl Lock {
             .map_err(|error| Diagnostic::error(Code::PackLock, error.to_string()).file(path))?;
         tree.stage_text(path, &format!("{HEADER}{content}"))
     }
+}
+
+fn repair() -> Hint {
+    Hint::command("restore the file from git; after a merge, keep either side and run ", "sync", "")
 }

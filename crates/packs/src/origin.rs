@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use terret_model::{Code, Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
-use terret_tree::{Node, Tree, git};
+use terret_tree::{Node, System, Tree, git};
 
 use crate::files::{self, Digests};
 use crate::git::{Blobs, Repository};
@@ -30,16 +30,16 @@ pub(crate) struct Origin {
 /// A tree that holds only what is staged in it.
 pub(crate) fn memory() -> Tree {
     // The empty path names nothing on any system.
-    Tree::new("")
+    Tree::on(&System::default(), "")
 }
 
 impl Origin {
-    pub fn folder(folder: &Path) -> Result<Self> {
-        let root = folder.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+    pub fn folder(system: &System, folder: &Path) -> Result<Self> {
+        let root = Some(system.real_path(folder)).filter(|root| system.is_folder(root)).ok_or_else(|| {
             let message = format!("there is no folder `{}`", folder.components().collect::<PathBuf>().display());
             Diagnostic::error(Code::PackSource, message).hint("correct the source, or put the folder there")
         })?;
-        Ok(Self { tree: Tree::new(root), objects: None, read: Digests::new(), bytes: 0 })
+        Ok(Self { tree: Tree::on(system, root), objects: None, read: Digests::new(), bytes: 0 })
     }
 
     pub fn empty() -> Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use terret_model::{Code, Diagnostic, ItemId, RelPath, text};
+use terret_model::{Code, Diagnostic, Hint, ItemId, RelPath, text};
 use terret_tree::Tree;
 
 use crate::consent::Pending;
@@ -56,7 +56,7 @@ impl Pack {
         let amount = text::count(names.len(), "item");
         let message =
             format!("pack `{}`: {amount} withheld until you consent: {}", self.name, text::some_of(&names, 5));
-        let hint = format!("see what would run with `terret trust {}`", self.name);
+        let hint = Hint::command("see what would run with ", &format!("trust {}", self.name), "");
         (!names.is_empty()).then(|| Diagnostic::warning(Code::PackUntrusted, message).hint(hint))
     }
 }

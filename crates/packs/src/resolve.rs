@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use terret_model::{Code, Diagnostic, Failure, File, ItemId, Kind, RelPath, Result};
-use terret_tree::{Node, Tree};
+use terret_model::{Code, Diagnostic, Failure, File, Hint, ItemId, Kind, RelPath, Result};
+use terret_tree::{Node, System, Tree};
 
 use crate::base::routing;
 use crate::consent::{self, Settled};
@@ -44,7 +44,8 @@ struct Resolver<'a> {
 /// Reads every pack that `asked` leads to, and stages the lock and the copies of trusted files in `tree`.
 pub fn resolve(tree: &mut Tree, site: &Site, asked: &[Declared], cache: &Cache, options: &Options) -> Result<Packs> {
     let lock = Lock::read(tree, &site.lock())?;
-    let asked: Vec<_> = asked.iter().map(|it| Wanted::new(it.clone(), tree.root())).collect::<Result<_>>()?;
+    let asked: Vec<_> =
+        asked.iter().map(|it| Wanted::new(it.clone(), tree.system(), tree.root())).collect::<Result<_>>()?;
     for Wanted { declared, .. } in &asked {
         site.check_foreign(tree, &declared.spec).map_err(|failure| place(failure, declared))?;
     }
@@ -64,7 +65,7 @@ pub fn resolve(tree: &mut Tree, site: &Site, asked: &[Declared], cache: &Cache, 
             let problem = Diagnostic::error(Code::PackLockStale, format!("the lock does not match the pack `{name}`"));
             return Err(problem
                 .file(site.lock())
-                .hint("run `terret sync` without `--locked`, and commit the lock")
+                .hint(Hint::command("run ", "sync", " without `--locked`, and commit the lock"))
                 .into());
         }
         Lock::stage(pins, tree, &site.lock())?;
@@ -99,7 +100,7 @@ impl Resolver<'_> {
         let fetched = wanted.fetch(self.cache, &vendor, pin, update, self.options.force)?;
         above.push(wanted.clone());
         for need in &fetched.content.needs {
-            self.visit(needed(need.clone(), &wanted, &fetched)?, above)?;
+            self.visit(needed(need.clone(), &wanted, &fetched, &self.cache.system)?, above)?;
         }
         above.pop();
         self.done.push((wanted, fetched));
@@ -170,7 +171,7 @@ impl Resolver<'_> {
 }
 
 /// Where a pack's need leads. A relative source in a repository is another folder of the same commit.
-fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched) -> Result<Wanted> {
+fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched, system: &System) -> Result<Wanted> {
     need.file = format!("{}:{}", by.name(), need.file);
     let (parent, at) = (&by.declared.spec, (need.file.clone(), need.line));
     let refuse = |message: String| -> Failure {
@@ -189,7 +190,7 @@ fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched) -> Result<Wanted> 
         (need.spec.source, need.spec.reference) = (parent.source.clone(), parent.reference.clone());
         Wanted { declared: need, commit: fetched.pin.commit.clone(), ..by.clone() }
     } else {
-        Wanted::new(need, by.folder().as_deref().unwrap_or(Path::new("")))?
+        Wanted::new(need, system, by.folder().as_deref().unwrap_or(Path::new("")))?
     };
     if wanted.location.is_on_this_machine() && !by.location.is_on_this_machine() {
         return Err(refuse(format!("a remote pack cannot read `{}` on this machine", wanted.declared.spec.source)));
@@ -199,7 +200,9 @@ fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched) -> Result<Wanted> 
 
 fn lost(path: &RelPath, name: &str) -> Failure {
     let problem = Diagnostic::error(Code::PackEdited, "the trusted version of this file is gone").file(path);
-    problem.hint(format!("restore it from git, or review the new version with `terret trust {name}`")).into()
+    problem
+        .hint(Hint::command("restore it from git, or review the new version with ", &format!("trust {name}"), ""))
+        .into()
 }
 
 impl Packs {

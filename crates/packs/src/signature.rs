@@ -59,7 +59,7 @@ pub(crate) fn verify(origin: &mut Origin, keys: &[String]) -> Result<u64> {
 
 /// Stages a manifest and its signature in the pack at the root of `tree`. The revision rises when the files change.
 pub fn sign(tree: &mut Tree, key_file: &Path, revision: Option<u64>) -> Result<Signed> {
-    let mut origin = Origin::folder(tree.root())?;
+    let mut origin = Origin::folder(tree.system(), tree.root())?;
     detect::read(&mut origin, &Spec::default(), &Purpose::Signing)?;
     let (digests, folder) = (origin.digests().clone(), folder(&origin));
     let last = origin.text(&folder.join(MANIFEST))?.as_deref().and_then(parse);
@@ -113,10 +113,11 @@ fn ssh_keygen(key_file: &Path, manifest: &str) -> Result<String> {
             .file(key_file.display())
             .hint(hint)
     };
+    #[allow(clippy::disallowed_methods, reason = "no sync signs")]
     let mut command = Command::new("ssh-keygen");
     command.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key_file);
     let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(|error| failed(error.to_string()))?;
+    let mut child = terret_tree::logged(command).spawn().map_err(|error| failed(error.to_string()))?;
     // If it stops reading, its own complaint says why.
     let _ = child.stdin.take().map(|mut input| input.write_all(manifest.as_bytes()));
     let output = child.wait_with_output().map_err(|error| failed(error.to_string()))?;

@@ -7,7 +7,9 @@ use terret_dialects::Vocabulary;
 use terret_dialects::tools::Grant;
 use terret_hook::entry::Entry;
 use terret_hook::{AgentTools, GUARDS, Guards, Hook, Request, ScopedRule, event};
-use terret_model::{Code, Delivery, Diagnostic, Document, Form, Guarantee, ItemId, Kind, ProblemKind, Result, Trigger};
+use terret_model::{
+    Code, Delivery, Diagnostic, Document, Form, Guarantee, Hint, ItemId, Kind, ProblemKind, Result, Trigger,
+};
 
 use crate::hook_entries::{dialect_for, has_lists};
 use crate::obstacle::{Arrival, Obstacle};
@@ -116,8 +118,10 @@ impl<'a> Pass<'a> {
         let setter = self.items.guards.iter().rfind(|item| item.value.reviewer.as_deref() == Some(reviewer));
         if let Some(item) = setter.filter(|_| !names.iter().any(|name| name == reviewer)) {
             let warning = Diagnostic::warning(Code::UnknownAgent, format!("the source has no subagent `{reviewer}`"));
-            let hint = format!(
-                "`terret new agent {reviewer}` makes it; its last line must be `Verdict: approve` or another verdict"
+            let hint = Hint::command(
+                "",
+                &format!("new agent {reviewer}"),
+                " makes it; its last line must be `Verdict: approve` or another verdict",
             );
             self.plan.warnings.push(warning.at(&item.meta.path, item.meta.line).hint(hint));
         }

@@ -7,7 +7,8 @@ use terret_clients::{HookLayout, Hooks, Matcher, Target};
 use terret_hook::entry::{self, Entry};
 use terret_hook::{MANIFEST_FILE, Manifest, Request};
 use terret_model::{
-    Code, Content, Delivery, Diagnostic, File, Form, Format, ItemId, LOCAL_DIR, Output, RelPath, Result, SOURCE_DIR,
+    Code, Content, Delivery, Diagnostic, File, Form, Format, Hint, ItemId, LOCAL_DIR, Output, RelPath, Result,
+    SOURCE_DIR,
 };
 
 use crate::obstacle::{Arrival, Obstacle, arrives};
@@ -161,7 +162,7 @@ impl<'a> Pass<'a> {
         if strays.iter().any(|stray| stray != value && stray.to_string().contains(&call)) {
             let message = format!("an edited copy of terret's entry is in `{}`, so its hooks run twice", key.join("."));
             let warning = Diagnostic::warning(Code::Duplicate, message).file(&output.path);
-            self.plan.warnings.push(warning.hint("run `terret adopt`, or delete that copy"));
+            self.plan.warnings.push(warning.hint(Hint::command("run ", "adopt", ", or delete that copy")));
         }
         Ok(())
     }

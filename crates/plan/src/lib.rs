@@ -1,4 +1,5 @@
 //! Chooses the slots to write, and says how each item reaches each surface. It reads a tree and writes nothing.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod cost;
 mod documents;

@@ -43,7 +43,7 @@ impl Obstacle {
             }
             Self::Lacks(what) => {
                 delivery.reason = "the client reads no file that could carry it";
-                Problem { hint: way_out.map(str::to_owned), ..Problem::new(kind, what) }
+                Problem { hint: way_out.map(Into::into), ..Problem::new(kind, what) }
             }
         };
         delivery.report(problem);

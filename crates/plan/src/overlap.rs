@@ -10,7 +10,7 @@ use terret_dialects::plain_name;
 use terret_load::hooks::{Entries, runner_layers};
 use terret_load::servers::FoundServer;
 use terret_load::slot::DOCUMENT_KINDS;
-use terret_load::{Reader, documents, instructions, servers};
+use terret_load::{Reader, SettingsCache, documents, instructions, servers};
 use terret_model::{
     BlockStyle, Code, Delivery, Diagnostic, Document, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath,
     SKILL_FILE, Severity, Transport, Trigger,
@@ -117,6 +117,7 @@ impl Plan {
         project: &Tree,
         source: &Source,
         home: &Tree,
+        settings: &SettingsCache,
         registry: &Registry,
         user: &[Target],
     ) {
@@ -127,7 +128,8 @@ impl Plan {
         let file = RelPath::of(INSTRUCTIONS_FILE);
         let whole = Reader::new(project).text(&file).unwrap_or_default();
         let instructions = terret_edit::block::remove(&file, BlockStyle::Markdown, &whole).unwrap_or_default();
-        let (reader, kinds) = (Reader::new(home), self.deliveries.iter().map(|delivery| delivery.kind).collect());
+        let (reader, kinds) =
+            (Reader::sharing(home, settings), self.deliveries.iter().map(|delivery| delivery.kind).collect());
         let mut shadowed: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
         for target in user {
             let at_home = AtHome::read(&reader, registry, target, &kinds);

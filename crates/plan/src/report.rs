@@ -2,13 +2,15 @@
 
 use terret_clients::{SameName, Target};
 use terret_load::slot::Fate;
-use terret_model::{Delivery, Form, ItemId, Problem, ProblemKind, RelPath, SKILL_FILE};
+use terret_model::{Delivery, Form, Hint, ItemId, Problem, ProblemKind, RelPath, SKILL_FILE};
+use terret_tree::Tree;
 
 use crate::solve::{Offer, Origin, Reading};
 
 /// How the surface at `index` gets the item: with the form `none` if it is wanted there and does not arrive, and
 /// `None` if it is neither wanted nor seen.
 pub(crate) fn delivery(
+    tree: &Tree,
     item: &ItemId,
     taken: &[&Offer],
     targets: &[Target],
@@ -48,14 +50,18 @@ pub(crate) fn delivery(
     let foreign = seen.iter().find(|(offer, ..)| offer.origin == Origin::Foreign);
     if !wanted {
         (delivery.form, delivery.reason) = (Form::Shared, "it reads a file that another client needs");
-        let message = format!("not for this client, which reads {} all the same", place(&first.path, item));
+        let message = format!("not for this client, which reads {} all the same", place(tree, &first.path, item));
         delivery.report(Problem::new(ProblemKind::Leak, message).hint("no layout avoids this for these clients"));
     } else if let Some((offer, ..)) = foreign {
         let how = if loaded.len() > 1 { "is loaded as well" } else { "has the same name, and may be loaded instead" };
-        let message = format!("your own copy in {} {how}", place(&offer.path, item));
-        delivery.report(Problem::new(ProblemKind::Duplicate, message).hint("run `terret import`, or delete that copy"));
+        let message = format!("your own copy in {} {how}", place(tree, &offer.path, item));
+        delivery.report(Problem::new(ProblemKind::Duplicate, message).hint(Hint::command(
+            "run ",
+            "import",
+            ", or delete that copy",
+        )));
     } else if loaded.len() > 1 {
-        let places: Vec<String> = loaded.iter().map(|(offer, ..)| place(&offer.path, item)).collect();
+        let places: Vec<String> = loaded.iter().map(|(offer, ..)| place(tree, &offer.path, item)).collect();
         let unsure = loaded.iter().any(|(_, reading, _)| reading.same_name == SameName::Unknown);
         let message = format!(
             "found in {}, and {}",
@@ -63,7 +69,7 @@ pub(crate) fn delivery(
             if unsure { "may be loaded from each" } else { "loaded from each" }
         );
         delivery.report(
-            Problem::new(ProblemKind::Duplicate, message).hint(why_needed(&loaded, taken, targets, index, item)),
+            Problem::new(ProblemKind::Duplicate, message).hint(why_needed(tree, &loaded, taken, targets, index, item)),
         );
     }
     if seen.iter().any(|(offer, ..)| offer.origin == Origin::Replaced) && wanted {
@@ -84,6 +90,7 @@ pub(crate) fn readings<'a>(taken: &[&'a Offer], target: usize) -> Vec<(&'a Offer
 
 /// Names, for each copy, a client that has no other.
 fn why_needed(
+    tree: &Tree,
     loaded: &[&(&Offer, &Reading, Fate)],
     taken: &[&Offer],
     targets: &[Target],
@@ -93,7 +100,7 @@ fn why_needed(
     let need = |(offer, ..): &&(&Offer, &Reading, Fate)| {
         let others = offer.readings.iter().filter(|reading| reading.target != index);
         let needy = others.min_by_key(|reading| (readings(taken, reading.target).len(), reading.form))?;
-        Some(format!("{} needs {}", targets[needy.target].id, place(&offer.path, item)))
+        Some(format!("{} needs {}", targets[needy.target].id, place(tree, &offer.path, item)))
     };
     let needs: Vec<String> = loaded.iter().filter_map(need).collect();
     format!(
@@ -103,12 +110,12 @@ fn why_needed(
 }
 
 /// The shared file, or the folder of the item's own file: what is the same for every item, so that causes group.
-fn place(path: &RelPath, item: &ItemId) -> String {
+fn place(tree: &Tree, path: &RelPath, item: &ItemId) -> String {
     let stem = item.name.rsplit('/').next().unwrap_or_default();
     let place = match path.name() {
         SKILL_FILE => path.folder().folder(),
         name if item.kind != terret_model::Kind::Mcp && name.starts_with(stem) => path.folder(),
         _ => path.clone(),
     };
-    format!("`{}`", if place.is_root() { path } else { &place })
+    format!("`{}`", tree.shown(if place.is_root() { path } else { &place }))
 }

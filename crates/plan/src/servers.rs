@@ -226,7 +226,9 @@ fn deliver(pass: &mut Pass<'_>, maps: &[ServerMap<'_>], server: &Server, choice:
     }
     let taken: Vec<&Offer> = choice.taken.iter().map(|(offer, _)| offer).chain(&foreign).collect();
     for (index, wanted) in pass.wanted(&server.meta).into_iter().enumerate() {
-        let Some(mut delivery) = report::delivery(&server.meta.id, &taken, pass.targets, index, wanted) else {
+        let Some(mut delivery) =
+            report::delivery(pass.ground.tree, &server.meta.id, &taken, pass.targets, index, wanted)
+        else {
             continue;
         };
         let mut own = maps.iter().zip(&choice.wants).filter(|(map, _)| map.target == index && map.primary);

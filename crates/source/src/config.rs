@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use terret_clients::Registry;
 use terret_dialects::models::TIERS;
 use terret_model::{
-    CONFIG_FILE, Code, Diagnostic, Format, ItemId, LOCAL_DIR, Layer, ProblemKind, RelPath, Result, layers, text,
+    CONFIG_FILE, Code, Diagnostic, Format, Hint, ItemId, LOCAL_DIR, Layer, ProblemKind, RelPath, Result, layers, text,
 };
 use terret_tree::Tree;
 
@@ -243,11 +243,11 @@ fn accepted(table: &Table<'_>) -> Result<Vec<(String, String)>> {
         let kinds = ProblemKind::ALL.map(ProblemKind::as_str);
         let problem = id.split(':').next().unwrap_or_default();
         let (message, hint) = if !kinds.iter().any(|kind| text::wildcard(problem, kind)) {
-            (format!("there is no problem called `{problem}`"), text::suggest(problem, kinds))
+            (format!("there is no problem called `{problem}`"), text::suggest(problem, kinds).into())
         } else if id.matches(':').count() < 2 && !id.ends_with('*') {
-            (format!("`{id}` is not PROBLEM:CLIENT:KIND/NAME"), "copy the id that `terret check` prints".to_owned())
+            (format!("`{id}` is not PROBLEM:CLIENT:KIND/NAME"), Hint::command("copy the id that ", "check", " prints"))
         } else if reason.trim().is_empty() {
-            (format!("`{id}` is accepted without a reason"), "say in a few words why it is all right".to_owned())
+            (format!("`{id}` is accepted without a reason"), "say in a few words why it is all right".into())
         } else {
             continue;
         };

@@ -3,7 +3,7 @@
 use serde_json::json;
 use terret_clients::Reply;
 use terret_hook::{Command, GUARDS, HOOK_FILE, Hook, event, line_of_key};
-use terret_model::{Code, Diagnostic, Kind, Meta, RelPath, Result, layers};
+use terret_model::{Code, Diagnostic, Hint, Kind, Meta, RelPath, Result, layers};
 use terret_tree::{Entry, Tree};
 
 use crate::items::HookItem;
@@ -31,7 +31,7 @@ impl Loader<'_> {
                 }
                 Some(None) => {
                     let reason = "a hook is a folder with a hook.toml";
-                    self.skip(&folder.join(&name), reason, "`terret new hook NAME` makes one");
+                    self.skip(&folder.join(&name), reason, Hint::command("", "new hook NAME", " makes one"));
                 }
                 _ => {}
             }

@@ -1,4 +1,5 @@
 //! `.terret/` and its layers, read into items. Every fault is collected, so that one run shows them all.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod config;
 mod documents;

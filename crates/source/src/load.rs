@@ -47,7 +47,7 @@ pub fn load(tree: &Tree, config: &Config, registry: &Registry, packs: &[LayerRoo
     }
     source.shared.documents.retain(|item| loader.is_enabled(&item.meta));
     source.shared.servers.retain(|item| loader.is_enabled(&item.meta));
-    places::fill(&mut source, config, &mut loader.findings);
+    places::fill(&mut source, config, tree, &mut loader.findings);
     if tree.is_home() {
         // Nothing in the home folder is a team's. The other kinds stay apart, since the runner reads each layer.
         let (documents, servers) = (take(&mut source.personal.documents), take(&mut source.personal.servers));
@@ -77,7 +77,7 @@ impl Loader<'_> {
     /// `project` is where the files lie that hooks and reviews name, and `lower` what this layer goes on top of.
     fn layer(&mut self, root: &LayerRoot<'_>, project: &Tree, skill_dirs: &[RelPath], lower: &Items) -> Items {
         let mut documents = self.documents(root, skill_dirs);
-        self.settle_variants(&mut documents);
+        self.settle_variants(&mut documents, project);
         let servers = self.servers(root);
         self.refuse_clashes(documents.iter().map(|item| &item.meta).chain(servers.iter().map(|item| &item.meta)));
         let hooks = self.hooks(root, project);

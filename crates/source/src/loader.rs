@@ -3,7 +3,7 @@
 use serde_json::Value;
 use terret_clients::Registry;
 use terret_model::{
-    Audience, Code, Diagnostic, Failure, ItemId, Kind, Layer, Meta, RelPath, Result, layers, limits, text,
+    Audience, Code, Diagnostic, Failure, Hint, ItemId, Kind, Layer, Meta, RelPath, Result, layers, limits, text,
 };
 use terret_tree::Tree;
 
@@ -56,7 +56,7 @@ impl<'a> Loader<'a> {
         result.map_err(|failure| self.findings.extend(failure.0)).ok()
     }
 
-    pub fn skip(&mut self, path: &RelPath, reason: &str, hint: &str) {
+    pub fn skip(&mut self, path: &RelPath, reason: &str, hint: impl Into<Hint>) {
         self.findings
             .push(Diagnostic::warning(Code::Skipped, format!("skipped, since {reason}")).file(path).hint(hint));
     }

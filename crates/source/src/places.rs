@@ -3,11 +3,11 @@
 //! An item that needs a place which the project's own `[paths]` does not give differs between machines. It is
 //! treated as personal everywhere, so that tracked files do not depend on who ran the sync.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use terret_dialects::body;
-use terret_model::{Code, Diagnostic, Document, Layer, Severity};
+use terret_model::{Code, Diagnostic, Document, Layer, RelPath, Severity};
+use terret_tree::{Entry, System, Tree};
 
 use crate::config::Config;
 use crate::items::{Items, Source};
@@ -15,19 +15,19 @@ use crate::items::{Items, Source};
 /// How many folders below a search root a clone may lie.
 const SEARCH_DEPTH: usize = 4;
 
-pub(crate) fn fill(source: &mut Source, config: &Config, findings: &mut Vec<Diagnostic>) {
+pub(crate) fn fill(source: &mut Source, config: &Config, tree: &Tree, findings: &mut Vec<Diagnostic>) {
     let mut personal = Items::default();
-    let moved = source.shared.documents.extract_if(.., |document| fill_one(document, config, findings));
+    let moved = source.shared.documents.extract_if(.., |document| fill_one(document, config, tree, findings));
     personal.documents.extend(moved);
     for document in &mut source.personal.documents {
-        fill_one(document, config, findings);
+        fill_one(document, config, tree, findings);
     }
     personal.overlay(std::mem::take(&mut source.personal));
     source.personal = personal;
 }
 
 /// Whether the document now depends on this machine.
-fn fill_one(document: &mut Document, config: &Config, findings: &mut Vec<Diagnostic>) -> bool {
+fn fill_one(document: &mut Document, config: &Config, tree: &Tree, findings: &mut Vec<Diagnostic>) -> bool {
     if !body::varies(&document.body) {
         return false;
     }
@@ -42,7 +42,7 @@ fn fill_one(document: &mut Document, config: &Config, findings: &mut Vec<Diagnos
             config
                 .repo_roots
                 .iter()
-                .flat_map(|root| clones_of(name, root, SEARCH_DEPTH))
+                .flat_map(|root| clones_of(tree.system(), name, root, SEARCH_DEPTH))
                 .map(|path| path.to_string_lossy().replace('\\', "/"))
                 .collect()
         };
@@ -55,7 +55,8 @@ fn fill_one(document: &mut Document, config: &Config, findings: &mut Vec<Diagnos
             0 => (Severity::Warning, format!("`{placeholder}` is not known on this machine, so it stays as it is")),
             _ => (Severity::Error, format!("`{placeholder}` could be {}", found.join(" or "))),
         };
-        let hint = format!("set `{name}` under `[paths]` in .terret/local/terret.toml");
+        let local = tree.shown(&RelPath::of(".terret/local/terret.toml"));
+        let hint = format!("set `{name}` under `[paths]` in {local}");
         findings.push(document.meta.diagnostic(severity, Code::Placeholder, message).hint(hint));
         None
     });
@@ -67,9 +68,9 @@ fn fill_one(document: &mut Document, config: &Config, findings: &mut Vec<Diagnos
 }
 
 /// The clones below `folder` that have a remote ending in `name`, which is `NAME` or `HOST/OWNER/NAME`.
-fn clones_of(name: &str, folder: &Path, depth: usize) -> Vec<PathBuf> {
-    terret_tree::seen::lose_track();
-    if let Ok(config) = fs::read_to_string(folder.join(".git").join("config")) {
+fn clones_of(system: &System, name: &str, folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let config = system.read_text(&folder.join(".git").join("config"));
+    if !config.is_empty() {
         let urls = config.lines().filter_map(|line| line.trim().strip_prefix("url")?.trim().strip_prefix('='));
         let mut remotes =
             urls.map(|url| url.trim().trim_end_matches('/').trim_end_matches(".git").replace([':', '@'], "/"));
@@ -79,12 +80,14 @@ fn clones_of(name: &str, folder: &Path, depth: usize) -> Vec<PathBuf> {
             .into_iter()
             .collect();
     }
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| depth > 0);
-    let visible = |entry: &fs::DirEntry| {
-        entry.file_type().is_ok_and(|kind| kind.is_dir()) && !entry.file_name().to_string_lossy().starts_with('.')
-    };
-    let mut found: Vec<_> =
-        entries.filter(visible).flat_map(|entry| clones_of(name, &entry.path(), depth - 1)).collect();
+    let mut found = Vec::new();
+    if depth > 0 {
+        for (child, entry) in system.names_in(folder) {
+            if entry == Entry::Folder && !child.starts_with('.') {
+                found.extend(clones_of(system, name, &folder.join(child), depth - 1));
+            }
+        }
+    }
     found.sort();
     found
 }

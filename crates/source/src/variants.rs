@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use terret_model::{Audience, Code, Document, Kind, Meta, Severity};
+use terret_tree::Tree;
 
 use crate::loader::Loader;
 
 impl Loader<'_> {
     /// Takes each variant's clients out of its item's audience.
-    pub(crate) fn settle_variants(&mut self, documents: &mut [Document]) {
+    pub(crate) fn settle_variants(&mut self, documents: &mut [Document], tree: &Tree) {
         let mut variants: HashMap<(Kind, String), Vec<Meta>> = HashMap::new();
         for variant in documents.iter().filter(|document| document.is_variant()) {
             let others = variants.entry((variant.kind(), variant.flat_name().to_lowercase())).or_default();
@@ -17,7 +18,7 @@ impl Loader<'_> {
             };
             for other in others.iter() {
                 if let Some(id) = clients(other).iter().find(overlaps) {
-                    let message = format!("`{id}` would get both this variant and {}", other.path);
+                    let message = format!("`{id}` would get both this variant and {}", tree.shown(&other.path));
                     let error = variant.meta.diagnostic(Severity::Error, Code::DuplicateName, message);
                     self.findings.push(error.hint("name each client in one variant only"));
                 }

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use terret_clients::{Registry, Run};
 use terret_model::{Diagnostic, RelPath, Result, text};
-
-use crate::context::Context;
+use terret_project::Environment;
 
 #[derive(clap::Args)]
 pub struct DataArgs {
@@ -20,16 +19,16 @@ pub struct DataArgs {
 pub struct DataFolder(PathBuf);
 
 impl DataFolder {
-    pub fn open(args: &DataArgs, context: &Context) -> Result<Self> {
-        let Some(given) = &args.data else { return Ok(Self(context.config_dir()?.join("clients"))) };
-        let folder = context.folder.join(given);
+    pub fn open(args: &DataArgs, env: &Environment) -> Result<Self> {
+        let Some(given) = &args.data else { return Ok(Self(env.config_dir()?.join("clients"))) };
+        let folder = env.folder.join(given);
         fs::read_dir(&folder).map_err(|error| Diagnostic::io("read", given.display(), &error))?;
         Ok(Self(folder))
     }
 
     /// The user's usual folder.
-    pub fn own(context: &Context) -> Result<Self> {
-        Self::open(&DataArgs { data: None }, context)
+    pub fn own(env: &Environment) -> Result<Self> {
+        Self::open(&DataArgs { data: None }, env)
     }
 
     pub fn add_to(&self, registry: &mut Registry) -> Result<()> {

@@ -3,9 +3,6 @@
 use terret_model::{File, RelPath, Result};
 use terret_tree::{Node, Tree};
 
-/// The clients of a project that names and shows none.
-pub const CLIENTS: [&str; 6] = ["claude", "codex", "copilot", "cursor", "gemini", "opencode"];
-
 /// The end of the example's `terret.toml`.
 pub const ACCEPT: &str = include_str!("../example/accept.toml");
 

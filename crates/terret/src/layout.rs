@@ -2,8 +2,13 @@
 
 use std::io::IsTerminal;
 
+use terret_model::{ItemId, Kind};
 use unicode_width::UnicodeWidthChar;
 
+use crate::style::{FAINT, STRONG, paint};
+
+/// How many rows of a list are shown without `--all`.
+pub const FEW: usize = 3;
 /// What a pipe gets, and the least that a layout is made for.
 const USUAL_WIDTH: usize = 80;
 /// Longer lines are hard to read.
@@ -57,6 +62,11 @@ pub fn shorten(text: &str, columns: usize) -> String {
     let head = take(&mut text.chars(), columns / 3);
     let tail = take(&mut text.chars().rev(), columns.saturating_sub(columns / 3 + 1));
     head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+}
+
+/// An item in little room: an instruction file is known by its path.
+pub fn label(item: &ItemId, columns: usize) -> String {
+    shorten(&if item.kind == Kind::Instructions { item.name.clone() } else { item.to_string() }, columns)
 }
 
 /// Lines of output, with the width that they are to fit.
@@ -125,6 +135,22 @@ impl Page {
                 lead.push_str(gap);
             }
             self.wrap(&lead, row.get(sides.len() - 1).filter(|_| sides.ends_with('<')).map_or("", String::as_str));
+        }
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.gap();
+        self.line(paint(STRONG, title));
+    }
+
+    pub fn aside(&mut self, text: &str) {
+        self.wrap("", &paint(FAINT, text));
+    }
+
+    /// Says how many rows of `total` were left out, and how to see them.
+    pub fn more(&mut self, shown: usize, total: usize) {
+        if total > shown {
+            self.line(paint(FAINT, format!("  … and {} more (--all)", total - shown)));
         }
     }
 

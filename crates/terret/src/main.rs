@@ -1,26 +1,19 @@
 //! The command line: the only crate that prints.
 
-mod bases;
+mod arguments;
 mod cli;
 mod commands;
 mod context;
 mod dashboard;
 mod data_folder;
 mod example;
-mod homes;
 mod layout;
-mod machine;
-mod meanwhile;
-mod outcome;
-mod packs;
+mod output;
 mod progress;
-mod project;
-mod replay;
 mod report;
 mod runner;
-mod scope;
-mod sight;
 mod style;
+mod verbose;
 mod views;
 mod watch;
 

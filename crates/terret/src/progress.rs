@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
-use crate::context::Context;
+use terret_project::Environment;
 
 /// One line on a terminal's stderr that each report replaces. It is wiped on drop.
 pub struct Progress(bool);
 
 impl Progress {
-    pub fn new(context: &Context) -> Self {
-        Self(context.interactive)
+    pub fn new(env: &Environment) -> Self {
+        Self(env.interactive)
     }
 
     pub fn show(&self, line: &str) {

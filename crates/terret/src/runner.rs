@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use etcetera::BaseStrategy;
-use etcetera::base_strategy::Xdg;
 use terret_hook::{Ledger, Request, Surroundings};
 use terret_model::RelPath;
+
+use crate::context::environment;
 
 /// The request, if the arguments are exactly those of a native entry. Anything else is for the full parser.
 pub fn request() -> Option<Request> {
@@ -32,12 +32,12 @@ pub fn request() -> Option<Request> {
 
 /// Answers the client and gives the exit code.
 pub fn run(request: &Request, folder: &Path) -> u8 {
-    let base = Xdg::new().ok();
+    let env = environment(folder.to_owned());
     let around = Surroundings {
         cwd: folder.to_owned(),
-        home: base.as_ref().map(|base| base.home_dir().to_owned()),
-        user_source: base.as_ref().map(|base| base.config_dir().join("terret")),
-        state: base.as_ref().and_then(|base| base.state_dir()).map(|state| state.join("terret")),
+        home: env.home.clone(),
+        user_source: env.config_dir().ok(),
+        state: env.state_dir().ok(),
         variable: &|name| std::env::var(name).ok(),
         ledger: &Generated,
     };

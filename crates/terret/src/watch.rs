@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use terret_model::{Code, Diagnostic, RelPath, Result, SOURCE_DIR};
 use terret_packs::Pages;
+use terret_project::{Environment, Options, Project, Synced, Transaction, packs, roots};
 use terret_tree::Tree;
 
 use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Transaction};
+use crate::output::{Failed, Printed};
 
 /// An editor or a checkout writes many files at once, so a sync waits for this much quiet, but not for ever.
 const QUIET: Duration = Duration::from_millis(100);
@@ -21,25 +21,23 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 type Events = Receiver<notify::Result<Event>>;
 
 /// Returns only if watching fails. A sync that fails is reported, and tried again after the next change.
-pub fn run(context: &Context, selection: &Selection) -> Result<Outcome> {
-    let root = context.project_root()?;
+pub fn run(context: &Context, options: &Options) -> Result<Printed> {
+    let root = roots::project(&context.env)?;
     let (mut folders, mut watching, mut reported) = (BTreeSet::new(), None, None);
     loop {
         let known = folders.clone();
-        let mut outcome = sync(context, root, selection, &mut folders).unwrap_or_else(Outcome::from);
-        outcome.diagnostics.iter_mut().for_each(crate::packs::blame);
-        if context.user {
-            outcome = outcome.at_user_scope(&context.home_tree()?, "sync");
-        }
-        let findings = Some(outcome.diagnostics.clone());
-        if reported.is_none() {
-            outcome.say("Watching for changes. Ctrl-C stops.");
+        let (has_changes, findings, mut printed) = match sync(&context.env, root, options, &mut folders) {
+            Ok(synced) => (!synced.changes.files.is_empty(), synced.diagnostics.clone(), context.present(synced)),
+            Err(failure) => (false, failure.0.clone(), context.present(Failed::from(failure))),
+        };
+        if reported.is_none() && !context.format.json && !context.format.quiet {
+            printed.stdout.push_str("Watching for changes. Ctrl-C stops.\n");
         }
         // Its own writes cause one more sync, which has nothing new to say.
-        if outcome.changed() > 0 || findings != reported {
-            context.show(outcome, "sync");
+        if has_changes || reported.as_ref() != Some(&findings) {
+            let _ = printed.print();
         }
-        reported = findings;
+        reported = Some(findings);
         folders.retain(|folder| folder.is_dir());
         match &watching {
             Some((_, events)) if folders == known => wait(events, &folders),
@@ -50,11 +48,11 @@ pub fn run(context: &Context, selection: &Selection) -> Result<Outcome> {
 }
 
 /// Also adds to `folders` what the source is read from, as far as it gets.
-fn sync(context: &Context, root: &Path, selection: &Selection, folders: &mut BTreeSet<PathBuf>) -> Result<Outcome> {
-    let (transaction, tree) = Transaction::begin(context, root, "sync", false)?;
+fn sync(env: &Environment, root: &Path, options: &Options, folders: &mut BTreeSet<PathBuf>) -> Result<Synced> {
+    let (transaction, tree) = Transaction::begin(env, root, "sync", false)?;
     folders.insert(tree.absolute(&RelPath::of(SOURCE_DIR)));
     folders.extend(local_packs(&tree)?);
-    let project = Project::plan(context, tree, selection)?;
+    let project = Project::plan_with(env, tree, options)?;
     folders.extend(project.packs.followed().cloned());
     folders.extend(project.config.skill_dirs.iter().map(|folder| project.tree.absolute(folder)));
     project.sync(&transaction, false)
@@ -62,8 +60,8 @@ fn sync(context: &Context, root: &Path, selection: &Selection, folders: &mut BTr
 
 /// Known before the packs are read, so that one with a fault is watched too.
 fn local_packs(tree: &Tree) -> Result<Vec<PathBuf>> {
-    let asked = crate::packs::site(tree).asked(tree)?.unwrap_or_default();
-    let folder = |declared: terret_packs::Declared| match declared.spec.pages(tree.root()) {
+    let asked = packs::site(tree).asked(tree)?.unwrap_or_default();
+    let folder = |declared: terret_packs::Declared| match declared.spec.pages(tree) {
         Ok(Pages::Folder(folder)) => Some(folder.join(declared.spec.path.as_str())),
         _ => None,
     };

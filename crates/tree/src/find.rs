@@ -6,7 +6,7 @@ use std::path::Path;
 use terret_model::{RelPath, SOURCE_DIR};
 
 use crate::git::{self, IGNORE_FILE, IgnoredBy, Rules};
-use crate::{Entry, Tree, disk, in_parallel};
+use crate::{Entry, System, Tree, in_parallel};
 
 /// Folders of installed dependencies, which are skipped even where no ignore file names them.
 const DEPENDENCY_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
@@ -28,11 +28,11 @@ impl Tree {
         let rules = if inherited.hidden == Some(IgnoredBy::Repository) { Rules::default() } else { inherited.clone() };
         let mut level = vec![Folder { path: RelPath::root(), rules }];
         let (mut found, mut foreign) = (BTreeSet::new(), Vec::new());
-        let root = &self.root;
+        let (system, root) = (&self.system, &self.root);
         while !level.is_empty() {
             let search = |folders: &[Folder]| {
                 let mut finds = Finds::default();
-                folders.iter().for_each(|folder| folder.search(root, names, &mut finds));
+                folders.iter().for_each(|folder| folder.search(system, root, names, &mut finds));
                 finds
             };
             let all = in_parallel(&level, PER_THREAD, search);
@@ -70,16 +70,16 @@ struct Finds {
 
 impl Folder {
     /// A folder that cannot be listed holds nothing.
-    fn search(&self, root: &Path, names: &[&str], finds: &mut Finds) {
+    fn search(&self, system: &System, root: &Path, names: &[&str], finds: &mut Finds) {
         let absolute = root.join(self.path.as_str());
-        let entries = disk::list(&absolute, &self.path).unwrap_or_default();
+        let entries = system.list(&absolute, &self.path).unwrap_or_default();
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         if !self.path.is_root() && (has(git::FOLDER) || has(SOURCE_DIR)) {
             return finds.foreign.push(self.path.clone());
         }
         let mut rules = self.rules.clone();
         if entries.iter().any(|(name, entry)| name == IGNORE_FILE && *entry == Entry::File) {
-            rules.add(IgnoredBy::Repository, &disk::text(&absolute.join(IGNORE_FILE)));
+            rules.add(IgnoredBy::Repository, &system.read_text(&absolute.join(IGNORE_FILE)));
         }
         for (name, entry) in entries.iter().filter(|(name, _)| name != git::FOLDER && name != SOURCE_DIR) {
             if names.contains(&name.as_str()) {

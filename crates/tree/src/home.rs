@@ -5,15 +5,16 @@ use std::path::{Component, Path, PathBuf, Prefix};
 
 use terret_model::{RelPath, SOURCE_DIR};
 
-use crate::Tree;
+use crate::real_path::without_verbatim;
+use crate::{System, Tree};
 
 /// On Windows the next part is the letter of a drive.
 pub(crate) const MACHINE: &str = "@";
 
 impl Tree {
     /// Both paths are absolute, and neither need exist yet.
-    pub fn home(home: &Path, source: &Path) -> Self {
-        Self { source: Some(real_path(source)), ..Self::new(real_path(home)) }
+    pub fn home(system: &System, home: &Path, source: &Path) -> Self {
+        Self { source: Some(system.real_path(source)), ..Self::on(system, system.real_path(home)) }
     }
 
     /// Where `.terret/` really lies, at user scope.
@@ -45,6 +46,11 @@ impl Tree {
             Ok(inside) => format!("~/{}", inside.display()).replace(std::path::MAIN_SEPARATOR, "/"),
             Err(_) => absolute.display().to_string(),
         }
+    }
+
+    /// A command that acts on this tree, as people type it. `words` is what follows `terret`.
+    pub fn command(&self, words: &str) -> String {
+        format!("terret {words}{}", if self.is_home() { " --user" } else { "" })
     }
 
     /// The folder that `path` starts from, and the rest of it.
@@ -90,20 +96,4 @@ fn on_machine(absolute: &Path) -> Option<RelPath> {
         Component::ParentDir => at.parent().filter(|up| !up.is_root()),
         Component::Normal(name) => Some(at.join(name.to_str()?)),
     })
-}
-
-/// An absolute path with the links resolved in as much of it as exists.
-pub fn real_path(path: &Path) -> PathBuf {
-    let real = |known: &Path| {
-        let mut real = without_verbatim(&known.canonicalize().ok()?).to_owned();
-        real.extend(path.strip_prefix(known).ok()?);
-        Some(real)
-    };
-    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
-}
-
-/// Windows resolves `C:\a` to `\\?\C:\a`, which git, shells and clients do not take.
-fn without_verbatim(path: &Path) -> &Path {
-    let plain = path.to_str().filter(|_| cfg!(windows)).and_then(|text| text.strip_prefix(r"\\?\"));
-    plain.filter(|text| text.as_bytes().get(1) == Some(&b':')).map_or(path, Path::new)
 }

@@ -42,7 +42,7 @@ impl Tree {
     }
 
     pub(crate) fn git(&self) -> &View {
-        self.git.get_or_init(|| View::of(self.root()))
+        self.git.get_or_init(|| View::of(self.system(), self.root()))
     }
 
     fn rules_in(&self, folder: &RelPath) -> Rules {

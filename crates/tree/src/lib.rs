@@ -4,15 +4,18 @@
 //! the staged state, a dry run prints it, and `terret-apply` commits it as one transaction. The disk is read once
 //! per path, so the tree also remembers what a file held when the decision about it was made.
 
-mod disk;
 mod find;
 pub mod git;
 mod home;
 mod ignored;
 mod links;
+mod node;
 mod parallel;
+mod process;
+mod reads;
+mod real_path;
 mod roots;
-pub mod seen;
+mod system;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -21,37 +24,12 @@ use std::path::{Path, PathBuf};
 
 use terret_model::{File, RelPath, Result, limits, text};
 
-pub use disk::read_node;
-pub use home::real_path;
+pub use node::{Entry, Node};
 pub use parallel::in_parallel;
+pub use process::logged;
+pub use real_path::real_path;
 pub use roots::find_roots;
-
-/// What lies at a path, without following a link there.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Node {
-    File(File),
-    Link(String),
-    Folder,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Entry {
-    File,
-    Link,
-    Folder,
-    /// A socket, device or pipe, which is never opened.
-    Special,
-}
-
-impl Node {
-    pub fn entry(&self) -> Entry {
-        match self {
-            Self::File(_) => Entry::File,
-            Self::Link(_) => Entry::Link,
-            Self::Folder => Entry::Folder,
-        }
-    }
-}
+pub use system::{System, read_node};
 
 /// One path whose staged state differs from the disk. `None` is absence.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,6 +41,7 @@ pub struct Difference {
 
 #[derive(Debug, Clone)]
 pub struct Tree {
+    system: System,
     root: PathBuf,
     /// Set at user scope: see [`Tree::home`].
     source: Option<PathBuf>,
@@ -74,15 +53,34 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// `root` is absolute, with its own links resolved. It need not exist yet.
+    /// `root` is absolute, with its own links resolved. It need not exist yet. Nothing records this tree's reads.
     pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self::on(&System::default(), root)
+    }
+
+    /// Like [`Tree::new`], reading through `system`.
+    pub fn on(system: &System, root: impl Into<PathBuf>) -> Self {
         let (entries, nodes, git, ignore_rules) = Default::default();
-        Self { root: root.into(), source: None, staged: BTreeMap::new(), entries, nodes, git, ignore_rules }
+        Self {
+            system: system.clone(),
+            root: root.into(),
+            source: None,
+            staged: BTreeMap::new(),
+            entries,
+            nodes,
+            git,
+            ignore_rules,
+        }
     }
 
     /// The same place as it is now, with nothing staged or remembered.
     pub fn afresh(&self) -> Self {
-        Self { source: self.source.clone(), ..Self::new(&self.root) }
+        Self { source: self.source.clone(), ..Self::on(&self.system, &self.root) }
+    }
+
+    /// For what lies outside the tree.
+    pub fn system(&self) -> &System {
+        &self.system
     }
 
     pub fn root(&self) -> &Path {
@@ -156,7 +154,7 @@ impl Tree {
         }
         let mut names = BTreeMap::new();
         if self.entry_on_disk(&real)? == Some(Entry::Folder) {
-            for (name, entry) in disk::list(&self.absolute(&real), &real)? {
+            for (name, entry) in self.system.list(&self.absolute(&real), &self.shown(&real))? {
                 self.entries.borrow_mut().entry(real.join(&name)).or_insert(Some(entry));
                 names.insert(name, entry);
             }
@@ -188,7 +186,7 @@ impl Tree {
             return Ok(());
         }
         if above.len() >= limits::NESTING_DEPTH || found.len() > limits::ITEMS {
-            return Err(disk::too_large(folder, "folders nest 64 deep and hold 100,000 files at most").into());
+            return Err(system::too_large(folder, "folders nest 64 deep and hold 100,000 files at most").into());
         }
         above.push(real);
         for (name, entry) in self.list(folder)?.into_iter().filter(|(name, _)| name != git::FOLDER) {
@@ -261,7 +259,7 @@ impl Tree {
         // Below anything but a real folder there is nothing: the system would follow a link that is staged away.
         let reachable =
             path.parent().map_or(Ok(true), |up| self.entry_on_disk(&up).map(|e| e == Some(Entry::Folder)))?;
-        let entry = if reachable { disk::entry(&self.absolute(path), path)? } else { None };
+        let entry = if reachable { self.system.entry(&self.absolute(path), &self.shown(path))? } else { None };
         self.entries.borrow_mut().insert(path.clone(), entry);
         Ok(entry)
     }
@@ -270,7 +268,10 @@ impl Tree {
         if let Some(node) = self.nodes.borrow().get(path) {
             return Ok(node.clone());
         }
-        let node = self.entry_on_disk(path)?.map(|entry| disk::node(&self.absolute(path), path, entry)).transpose()?;
+        let node = match self.entry_on_disk(path)? {
+            Some(entry) => Some(self.system.node(&self.absolute(path), &self.shown(path), entry)?),
+            None => None,
+        };
         self.nodes.borrow_mut().insert(path.clone(), node.clone());
         Ok(node)
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use terret_model::{Code, Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, Hint, RelPath, Result};
 
 use crate::{Entry, Node, Tree, git};
 
@@ -70,10 +70,9 @@ impl Tree {
         }
         for folder in real.ancestors().filter(|folder| !folder.is_root()) {
             if matches!(self.entry(&folder)?, Some(Entry::File | Entry::Special)) {
-                let message = format!("`{folder}` is a file, where a folder is needed");
-                return Err(
-                    refuse(Code::NotAFolder, message, "run `terret import` to take it in, or move it away").into()
-                );
+                let message = format!("`{}` is a file, where a folder is needed", self.shown(&folder));
+                let hint = Hint::command("run ", "import", " to take it in, or move it away");
+                return Err(Diagnostic::error(Code::NotAFolder, message).file(path).hint(hint).into());
             }
             // Dotfiles often live in a repository.
             if !self.is_home() && self.entry(&folder.join(git::FOLDER))?.is_some() {

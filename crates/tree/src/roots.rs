@@ -6,11 +6,12 @@ use std::sync::Mutex;
 use ignore::{WalkBuilder, WalkState};
 use terret_model::{CONFIG_FILE, LOCAL_DIR, RelPath};
 
-use crate::{Tree, disk, git};
+use crate::{System, Tree, git};
 
 /// Every folder at or below `start` that is a repository or has a source, sorted. Without `nested`, only the
 /// outermost. Hidden folders, installed dependencies and what a repository ignores are skipped.
-pub fn find_roots(start: &Path, nested: bool) -> Vec<PathBuf> {
+pub fn find_roots(system: &System, start: &Path, nested: bool) -> Vec<PathBuf> {
+    system.stop_recording("folders are searched for repositories");
     let found = Mutex::new(Vec::new());
     let mut walk = WalkBuilder::new(start);
     walk.standard_filters(false).hidden(true).git_ignore(true);
@@ -39,8 +40,9 @@ pub fn find_roots(start: &Path, nested: bool) -> Vec<PathBuf> {
 impl Tree {
     /// This project's folder in its repository, if that repository has a source of its own.
     pub fn package(&self) -> Option<RelPath> {
-        let repository = git::Repository::find(self.root()).filter(|it| !it.prefix.is_root() && !self.is_home())?;
-        let has_source = disk::entry(&repository.top.join(CONFIG_FILE), &CONFIG_FILE).ok()?.is_some();
+        let repository =
+            git::Repository::find(&self.system, self.root()).filter(|it| !it.prefix.is_root() && !self.is_home())?;
+        let has_source = self.system.entry(&repository.top.join(CONFIG_FILE), &CONFIG_FILE).ok()?.is_some();
         has_source.then_some(repository.prefix)
     }
 }

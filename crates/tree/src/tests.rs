@@ -72,7 +72,7 @@ fn at_user_scope_links_lead_anywhere_and_each_place_has_one_name() {
     link("home/.config", Path::new("../dotfiles"));
     link("home/a.json", &base.join("home/../dotfiles/a.json"));
     link("dotfiles/back", Path::new("../home/real"));
-    let tree = Tree::home(&base.join("home"), &base.join("home/.config/terret"));
+    let tree = Tree::home(&Default::default(), &base.join("home"), &base.join("home/.config/terret"));
 
     assert_eq!(tree.read_text(&path(".terret/terret.toml")).unwrap().unwrap(), "dotfiles/terret/terret.toml");
     assert_eq!(tree.resolve(&path(".config/terret/rules")).unwrap(), Some(path(".terret/rules")));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use terret_model::{File, RelPath, Result, text};
-use terret_tree::{Node, Tree, read_node};
+use terret_tree::{Node, Tree};
 
 use super::transaction::Step;
 use super::{Store, key_of, lock};
@@ -18,9 +18,11 @@ impl Store {
         if self.is_home || !tree.is_file(&local)? && !steps.iter().any(|step| step.path.as_ref() == Some(&local)) {
             return Ok(None);
         }
-        let (Some(exclude), Ok(ledger)) = (Exclude::find(&self.root), Ledger::read(tree)) else { return Ok(None) };
+        let (Some(exclude), Ok(ledger)) = (Exclude::find(tree.system(), &self.root), Ledger::read(tree)) else {
+            return Ok(None);
+        };
         let lock = lock(&self.state_dir.join("repositories").join(key_of(&exclude.file)))?;
-        let before = read_node(&exclude.file)?;
+        let before = tree.system().read_node(&exclude.file)?;
         let (old, executable) = match &before {
             Some(Node::File(file)) => (text::utf8(exclude.file.display(), &file.bytes)?, file.executable),
             Some(_) => return Ok(None),

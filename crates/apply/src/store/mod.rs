@@ -60,7 +60,6 @@ impl Store {
         let _lock = lock(&folder)?;
         let (root, state_dir, temporary) = (root.to_owned(), state_dir.to_owned(), format!(".terret-{key}.tmp"));
         let mut store = Self { root, is_home: false, state_dir, folder, temporary, effects, recovered: None, _lock };
-        terret_tree::seen::content(&store.folder.join(PENDING));
         if store.folder.join(PENDING).exists() {
             store.recovered = Some(store.recover()?);
         }

@@ -21,6 +21,9 @@ impl Store {
         let missing: Vec<&Entry> = ledger.missing(tree).unwrap_or_default();
         let mut files: Vec<&RelPath> = missing.iter().filter(|it| is_keyed(it)).map(|it| &it.path).collect();
         files.dedup();
+        if !files.is_empty() {
+            tree.system().stop_recording("the journals are searched for entries that a client took out");
+        }
         let mut revived = Vec::new();
         let mut earlier = earlier_ledgers(&state_dir.join("projects").join(key_of(root)), root);
         while !files.is_empty()

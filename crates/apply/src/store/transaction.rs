@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
-use terret_tree::{Node, read_node, seen};
+use terret_tree::{Node, read_node};
 
 use super::effects::{Effect, Effects, Mode, mode_of};
 
@@ -75,7 +75,9 @@ impl Writer<'_> {
     /// `steps` are sorted with each folder before its content. Removals come last where they can, so that text
     /// which moves is in the project throughout.
     pub fn run(&self, steps: &[Step]) -> Result<()> {
-        seen::lose_track();
+        for step in steps {
+            log::debug!("{} {}", if step.after.is_some() { "write" } else { "remove" }, step.at.display());
+        }
         let rooms: HashSet<&Path> = steps.iter().filter(|step| step.needs_room()).map(|step| &*step.at).collect();
         let removals = steps.iter().rev().filter(|step| step.after.is_none() || step.needs_room());
         let (early, late): (Vec<_>, Vec<_>) =

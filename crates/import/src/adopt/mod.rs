@@ -15,7 +15,8 @@ use terret_apply::{Entry, Ledger, Thing};
 use terret_clients::{Registry, Target};
 use terret_dialects::Vocabulary;
 use terret_model::{
-    BlockStyle, Code, Content, Diagnostic, Document, Failure, File, ItemId, Kind, Meta, Output, Place, RelPath, Result,
+    BlockStyle, Code, Content, Diagnostic, Document, Failure, File, Hint, ItemId, Kind, Meta, Output, Place, RelPath,
+    Result,
 };
 use terret_source::{Items, Source};
 use terret_tree::Tree;
@@ -145,9 +146,10 @@ impl<'a> Adopter<'a> {
         );
         Err(error
             .file(&entry.path)
-            .hint(format!(
-                "make a {} of the same name in .terret/, then run `terret sync --force`",
-                meta.id.kind.noun()
+            .hint(Hint::command(
+                &format!("make a {} of the same name in your own source, then run ", meta.id.kind.noun()),
+                "sync --force",
+                "",
             ))
             .into())
     }
@@ -160,7 +162,7 @@ impl<'a> Adopter<'a> {
 fn refusal(path: &RelPath, message: String) -> Failure {
     Diagnostic::error(Code::Conflict, message)
         .file(path)
-        .hint("make the edit in the source by hand, then run `terret sync --force`")
+        .hint(Hint::command("make the edit in the source by hand, then run ", "sync --force", ""))
         .into()
 }
 

@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use terret_clients::{Measure, Role, Target};
 use terret_dialects::{MANUAL, frontmatter};
-use terret_model::{Code, Delivery, Diagnostic, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_model::{
+    Code, Delivery, Diagnostic, Front, Hint, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text,
+};
 use terret_source::{Config, Items};
 use terret_tree::Entry;
 
@@ -97,7 +99,11 @@ impl Import<'_> {
                     target.name,
                     Arrival::names(&blocked)
                 );
-                let hint = "put its content in its place, run `terret import`, and delete the items' `except` keys";
+                let hint = Hint::command(
+                    "put its content in its place, run ",
+                    "import",
+                    ", and delete the items' `except` keys",
+                );
                 self.report
                     .diagnostics
                     .push(Diagnostic::warning(Code::PathEscapes, message).file(&slot.path).hint(hint));

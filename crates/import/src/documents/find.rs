@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use terret_clients::{Role, Slot, Target};
 use terret_dialects::{Credit, parse, plain_name};
 use terret_load::slot::{name_at_any_depth, name_in};
-use terret_model::{Code, Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, Hint, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 use terret_source::{is_litter, secrets};
 
 use super::copy::{Copy, Finds, KINDS, Origin, SlotReader, key};
@@ -266,7 +266,7 @@ impl<'a> Import<'a> {
                         "this looks like a credential, so the item was left where it is",
                     )
                     .file(path);
-                    let hint = "take the credential out, then run `terret import`";
+                    let hint = Hint::command("take the credential out, then run ", "import", "");
                     self.report.diagnostics.push(Diagnostic { line, ..warning.hint(hint) });
                     self.leave(&copy, "it holds a credential", finds);
                 }

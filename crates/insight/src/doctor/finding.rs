@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use serde::{Serialize, Serializer};
 use terret_clients::Target;
-use terret_model::{Code, Diagnostic, Severity};
+use terret_model::{Code, Diagnostic, Hint, Severity};
 
 use super::fix::Fix;
 
@@ -100,7 +100,7 @@ impl Finding {
         Self { diagnostic: self.diagnostic.at(file, line), ..self }
     }
 
-    pub(super) fn hint(self, hint: impl Into<String>) -> Self {
+    pub(super) fn hint(self, hint: impl Into<Hint>) -> Self {
         Self { diagnostic: self.diagnostic.hint(hint), ..self }
     }
 

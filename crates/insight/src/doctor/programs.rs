@@ -112,7 +112,8 @@ impl Examination<'_> {
             let is_planned = self.input.source.is_some_and(|(_, ledger)| ledger.owns_key(&server.path, &key));
             if !is_planned && !server.transports.iter().any(|transport| other.transports.contains(transport)) {
                 let (own, others) = (server.transports[0].as_str(), other.transports[0].as_str());
-                let message = format!("`{}` is {own} here and {others} in {}", server.name, other.path);
+                let message =
+                    format!("`{}` is {own} here and {others} in {}", server.name, self.input.tree.shown(&other.path));
                 let found =
                     Check::TransportMismatch.warning(message).at(&server.path, self.server_line(surface, server));
                 self.add(found.hint("make the two the same, or give one another name"));

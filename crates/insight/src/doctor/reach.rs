@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use terret_clients::Target;
 use terret_load::documents::FoundDocument;
 use terret_load::{Loaded, LoadedText, When, fixed_folder};
-use terret_model::{ItemId, Kind, RelPath, Severity, text};
+use terret_model::{Hint, ItemId, Kind, RelPath, Severity, text};
 
 use super::documents::description;
 use super::examination::Examination;
@@ -42,10 +42,10 @@ impl Examination<'_> {
     }
 
     /// The cure for a fault of layout, which is terret's own job.
-    fn rearrange(&self) -> &'static str {
+    fn rearrange(&self) -> Hint {
         match self.input.source {
-            Some(_) => "run `terret import`, which takes the files in and gives every client one copy",
-            None => "run `terret init`, which gives every client one copy",
+            Some(_) => Hint::command("run ", "import", ", which takes the files in and gives every client one copy"),
+            None => Hint::command("run ", "init", ", which gives every client one copy"),
         }
     }
 
@@ -100,7 +100,9 @@ impl Examination<'_> {
         for cap in cost::caps(surface, &texts, self.reader).into_iter().filter(|cap| cap.size > cap.limit) {
             let mut found = Check::OverCap.warning(format!("{cap}; {} {}", surface.client.name, cap.beyond));
             found.diagnostic.file = cap.file.as_ref().map(RelPath::to_string);
-            self.add(found.hint("shorten the text; `terret cost` names the largest parts").hurts(surface));
+            self.add(
+                found.hint(Hint::command("shorten the text; ", "cost", " names the largest parts")).hurts(surface),
+            );
         }
     }
 
@@ -146,7 +148,7 @@ impl Examination<'_> {
         }
         for (folder, count) in strays {
             let message = format!("holds {} that no client lists", text::count(count, "skill"));
-            let hint = "if they are meant for this project, `terret init` or `skill_dirs` delivers them";
+            let hint = Hint::command("if they are meant for this project, ", "init", " or `skill_dirs` delivers them");
             let severity = if folder.starts_with('.') { Severity::Warning } else { Severity::Note };
             self.add(Check::UnreadFile.finding(severity, message).file(folder).hint(hint));
         }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use terret_model::text::parse_toml;
 use terret_model::{Code, Diagnostic, Result, text};
+use terret_tree::Tree;
 use toml::Spanned;
 
 use crate::location::{Location, is_bare, is_path};
@@ -106,14 +107,16 @@ fn check_url(url: &str, has_token: bool) -> std::result::Result<(), Diagnostic> 
 
 impl Spec {
     /// `root` is the folder that a relative source starts from.
-    pub fn pages(&self, root: &Path) -> Result<Pages> {
+    pub fn pages(&self, tree: &Tree) -> Result<Pages> {
         if let Some(url) = self.base.as_ref().and_then(|base| base.url.clone()) {
             return Ok(Pages::Server(url));
         }
-        Ok(match Location::of(self, root)? {
+        Ok(match Location::of(self, tree.system(), tree.root())? {
             Location::Folder(folder) => Pages::Folder(folder),
             // A checkout takes no push to its own branch.
-            Location::Git(path) if is_path(&path) && !is_bare(Path::new(&path)) => Pages::Folder(path.into()),
+            Location::Git(path) if is_path(&path) && !is_bare(tree.system(), Path::new(&path)) => {
+                Pages::Folder(path.into())
+            }
             Location::Git(url) => Pages::Git(url),
             Location::Server(url) => Pages::Server(url),
         })

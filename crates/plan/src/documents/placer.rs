@@ -87,7 +87,9 @@ impl Placer<'_, '_> {
         let taken: Vec<&Offer> = offers.iter().collect();
         let mut deliveries = Vec::new();
         for (target, wanted) in job.wanted.iter().enumerate() {
-            let Some(mut delivery) = report::delivery(&job.id, &taken, context.pass.targets, target, *wanted) else {
+            let Some(mut delivery) =
+                report::delivery(context.pass.ground.tree, &job.id, &taken, context.pass.targets, target, *wanted)
+            else {
                 continue;
             };
             if delivery.form == Form::None {

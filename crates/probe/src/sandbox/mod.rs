@@ -257,8 +257,10 @@ impl<'a> Sandbox<'a> {
         fs::write(&file, serde_json::to_vec(&job)?)?;
         let mut command = self.host.wrapper().command(&self.host.terret);
         command.args([HELPER, "run"]).arg(&file).env_clear().envs(&self.host.system).current_dir(&self.host.temp);
-        let mut helper =
-            isolation::detach(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped())).spawn()?;
+        let mut helper = isolation::detach(
+            terret_tree::logged(&mut command).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()),
+        )
+        .spawn()?;
         let _lifeline = helper.stdin.take();
         let ended = helper.wait_with_output()?;
         if !ended.status.success() {

@@ -1,12 +1,12 @@
 //! `terret add`
 
 use terret_model::{Diagnostic, Result};
-use terret_packs::{Options, Spec};
+use terret_packs::Spec;
+use terret_project::{Environment, Options, Project, Synced, Transaction, bases, packs, roots};
 
 use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::packs::{self, report::Before};
-use crate::project::{Project, Selection, Transaction};
+use crate::output::Confirmed;
+use crate::report::packs::{Before, PackChanges};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,31 +44,32 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, "add", args.dry_run)?;
-    let typed = Spec::from_argument(&args.source, &context.folder, tree.root())?;
+pub fn run(args: Args, context: &Context) -> Result<Confirmed<PackChanges, Synced>> {
+    let env = &context.env;
+    let (transaction, mut tree) = Transaction::begin(env, roots::project(env)?, "add", args.dry_run)?;
+    let typed = Spec::from_argument(&args.source, &env.folder, tree.root())?;
     let spec = Spec {
         reference: args.reference.or(typed.reference.clone()),
         path: args.path.as_deref().map_or(Ok(typed.path.clone()), terret_packs::subfolder)?,
-        keys: args.keys.iter().map(|key| key_line(key, context)).collect::<Result<_>>()?,
+        keys: args.keys.iter().map(|key| key_line(key, env)).collect::<Result<_>>()?,
         plugins: args.plugins,
         only: args.only,
         skip: args.skip,
         ..typed
     };
-    let spec = crate::bases::recognise(spec, tree.root(), args.kb)?;
+    let spec = bases::recognise(spec, &tree, args.kb)?;
     let name = args.name.unwrap_or_else(|| spec.default_name(tree.root()));
     let before = Before::pinned(&tree)?;
     packs::site(&tree).declare(&mut tree, &name, &spec)?;
-    let pinning = context.pinning(Options { force: args.force, ..Options::default() });
-    let project = Project::plan(&pinning, tree, &Selection::default())?;
-    Ok(before.report(&project.packs, &[name], false).and(project.sync(&transaction, args.force)?))
+    let pins = terret_packs::Options { force: args.force, ..Default::default() };
+    let project = Project::plan_with(env, tree, &Options::pinning(pins))?;
+    context.confirm(before.compare(&project.packs, &[name], false), None, || project.sync(&transaction, args.force))
 }
 
-fn key_line(given: &str, context: &Context) -> Result<String> {
+fn key_line(given: &str, env: &Environment) -> Result<String> {
     if given.starts_with("ssh-") && given.contains(' ') {
         return terret_packs::key_line(given);
     }
-    let line = std::fs::read_to_string(context.folder.join(given));
+    let line = std::fs::read_to_string(env.folder.join(given));
     terret_packs::key_line(&line.map_err(|error| Diagnostic::io("read", given, &error))?)
 }

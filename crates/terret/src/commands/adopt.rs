@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use terret_import::{Adoption, Options};
+use serde::Serialize;
+use terret_import::{Adoption, Item, Options};
 use terret_model::text::{count, some_of};
-use terret_model::{Code, Diagnostic, RelPath, Result, Severity};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result, Severity};
+use terret_project::{Environment, Project, Synced, Transaction, roots};
 use terret_tree::Tree;
 
-use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
-use crate::project::{Project, Selection, Transaction, refuse};
-use crate::report;
+use crate::output::{Exit, Report, Ui};
 use crate::style::{FAINT, paint};
 
 /// Up to this many new files are named.
@@ -25,13 +24,41 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "adopt", args.dry_run)?;
-    let paths = args.paths.iter().map(|path| inside(&tree, &context.folder.join(path))).collect::<Result<Vec<_>>>()?;
+#[derive(Serialize)]
+pub struct Adopted {
+    adopted: Vec<Item>,
+    /// The user's own files that `import` would take.
+    offered: Vec<RelPath>,
+    #[serde(flatten)]
+    synced: Synced,
+    #[serde(skip)]
+    has_conflicts: bool,
+}
+
+impl Report for Adopted {
+    fn render(&self, ui: &mut Ui) {
+        for item in &self.adopted {
+            let from = item.copies.iter().map(|path| ui.path(path.as_str())).collect::<Vec<_>>().join(", ");
+            ui.say(format!("{from} {} {}", paint(FAINT, "->"), ui.path(item.source.as_str())));
+        }
+        if self.adopted.is_empty() {
+            ui.say("No generated file has an edit to adopt.");
+        }
+        self.synced.changes.render(ui);
+        ui.diagnose(&self.synced.diagnostics);
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(self.has_conflicts)
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Adopted> {
+    let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "adopt", args.dry_run)?;
+    let paths = args.paths.iter().map(|path| inside(&tree, &env.folder.join(path))).collect::<Result<Vec<_>>>()?;
     let chosen = |path: &RelPath| paths.is_empty() || paths.iter().any(|asked| path.is_within(asked));
-    let Project { mut tree, mut ledger, registry, targets, source, plan, .. } =
-        Project::plan(context, tree, &Selection::default())?;
-    let (state, root) = (context.state_dir()?, tree.root().to_owned());
+    let Project { mut tree, mut ledger, registry, targets, source, plan, .. } = Project::plan(env, tree)?;
+    let (state, root) = (env.state_dir()?, tree.root().to_owned());
     let written = |path: &RelPath| terret_apply::Store::written(&state, &root, path);
     let adoption = Adoption {
         registry: &registry,
@@ -43,8 +70,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     };
     let mut adopted = terret_import::adopt(&mut tree, &mut ledger, &adoption)?;
     ledger.stage(&mut tree)?;
-    let mut outcome = Outcome::default();
-    let mut offered = Vec::new();
+    let (mut offered, mut diagnostics) = (Vec::new(), Vec::new());
     if paths.is_empty() {
         // What cannot be imported now is for `import` to report.
         let found = terret_import::stage(&mut tree.clone(), &registry, &Options::default()).unwrap_or_default();
@@ -55,39 +81,28 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let found =
             terret_import::stage(&mut tree, &registry, &Options { paths: paths.clone(), ..Options::default() })?;
         adopted.extend(found.items);
-        outcome.diagnostics.extend(found.diagnostics);
+        diagnostics = found.diagnostics;
     }
-    let mut project = Project::plan(context, tree, &Selection::default())?;
+    let mut project = Project::plan(env, tree)?;
     let (stuck, others): (Vec<_>, Vec<_>) =
         project.stage(false)?.into_iter().partition(|conflict| conflict.edited && chosen(&conflict.path));
-    refuse(&stuck).map_err(|mut failure| {
-        let hint = "this edit has no place in the source: make it there by hand, then run `terret sync --force`";
-        failure.0.iter_mut().for_each(|cause| cause.hint = Some(hint.into()));
-        failure
-    })?;
-    for item in &adopted {
-        let from = item.copies.iter().map(|path| project.tree.shown(path)).collect::<Vec<_>>().join(", ");
-        outcome.say(format!("{from} {} {}", paint(FAINT, "->"), project.tree.shown(&item.source)));
+    let tree = &project.tree;
+    if !stuck.is_empty() {
+        let force = tree.command("sync --force");
+        let hint = format!("this edit has no place in the source: make it there by hand, then run `{force}`");
+        return Err(Failure(stuck.iter().map(|conflict| conflict.diagnostic().hint(hint.as_str())).collect()));
     }
-    if adopted.is_empty() {
-        outcome.say("No generated file has an edit to adopt.");
-    }
-    outcome.set("adopted", &adopted);
-    outcome.set("offered", &offered);
-    outcome.set("deliveries", &project.plan.deliveries);
-    transaction.commit(&project.tree, &mut outcome)?;
+    let changes = transaction.commit(tree)?;
     if !offered.is_empty() {
-        let names = some_of(offered.iter().map(|path| project.tree.shown(path)), NAMED);
+        let names = some_of(offered.iter().map(|path| tree.shown(path)), NAMED);
         let message = format!("the source lacks what is in {} of your own: {names}", count(offered.len(), "file"));
-        outcome.diagnostics.push(
-            Diagnostic::note(Code::NotImported, message)
-                .hint("`terret import` takes all in, and `terret adopt PATH` one"),
-        );
+        let hint = format!("`{}` takes all in, and `{}` one", tree.command("import"), tree.command("adopt PATH"));
+        diagnostics.push(Diagnostic::note(Code::NotImported, message).hint(hint));
     }
-    outcome.diagnostics.extend(others.iter().map(|conflict| conflict.diagnostic().with_severity(Severity::Warning)));
-    outcome.exit = if others.is_empty() { Exit::Fine } else { Exit::Found };
-    report::attention(&project, &mut outcome);
-    Ok(outcome)
+    diagnostics.extend(others.iter().map(|conflict| conflict.diagnostic().with_severity(Severity::Warning)));
+    let mut synced = project.into_report(changes);
+    synced.diagnostics.splice(..0, diagnostics);
+    Ok(Adopted { adopted, offered, synced, has_conflicts: !others.is_empty() })
 }
 
 /// The real path of something in the project.

@@ -6,30 +6,28 @@ use std::sync::Arc;
 use terret_kb::server::{self, FromRoots};
 use terret_kb::{Hub, Mount};
 use terret_model::Result;
-
-use crate::bases::{self, Named};
-use crate::context::Context;
-use crate::outcome::Outcome;
+use terret_project::Environment;
+use terret_project::bases::{self, Named};
 
 /// With `--user` it serves the user's own bases only, and none that a project names.
-pub fn run(only: Option<String>, context: &Context) -> Result<Outcome> {
-    if context.interactive {
+pub fn run(only: Option<String>, env: &Environment) -> Result<()> {
+    if env.interactive {
         anstream::eprintln!("Waiting for an MCP client on stdin. `terret sync` sets this up for your clients.");
     }
-    let start = context.clone();
+    let start = env.clone();
     let from_folders: FromRoots = Arc::new(move |folders| hub(folders, only.as_deref(), &start));
-    let here = from_folders(std::slice::from_ref(&context.folder));
+    let here = from_folders(std::slice::from_ref(&env.folder));
     // Editors start servers in the home folder or their own; then only the client knows the workspace.
-    let is_placed = context.find_project().is_some() || context.folder.join(".git").exists();
-    server::stdio(here, bases::writer(), (!is_placed).then_some(from_folders)).map(|()| Outcome::default())
+    let is_placed = env.find_project().is_some() || env.folder.join(".git").exists();
+    server::stdio(here, bases::writer(env), (!is_placed).then_some(from_folders))
 }
 
 /// Where several folders have a base of one name, the first counts.
-fn hub(folders: &[PathBuf], only: Option<&str>, start: &Context) -> Hub {
+fn hub(folders: &[PathBuf], only: Option<&str>, start: &Environment) -> Hub {
     let is_served = |base: &&Named| only.map_or(!base.has_own_entry, |name| name == base.name());
     let mut hub = Hub::default();
     for folder in folders {
-        let mounts = match bases::of(&Context { folder: folder.clone(), ..start.clone() }) {
+        let mounts = match bases::of(&Environment { folder: folder.clone(), ..start.clone() }) {
             Ok(found) => found.iter().filter(is_served).map(Named::mount).collect(),
             // A client hides the output of a server that fails to start, so the tools tell of the mistake.
             Err(failure) => vec![Mount::local("unreadable", move || Err(failure.clone()))],

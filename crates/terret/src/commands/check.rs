@@ -1,12 +1,16 @@
 //! `terret check`
 
+use std::path::PathBuf;
+
+use serde::Serialize;
 use terret_apply::Conflict;
 use terret_model::Result;
+use terret_project::{Changes, Environment, Project, Synced, bindings, over_budget};
 
-use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
-use crate::project::{Project, Selection};
-use crate::{report, sight};
+use crate::arguments::Selection;
+use crate::output::{Exit, Report, Ui};
+use crate::report::github;
+use crate::report::synced::clients;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,36 +30,62 @@ enum Format {
     Github,
 }
 
-/// A check of every client, as one step of another command.
-pub fn once(context: &Context, strict: bool) -> Result<Outcome> {
-    run(Args { strict, format: Format::Text, selection: Selection::default() }, context)
+#[derive(Serialize)]
+pub struct Checked {
+    /// The sync that is due.
+    #[serde(flatten)]
+    pub pending: Synced,
+    #[serde(skip)]
+    has_conflicts: bool,
+    #[serde(skip)]
+    exit: Exit,
+    #[serde(skip)]
+    root: PathBuf,
+    #[serde(skip)]
+    args: Args,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    crate::scope::bound::refuse_broken(context)?;
-    let mut project = Project::find(context, &args.selection)?;
+impl Report for Checked {
+    fn render(&self, ui: &mut Ui) {
+        let has_changes = !self.pending.changes.files.is_empty();
+        clients(&self.pending.deliveries, ui);
+        if has_changes || !self.has_conflicts {
+            self.pending.changes.render(ui);
+        }
+        if has_changes && !self.has_conflicts {
+            ui.say(format!("Run `{}`.", ui.command("sync")));
+        }
+        ui.diagnose(&self.pending.diagnostics);
+        if self.args.format == Format::Github {
+            github::annotate(&self.root, &self.pending, self.args.strict, ui);
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.exit
+    }
+}
+
+/// A check of every client, as one step of another command.
+pub fn once(env: &Environment, strict: bool) -> Result<Checked> {
+    run(Args { strict, format: Format::Text, selection: Selection::default() }, env)
+}
+
+/// It is the gate, so it always reads and plans everything.
+pub fn run(args: Args, env: &Environment) -> Result<Checked> {
+    bindings::refuse_broken(env)?;
+    let mut project = Project::find(env, &args.selection.clients)?;
     let conflicts = project.stage(false)?;
-    let changes = terret_apply::changes(&project.tree)?;
-    let mut outcome = Outcome::default();
-    report::clients(&project, &mut outcome);
-    if conflicts.is_empty() || !changes.is_empty() {
-        report::changes(&changes, false, &mut outcome);
-    } else {
-        outcome.set("changes", &changes);
-    }
-    if conflicts.is_empty() && !changes.is_empty() {
-        outcome.say("Run `terret sync`.");
-    }
-    outcome.is_repeatable = changes.is_empty() && conflicts.is_empty();
-    outcome.diagnostics.extend(conflicts.iter().map(Conflict::diagnostic));
-    let has_problems = report::attention(&project, &mut outcome);
-    let over_budget = sight::over_budget(&project);
-    if !changes.is_empty() || !conflicts.is_empty() || !over_budget.is_empty() || (args.strict && has_problems) {
-        outcome.exit = Exit::Found;
-    }
-    outcome.diagnostics.extend(over_budget);
-    if args.format == Format::Github {
-        report::annotate(project.tree.root(), &changes, args.strict, &mut outcome);
-    }
-    Ok(outcome)
+    let changes = Changes::pending(&project.tree, &terret_apply::changes(&project.tree)?);
+    let over_budget = over_budget(&project);
+    let has_problems = project.plan.deliveries.iter().flat_map(|it| &it.problems).any(|problem| !problem.accepted);
+    let has_conflicts = !conflicts.is_empty();
+    let exit = Exit::found_if(
+        !changes.files.is_empty() || has_conflicts || over_budget.is_some() || (args.strict && has_problems),
+    );
+    let root = project.tree.root().to_owned();
+    let conflicts: Vec<_> = conflicts.iter().map(Conflict::diagnostic).collect();
+    let mut pending = project.into_report(changes);
+    pending.diagnostics = conflicts.into_iter().chain(pending.diagnostics).chain(over_budget).collect();
+    Ok(Checked { pending, has_conflicts, exit, root, args })
 }

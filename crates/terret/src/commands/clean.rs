@@ -1,11 +1,10 @@
 //! `terret clean`
 
 use terret_apply::Options;
-use terret_model::Result;
+use terret_model::{RelPath, Result};
+use terret_project::{Changes, Environment, Project, Transaction, narrow, refuse};
 
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Transaction, refuse};
+use crate::arguments::Selection;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,25 +18,19 @@ pub struct Args {
     selection: Selection,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, mut tree) = Transaction::begin(context, context.likely_root(), "clean", args.dry_run)?;
-    let ledger = context.ledger(&tree)?;
+pub fn run(args: Args, env: &Environment) -> Result<Changes> {
+    let (transaction, mut tree) = Transaction::begin(env, env.likely_root(), "clean", args.dry_run)?;
+    let ledger = env.ledger(&tree)?;
     // Only a narrowed run needs the source, to know which files the other clients still need.
-    let places = if args.selection.clients.is_empty() {
-        None
-    } else {
-        let all = Project::plan(context, tree.clone(), &Selection::default())?;
-        let (going, staying): (Vec<_>, Vec<_>) = {
-            let going = args.selection.narrow(&all.registry, all.targets.clone())?;
-            all.targets.iter().cloned().partition(|target| going.iter().any(|other| other.id == target.id))
-        };
-        Some((all.plan.places_of(&going), all.plan.places_of(&staying)))
-    };
-    let only =
-        places.map(|(going, staying)| move |path: &terret_model::RelPath| going.cover(path) && !staying.cover(path));
+    let mut only = None;
+    if !args.selection.clients.is_empty() {
+        let Project { registry, targets: mut staying, plan, .. } = Project::plan(env, tree.clone())?;
+        let going = narrow(&tree, &registry, staying.clone(), &args.selection.clients)?;
+        staying.retain(|target| going.iter().all(|other| other.id != target.id));
+        let (going, staying) = (plan.places_of(&going), plan.places_of(&staying));
+        only = Some(move |path: &RelPath| going.cover(path) && !staying.cover(path));
+    }
     let options = Options { force: args.force, only: only.as_ref().map(|only| only as _), ..Options::default() };
     refuse(&terret_apply::clean(&mut tree, &ledger, &options)?)?;
-    let mut outcome = Outcome::default();
-    transaction.commit(&tree, &mut outcome)?;
-    Ok(outcome)
+    transaction.commit(&tree)
 }

@@ -1,13 +1,12 @@
 //! `terret compare`
 
+use serde::Serialize;
 use terret_clients::{Registry, Target};
+use terret_insight::cost::SurfaceCost;
 use terret_model::{Code, Diagnostic, Result};
+use terret_project::{Environment, Inspection, Options, Project, roots, stage_client};
 
-use crate::context::Context;
-use crate::layout::terminal_width;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection};
-use crate::sight::{Sight, has_source, stage_client};
+use crate::output::{Report, Ui};
 use crate::views::compare;
 
 #[derive(clap::Args)]
@@ -23,40 +22,69 @@ pub struct Args {
     all: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let mut tree = context.tree_at(context.likely_root())?;
+#[derive(Serialize)]
+pub struct Comparison {
+    from: String,
+    to: String,
+    differences: Vec<compare::Difference>,
+    cost: Vec<SurfaceCost>,
+    #[serde(skip)]
+    sides: [Target; 2],
+    /// The clients that the project does not serve yet.
+    #[serde(skip)]
+    added: Vec<String>,
+    #[serde(skip)]
+    all: bool,
+    #[serde(skip)]
+    inspection: Inspection,
+}
+
+impl Report for Comparison {
+    fn render(&self, ui: &mut Ui) {
+        ui.page(|columns| {
+            let sides = self.sides.each_ref();
+            let mut page = compare::page(&self.inspection, sides, &self.differences, &self.cost, self.all, columns);
+            if !self.added.is_empty() {
+                page.gap();
+                page.aside(&format!("As it would be with {} among the project's clients.", self.added.join(" and ")));
+            }
+            page
+        });
+        ui.diagnose(&self.inspection.gaps());
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Comparison> {
+    let mut tree = env.tree_at(env.likely_root())?;
     let registry = terret_source::registry(&tree)?;
     let (from, to) = (first_surface(&registry, &args.from)?, first_surface(&registry, &args.to)?);
     if from.id == to.id {
         let error = Diagnostic::error(Code::Usage, format!("both sides are `{}`", from.id));
         return Err(error.hint("name two clients; `terret clients` lists them").into());
     }
-    let (selection, mut added) = (Selection::only(vec![from.id.clone(), to.id.clone()]), Vec::new());
-    let sight = if has_source(context) {
-        let served = Project::find(context, &Selection::default())?.targets;
-        for (id, side) in [(&args.from, &from), (&args.to, &to)] {
+    let (both, mut added) = ([from.id.clone(), to.id.clone()], Vec::new());
+    let inspection = if roots::has_plan(env) {
+        let served = Project::find(env, &[])?.targets;
+        for (id, side) in [(args.from, &from), (args.to, &to)] {
             if served.iter().all(|target| target.id != side.id) {
-                stage_client(&mut tree, id, true)?;
-                added.push(id.as_str());
+                stage_client(&mut tree, &id, true)?;
+                added.push(id);
             }
         }
-        Sight::planned(Project::plan(context, tree, &selection)?)?
+        Inspection::planned(env, Project::plan_with(env, tree, &Options::only(&both))?)?
     } else {
-        Sight::look(context, &selection)?
+        Inspection::of(env, &both)?
     };
-    let (found, cost, mut outcome) = (compare::differences(&sight, &from, &to), sight.cost(), Outcome::default());
-    let mut page = compare::page(&sight, [&from, &to], &found, &cost, args.all, terminal_width());
-    if !added.is_empty() {
-        page.gap();
-        page.aside(&format!("As it would be with {} among the project's clients.", added.join(" and ")));
-    }
-    outcome.say(page.text());
-    outcome.diagnostics.extend(sight.gaps());
-    outcome.set("from", &from.id);
-    outcome.set("to", &to.id);
-    outcome.set("differences", found);
-    outcome.set("cost", cost.surfaces);
-    Ok(outcome)
+    Ok(Comparison {
+        from: from.id.clone(),
+        to: to.id.clone(),
+        differences: compare::differences(&inspection, &from, &to),
+        cost: inspection.cost().surfaces,
+        sides: [from, to],
+        added,
+        all: args.all,
+        inspection,
+    })
 }
 
 /// A client's id stands for its first surface.

@@ -1,11 +1,9 @@
 //! `terret completions`: a shell's completion script.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
-use terret_model::Result;
+use serde::Serialize;
 
-use crate::cli::Cli;
-use crate::outcome::Outcome;
+use crate::output::{Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,11 +11,19 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+#[derive(Serialize)]
+pub struct Completions {
+    script: String,
+}
+
+impl Report for Completions {
+    fn render(&self, ui: &mut Ui) {
+        ui.say(self.script.trim_end());
+    }
+}
+
+pub fn run(args: Args, mut cli: clap::Command) -> Completions {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "terret", &mut script);
-    let (script, mut outcome) = (String::from_utf8_lossy(&script), Outcome::default());
-    outcome.say(script.trim_end());
-    outcome.set("script", script);
-    Ok(outcome)
+    clap_complete::generate(args.shell, &mut cli, "terret", &mut script);
+    Completions { script: String::from_utf8_lossy(&script).into_owned() }
 }

@@ -1,14 +1,13 @@
 //! `terret cost`
 
-use serde_json::json;
+use serde::Serialize;
+use terret_insight::cost::Cost;
 use terret_insight::tokens::REFERENCE;
-use terret_model::Result;
+use terret_model::{Diagnostic, Result};
+use terret_project::{Environment, Inspection, over_budget};
 
-use crate::context::Context;
-use crate::layout::terminal_width;
-use crate::outcome::{Exit, Outcome};
-use crate::project::Selection;
-use crate::sight::{self, Sight};
+use crate::arguments::Selection;
+use crate::output::{Exit, Report, Ui};
 use crate::views;
 
 #[derive(clap::Args)]
@@ -20,19 +19,46 @@ pub struct Args {
     selection: Selection,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (sight, mut outcome) = (Sight::look(context, &args.selection)?, Outcome::default());
-    let cost = sight.cost();
-    outcome.say(views::cost::page(&sight, &cost, args.all, terminal_width()).text());
-    if sight.budget().is_some_and(|budget| cost.over(budget).next().is_some()) {
-        outcome.exit = Exit::Found;
-        outcome.tell(sight.managed.iter().flat_map(|managed| sight::over_budget(&managed.project)));
+#[derive(Serialize)]
+pub struct Costs {
+    estimate: Estimate,
+    budget: Option<usize>,
+    #[serde(flatten)]
+    cost: Cost,
+    #[serde(skip)]
+    over_budget: Option<Diagnostic>,
+    #[serde(skip)]
+    all: bool,
+    #[serde(skip)]
+    inspection: Inspection,
+}
+
+#[derive(Serialize)]
+struct Estimate {
+    /// The tokenizer whose counts are estimated.
+    of: &'static str,
+}
+
+impl Report for Costs {
+    fn render(&self, ui: &mut Ui) {
+        ui.page(|columns| views::cost::page(&self.inspection, &self.cost, self.all, columns));
+        ui.diagnose(&self.inspection.gaps());
+        ui.diagnose_in_json(&self.over_budget);
     }
-    outcome.diagnostics.extend(sight.gaps());
-    outcome.set("estimate", json!({"of": REFERENCE}));
-    outcome.set("budget", sight.budget());
-    outcome.set("clients", cost.surfaces);
-    outcome.set("items", cost.items);
-    outcome.set("savings", cost.savings);
-    Ok(outcome)
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(self.over_budget.is_some())
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Costs> {
+    let inspection = Inspection::of(env, &args.selection.clients)?;
+    Ok(Costs {
+        estimate: Estimate { of: REFERENCE },
+        budget: inspection.budget(),
+        cost: inspection.cost(),
+        over_budget: inspection.managed.as_ref().and_then(|managed| over_budget(&managed.project)),
+        all: args.all,
+        inspection,
+    })
 }

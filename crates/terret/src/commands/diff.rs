@@ -1,15 +1,13 @@
 //! `terret diff`
 
 use serde::Serialize;
-use similar::TextDiff;
-use terret_apply::{Change, Conflict, LEDGER_FILE, LOCAL_LEDGER_FILE};
-use terret_model::Result;
-use terret_tree::{Difference, Node};
+use terret_apply::{Action, Change, Conflict, LEDGER_FILE, LOCAL_LEDGER_FILE};
+use terret_model::{Diagnostic, Result};
+use terret_project::{Environment, Project};
 
-use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
-use crate::project::{Project, Selection};
-use crate::style::{FAINT, GOOD, STRONG, paint};
+use crate::arguments::Selection;
+use crate::output::{Exit, Report, Ui};
+use crate::report::patch::{coloured, unified};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,65 +16,45 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Patched {
-    #[serde(flatten)]
-    change: Change,
+pub struct Diff {
+    changes: Vec<Patch>,
+    #[serde(skip)]
+    conflicts: Vec<Diagnostic>,
+}
+
+#[derive(Serialize)]
+struct Patch {
+    path: String,
+    action: Action,
     diff: String,
+    #[serde(skip)]
+    is_ledger: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let mut project = Project::find(context, &args.selection)?;
-    let before = project.tree.clone();
-    let conflicts = project.stage(false)?;
+impl Report for Diff {
+    fn render(&self, ui: &mut Ui) {
+        let only_ledgers = self.changes.iter().all(|patch| patch.is_ledger);
+        for patch in self.changes.iter().filter(|patch| only_ledgers || !patch.is_ledger) {
+            patch.diff.lines().for_each(|line| ui.say(coloured(line)));
+        }
+        ui.diagnose(&self.conflicts);
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(!self.changes.is_empty() || !self.conflicts.is_empty())
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Diff> {
+    let mut project = Project::find(env, &args.selection.clients)?;
     // What `--force` would discard is what the user needs to see.
-    if !conflicts.is_empty() {
-        project.tree = before;
-        project.stage(true)?;
+    let (_, conflicts) = project.stage_over_conflicts()?;
+    let (differences, mut changes) = (project.tree.differences()?, Vec::new());
+    for Change { path, action } in terret_apply::changes(&project.tree)? {
+        let at = differences.binary_search_by(|found| found.path.cmp(&path));
+        let diff = at.map(|at| unified(&differences[at])).unwrap_or_default();
+        let is_ledger = [LEDGER_FILE, LOCAL_LEDGER_FILE].contains(&path.as_str());
+        changes.push(Patch { path: project.tree.shown(&path), action, diff, is_ledger });
     }
-    let (differences, changes) = (project.tree.differences()?, terret_apply::changes(&project.tree)?);
-    let patch = |change: Change| {
-        let at = differences.binary_search_by(|found| found.path.cmp(&change.path));
-        Patched { diff: at.map(|at| unified(&differences[at])).unwrap_or_default(), change }
-    };
-    let patched: Vec<Patched> = changes.into_iter().map(patch).collect();
-    let mut outcome = Outcome::default();
-    let is_ledger = |patched: &&Patched| [LEDGER_FILE, LOCAL_LEDGER_FILE].contains(&patched.change.path.as_str());
-    let only_ledgers = patched.iter().all(|patched| is_ledger(&patched));
-    for line in
-        patched.iter().filter(|patched| only_ledgers || !is_ledger(patched)).flat_map(|patched| patched.diff.lines())
-    {
-        outcome.say(coloured(line));
-    }
-    outcome.exit = if patched.is_empty() && conflicts.is_empty() { Exit::Fine } else { Exit::Found };
-    outcome.diagnostics.extend(conflicts.iter().map(Conflict::diagnostic));
-    outcome.set("changes", patched);
-    Ok(outcome)
-}
-
-/// One path's change as a unified diff.
-pub fn unified(Difference { path, before, after }: &Difference) -> String {
-    let text = |node: &Option<Node>| match node {
-        Some(Node::File(file)) => str::from_utf8(&file.bytes).ok().map(str::to_owned),
-        Some(Node::Link(target)) => Some(format!("link to {target}\n")),
-        Some(Node::Folder) => Some("folder\n".to_owned()),
-        None => Some(String::new()),
-    };
-    let name =
-        |node: &Option<Node>, side: &str| node.as_ref().map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"));
-    let (old, new) = (name(before, "a"), name(after, "b"));
-    match (text(before), text(after)) {
-        (Some(a), Some(b)) if a != b => TextDiff::from_lines(&a, &b).unified_diff().header(&old, &new).to_string(),
-        (Some(_), Some(_)) if before.is_some() && after.is_some() => format!("The executable bit of {path} changes\n"),
-        _ => format!("Files {old} and {new} differ\n"),
-    }
-}
-
-pub fn coloured(line: &str) -> String {
-    match line.as_bytes() {
-        [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => paint(STRONG, line),
-        [b'+', ..] => paint(GOOD, line),
-        [b'-', ..] => paint(anstyle::AnsiColor::Red.on_default(), line),
-        [b'@', ..] => paint(FAINT, line),
-        _ => line.to_owned(),
-    }
+    Ok(Diff { changes, conflicts: conflicts.iter().map(Conflict::diagnostic).collect() })
 }

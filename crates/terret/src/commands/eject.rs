@@ -1,12 +1,15 @@
 //! `terret eject`
 
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
 use terret_import::Ejection;
 use terret_model::{Code, Delivery, Diagnostic, Form, ProblemKind, Result};
+use terret_project::{Changes, Project, Sources, Transaction, roots};
 use terret_source::RuleFallback;
 
 use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Sources, Transaction};
+use crate::output::{Confirmed, Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,42 +18,58 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "eject", args.dry_run)?;
-    let before = Project::plan(context, tree.clone(), &Selection::default())?.plan.deliveries;
-    let mut sources = Sources::read(context, tree)?;
+#[derive(Serialize)]
+pub struct Losses {
+    #[serde(skip)]
+    warnings: Vec<Diagnostic>,
+}
+
+impl Report for Losses {
+    fn render(&self, ui: &mut Ui) {
+        ui.diagnose(&self.warnings);
+    }
+}
+
+#[derive(Serialize)]
+pub struct Ejected {
+    #[serde(flatten)]
+    changes: Changes,
+}
+
+impl Report for Ejected {
+    fn render(&self, ui: &mut Ui) {
+        self.changes.render(ui);
+        if self.changes.are_made {
+            ui.say("The clients' files are yours now. `terret undo` takes this back, and `terret init` imports them again.");
+        }
+    }
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Confirmed<Losses, Ejected>> {
+    let env = &context.env;
+    let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "eject", args.dry_run)?;
+    let before = Project::plan(env, tree.clone())?.plan.deliveries;
+    let mut sources = Sources::read(env, tree)?;
     sources.config.standalone = true;
     if sources.config.rule_fallback == RuleFallback::Hook {
         sources.config.rule_fallback = RuleFallback::Skill;
     }
-    let mut project = Project::of(context, sources, &Selection::default())?;
+    let mut project = Project::of(env, sources, &Default::default())?;
     // An edited file is about to be the user's anyway, so it stays as it is.
     project.stage(false)?;
     let Project { mut tree, registry, source, plan, targets, .. } = project;
     let ejection = Ejection { registry: &registry, targets: &targets, source: &source, deliveries: &plan.deliveries };
-    let mut outcome = Outcome::default();
-    outcome.diagnostics.extend(terret_import::eject(&mut tree, &ejection)?);
-    outcome.diagnostics.extend(losses(&before, &plan.deliveries));
-    if !args.dry_run
-        && !context.confirm(&mut outcome, "Remove .terret/ and keep the clients' files as plain files?", true)
-    {
-        outcome.say("Nothing was changed.");
-        return Ok(outcome);
-    }
-    transaction.commit(&tree, &mut outcome)?;
-    if !args.dry_run {
-        outcome.say(
-            "The clients' files are yours now. `terret undo` takes this back, and `terret init` imports them again.",
-        );
-    }
-    Ok(outcome)
+    let warnings = [terret_import::eject(&mut tree, &ejection)?, losses(&before, &plan.deliveries)].concat();
+    let question = (!args.dry_run).then_some("Remove .terret/ and keep the clients' files as plain files?");
+    context.confirm(Losses { warnings }, question, || Ok(Ejected { changes: transaction.commit(&tree)? }))
 }
 
 /// What a client had through terret, and has less of without it.
 fn losses(before: &[Delivery], after: &[Delivery]) -> Vec<Diagnostic> {
-    let mut causes = std::collections::BTreeMap::<(&str, String), Vec<&str>>::new();
+    let after: HashMap<_, _> = after.iter().map(|new| ((new.item(), &new.surface), new)).collect();
+    let mut causes = BTreeMap::<(&str, String), Vec<&str>>::new();
     for old in before.iter().filter(|old| old.form != Form::None) {
-        let new = after.iter().find(|new| new.surface == old.surface && new.kind == old.kind && new.name == old.name);
+        let new = after.get(&(old.item(), &old.surface)).copied();
         let problems = new.into_iter().flat_map(|new| &new.problems);
         let mut fresh = problems.filter(|problem| {
             problem.kind != ProblemKind::OverCap && old.problems.iter().all(|known| known.message != problem.message)

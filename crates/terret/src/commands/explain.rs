@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde::Serialize;
 use terret_model::{Code, Content, Diagnostic, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
+use terret_project::{Environment, Inspection, Managed, ShownDelivery};
 
-use crate::context::Context;
-use crate::layout::{Page, terminal_width};
-use crate::outcome::Outcome;
-use crate::project::Selection;
-use crate::sight::{Managed, Sight};
-use crate::views::explain::{self, Origin};
+use crate::arguments::Selection;
+use crate::layout::Page;
+use crate::output::{Report, Ui};
+use crate::views::explain::{self, Application, Origin};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,61 +22,105 @@ pub struct Args {
     selection: Selection,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (sight, mut page) = (Sight::look(context, &args.selection)?, Page::new(terminal_width()));
-    let (subject, known, mut outcome) = (args.subject.as_str(), sight.picture.items(), Outcome::default());
-    let path = locate(&sight, context, subject);
-    let exists = path.as_ref().is_some_and(|path| sight.tree.kind(path).is_ok_and(|kind| kind.is_some()));
-    let mut items: Vec<ItemId> = known.iter().filter(|item| item.to_string() == subject).cloned().collect();
-    if items.is_empty() && !exists {
-        items = known.iter().filter(|item| item.name == subject).cloned().collect();
+#[derive(Serialize)]
+pub struct Explanation {
+    subject: Subject,
+    items: Vec<Described>,
+    deliveries: Vec<Reasoned>,
+    origins: Vec<Origin>,
+    applies: Vec<Application>,
+    /// The file that was asked about.
+    #[serde(skip)]
+    path: RelPath,
+    #[serde(skip)]
+    inspection: Inspection,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Subject {
+    Item,
+    Generated,
+    Code,
+}
+
+#[derive(Serialize)]
+struct Described {
+    #[serde(flatten)]
+    id: ItemId,
+    source: Option<RelPath>,
+    line: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Reasoned {
+    #[serde(flatten)]
+    delivery: ShownDelivery,
+    reason: &'static str,
+}
+
+impl Report for Explanation {
+    fn render(&self, ui: &mut Ui) {
+        ui.page(|columns| {
+            let mut page = Page::new(columns);
+            match self.subject {
+                Subject::Item => {}
+                Subject::Generated => explain::origins(&mut page, &self.inspection, &self.path, &self.origins),
+                Subject::Code => explain::code_file(&mut page, &self.inspection, &self.path, &self.applies),
+            }
+            self.items.iter().for_each(|item| explain::item(&mut page, &self.inspection, &item.id));
+            page
+        });
+        ui.diagnose(&self.inspection.gaps());
     }
-    let (mut origins, mut applies, mut kind) = (Vec::new(), Vec::new(), "item");
-    if let Some(path) = path.as_ref().filter(|_| items.is_empty()) {
-        origins = sight.managed.as_ref().map(|managed| origins_of(&sight, managed, path)).unwrap_or_default();
-        items = known.iter().filter(|item| is_written_in(&sight, item, path)).cloned().collect();
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Explanation> {
+    let inspection = Inspection::of(env, &args.selection.clients)?;
+    let (asked, known, tree) = (args.subject.as_str(), inspection.loaded.items(), &inspection.tree);
+    let path = locate(&inspection, env, asked);
+    let exists = path.as_ref().is_some_and(|path| tree.kind(path).is_ok_and(|kind| kind.is_some()));
+    let mut ids: Vec<ItemId> = known.iter().filter(|item| item.to_string() == asked).cloned().collect();
+    if ids.is_empty() && !exists {
+        ids = known.iter().filter(|item| item.name == asked).cloned().collect();
+    }
+    let (mut origins, mut applies, mut subject) = (Vec::new(), Vec::new(), Subject::Item);
+    if let Some(path) = path.as_ref().filter(|_| ids.is_empty()) {
+        origins = inspection.managed.as_ref().map(|managed| origins_of(&inspection, managed, path)).unwrap_or_default();
+        ids = known.iter().filter(|item| is_written_in(&inspection, item, path)).cloned().collect();
         if let Some(key) = &args.key {
-            origins = narrowed(origins, key, subject)?;
-            items.clear();
+            origins = narrowed(origins, key, asked)?;
+            ids.clear();
         }
         if !origins.is_empty() {
-            kind = "generated";
-            explain::origins(&mut page, &sight, path, &origins);
-            let is_one_item = items.is_empty() && origins.iter().all(|origin| origin.item == origins[0].item);
-            items.extend(origins[0].item.clone().filter(|_| is_one_item));
-        } else if items.is_empty() && !path.is_within(SOURCE_DIR) && (exists || looks_like_a_file(subject)) {
-            (kind, applies) = ("code", explain::applications(&sight, path));
-            explain::code_file(&mut page, &sight, path, &applies);
+            subject = Subject::Generated;
+            if ids.is_empty() && origins.iter().all(|origin| origin.item == origins[0].item) {
+                ids.extend(origins[0].item.clone());
+            }
+        } else if ids.is_empty() && !path.is_within(SOURCE_DIR) && (exists || looks_like_a_file(asked)) {
+            subject = Subject::Code;
+            applies = explain::applications(&inspection, path);
         }
     }
-    if page.lines.is_empty() && items.is_empty() {
-        return Err(unknown(&sight, subject, &known).into());
+    if subject == Subject::Item && ids.is_empty() {
+        return Err(unknown(&inspection, asked, &known).into());
     }
-    items.iter().for_each(|item| explain::item(&mut page, &sight, item));
-    outcome.say(page.text());
-    let described = items.iter().map(|item| {
-        let (source, line) = sight.source_of(item).unzip();
-        json!({"kind": item.kind, "name": item.name, "source": source, "line": line})
-    });
-    let reasoned = items.iter().flat_map(|item| explain::deliveries(&sight, item)).map(|delivery| {
-        let mut fields = json!(delivery);
-        fields["reason"] = delivery.reason.into();
-        fields
-    });
-    outcome.diagnostics.extend(sight.gaps());
-    outcome.set("subject", kind);
-    outcome.set("items", described.collect::<Vec<_>>());
-    outcome.set("deliveries", reasoned.collect::<Vec<_>>());
-    outcome.set("origins", origins);
-    outcome.set("applies", applies);
-    Ok(outcome)
+    let (mut items, mut deliveries) = (Vec::new(), Vec::new());
+    for id in ids {
+        for delivery in inspection.deliveries_of(&id) {
+            deliveries.push(Reasoned { delivery: ShownDelivery::new(tree, delivery), reason: delivery.reason });
+        }
+        let (source, line) = inspection.source_of(&id).unzip();
+        items.push(Described { id, source, line });
+    }
+    Ok(Explanation { subject, items, deliveries, origins, applies, path: path.unwrap_or_default(), inspection })
 }
 
 /// The path from the working folder, or failing that from the root. It need not exist.
-fn locate(sight: &Sight, context: &Context, subject: &str) -> Option<RelPath> {
-    let given = context.folder.join(subject);
-    let near = sight.tree.name_of(&given).or_else(|| sight.tree.name_of(&terret_tree::real_path(&given)));
-    let exists = |path: &RelPath| sight.tree.kind(path).is_ok_and(|kind| kind.is_some());
+fn locate(inspection: &Inspection, env: &Environment, subject: &str) -> Option<RelPath> {
+    let given = env.folder.join(subject);
+    let near = inspection.tree.name_of(&given).or_else(|| inspection.tree.name_of(&terret_tree::real_path(&given)));
+    let exists = |path: &RelPath| inspection.tree.kind(path).is_ok_and(|kind| kind.is_some());
     near.clone().filter(exists).or_else(|| RelPath::new(subject).ok().filter(exists)).or(near)
 }
 
@@ -91,22 +134,22 @@ fn as_kind(word: &str) -> Option<Kind> {
 }
 
 /// Whether `path` is the item's own file, or lies in its own folder.
-fn is_written_in(sight: &Sight, item: &ItemId, path: &RelPath) -> bool {
+fn is_written_in(inspection: &Inspection, item: &ItemId, path: &RelPath) -> bool {
     let holds = |own: &RelPath| {
         let has_folder = own.name() == SKILL_FILE || own.name() == terret_hook::HOOK_FILE;
         own == path || (has_folder && path.is_within(own.folder()))
     };
-    if let Some((own, _)) = sight.source_of(item) {
+    if let Some((own, _)) = inspection.source_of(item) {
         return holds(&own);
     }
-    let read = sight.picture.texts.iter().filter(|reading| reading.item == *item).map(|reading| &reading.path);
-    let found = explain::deliveries(sight, item).into_iter().filter(|_| sight.managed.is_none());
+    let read = inspection.texts_of(item).into_iter().map(|text| &text.path);
+    let found = inspection.deliveries_of(item).into_iter().filter(|_| inspection.managed.is_none());
     read.chain(found.flat_map(|delivery| &delivery.paths)).any(holds)
 }
 
 /// What terret writes at `path`, or in the folder of a skill.
-fn origins_of(sight: &Sight, managed: &Managed, path: &RelPath) -> Vec<Origin> {
-    let real = |path: &RelPath| sight.tree.locate(path).ok().flatten().unwrap_or_else(|| path.clone());
+fn origins_of(inspection: &Inspection, managed: &Managed, path: &RelPath) -> Vec<Origin> {
+    let real = |path: &RelPath| inspection.tree.locate(path).ok().flatten().unwrap_or_else(|| path.clone());
     let wanted = [real(path), real(&path.join(SKILL_FILE))];
     let mut origins = Vec::new();
     for output in managed.project.plan.outputs.iter().filter(|output| wanted.contains(&real(&output.path))) {
@@ -116,21 +159,28 @@ fn origins_of(sight: &Sight, managed: &Managed, path: &RelPath) -> Vec<Origin> {
         };
         let mut items = vec![output.item.clone()];
         if output.item.is_none() && key.is_none() {
-            let carried = sight.picture.deliveries.iter().filter(|delivery| delivery.paths.contains(&output.path));
+            let carried = inspection.loaded.deliveries.iter().filter(|delivery| delivery.paths.contains(&output.path));
             let others = carried.filter(|it| it.kind != Kind::Instructions || it.name != output.path.as_str());
             let carried: BTreeSet<_> = others.map(|delivery| Some(delivery.item())).collect();
             items = if carried.is_empty() { items } else { carried.into_iter().collect() };
         }
         for item in items {
-            let (mut source, line) = item.as_ref().and_then(|item| sight.source_of(item)).unzip();
+            let (mut source, line) = item.as_ref().and_then(|item| inspection.source_of(item)).unzip();
             // A skill's other files come from their twins.
             if let Some(skill) = source.clone().filter(|it| it.name() == SKILL_FILE && output.path.name() != SKILL_FILE)
             {
                 let twins =
                     output.path.ancestors().filter_map(|above| Some(skill.folder().join(output.path.below(above)?)));
-                source = twins.into_iter().find(|twin| sight.tree.is_file(twin) == Ok(true)).or(source);
+                source = twins.into_iter().find(|twin| inspection.tree.is_file(twin) == Ok(true)).or(source);
             }
-            origins.push(Origin { path: output.path.clone(), key: key.clone(), item, source, line });
+            origins.push(Origin {
+                in_tree: output.path.clone(),
+                path: inspection.tree.shown(&output.path),
+                key: key.clone(),
+                item,
+                source,
+                line,
+            });
         }
     }
     origins
@@ -149,8 +199,8 @@ fn narrowed(mut origins: Vec<Origin>, key: &str, file: &str) -> Result<Vec<Origi
     if origins.is_empty() { Err(error.into()) } else { Ok(origins) }
 }
 
-fn unknown(sight: &Sight, subject: &str, known: &[ItemId]) -> Diagnostic {
-    let is_disabled = |item: ItemId| sight.managed.as_ref().is_some_and(|it| it.project.config.disables(&item));
+fn unknown(inspection: &Inspection, subject: &str, known: &[ItemId]) -> Diagnostic {
+    let is_disabled = |item: ItemId| inspection.managed.as_ref().is_some_and(|it| it.project.config.disables(&item));
     if ItemId::parse(subject).is_some_and(is_disabled) {
         let error = Diagnostic::error(Code::UnknownItem, format!("`{subject}` is switched off by `disable`"));
         return error.file(terret_model::CONFIG_FILE).hint("take it off that list to deliver it");
@@ -159,7 +209,10 @@ fn unknown(sight: &Sight, subject: &str, known: &[ItemId]) -> Diagnostic {
     let near = text::nearest(name, known.iter().map(|item| item.name.as_str()));
     let hint = match known.iter().find(|item| Some(item.name.as_str()) == near) {
         Some(item) => format!("did you mean `{item}`?"),
-        None => "name an item as KIND/NAME, or a file in the project; `terret cost --all` lists the items".into(),
+        None => format!(
+            "name an item as KIND/NAME, or a file in the project; `{}` lists the items",
+            inspection.tree.command("cost --all")
+        ),
     };
     Diagnostic::error(Code::UnknownItem, format!("`{subject}` is neither an item nor a file that holds one")).hint(hint)
 }

@@ -1,14 +1,16 @@
 //! `terret import`
 
+use serde::Serialize;
 use terret_apply::Conflict;
-use terret_import::{Options, Report};
-use terret_model::{Result, Severity};
+use terret_import::Options;
+use terret_model::{Diagnostic, Result, Severity};
+use terret_project::machine::USUAL_CLIENTS;
+use terret_project::{Changes, Environment, Project, Transaction, attention, refuse};
 use terret_tree::Tree;
 
 use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
-use crate::project::{Project, Selection, Transaction, refuse};
-use crate::report;
+use crate::output::{Confirmed, Exit, Report, Ui};
+use crate::report::imported::Imported;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,31 +25,58 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, mut tree) = Transaction::begin(context, context.likely_root(), "import", args.dry_run)?;
-    let fallback = crate::example::CLIENTS.map(str::to_owned).to_vec();
-    let options = Options { from: args.from, include_ignored: args.include_ignored, fallback, ..Options::default() };
-    let registry = crate::scope::registry(context, &tree)?;
-    let found = terret_import::stage(&mut tree, &registry, &options)?;
-    let staged = Staged::new(context, tree, found)?;
-    let mut outcome = Outcome::default();
-    staged.summarise(&mut outcome);
-    staged.commit(&transaction, outcome)
+/// What an import and the sync after it wrote.
+#[derive(Serialize)]
+pub struct Written {
+    #[serde(flatten)]
+    changes: Changes,
+    #[serde(skip)]
+    diagnostics: Vec<Diagnostic>,
+    #[serde(skip)]
+    has_conflicts: bool,
+}
+
+impl Report for Written {
+    fn render(&self, ui: &mut Ui) {
+        self.changes.render(ui);
+        ui.diagnose(&self.diagnostics);
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(self.has_conflicts)
+    }
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Confirmed<Imported, Written>> {
+    let env = &context.env;
+    let (transaction, tree) = Transaction::begin(env, env.likely_root(), "import", args.dry_run)?;
+    let options = Options { from: args.from, include_ignored: args.include_ignored, ..Options::default() };
+    let (tree, found) = stage(env, tree, options)?;
+    let staged = Staged::new(env, tree, found)?;
+    context.confirm(Imported::new(&staged.found, &staged.project), None, || staged.commit(&transaction))
+}
+
+/// Stages what the clients' files become in the source.
+pub fn stage(env: &Environment, mut tree: Tree, options: Options) -> Result<(Tree, terret_import::Report)> {
+    let (registry, fallback) = (terret_project::registry(env, &tree)?, USUAL_CLIENTS.map(str::to_owned).to_vec());
+    options.clients.iter().try_for_each(|id| registry.check(id))?;
+    let found = terret_import::stage(&mut tree, &registry, &Options { fallback, ..options })?;
+    Ok((tree, found))
 }
 
 /// An import and the sync that follows it, not yet written.
 pub struct Staged {
-    pub found: Report,
+    pub found: terret_import::Report,
     pub project: Project,
     conflicts: Vec<Conflict>,
 }
 
 impl Staged {
     /// The sync goes round what cannot be read, so that one bad file does not hold up the rest.
-    pub fn new(context: &Context, mut tree: Tree, found: Report) -> Result<Self> {
+    pub fn new(env: &Environment, mut tree: Tree, found: terret_import::Report) -> Result<Self> {
         let broken: Vec<_> = found.unreadable.iter().filter_map(|path| Some((path, tree.node(path).ok()??))).collect();
         broken.iter().try_for_each(|(path, _)| tree.stage_removal(path))?;
-        let mut project = Project::plan(context, tree, &Selection::default())?;
+        let mut project = Project::plan(env, tree)?;
         broken.into_iter().try_for_each(|(path, node)| project.tree.stage(path, node))?;
         project.spared.clone_from(&found.unreadable);
         let (edited, conflicts): (Vec<_>, Vec<_>) =
@@ -56,21 +85,16 @@ impl Staged {
         Ok(Self { found, project, conflicts })
     }
 
-    pub fn summarise(&self, outcome: &mut Outcome) {
-        report::imported(&self.found, outcome);
-        report::clients(&self.project, outcome);
-    }
-
-    pub fn commit(self, transaction: &Transaction, mut outcome: Outcome) -> Result<Outcome> {
-        let stale = terret_import::stale_mentions(&self.project.tree, &self.found)?;
-        transaction.commit(&self.project.tree, &mut outcome)?;
-        outcome.diagnostics.extend(self.found.diagnostics.into_iter().chain(stale));
+    pub fn commit(self, transaction: &Transaction) -> Result<Written> {
+        let tree = &self.project.tree;
+        let stale = terret_import::stale_mentions(tree, &self.found)?;
+        let changes = transaction.commit(tree)?;
+        let mut diagnostics = [self.found.diagnostics, stale].concat();
         for conflict in &self.conflicts {
-            let warning = conflict.diagnostic().with_severity(Severity::Warning);
-            outcome.diagnostics.push(warning.hint("it could not be imported: move it away, then run `terret sync`"));
-            outcome.exit = Exit::Found;
+            let hint = format!("it could not be imported: move it away, then run `{}`", tree.command("sync"));
+            diagnostics.push(conflict.diagnostic().with_severity(Severity::Warning).hint(hint));
         }
-        report::attention(&self.project, &mut outcome);
-        Ok(outcome)
+        diagnostics.extend(attention(&self.project));
+        Ok(Written { changes, diagnostics, has_conflicts: !self.conflicts.is_empty() })
     }
 }

@@ -2,15 +2,19 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use terret_import::Options;
 use terret_model::text::count;
-use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result, SOURCE_DIR};
+use terret_project::Transaction;
+use terret_project::machine::USUAL_CLIENTS;
+use terret_tree::real_path;
 
-use super::import::Staged;
+use super::import::{self, Staged, Written};
 use crate::context::Context;
 use crate::example;
-use crate::outcome::Outcome;
-use crate::project::Transaction;
+use crate::output::{Confirmed, Exit, Report, Ui};
+use crate::report::imported::Imported;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,48 +31,64 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    if context.user && (args.example || args.dir.is_some()) {
+#[derive(Serialize)]
+pub struct Started {
+    #[serde(flatten)]
+    written: Written,
+    #[serde(skip)]
+    args: Args,
+    /// The file of the user's instructions.
+    #[serde(skip)]
+    instructions: &'static str,
+}
+
+impl Report for Started {
+    fn render(&self, ui: &mut Ui) {
+        self.written.render(ui);
+        if !self.args.dry_run {
+            let folder = self.args.dir.as_ref().map(|dir| format!(" in {}", dir.display())).unwrap_or_default();
+            let (instructions, source) = (ui.path(self.instructions), ui.path(SOURCE_DIR));
+            ui.say(format!("Edit {instructions} and {source}/{folder}, then run `{}`.", ui.command("sync")));
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        self.written.exit()
+    }
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Confirmed<Imported, Started>> {
+    let env = &context.env;
+    if env.user && (args.example || args.dir.is_some()) {
         let error = Diagnostic::error(Code::Usage, "a folder and `--example` are for a project");
         return Err(error.hint("leave them out, or leave out `--user`").into());
     }
-    let root = args
-        .dir
-        .as_deref()
-        .map_or(context.likely_root().to_owned(), |dir| terret_tree::real_path(&context.folder.join(dir)));
-    let (transaction, mut tree) = Transaction::begin(context, &root, "init", args.dry_run)?;
+    let root = args.dir.as_ref().map_or(env.likely_root().to_owned(), |dir| real_path(&env.folder.join(dir)));
+    let (transaction, tree) = Transaction::begin(env, &root, "init", args.dry_run)?;
     let config = RelPath::of(CONFIG_FILE);
     if tree.is_file(&config)? {
         let error = Diagnostic::error(Code::AlreadyInitialised, "this project uses terret already").file(&config);
-        return Err(error.hint("run `terret import` to take in new files, or `terret sync`").into());
+        let hint = format!("run `{}` to take in new files, or `{}`", tree.command("import"), tree.command("sync"));
+        return Err(error.hint(hint).into());
     }
-    let registry = crate::scope::registry(context, &tree)?;
-    args.clients.iter().try_for_each(|id| registry.check(id))?;
-    let fallback = example::CLIENTS.map(str::to_owned).to_vec();
-    let clients = if args.example && args.clients.is_empty() { fallback.clone() } else { args.clients };
-    let found = terret_import::stage(&mut tree, &registry, &Options { clients, fallback, ..Options::default() })?;
+    let mut clients = args.clients.clone();
+    if args.example && clients.is_empty() {
+        clients = USUAL_CLIENTS.map(str::to_owned).to_vec();
+    }
+    let (mut tree, found) = import::stage(env, tree, Options { clients, ..Options::default() })?;
     if args.example {
         tree.stage_text(&config, &(tree.read_text(&config)?.unwrap_or_default() + example::ACCEPT))?;
         example::stage(&mut tree)?;
     }
-    let staged = Staged::new(context, tree, found)?;
-    let mut outcome = Outcome::default();
-    staged.summarise(&mut outcome);
+    let staged = Staged::new(env, tree, found)?;
+    let mut question = None;
     if !args.dry_run && !staged.found.items.is_empty() {
-        let question = format!(
-            "Go ahead? It changes {}; `terret undo` takes it back.",
-            count(terret_apply::changes(&staged.project.tree)?.len(), "file")
-        );
-        if !context.confirm(&mut outcome, &question, true) {
-            outcome.say("Nothing was changed.");
-            return Ok(outcome);
-        }
+        let files = count(terret_apply::changes(&staged.project.tree)?.len(), "file");
+        question =
+            Some(format!("Go ahead? It changes {files}; `{}` takes it back.", staged.project.tree.command("undo")));
     }
-    let mut outcome = staged.commit(&transaction, outcome)?;
-    if !args.dry_run {
-        let folder = args.dir.map(|dir| format!(" in {}", dir.display())).unwrap_or_default();
-        let own = if context.user { ".terret/" } else { "" };
-        outcome.say(format!("Edit {own}AGENTS.md and .terret/{folder}, then run `terret sync`."));
-    }
-    Ok(outcome)
+    let instructions = if env.user { ".terret/AGENTS.md" } else { "AGENTS.md" };
+    context.confirm(Imported::new(&staged.found, &staged.project), question.as_deref(), || {
+        Ok(Started { written: staged.commit(&transaction)?, args, instructions })
+    })
 }

@@ -3,13 +3,13 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
+use serde::Serialize;
 use terret_model::{Diagnostic, Result};
+use terret_project::Environment;
 
-use crate::cli::Cli;
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::scope::USER_COMMANDS;
+use crate::arguments::USER_COMMANDS;
+use crate::output::{Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,16 +18,36 @@ pub struct Args {
     man: Option<PathBuf>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (mut root, mut outcome) = (Cli::command().disable_help_subcommand(true), Outcome::default());
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Manual {
+    Reference {
+        markdown: String,
+    },
+    ManPages {
+        folder: String,
+        #[serde(skip)]
+        given: PathBuf,
+    },
+}
+
+impl Report for Manual {
+    fn render(&self, ui: &mut Ui) {
+        match self {
+            Self::Reference { markdown } => ui.say(markdown.trim_end()),
+            Self::ManPages { given, .. } => ui.say(format!("Wrote the man pages to {}", given.display())),
+        }
+    }
+}
+
+pub fn run(args: Args, env: &Environment, cli: Command) -> Result<Manual> {
+    let mut root = cli.disable_help_subcommand(true);
     if let Some(given) = args.man {
-        let folder = context.folder.join(&given);
+        let folder = env.folder.join(&given);
         std::fs::create_dir_all(&folder)
             .and_then(|()| clap_mangen::generate_to(root, &folder))
             .map_err(|error| Diagnostic::io("write", given.display(), &error))?;
-        outcome.say(format!("Wrote the man pages to {}", given.display()));
-        outcome.set("folder", folder.to_string_lossy());
-        return Ok(outcome);
+        return Ok(Manual::ManPages { folder: folder.to_string_lossy().into_owned(), given });
     }
     root.build();
     let mut page = String::from(
@@ -44,9 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let _ = writeln!(page, "\nEvery command takes these options, except that `--user` is refused by\n{unscoped}.");
     options(&mut page, root.get_arguments().filter(|argument| argument.is_global_set()));
     visible(&root).for_each(|command| section(&mut page, command, "##"));
-    outcome.say(page.trim_end());
-    outcome.set("markdown", page);
-    Ok(outcome)
+    Ok(Manual::Reference { markdown: page })
 }
 
 fn visible(command: &Command) -> impl Iterator<Item = &Command> {

@@ -4,10 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use terret_model::{Code, Diagnostic, Piece, Result, Server, Severity, Transport, pieces, text};
-
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::Sources;
+use terret_project::{Environment, Sources, roots};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,25 +24,26 @@ enum Action {
     },
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub fn run(args: Args, env: &Environment) -> Result<()> {
     match args.action {
-        Some(Action::Exec { name }) => exec(&name, context),
-        None => super::bridge::run(args.kb, context),
+        Some(Action::Exec { name }) => exec(&name, env),
+        None => super::bridge::run(args.kb, env),
     }
 }
 
-fn exec(name: &str, context: &Context) -> Result<Outcome> {
-    let root = context.project_root()?;
-    let servers = Sources::read(context, context.tree_at(root)?)?.source.all().servers;
+fn exec(name: &str, env: &Environment) -> Result<()> {
+    let root = roots::project(env)?;
+    let Sources { tree, source, .. } = Sources::read(env, env.tree_at(root)?)?;
+    let servers = source.all().servers;
     // A server of the user's runs where the client does.
-    let root = if context.user { &context.folder } else { root };
+    let root = if env.user { &env.folder } else { root };
     let stdio = servers.iter().filter(|server| server.transport == Transport::Stdio);
     let server = stdio.clone().find(|server| server.meta.id.name == name).ok_or_else(|| {
         let hint = text::nearest(name, stdio.map(|server| server.meta.id.name.as_str()));
-        let hint = hint.map_or("run `terret sync`".to_owned(), |near| format!("did you mean `{near}`?"));
+        let hint = hint.map_or(format!("run `{}`", tree.command("sync")), |near| format!("did you mean `{near}`?"));
         Diagnostic::error(Code::UnknownServer, format!("the source has no stdio server called `{name}`")).hint(hint)
     })?;
-    let fill = |text: &str| expand(text, server, root, context);
+    let fill = |text: &str| expand(text, server, root, env);
     let mut command = Command::new(fill(&server.target)?);
     command.current_dir(
         root.join(server.other.get("cwd").and_then(|cwd| cwd.as_str()).map(fill).transpose()?.unwrap_or_default()),
@@ -57,16 +55,17 @@ fn exec(name: &str, context: &Context) -> Result<Outcome> {
         command.env(variable, fill(value)?);
     }
     // The program is named as the source spells it: its filled-in form may hold a secret.
+    log::debug!("start {}", server.target);
     let message = format!("cannot start `{}`: {}", server.target, become_process(&mut command));
     Err(server.meta.diagnostic(Severity::Error, Code::Io, message).hint("install it, or correct `command`").into())
 }
 
-fn expand(text: &str, server: &Server, root: &Path, context: &Context) -> Result<String> {
+fn expand(text: &str, server: &Server, root: &Path, env: &Environment) -> Result<String> {
     let value = |name: &str| match name {
         "workspaceFolder" => Some(root.display().to_string()),
         "workspaceFolderBasename" => root.file_name().map(|name| name.display().to_string()),
-        "userHome" => context.home().map(|home| home.display().to_string()),
-        _ => std::env::var(name).ok(),
+        "userHome" => env.home.as_ref().map(|home| home.display().to_string()),
+        _ => env.variable(name),
     };
     let piece = |piece: Piece<'_>| match piece {
         Piece::Text(text) => Ok(text.to_owned()),

@@ -11,8 +11,8 @@ mod clients;
 mod compare;
 mod completions;
 mod cost;
-pub mod diff;
-pub mod doctor;
+mod diff;
+mod doctor;
 mod eject;
 mod explain;
 mod hook;
@@ -40,7 +40,7 @@ mod workspace;
 use terret_model::Result;
 
 use crate::context::Context;
-use crate::outcome::Outcome;
+use crate::output::Printed;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -119,44 +119,48 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<Outcome> {
-        match self {
-            Self::Init(args) => init::run(args, context),
-            Self::Import(args) => import::run(args, context),
-            Self::Adopt(args) => adopt::run(args, context),
-            Self::Eject(args) => eject::run(args, context),
-            Self::Sync(args) => sync::run(args, context),
-            Self::Check(args) => check::run(args, context),
-            Self::Diff(args) => diff::run(args, context),
-            Self::New(args) => new::run(args, context),
-            Self::Undo(args) => undo::run(args, context),
-            Self::Clean(args) => clean::run(args, context),
-            Self::Add(args) => add::run(args, context),
-            Self::Update(args) => update::run(args, context),
-            Self::Remove(args) => remove::run(args, context),
-            Self::Trust(args) => trust::run(args, context),
-            Self::Sign(args) => sign::run(args, context),
-            Self::Plugin(args) => plugin::run(args, context),
-            Self::Auto(args) => auto::run(args, context),
-            Self::Bind(args) => bind::run(args, context),
-            Self::Unbind(args) => bind::run_unbind(args, context),
-            Self::Workspace(args) => workspace::run(args, context),
-            Self::Mcp(args) => mcp::run(args, context),
-            Self::Status(args) => status::run(args, context),
-            Self::Doctor(args) => doctor::run(args, context),
-            Self::Explain(args) => explain::run(args, context),
-            Self::Compare(args) => compare::run(args, context),
-            Self::Cost(args) => cost::run(args, context),
-            Self::Usage(args) => usage::run(args, context),
-            Self::Manual(args) => manual::run(args, context),
-            Self::Completions(args) => completions::run(args),
-            Self::Schema(args) => schema::run(args),
-            Self::Clients(args) => clients::run(args, context),
-            Self::Hook(args) => hook::run(args, context),
-            Self::Verify(args) => verify::run(args, context),
-            Self::Probe(args) => probe::run(args, context),
-            Self::Kb(args) => kb::run(args, context),
-            Self::StandIn(args) => stand_in::run(args, context),
-        }
+    /// `cli` gives the definition of the whole command line.
+    pub fn run(self, context: &Context, cli: fn() -> clap::Command) -> Result<Printed> {
+        let env = &context.env;
+        Ok(match self {
+            Self::Init(args) => context.present(init::run(args, context)?),
+            Self::Import(args) => context.present(import::run(args, context)?),
+            Self::Adopt(args) => context.present(adopt::run(args, env)?),
+            Self::Eject(args) => context.present(eject::run(args, context)?),
+            Self::Check(args) => context.present(check::run(args, env)?),
+            Self::Diff(args) => context.present(diff::run(args, env)?),
+            Self::New(args) => context.present(new::run(args, env)?),
+            Self::Undo(args) => context.present(undo::run(args, env)?),
+            Self::Clean(args) => context.present(clean::run(args, env)?),
+            Self::Add(args) => context.present(add::run(args, context)?),
+            Self::Update(args) => context.present(update::run(args, context)?),
+            Self::Remove(args) => context.present(remove::run(args, context)?),
+            Self::Trust(args) => context.present(trust::run(args, context)?),
+            Self::Sign(args) => context.present(sign::run(args, env)?),
+            Self::Plugin(args) => context.present(plugin::run(args, env)?),
+            Self::Unbind(args) => context.present(bind::unbind(args, env)?),
+            Self::Status(args) => context.present(status::run(args, env)?),
+            Self::Doctor(args) => context.present(doctor::run(args, env)?),
+            Self::Explain(args) => context.present(explain::run(args, env)?),
+            Self::Compare(args) => context.present(compare::run(args, env)?),
+            Self::Cost(args) => context.present(cost::run(args, env)?),
+            Self::Usage(args) => context.present(usage::run(args, env)?),
+            Self::Manual(args) => context.present(manual::run(args, env, cli())?),
+            Self::Completions(args) => context.present(completions::run(args, cli())),
+            Self::Schema(args) => context.present(schema::run(args)),
+            Self::Clients(args) => context.present(clients::run(args, env)?),
+            Self::Hook(args) => context.present(hook::run(args, env)?),
+            Self::Verify(args) => context.present(verify::run(args, env)?),
+            Self::Probe(args) => context.present(probe::run(args, env)?),
+            Self::Mcp(args) => mcp::run(args, env).map(|()| context.present(()))?,
+            Self::StandIn(args) => stand_in::run(args, env).map(|()| context.present(()))?,
+            // Each folder is a project, even where `--user` chose them.
+            Self::Workspace(args) => context.format.present(&workspace::run(args, env)?, None),
+            // These have more than one kind of report, or may repeat a kept one.
+            Self::Sync(args) => sync::run(args, context)?,
+            Self::Bind(args) => bind::run(args, context)?,
+            Self::Auto(args) => auto::run(args, context)?,
+            Self::Kb(args) => kb::run(args, context)?,
+        })
     }
 }

@@ -1,10 +1,10 @@
 //! `terret new`
 
+use serde::Serialize;
 use terret_model::{Code, Diagnostic, LOCAL_DIR, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+use terret_project::{Changes, Environment, Sources, Transaction, roots};
 
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Sources, Transaction};
+use crate::output::{Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,7 +62,23 @@ impl Scaffold {
     }
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+#[derive(Serialize)]
+pub struct Created {
+    #[serde(flatten)]
+    changes: Changes,
+    path: String,
+}
+
+impl Report for Created {
+    fn render(&self, ui: &mut Ui) {
+        self.changes.render(ui);
+        if self.changes.are_made {
+            ui.say(format!("Edit it, then run `{}`.", ui.command("sync")));
+        }
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Created> {
     let invalid =
         |message: String| Diagnostic::error(Code::InvalidName, message).hint("use letters, digits and hyphens");
     let name = RelPath::new(args.name.strip_suffix(".md").unwrap_or(&args.name))
@@ -70,7 +86,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if name.is_root() || name.parts().any(|part| part.starts_with('.') || part.contains(char::is_control)) {
         return Err(invalid(format!("`{}` cannot be an item's name", args.name.escape_debug())).into());
     }
-    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, "new", args.dry_run)?;
+    let (transaction, mut tree) = Transaction::begin(env, roots::project(env)?, "new", args.dry_run)?;
     let (file, text) = args.kind.file(&name);
     let path = RelPath::of(if args.local { LOCAL_DIR } else { SOURCE_DIR }).join(file);
     if tree.kind(&path)?.is_some() {
@@ -95,12 +111,6 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if args.local && tree.kind(&guard)?.is_none() {
         tree.stage_text(&guard, "*\n")?;
     }
-    let Sources { tree, .. } = Sources::read(context, tree)?;
-    let mut outcome = Outcome::default();
-    transaction.commit(&tree, &mut outcome)?;
-    if !args.dry_run {
-        outcome.say("Edit it, then run `terret sync`.");
-    }
-    outcome.set("path", path);
-    Ok(outcome)
+    let Sources { tree, .. } = Sources::read(env, tree)?;
+    Ok(Created { changes: transaction.commit(&tree)?, path: tree.shown(&path) })
 }

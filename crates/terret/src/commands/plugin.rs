@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::json;
 use terret_apply::{Conflict, Ledger, Options};
 use terret_hook::shell::quote;
 use terret_model::{CONFIG_FILE, Code, Delivery, Diagnostic, Failure, Form, RelPath, Result, SOURCE_DIR};
 use terret_plugin::{About, Built, Input};
+use terret_project::{Changes, Environment, Sources, Transaction, packs, roots};
 use terret_tree::{Tree, real_path};
 
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Sources, Transaction};
+use crate::output::{Report, Ui};
+use crate::report::synced::summary;
 use crate::style::{FAINT, STRONG, paint};
 
 #[derive(clap::Args)]
@@ -43,14 +44,49 @@ struct Build {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+#[derive(Serialize)]
+pub struct Plugins {
+    plugins: Vec<Plugin>,
+    deliveries: Vec<Delivery>,
+    #[serde(flatten)]
+    changes: Changes,
+    #[serde(skip)]
+    diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize)]
+struct Plugin {
+    id: String,
+    format: String,
+    folder: RelPath,
+    /// The command that installs it.
+    install: Option<String>,
+    #[serde(skip)]
+    carries: String,
+}
+
+impl Report for Plugins {
+    fn render(&self, ui: &mut Ui) {
+        let width = self.plugins.iter().map(|plugin| plugin.id.len()).max().unwrap_or(0);
+        for plugin in &self.plugins {
+            ui.say(format!("{}  {}", paint(STRONG, format!("{:width$}", plugin.id)), plugin.carries));
+            if let Some(command) = &plugin.install {
+                ui.say(format!("{:width$}  {}", "", paint(FAINT, command)));
+            }
+        }
+        self.changes.render(ui);
+        ui.diagnose(&self.diagnostics);
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Plugins> {
     let Action::Build(args) = args.action;
-    let (containers, root) = (terret_plugin::containers(&args.clients)?, context.project_root()?);
-    let out = real_path(&context.folder.join(&args.out));
+    let (containers, root) = (terret_plugin::containers(&args.clients)?, roots::project(env)?);
+    let out = real_path(&env.folder.join(&args.out));
     check_folder(&out, root, &args.out)?;
-    let Sources { tree, registry, config, packs, mut source, .. } = Sources::read(context, context.tree_at(root)?)?;
+    let Sources { tree, registry, config, packs, mut source } = Sources::read(env, env.tree_at(root)?)?;
     source.shared.hooks.retain(|item| item.meta.id.name != terret_auto::HOOK_NAME);
-    let (about, layers) = (About::read(&tree)?, crate::packs::layers(&packs));
+    let (about, layers) = (About::read(&tree)?, packs::layers(&packs));
     let input = Input {
         project: &tree,
         packs: &layers,
@@ -61,13 +97,14 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     };
     let built = terret_plugin::build(&containers, &input)?;
 
-    let (transaction, mut output) = Transaction::begin(context, &out, "plugin build", args.dry_run)?;
+    let (transaction, mut output) = Transaction::begin(env, &out, "plugin build", args.dry_run)?;
     stage(&mut output, &built, &args)?;
-    let mut outcome = describe(&built, &about.name, &args.out);
-    transaction.commit(&output, &mut outcome)?;
-    outcome.diagnostics.extend(source.warnings.into_iter().chain(packs.diagnostics()).chain(about.warning));
-    outcome.diagnostics.extend(losses(built.iter().flat_map(|built| &built.deliveries)));
-    Ok(outcome)
+    let changes = transaction.commit(&output)?;
+    let plugins = built.iter().map(|built| describe(built, &about.name, &args.out)).collect();
+    let deliveries: Vec<Delivery> = built.into_iter().flat_map(|built| built.deliveries).collect();
+    let warnings = source.warnings.into_iter().chain(packs.diagnostics()).chain(about.warning);
+    let diagnostics = warnings.chain(losses(deliveries.iter())).collect();
+    Ok(Plugins { plugins, deliveries, changes, diagnostics })
 }
 
 /// The output keeps a ledger of its own, and must not become part of what it is built from.
@@ -92,28 +129,18 @@ fn stage(tree: &mut Tree, built: &[Built], args: &Build) -> Result<()> {
     if conflicts.is_empty() { Ok(()) } else { Err(Failure(conflicts.iter().map(error).collect())) }
 }
 
-/// What each plugin carries, and how it is installed.
-fn describe(built: &[Built], name: &str, out: &Path) -> Outcome {
-    let (mut outcome, mut plugins) = (Outcome::default(), Vec::new());
+fn describe(Built { container, folder, deliveries, .. }: &Built, name: &str, out: &Path) -> Plugin {
     // A bare name would be taken for a repository.
     let out = if out.starts_with(".") || out.starts_with("..") { out.to_owned() } else { Path::new(".").join(out) };
-    let width = built.iter().map(|built| built.container.id.len()).max().unwrap_or(0);
-    for Built { container, folder, deliveries, .. } in built {
-        let carried: Vec<_> = deliveries.iter().filter(|delivery| delivery.form != Form::None).collect();
-        outcome.say(format!(
-            "{}  {}",
-            paint(STRONG, format!("{:width$}", container.id)),
-            crate::report::summary(&carried)
-        ));
-        let place = |path: &Path| json!(quote(&path.to_string_lossy()));
-        let values = [("name", json!(name)), ("out", place(&out)), ("plugin", place(&out.join(folder.as_str())))];
-        let install = terret_hook::template::fill(&json!(container.install), &values);
-        install.as_str().iter().for_each(|command| outcome.say(format!("{:width$}  {}", "", paint(FAINT, command))));
-        plugins.push(json!({ "id": container.id, "format": container.name, "folder": folder, "install": install }));
+    let place = |path: &Path| json!(quote(&path.to_string_lossy()));
+    let values = [("name", json!(name)), ("out", place(&out)), ("plugin", place(&out.join(folder.as_str())))];
+    Plugin {
+        id: container.id.clone(),
+        format: container.name.clone(),
+        folder: folder.clone(),
+        install: terret_hook::template::fill(&json!(container.install), &values).as_str().map(str::to_owned),
+        carries: summary(deliveries.iter().filter(|delivery| delivery.form != Form::None)),
     }
-    outcome.set("plugins", plugins);
-    outcome.set("deliveries", built.iter().flat_map(|built| &built.deliveries).collect::<Vec<_>>());
-    outcome
 }
 
 /// A warning for each cause of problems and a note for each condition, shared by the plugins whose same items it hits.

@@ -1,15 +1,16 @@
 //! `terret probe`: tests a client's data against the installed client.
 
-use serde_json::json;
+use serde::Serialize;
 use terret_clients::Registry;
 use terret_model::text::count;
 use terret_model::{Code, Diagnostic, Failure, Result};
-use terret_probe::facts::{Probe, Subject, probe};
+use terret_probe::Isolation;
+use terret_probe::facts::{Finding, Probe, Subject, probe};
+use terret_project::Environment;
 
-use crate::context::Context;
+use crate::arguments::RunArgs;
 use crate::data_folder::{DataArgs, DataFolder};
-use crate::machine::RunArgs;
-use crate::outcome::{Exit, Outcome};
+use crate::output::{Exit, Report, Ui};
 use crate::progress::Progress;
 use crate::style::{BAD, FAINT, GOOD, STRONG, paint};
 
@@ -26,62 +27,110 @@ pub struct Args {
     run: RunArgs,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let data = DataFolder::open(&args.data, context)?;
-    let mut registry = Registry::default();
-    data.add_to(&mut registry)?;
-    let host = args.run.host(context.find_project())?;
-    let (mut outcome, mut surfaces, mut skipped) = (Outcome::default(), Vec::new(), Vec::new());
-    let subjects = Subject::all(&registry, &[&args.id])?;
-    for subject in &subjects {
-        let target = &subject.target;
-        let progress = Progress::new(context);
-        progress.show(&format!("{}: starting", target.id));
-        match probe(&host, subject, |done, all| progress.show(&format!("{}: {done} of {all} facts", target.id))) {
-            Ok(found) => {
-                report(&mut outcome, &target.id, &found);
-                let today = jiff::Timestamp::now().strftime("%F").to_string();
-                let file = args.record.then(|| data.record(&target.id, &found.record(&today))).transpose()?;
-                file.iter().for_each(|file| outcome.say(format!("  recorded in {}", file.display())));
-                surfaces.push(json!({
-                    "surface": target.id, "checked": true, "client_version": found.client_version,
-                    "findings": found.findings, "untested": found.untested, "recorded": file,
-                }));
+#[derive(Serialize)]
+pub struct Probed {
+    isolation: Isolation,
+    surfaces: Vec<ProbedSurface>,
+}
+
+#[derive(Serialize)]
+struct ProbedSurface {
+    surface: String,
+    checked: bool,
+    #[serde(flatten)]
+    result: Attempt,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Attempt {
+    Ran {
+        client_version: String,
+        findings: Vec<Finding>,
+        untested: Vec<String>,
+        recorded: Option<String>,
+        #[serde(skip)]
+        runs: usize,
+    },
+    Unavailable {
+        reason: String,
+    },
+}
+
+impl Report for Probed {
+    fn render(&self, ui: &mut Ui) {
+        self.surfaces.iter().for_each(|surface| surface.render(ui));
+        ui.say(paint(FAINT, format!("Scratch home and project, no credentials, {}.", self.isolation.describe())));
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(self.surfaces.iter().any(|surface| !surface.contradictions().is_empty()))
+    }
+}
+
+impl ProbedSurface {
+    /// Each claim that did not hold, with what was seen instead.
+    fn contradictions(&self) -> Vec<String> {
+        let Attempt::Ran { findings, .. } = &self.result else { return Vec::new() };
+        findings
+            .iter()
+            .filter_map(|it| Some(format!("  {}\n    but {}", it.claim, it.contradiction.as_ref()?)))
+            .collect()
+    }
+
+    fn render(&self, ui: &mut Ui) {
+        let (name, contradictions) = (paint(STRONG, &self.surface), self.contradictions());
+        match &self.result {
+            Attempt::Unavailable { reason } => {
+                ui.say(format!("{name}  {}", paint(FAINT, format!("not checked: {reason}"))))
             }
-            Err(reason) => {
-                outcome.say(format!(
-                    "{}  {}",
-                    paint(STRONG, &target.id),
-                    paint(FAINT, format!("not checked: {reason}"))
+            Attempt::Ran { client_version, findings, untested, recorded, runs } => {
+                let verdict = match contradictions.len() {
+                    0 => paint(GOOD, "no contradiction"),
+                    some => paint(BAD, count(some, "contradiction")),
+                };
+                let (tested, runs, untested) = (count(findings.len(), "fact"), count(*runs, "run"), untested.len());
+                ui.say(format!(
+                    "{name} {client_version}  {verdict}: {tested} tested in {runs}, {untested} with no test"
                 ));
-                surfaces.push(json!({"surface": target.id, "checked": false, "reason": reason.0}));
-                let error = Diagnostic::error(Code::NotChecked, format!("cannot probe {}: {reason}", target.id));
-                skipped
-                    .push(error.hint("`terret clients` shows which clients run offline; the program must be on PATH"));
+                contradictions.iter().for_each(|contradiction| ui.say(contradiction));
+                recorded.iter().for_each(|file| ui.say(format!("  recorded in {file}")));
             }
         }
     }
-    if skipped.len() == subjects.len() {
-        return Err(Failure(skipped));
-    }
-    outcome.say(paint(FAINT, format!("Scratch home and project, no credentials, {}.", host.isolation().describe())));
-    outcome.set("isolation", host.isolation());
-    outcome.set("surfaces", surfaces);
-    Ok(outcome)
 }
 
-fn report(outcome: &mut Outcome, surface: &str, found: &Probe) {
-    let contradicted: Vec<_> =
-        found.findings.iter().filter_map(|it| Some((&it.claim, it.contradiction.as_ref()?))).collect();
-    let verdict = match contradicted.len() {
-        0 => paint(GOOD, "no contradiction"),
-        some => paint(BAD, count(some, "contradiction")),
-    };
-    let (tested, runs) = (count(found.findings.len(), "fact"), count(found.runs, "run"));
-    let (name, version, untested) = (paint(STRONG, surface), &found.client_version, found.untested.len());
-    outcome.say(format!("{name} {version}  {verdict}: {tested} tested in {runs}, {untested} with no test"));
-    for (claim, seen) in contradicted {
-        outcome.say(format!("  {claim}\n    but {seen}"));
-        outcome.exit = Exit::Found;
+pub fn run(args: Args, env: &Environment) -> Result<Probed> {
+    let data = DataFolder::open(&args.data, env)?;
+    let mut registry = Registry::default();
+    data.add_to(&mut registry)?;
+    let host = args.run.host(env, env.find_project())?;
+    let (mut surfaces, mut skipped) = (Vec::new(), Vec::new());
+    for subject in &Subject::all(&registry, &[&args.id])? {
+        let (id, progress) = (&subject.target.id, Progress::new(env));
+        progress.show(&format!("{id}: starting"));
+        let result = match probe(&host, subject, |done, all| progress.show(&format!("{id}: {done} of {all} facts"))) {
+            Ok(found) => {
+                let today = jiff::Timestamp::now().strftime("%F").to_string();
+                let recorded = if args.record {
+                    Some(data.record(id, &found.record(&today))?.display().to_string())
+                } else {
+                    None
+                };
+                let Probe { client_version, runs, findings, untested } = found;
+                Attempt::Ran { client_version, findings, untested, recorded, runs }
+            }
+            Err(reason) => {
+                let error = Diagnostic::error(Code::NotChecked, format!("cannot probe {id}: {reason}"));
+                skipped
+                    .push(error.hint("`terret clients` shows which clients run offline; the program must be on PATH"));
+                Attempt::Unavailable { reason: reason.to_string() }
+            }
+        };
+        surfaces.push(ProbedSurface { surface: id.clone(), checked: matches!(result, Attempt::Ran { .. }), result });
     }
+    if skipped.len() == surfaces.len() {
+        return Err(Failure(skipped));
+    }
+    Ok(Probed { isolation: host.isolation(), surfaces })
 }

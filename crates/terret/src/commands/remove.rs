@@ -1,12 +1,11 @@
 //! `terret remove`
 
 use terret_model::Result;
-use terret_packs::Options;
+use terret_project::{Options, Project, Synced, Transaction, packs, roots};
 
 use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::packs::{self, report::Before};
-use crate::project::{Project, Selection, Transaction};
+use crate::output::Confirmed;
+use crate::report::packs::{Before, PackChanges};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,15 +20,17 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, "remove", args.dry_run)?;
+pub fn run(args: Args, context: &Context) -> Result<Confirmed<PackChanges, Synced>> {
+    let env = &context.env;
+    let (transaction, mut tree) = Transaction::begin(env, roots::project(env)?, "remove", args.dry_run)?;
     let (site, before) = (packs::site(&tree), Before::pinned(&tree)?);
     args.names.iter().try_for_each(|name| site.withdraw(&mut tree, name))?;
-    let pinning = context.pinning(Options { force: args.force, ..Options::default() });
-    let project = Project::plan(&pinning, tree, &Selection::default())?;
-    let mut outcome = before.report(&project.packs, &[], false);
+    let pins = terret_packs::Options { force: args.force, ..Default::default() };
+    let project = Project::plan_with(env, tree, &Options::pinning(pins))?;
+    let mut changes = before.compare(&project.packs, &[], false);
     for pack in args.names.iter().filter_map(|name| project.packs.get(name)) {
-        outcome.say(format!("{} stays, since {} needs it.", pack.name, pack.needed_by.as_deref().unwrap_or("a pack")));
+        let needer = pack.needed_by.as_deref().unwrap_or("a pack");
+        changes.remarks.push(format!("{} stays, since {needer} needs it.", pack.name));
     }
-    Ok(outcome.and(project.sync(&transaction, args.force)?))
+    context.confirm(changes, None, || project.sync(&transaction, args.force))
 }

@@ -1,8 +1,9 @@
 //! `terret schema`: the JSON Schema of one of the files that people write.
 
-use terret_model::Result;
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::outcome::Outcome;
+use crate::output::{Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +22,20 @@ enum File {
     Client,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+#[derive(Serialize)]
+pub struct Schema {
+    schema: Option<Value>,
+    #[serde(skip)]
+    text: &'static str,
+}
+
+impl Report for Schema {
+    fn render(&self, ui: &mut Ui) {
+        ui.say(self.text.trim_end());
+    }
+}
+
+pub fn run(args: Args) -> Schema {
     let text = match args.file {
         File::Terret => include_str!("../../../../schemas/terret.json"),
         File::Settings => include_str!("../../../../schemas/settings.json"),
@@ -30,8 +44,5 @@ pub fn run(args: Args) -> Result<Outcome> {
         File::Environment => include_str!("../../../../schemas/environment.json"),
         File::Client => include_str!("../../../../schemas/client.json"),
     };
-    let mut outcome = Outcome::default();
-    outcome.say(text.trim_end());
-    outcome.set("schema", serde_json::from_str::<serde_json::Value>(text).ok());
-    Ok(outcome)
+    Schema { schema: serde_json::from_str(text).ok(), text }
 }

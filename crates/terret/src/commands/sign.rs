@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use terret_model::{Diagnostic, Result, text};
+use terret_project::{Changes, Environment, Transaction};
 
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::Transaction;
+use crate::output::{Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,16 +23,28 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let root = args.dir.map_or(context.likely_root().to_owned(), |dir| context.folder.join(dir));
+#[derive(Serialize)]
+pub struct Signed {
+    #[serde(flatten)]
+    changes: Changes,
+    revision: u64,
+    key: String,
+    #[serde(skip)]
+    files: usize,
+}
+
+impl Report for Signed {
+    fn render(&self, ui: &mut Ui) {
+        ui.say(format!("Revision {} covers {}.", self.revision, text::count(self.files, "file")));
+        self.changes.render(ui);
+        ui.say(format!("Users pin your key with: terret add SOURCE --key '{}'", self.key));
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Signed> {
+    let root = args.dir.map_or(env.likely_root().to_owned(), |dir| env.folder.join(dir));
     let root = root.canonicalize().map_err(|error| Diagnostic::io("enter", root.display(), &error))?;
-    let (transaction, mut tree) = Transaction::begin(context, &terret_tree::real_path(&root), "sign", args.dry_run)?;
-    let signed = terret_packs::sign(&mut tree, &context.folder.join(args.key), args.revision)?;
-    let mut outcome = Outcome::default();
-    outcome.say(format!("Revision {} covers {}.", signed.revision, text::count(signed.files, "file")));
-    transaction.commit(&tree, &mut outcome)?;
-    outcome.say(format!("Users pin your key with: terret add SOURCE --key '{}'", signed.key));
-    outcome.set("revision", signed.revision);
-    outcome.set("key", signed.key);
-    Ok(outcome)
+    let (transaction, mut tree) = Transaction::begin(env, &terret_tree::real_path(&root), "sign", args.dry_run)?;
+    let signed = terret_packs::sign(&mut tree, &env.folder.join(args.key), args.revision)?;
+    Ok(Signed { changes: transaction.commit(&tree)?, revision: signed.revision, key: signed.key, files: signed.files })
 }

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use terret_model::{Code, Diagnostic, Result};
 use terret_probe::helper;
-
-use crate::context::Context;
-use crate::outcome::Outcome;
+use terret_project::Environment;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,15 +21,15 @@ enum Job {
     Hook { marker: String, refuses: Option<String> },
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub fn run(args: Args, env: &Environment) -> Result<()> {
     let refused = match args.job {
         Job::Loopback => helper::raise_loopback().map(|()| false),
         Job::Run { file } => helper::carry_out(&file, stdin()).map(|()| false),
         Job::Server { tool } => helper::serve(&tool, stdin().lock(), stdout()).map(|()| false),
-        Job::Hook { marker, refuses } => helper::record(&context.folder, &marker, refuses.as_deref(), stdin()),
+        Job::Hook { marker, refuses } => helper::record(&env.folder, &marker, refuses.as_deref(), stdin()),
     };
     match refused {
-        Ok(false) => Ok(Outcome::default()),
+        Ok(false) => Ok(()),
         // Exit 2 with a reason is how a hook says no.
         Ok(true) => Err(Diagnostic::error(Code::Refused, "this call is refused, as a test").into()),
         Err(error) => Err(Diagnostic::error(Code::Io, error.to_string()).into()),

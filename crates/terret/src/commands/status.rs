@@ -1,13 +1,11 @@
 //! `terret status`
 
-use serde_json::json;
-use terret_model::Result;
+use serde::Serialize;
+use terret_model::{Diagnostic, ItemId, Result, Severity};
+use terret_project::{Changes, Deliveries, Environment, Inspection};
 
-use crate::context::Context;
-use crate::layout::terminal_width;
-use crate::outcome::Outcome;
-use crate::project::Selection;
-use crate::sight::Sight;
+use crate::arguments::Selection;
+use crate::output::{Report, Ui};
 use crate::views::status;
 
 #[derive(clap::Args, Default)]
@@ -16,17 +14,52 @@ pub struct Args {
     selection: Selection,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (sight, mut outcome) = (Sight::look(context, &args.selection)?, Outcome::default());
-    outcome.say(status::page(&sight, terminal_width()).text());
-    let conflicts = sight.managed.iter().flat_map(|managed| &managed.conflicts);
-    outcome.tell(conflicts.clone().map(|it| it.diagnostic().with_severity(terret_model::Severity::Warning)));
-    let conflicts = conflicts.map(|it| json!({"path": it.path, "key": it.key, "item": it.item, "edited": it.edited}));
-    outcome.diagnostics.extend(sight.gaps());
-    outcome.set("initialised", sight.managed.is_some());
-    outcome.set("clients", status::rows(&sight));
-    outcome.set("changes", sight.managed.as_ref().map_or(&[][..], |managed| &managed.changes));
-    outcome.set("conflicts", conflicts.collect::<Vec<_>>());
-    outcome.set("deliveries", &sight.picture.deliveries);
-    Ok(outcome)
+#[derive(Serialize)]
+pub struct Status {
+    initialised: bool,
+    clients: Vec<status::Row>,
+    #[serde(flatten)]
+    changes: Changes,
+    conflicts: Vec<ShownConflict>,
+    deliveries: Deliveries,
+    #[serde(skip)]
+    inspection: Inspection,
+}
+
+#[derive(Serialize)]
+struct ShownConflict {
+    path: String,
+    key: Option<Vec<String>>,
+    item: Option<ItemId>,
+    edited: bool,
+    #[serde(skip)]
+    warning: Diagnostic,
+}
+
+impl Report for Status {
+    fn render(&self, ui: &mut Ui) {
+        ui.page(|columns| status::page(&self.inspection, columns));
+        ui.diagnose(&self.inspection.gaps());
+        ui.diagnose_in_json(self.conflicts.iter().map(|conflict| &conflict.warning));
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Status> {
+    let inspection = Inspection::of(env, &args.selection.clients)?;
+    let (tree, managed) = (&inspection.tree, inspection.managed.as_ref());
+    let conflicts = managed.iter().flat_map(|managed| &managed.conflicts).map(|conflict| ShownConflict {
+        path: tree.shown(&conflict.path),
+        key: conflict.key.clone(),
+        item: conflict.item.clone(),
+        edited: conflict.edited,
+        warning: conflict.diagnostic().with_severity(Severity::Warning),
+    });
+    Ok(Status {
+        initialised: managed.is_some(),
+        clients: status::rows(&inspection),
+        changes: managed.map(|managed| Changes::pending(tree, &managed.changes)).unwrap_or_default(),
+        conflicts: conflicts.collect(),
+        deliveries: Deliveries::new(tree, inspection.targets.clone(), inspection.loaded.deliveries.clone()),
+        inspection,
+    })
 }

@@ -1,11 +1,12 @@
 //! `terret sync`
 
 use terret_model::Result;
-use terret_packs::Options;
+use terret_project::{Answer, Environment, Options, Project, SyncCache, Synced, Transaction, bindings, roots};
 
+use crate::arguments::Selection;
 use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Transaction};
+use crate::output::{Exit, Printed};
+use crate::watch;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,18 +26,31 @@ pub struct Args {
     selection: Selection,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let context = &context.pinning(Options { locked: args.locked, force: args.force, ..Options::default() });
-    crate::scope::bound::refuse_broken(context)?;
+pub fn run(args: Args, context: &Context) -> Result<Printed> {
+    let env = &context.env.recording();
+    let pins = terret_packs::Options { locked: args.locked, force: args.force, ..Default::default() };
+    let options = Options { clients: args.selection.clients, pins };
+    bindings::refuse_broken(env)?;
     if args.watch {
-        return crate::watch::run(context, &args.selection);
+        return watch::run(context, &options);
     }
-    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "sync", args.dry_run)?;
-    Project::plan(context, tree, &args.selection)?.sync(&transaction, args.force)
+    let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "sync", args.dry_run)?;
+    let cache = SyncCache::new(env, (&context.format, &options.clients, args.locked, args.force, args.dry_run));
+    if let Some(Answer { stdout, stderr }) = cache.recall(&transaction) {
+        return Ok(Printed { exit: Exit::Fine, stdout, stderr });
+    }
+    let synced = Project::plan_with(env, tree, &options)?.sync(&transaction, args.force)?;
+    let is_idle = synced.is_idle();
+    let printed = context.present(synced);
+    if is_idle {
+        cache.keep(&printed.stdout, &printed.stderr);
+    }
+    Ok(printed)
 }
 
 /// A sync for every client, as one step of another command.
-pub fn once(context: &Context, force: bool, dry_run: bool) -> Result<Outcome> {
-    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "sync", dry_run)?;
-    Project::plan(context, tree, &Selection::default())?.sync(&transaction, force)
+pub fn once(env: &Environment, pins: terret_packs::Options, dry_run: bool) -> Result<Synced> {
+    let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "sync", dry_run)?;
+    let options = Options::pinning(pins);
+    Project::plan_with(env, tree, &options)?.sync(&transaction, options.pins.force)
 }

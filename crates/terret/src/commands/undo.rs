@@ -1,11 +1,11 @@
 //! `terret undo`
 
+use serde::Serialize;
 use terret_apply::Store;
 use terret_model::{Code, Diagnostic, Result};
+use terret_project::{Changes, Environment};
 
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::report;
+use crate::output::{Report, Ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,23 +17,48 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let store = Store::of(&context.state_dir()?, &context.tree_at(context.likely_root())?)?;
-    let mut outcome = Outcome::default();
-    outcome.diagnostics.extend(store.recovered());
+#[derive(Default, Serialize)]
+pub struct Undone {
+    /// The command that was taken back.
+    undone: Option<String>,
+    #[serde(flatten)]
+    changes: Changes,
+    #[serde(skip)]
+    was_interrupted: bool,
+    #[serde(skip)]
+    notes: Vec<Diagnostic>,
+}
+
+impl Report for Undone {
+    fn render(&self, ui: &mut Ui) {
+        ui.diagnose(&self.notes);
+        let Some(command) = &self.undone else {
+            return ui.say(if self.was_interrupted { "Took back the interrupted run." } else { "Nothing to undo." });
+        };
+        let verb = if self.changes.are_made { "Took back" } else { "Would take back" };
+        // A binding is made at user scope, whichever scope it is for.
+        let command = if command.ends_with("bind") { format!("terret {command}") } else { ui.command(command) };
+        ui.say(format!("{verb} `{command}`."));
+        self.changes.render(ui);
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Undone> {
+    let tree = env.tree_at(env.likely_root())?;
+    let store = Store::of(&env.state_dir()?, &tree)?;
+    let notes = Vec::from_iter(store.recovered());
+    let mut report = Undone { was_interrupted: store.has_undone(), notes, ..Undone::default() };
     // Rolling back an interrupted run is the undo that was asked for.
-    let undone = if store.has_undone() { None } else { store.undo(args.force, args.dry_run)? };
-    outcome.set("undone", undone.as_ref().map(|undone| &undone.command));
-    let Some(undone) = undone else {
-        outcome.set("changes", [(); 0]);
-        outcome.say(if store.has_undone() { "Took back the interrupted run." } else { "Nothing to undo." });
-        return Ok(outcome);
-    };
-    outcome.say(format!("{} `terret {}`.", if args.dry_run { "Would take back" } else { "Took back" }, undone.command));
-    report::changes(&undone.changes, !args.dry_run, &mut outcome);
-    let kept = |backup: std::path::PathBuf| {
-        Diagnostic::note(Code::Backup, format!("what was overwritten is in {}", backup.display()))
-    };
-    outcome.diagnostics.extend(undone.backup.map(kept));
-    Ok(outcome)
+    if !report.was_interrupted
+        && let Some(undone) = store.undo(args.force, args.dry_run)?
+    {
+        report.undone = Some(undone.command);
+        report.changes = Changes { are_made: !args.dry_run, ..Changes::pending(&tree, &undone.changes) };
+        if let Some(backup) = undone.backup {
+            report
+                .notes
+                .push(Diagnostic::note(Code::Backup, format!("what was overwritten is in {}", backup.display())));
+        }
+    }
+    Ok(report)
 }

@@ -1,12 +1,11 @@
 //! `terret update`
 
 use terret_model::Result;
-use terret_packs::Options;
+use terret_project::{Options, Project, Synced, Transaction, packs, roots};
 
 use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::packs::{self, report::Before};
-use crate::project::{Project, Selection, Transaction};
+use crate::output::Confirmed;
+use crate::report::packs::{Before, PackChanges};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -23,22 +22,19 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let (transaction, tree) = Transaction::begin(context, context.project_root()?, "update", args.dry_run)?;
+pub fn run(args: Args, context: &Context) -> Result<Confirmed<PackChanges, Synced>> {
+    let env = &context.env;
+    let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "update", args.dry_run)?;
     let site = packs::site(&tree);
     let names = if args.names.is_empty() { site.names(&tree)? } else { args.names };
     names.iter().try_for_each(|name| site.check_known(&tree, name))?;
-    let before = Before::read(context, &tree)?;
-    let pinning = context.pinning(Options { force: args.force, update: names.clone(), ..Options::default() });
-    let project = Project::plan(&pinning, tree, &Selection::default())?;
-    let mut outcome = before.report(&project.packs, &names, args.diff);
+    let before = Before::read(env, &tree)?;
+    let pins = terret_packs::Options { force: args.force, update: names.clone(), ..Default::default() };
+    let project = Project::plan_with(env, tree, &Options::pinning(pins))?;
+    let mut changes = before.compare(&project.packs, &names, args.diff);
     if names.is_empty() {
-        outcome.say("There are no packs; `terret add SOURCE` adds one.");
+        changes.remarks.push(format!("There are no packs; `{}` adds one.", project.tree.command("add SOURCE")));
     }
-    let moves = !project.tree.differences()?.is_empty();
-    if moves && !args.dry_run && !context.confirm(&mut outcome, "Update?", true) {
-        outcome.say("Nothing was changed.");
-        return Ok(outcome);
-    }
-    Ok(outcome.and(project.sync(&transaction, args.force)?))
+    let asks = !args.dry_run && !project.tree.differences()?.is_empty();
+    context.confirm(changes, asks.then_some("Update?"), || project.sync(&transaction, args.force))
 }

@@ -1,17 +1,17 @@
 //! `terret usage`
 
 use jiff::{SignedDuration, Timestamp};
-use terret_insight::usage::{Window, history};
-use terret_model::{Form, Kind, Result};
+use serde::Serialize;
+use terret_clients::Registry;
+use terret_insight::usage::{History, Window, history};
+use terret_model::{Diagnostic, Form, Kind, RelPath, Result, text};
+use terret_project::{ClientHomes, Environment, Inspection, roots};
 
-use crate::context::Context;
+use crate::arguments::Selection;
 use crate::data_folder::DataFolder;
-use crate::homes::Homes;
-use crate::layout::{Page, terminal_width};
-use crate::outcome::Outcome;
+use crate::layout::Page;
+use crate::output::{Report, Ui};
 use crate::progress::Progress;
-use crate::project::Selection;
-use crate::sight::{self, Sight};
 use crate::views::usage;
 
 #[derive(clap::Args, Default)]
@@ -35,52 +35,78 @@ impl Args {
     }
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let in_project = sight::repository(context).is_ok();
-    let sight = in_project.then(|| Sight::look(context, &Selection::only(Vec::new()))).transpose()?;
-    let progress = Progress::new(context);
-    let (page, mut outcome) = report(&args, context, sight.as_ref(), terminal_width(), &|line| progress.show(line))?;
-    outcome.say(page.text());
-    Ok(outcome)
+#[derive(Serialize)]
+pub struct Usage {
+    since: Option<String>,
+    clients: Vec<History>,
+    items: Vec<usage::Row>,
+    /// Which transcripts count, in words.
+    #[serde(skip)]
+    period: String,
+    /// The project's clients whose transcripts terret cannot read.
+    #[serde(skip)]
+    unseen: Vec<String>,
+    #[serde(skip)]
+    all: bool,
 }
 
-/// Outside a project, every session counts.
-pub fn report(
-    args: &Args,
-    context: &Context,
-    sight: Option<&Sight>,
-    columns: usize,
-    progress: &dyn Fn(&str),
-) -> Result<(Page, Outcome)> {
-    let (mut registry, chosen) = (terret_clients::Registry::default(), &args.selection.clients);
-    DataFolder::own(context)?.add_to(&mut registry)?;
-    chosen.iter().try_for_each(|id| registry.check(id))?;
-    let project = sight.map(|sight| &sight.tree).filter(|tree| !args.everywhere && !tree.is_home()).map(|it| it.root());
-    let since = args.days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
-    let (mut histories, mut outcome) = (Vec::new(), Outcome::default());
-    for client in Homes::new(&registry).clients()? {
-        let is_named = chosen.iter().any(|id| id.split('.').next() == Some(&client.id));
-        if client.transcripts.is_some() && (is_named || chosen.is_empty()) {
-            progress(&format!("Reading the transcripts of {}…", client.name));
-            histories.extend(history(&client, |path| Homes::locate(&client, path), Window { project, since }));
+impl Report for Usage {
+    fn render(&self, ui: &mut Ui) {
+        ui.page(|columns| self.page(columns));
+        ui.diagnose(self.warnings());
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Usage> {
+    let inspection = if roots::repository(env).is_ok() { Some(Inspection::of(env, &[])?) } else { None };
+    let progress = Progress::new(env);
+    Usage::of(&args, env, inspection.as_ref(), &|line| progress.show(line))
+}
+
+impl Usage {
+    /// Outside a project, every session counts.
+    pub fn of(
+        args: &Args,
+        env: &Environment,
+        inspection: Option<&Inspection>,
+        progress: &dyn Fn(&str),
+    ) -> Result<Self> {
+        let (mut registry, chosen) = (Registry::default(), &args.selection.clients);
+        DataFolder::own(env)?.add_to(&mut registry)?;
+        chosen.iter().try_for_each(|id| registry.check(id))?;
+        let project = inspection.filter(|it| !args.everywhere && !it.tree.is_home()).map(|it| it.tree.root());
+        let since = args.days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
+        let (homes, mut clients) = (ClientHomes::new(env, &registry), Vec::new());
+        for client in homes.clients()? {
+            let is_named = chosen.iter().any(|id| id.split('.').next() == Some(&client.id));
+            if client.transcripts.is_some() && (is_named || chosen.is_empty()) {
+                progress(&format!("Reading the transcripts of {}…", client.name));
+                let locate = |path: &RelPath| homes.locate(&client, path).unwrap_or_default();
+                clients.extend(history(&client, locate, Window { project, since }));
+            }
         }
+        let deliveries = inspection.iter().flat_map(|it| &it.loaded.deliveries);
+        let as_skills = deliveries.filter(|it| it.kind == Kind::Rule && it.form == Form::Fallback).map(|it| it.item());
+        let items = usage::rows(&inspection.map(Inspection::cost).unwrap_or_default(), &as_skills.collect(), &clients);
+        let mut period = String::from(if project.is_some() { "of this project" } else { "of any project" });
+        if let Some(days) = args.days {
+            period += &format!(" in the last {}", text::count(days.into(), "day"));
+        }
+        let served = inspection.iter().flat_map(|it| &it.targets).filter(|it| it.client.transcripts.is_none());
+        let mut unseen: Vec<String> = served.map(|target| target.client.id.clone()).collect();
+        unseen.dedup();
+        Ok(Self { since: since.map(|time| format!("{time:.0}")), clients, items, period, unseen, all: args.all })
     }
-    let deliveries = sight.iter().flat_map(|sight| &sight.picture.deliveries);
-    let as_skills = deliveries.filter(|it| it.kind == Kind::Rule && it.form == Form::Fallback).map(|it| it.item());
-    let rows = usage::rows(&sight.map(Sight::cost).unwrap_or_default(), &as_skills.collect::<Vec<_>>(), &histories);
-    let days = args.days.map(|days| format!(" in the last {}", terret_model::text::count(days.into(), "day")));
-    let period =
-        format!("{}{}", if project.is_some() { "of this project" } else { "of any project" }, days.unwrap_or_default());
-    let mut page = usage::page(&rows, &histories, &period, args.all, columns);
-    let served = sight.iter().flat_map(|sight| &sight.targets).filter(|it| it.client.transcripts.is_none());
-    let mut unseen: Vec<&str> = served.map(|target| target.client.id.as_str()).collect();
-    unseen.dedup();
-    if !unseen.is_empty() {
-        page.aside(&format!("Use in {} is not counted: terret cannot read its sessions.", unseen.join(", ")));
+
+    pub fn page(&self, columns: usize) -> Page {
+        let mut page = usage::page(&self.items, &self.clients, &self.period, self.all, columns);
+        if !self.unseen.is_empty() {
+            page.aside(&format!("Use in {} is not counted: terret cannot read its sessions.", self.unseen.join(", ")));
+        }
+        page
     }
-    outcome.diagnostics.extend(histories.iter().flat_map(|history| history.warnings.clone()));
-    outcome.set("since", since.map(|time| format!("{time:.0}")));
-    outcome.set("clients", histories);
-    outcome.set("items", rows);
-    Ok((page, outcome))
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.clients.iter().flat_map(|history| &history.warnings)
+    }
 }

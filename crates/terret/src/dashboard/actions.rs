@@ -3,11 +3,9 @@
 use std::process::{Command, Stdio};
 
 use terret_model::{Code, Diagnostic, Result};
+use terret_project::{Environment, Project, Transaction, roots, stage_client};
 
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Transaction};
-use crate::sight::stage_client;
+use crate::output::{Failed, transcript};
 use crate::style::{STRONG, paint};
 
 pub enum Action {
@@ -50,36 +48,36 @@ impl Action {
     }
 
     /// What there is to show afterwards.
-    pub fn carry_out(&self, context: &Context) -> String {
+    pub fn carry_out(&self, env: &Environment) -> String {
         let said = match self {
-            Self::Run(command, _) => run(context, command),
-            Self::Connect(id) => switch(context, id, true),
-            Self::Disconnect(id) => switch(context, id, false),
+            Self::Run(command, _) => run(env, command),
+            Self::Connect(id) => switch(env, id, true),
+            Self::Disconnect(id) => switch(env, id, false),
         };
-        let said = said.unwrap_or_else(|failure| Outcome::from(failure).transcript());
+        let said = said.unwrap_or_else(|failure| transcript(&Failed::from(failure)));
         format!("{}\n\n{}", paint(STRONG, self.name()), if said.is_empty() { "Nothing to show." } else { &said })
     }
 }
 
 /// In a process of its own, which has no terminal to prompt on or draw over.
-fn run(context: &Context, command: &str) -> Result<String> {
+fn run(env: &Environment, command: &str) -> Result<String> {
     let output = std::env::current_exe().and_then(|terret| {
         let mut child = Command::new(terret);
-        child.args(command.split(' ')).args(["--color", "always"]).current_dir(&context.folder).stdin(Stdio::null());
+        child.args(command.split(' ')).args(["--color", "always"]).current_dir(&env.folder).stdin(Stdio::null());
         child.output()
     });
     let output = output.map_err(|error| Diagnostic::io("start", "terret", &error))?;
     Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 
-fn switch(context: &Context, id: &str, wanted: bool) -> Result<String> {
+fn switch(env: &Environment, id: &str, wanted: bool) -> Result<String> {
     let name = if wanted { "connect" } else { "disconnect" };
-    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, name, false)?;
+    let (transaction, mut tree) = Transaction::begin(env, roots::project(env)?, name, false)?;
     stage_client(&mut tree, id, wanted)?;
-    let project = Project::plan(context, tree, &Selection::default())?;
+    let project = Project::plan(env, tree)?;
     if !wanted && project.targets.iter().any(|target| target.client.id == id) {
         let error = Diagnostic::error(Code::PersonalClient, format!("`{id}` is one of your personal clients"));
         return Err(error.file(".terret/local/terret.toml").hint("take it out of `clients` there").into());
     }
-    Ok(project.sync(&transaction, false)?.transcript())
+    Ok(transcript(&project.sync(&transaction, false)?))
 }

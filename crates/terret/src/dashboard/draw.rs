@@ -4,7 +4,8 @@ use ratatui::Frame;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span, Text};
 
-use super::{Action, Dashboard, TABS, Tab};
+use super::actions::Action;
+use super::state::{Dashboard, TABS, Tab};
 use crate::layout::{pad, stretches, tame, width};
 use crate::style::{ACCENT, BAD, FAINT, STRONG, WARN, paint};
 use crate::views::status;
@@ -15,7 +16,7 @@ pub const FRAME_ROWS: usize = 5;
 impl Dashboard<'_> {
     pub(super) fn draw(&self, frame: &mut Frame<'_>) {
         let (pane, columns) = (self.detail.as_ref().unwrap_or(&self.pane), usize::from(frame.area().width));
-        let headline = self.sight.as_ref().map_or_else(|_| paint(BAD, "the source has errors"), status::headline);
+        let headline = self.inspection.as_ref().map_or_else(|_| paint(BAD, "the source has errors"), status::headline);
         let tab = |(at, tab): (usize, &Tab)| match at == self.tab {
             true => paint(ACCENT.bold(), format!("[{} {tab:?}]", at + 1)),
             false => format!(" {} {tab:?} ", paint(FAINT, at + 1)),
@@ -53,7 +54,7 @@ impl Dashboard<'_> {
         if self.is_stale {
             return "Reading…".into();
         }
-        let is_managed = self.context.find_project().is_some();
+        let is_managed = self.env.find_project().is_some();
         let own = match TABS[self.tab] {
             _ if self.detail.is_some() => ("esc", "back"),
             Tab::Items => ("enter", "explain"),

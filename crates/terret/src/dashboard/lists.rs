@@ -3,46 +3,29 @@
 use std::collections::{HashMap, HashSet};
 
 use terret_model::{Delivery, Form, ItemId, Result, SKILL_FILE, State};
+use terret_project::Inspection;
 
-use super::Pane;
-use crate::commands::diff;
-use crate::layout::{Page, pad};
-use crate::sight::Sight;
+use super::pane::{Entry, Pane};
+use crate::layout::{Page, label, pad};
+use crate::report::patch::{coloured, unified};
 use crate::style::{BAD, FAINT, GOOD, WARN, paint};
-use crate::views::{explain, label};
+use crate::views::explain;
 
 const LEGEND: &str = "  + has it   ~ as another kind   * inactive   ! problem   x lacks it";
 
-#[derive(Clone)]
-pub enum Entry {
-    Item(ItemId),
-    /// With whether the project serves it.
-    Client(String, bool),
-}
-
-impl Entry {
-    /// Whether both stand for one thing, whatever its state.
-    pub fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Item(a), Self::Item(b)) => a == b,
-            (Self::Client(a, _), Self::Client(b, _)) => a == b,
-            _ => false,
-        }
-    }
-}
-
 /// Items by clients, with a mark for each surface.
-pub fn items(sight: &Sight, columns: usize) -> Pane {
-    let (items, mut page) = (sight.picture.items(), Page::new(columns));
-    let clients: Vec<_> = sight.targets.chunk_by(|a, b| a.client.id == b.client.id).collect();
+pub fn items(inspection: &Inspection, columns: usize) -> Pane {
+    let (items, mut page) = (inspection.loaded.items(), Page::new(columns));
+    let clients: Vec<_> = inspection.targets.chunk_by(|a, b| a.client.id == b.client.id).collect();
     let longest = items.iter().map(|item| label(item, columns).chars().count()).max().unwrap_or_default();
     let room = longest.min(columns * 3 / 8);
     let narrow = ((columns - room - 4) / clients.len().max(1)).max(4) - 1;
     let total: usize = clients.iter().map(|surfaces| surfaces[0].client.id.len() + 1).sum();
     let title =
         |id: &str| id.chars().take(if room + 4 + total <= columns { usize::MAX } else { narrow }).collect::<String>();
-    let deliveries: HashMap<_, _> = sight.picture.deliveries.iter().map(|it| ((it.item(), &*it.surface), it)).collect();
-    let read: HashSet<_> = sight.picture.texts.iter().map(|it| (&it.item, &*it.surface)).collect();
+    let deliveries: HashMap<_, _> =
+        inspection.loaded.deliveries.iter().map(|it| ((it.item(), &*it.surface), it)).collect();
+    let read: HashSet<_> = inspection.loaded.texts.iter().map(|it| (&it.item, &*it.surface)).collect();
     let header = clients.iter().map(|surfaces| paint(FAINT, title(&surfaces[0].client.id)));
     let mut rows = vec![[String::new()].into_iter().chain(header).collect::<Vec<_>>()];
     for item in &items {
@@ -61,24 +44,28 @@ pub fn items(sight: &Sight, columns: usize) -> Pane {
 }
 
 fn mark(delivery: &Delivery) -> String {
-    match () {
-        () if !delivery.arrives() => paint(BAD, "x"),
-        () if delivery.problems.iter().any(|problem| !problem.accepted) => paint(WARN, "!"),
-        () if delivery.state == State::Inactive => "*".into(),
-        () if delivery.form == Form::Fallback => paint(GOOD, "~"),
-        () => paint(GOOD, "+"),
+    if !delivery.arrives() {
+        paint(BAD, "x")
+    } else if delivery.problems.iter().any(|problem| !problem.accepted) {
+        paint(WARN, "!")
+    } else if delivery.state == State::Inactive {
+        "*".into()
+    } else if delivery.form == Form::Fallback {
+        paint(GOOD, "~")
+    } else {
+        paint(GOOD, "+")
     }
 }
 
 /// Every known client: first those that are served, then those that were detected.
-pub fn clients(sight: &Sight, columns: usize) -> Result<Pane> {
-    let (registry, mut rows, mut page) = (terret_source::registry(&sight.tree)?, Vec::new(), Page::new(columns));
-    let detected = terret_import::detect(&sight.tree, &registry)?;
+pub fn clients(inspection: &Inspection, columns: usize) -> Result<Pane> {
+    let (registry, mut rows, mut page) = (terret_source::registry(&inspection.tree)?, Vec::new(), Page::new(columns));
+    let detected = terret_import::detect(&inspection.tree, &registry)?;
     for id in registry.ids() {
         let client = registry.client(id)?;
-        let served = sight.managed.is_some() && sight.targets.iter().any(|target| target.client.id == id);
+        let served = inspection.managed.is_some() && inspection.targets.iter().any(|target| target.client.id == id);
         let signs = [
-            (sight.is_installed(&client), "on this machine"),
+            (inspection.is_installed(&client), "on this machine"),
             (detected.iter().any(|other| other == id), "has files here"),
         ];
         let signs: Vec<&str> = signs.into_iter().filter(|(holds, _)| *holds).map(|(_, sign)| sign).collect();
@@ -93,12 +80,12 @@ pub fn clients(sight: &Sight, columns: usize) -> Result<Pane> {
 }
 
 /// What a sync would change for the item, then how each client gets it.
-pub fn explanation(sight: &Sight, item: &ItemId, columns: usize) -> Pane {
+pub fn explanation(inspection: &Inspection, item: &ItemId, columns: usize) -> Pane {
     let mut page = Page::new(columns);
-    explain::item(&mut page, sight, item);
-    let paths: Vec<_> = explain::deliveries(sight, item).into_iter().flat_map(|delivery| &delivery.paths).collect();
+    explain::item(&mut page, inspection, item);
+    let paths: Vec<_> = inspection.deliveries_of(item).into_iter().flat_map(|delivery| &delivery.paths).collect();
     let mut differences =
-        sight.managed.iter().flat_map(|it| it.project.tree.differences()).flatten().collect::<Vec<_>>();
+        inspection.managed.iter().flat_map(|it| it.project.tree.differences()).flatten().collect::<Vec<_>>();
     differences.retain(|difference| {
         let in_skill =
             |path: &terret_model::RelPath| path.name() == SKILL_FILE && difference.path.is_within(path.folder());
@@ -108,8 +95,8 @@ pub fn explanation(sight: &Sight, item: &ItemId, columns: usize) -> Pane {
     if !differences.is_empty() {
         page.lines.insert(1, paint(WARN, "Its files differ from the source; the diff is below."));
         page.heading("What a sync would change");
-        let patch: String = differences.iter().map(diff::unified).collect();
-        patch.lines().for_each(|line| page.line(diff::coloured(line)));
+        let patch: String = differences.iter().map(unified).collect();
+        patch.lines().for_each(|line| page.line(coloured(line)));
     }
     Pane::of(page)
 }

@@ -2,27 +2,29 @@
 
 use std::path::Path;
 
-use terret_apply::{Action, Change};
+use terret_apply::Action;
 use terret_model::{CONFIG_FILE, Code, Diagnostic, ProblemKind, Severity};
+use terret_project::Synced;
 
-use crate::outcome::Outcome;
+use crate::output::Ui;
 
 /// Adds a line for each diagnostic and each change. With `strict`, problems are errors, as they fail the check.
-pub fn annotate(root: &Path, changes: &[Change], strict: bool, outcome: &mut Outcome) {
+pub fn annotate(root: &Path, pending: &Synced, strict: bool, ui: &mut Ui) {
     // Annotations name files from the top of the repository, which the project may lie below.
     let top = terret_tree::git::worktree(root).unwrap_or(root);
     let prefix: String =
         root.strip_prefix(top).iter().flat_map(|it| it.iter()).map(|it| format!("{}/", it.display())).collect();
-    let drift = changes.iter().map(|change| {
+    let sync = ui.command("sync");
+    let drift = pending.changes.files.iter().map(|change| {
         let message = match change.action {
             Action::Create => "is missing",
             Action::Update => "does not match the source",
             Action::Delete => "has left the source",
         };
         let error = Diagnostic::error(Code::Drift, format!("{} {message}", change.path)).file(&change.path);
-        error.hint("run `terret sync`, and commit the result")
+        error.hint(format!("run `{sync}`, and commit the result"))
     });
-    for found in outcome.diagnostics.clone().into_iter().chain(drift) {
+    for found in pending.diagnostics.iter().cloned().chain(drift) {
         let level = match found.severity {
             _ if strict && ProblemKind::ALL.iter().any(|kind| kind.code() == found.code) => "error",
             Severity::Error => "error",
@@ -33,8 +35,10 @@ pub fn annotate(root: &Path, changes: &[Change], strict: bool, outcome: &mut Out
         };
         let file = escape(&format!("{prefix}{}", found.file.as_deref().unwrap_or(CONFIG_FILE)));
         let file = file.replace(':', "%3A").replace(',', "%2C");
-        let message = escape(&[found.message].into_iter().chain(found.hint).collect::<Vec<_>>().join("\n"));
-        outcome.say(format!(
+        let message = escape(
+            &[found.message].into_iter().chain(found.hint.as_deref().map(str::to_owned)).collect::<Vec<_>>().join("\n"),
+        );
+        ui.say(format!(
             "::{level} file={file},line={},title=terret {}::{message}",
             found.line.unwrap_or(1),
             found.code

@@ -1,72 +1,123 @@
 //! What an import found, and what became of each file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use terret_import::{Fate, Report};
+use serde::Serialize;
+use terret_import::{Fate, Item};
 use terret_model::text::{count, some_of};
 use terret_model::{Kind, RelPath};
+use terret_project::{Deliveries, Project};
+use terret_tree::Tree;
 
-use crate::outcome::Outcome;
+use super::synced::clients;
+use crate::output::{Report, Ui};
 use crate::style::{FAINT, STRONG, paint};
 
 /// Up to this many places are named on a line.
 const NAMED: usize = 4;
 
-/// A line for each kind that was taken and for each reason to leave a file, and the `imported` and `files` fields.
-pub fn imported(report: &Report, outcome: &mut Outcome) {
-    outcome.set("imported", &report.items);
-    outcome.set("files", report.files().collect::<Vec<_>>());
-    let mut taken = Vec::new();
-    for kind in Kind::ALL {
-        let items: Vec<_> = report.items.iter().filter(|item| item.id.kind == kind).collect();
-        let copies: Vec<&RelPath> = items.iter().flat_map(|item| &item.copies).collect();
-        taken.extend(
-            (!items.is_empty()).then(|| (count(items.len(), kind.noun()), format!("from {}", places(&copies)))),
-        );
+#[derive(Serialize)]
+pub struct Imported {
+    imported: Vec<Item>,
+    files: Vec<SeenFile>,
+    deliveries: Deliveries,
+    #[serde(skip)]
+    tree: Tree,
+}
+
+#[derive(Serialize)]
+struct SeenFile {
+    #[serde(skip)]
+    in_tree: RelPath,
+    path: String,
+    fate: Fate,
+    reason: Option<String>,
+    source: Option<RelPath>,
+}
+
+impl Imported {
+    pub fn new(found: &terret_import::Report, project: &Project) -> Self {
+        let tree = project.tree.afresh();
+        let files = found.files().cloned().map(|seen| SeenFile {
+            path: tree.shown(&seen.path),
+            in_tree: seen.path,
+            fate: seen.fate,
+            reason: seen.reason,
+            source: seen.source,
+        });
+        let deliveries = Deliveries::new(&tree, project.targets.clone(), project.plan.deliveries.clone());
+        Self { imported: found.items.clone(), files: files.collect(), deliveries, tree }
     }
-    let mut reasons = BTreeMap::<(Fate, &str), Vec<&RelPath>>::new();
-    for seen in report.files().filter(|seen| seen.fate != Fate::Taken) {
-        reasons.entry((seen.fate, seen.reason.as_deref().unwrap_or_default())).or_default().push(&seen.path);
+
+    /// A row for each kind that was taken.
+    fn taken(&self) -> Vec<(String, String)> {
+        let mut rows = Vec::new();
+        for kind in Kind::ALL {
+            let items: Vec<_> = self.imported.iter().filter(|item| item.id.kind == kind).collect();
+            let copies: Vec<&RelPath> = items.iter().flat_map(|item| &item.copies).collect();
+            if !items.is_empty() {
+                rows.push((count(items.len(), kind.noun()), format!("from {}", places(&self.tree, &copies))));
+            }
+        }
+        rows
     }
-    let of = |wanted: Fate| {
-        let own = reasons.iter().filter(move |((fate, _), _)| *fate == wanted);
-        own.map(|((_, reason), paths)| {
-            (count(paths.len(), "file"), format!("{}: {}", places(paths), paint(FAINT, reason)))
-        })
-    };
-    let sections = [
-        ("Into the source", taken),
-        ("Taken over", of(Fate::Generated).collect()),
-        ("Left in place", of(Fate::Left).collect()),
-    ];
-    for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
-        outcome.say(paint(STRONG, title));
-        let width = lines.iter().map(|(what, _)| what.len()).max().unwrap_or(0);
-        lines.iter().for_each(|(what, detail)| outcome.say(format!("  {what:width$}  {detail}")));
+
+    /// A row for each reason that files had this fate.
+    fn reasons(&self, fate: Fate) -> Vec<(String, String)> {
+        let mut reasons = BTreeMap::<&str, Vec<&RelPath>>::new();
+        for file in self.files.iter().filter(|file| file.fate == fate) {
+            reasons.entry(file.reason.as_deref().unwrap_or_default()).or_default().push(&file.in_tree);
+        }
+        let rows = reasons.into_iter().map(|(reason, paths)| {
+            (count(paths.len(), "file"), format!("{}: {}", places(&self.tree, &paths), paint(FAINT, reason)))
+        });
+        rows.collect()
     }
-    if sections.iter().any(|(_, lines)| !lines.is_empty()) {
-        outcome.say("");
+}
+
+impl Report for Imported {
+    fn render(&self, ui: &mut Ui) {
+        let mut sections = vec![
+            ("Into the source", self.taken()),
+            ("Taken over", self.reasons(Fate::Generated)),
+            ("Left in place", self.reasons(Fate::Left)),
+        ];
+        sections.retain(|(_, rows)| !rows.is_empty());
+        for (title, rows) in &sections {
+            ui.say(paint(STRONG, title));
+            let width = rows.iter().map(|(what, _)| what.len()).max().unwrap_or(0);
+            rows.iter().for_each(|(what, detail)| ui.say(format!("  {what:width$}  {detail}")));
+        }
+        if !sections.is_empty() {
+            ui.say("");
+        }
+        clients(&self.deliveries, ui);
     }
 }
 
 /// The paths, with those that share a client's folder shown as that folder.
-fn places(paths: &[&RelPath]) -> String {
-    let mut groups = BTreeMap::<String, Vec<&RelPath>>::new();
+fn places(tree: &Tree, paths: &[&RelPath]) -> String {
+    let mut in_folder = HashMap::<RelPath, usize>::new();
     for path in paths {
-        let siblings = paths.iter().filter(|other| other.folder() == path.folder()).take(NAMED).count();
-        let depth =
-            if path.parts().count() > 2 { 2 } else { usize::from(siblings == NAMED && !path.folder().is_root()) };
-        let group = if depth > 0 {
-            path.parts().take(depth).map(|part| format!("{part}/")).collect()
+        *in_folder.entry(path.folder()).or_default() += 1;
+    }
+    let mut groups = BTreeMap::<RelPath, Vec<&RelPath>>::new();
+    for &path in paths {
+        let folder = path.folder();
+        let group = if path.parts().count() > 2 {
+            path.parts().take(2).fold(RelPath::root(), |above, part| above.join(part))
+        } else if !folder.is_root() && in_folder[&folder] >= NAMED {
+            folder
         } else {
-            path.to_string()
+            path.clone()
         };
         groups.entry(group).or_default().push(path);
     }
-    let shown = |(group, members): (&String, &Vec<&RelPath>)| {
-        if members.iter().all(|member| *member == members[0]) { members[0].to_string() } else { group.clone() }
-    };
-    let mut names: Vec<String> = groups.iter().map(shown).collect();
-    names.sort_by_key(|name| name.matches('/').count());
+    let mut names = Vec::new();
+    for (group, members) in groups {
+        let is_one_file = members.iter().all(|member| *member == members[0]);
+        names.push(if is_one_file { tree.shown(members[0]) } else { tree.shown(&group) + "/" });
+    }
+    names.sort_by_cached_key(|name| (name.matches('/').count(), name.clone()));
     some_of(&names, if names.len() > NAMED + 1 { NAMED } else { names.len() })
 }

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use terret_clients::Target;
-use terret_insight::cost::Cost;
+use terret_insight::cost::SurfaceCost;
 use terret_model::text::{some_of, thousands};
 use terret_model::{Delivery, Form, ItemId, Kind, State};
+use terret_project::{Inspection, ShownDelivery};
 
-use super::FEW;
-use crate::layout::Page;
-use crate::sight::Sight;
+use crate::layout::{FEW, Page, label};
 use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,19 +22,19 @@ pub enum Change {
 }
 
 #[derive(Serialize)]
-pub struct Difference<'a> {
+pub struct Difference {
     #[serde(flatten)]
     item: ItemId,
     change: Change,
     /// Worded without the item's name, so that equal causes group.
     cause: String,
-    from: Option<&'a Delivery>,
-    to: Option<&'a Delivery>,
+    from: Option<ShownDelivery>,
+    to: Option<ShownDelivery>,
 }
 
-pub fn differences<'a>(sight: &'a Sight, from: &Target, to: &Target) -> Vec<Difference<'a>> {
+pub fn differences(inspection: &Inspection, from: &Target, to: &Target) -> Vec<Difference> {
     let mut pairs = BTreeMap::<ItemId, [Option<&Delivery>; 2]>::new();
-    for delivery in &sight.picture.deliveries {
+    for delivery in &inspection.loaded.deliveries {
         if let Some(side) = [from, to].iter().position(|target| target.id == delivery.surface) {
             pairs.entry(delivery.item()).or_default()[side] = Some(delivery);
         }
@@ -45,7 +44,7 @@ pub fn differences<'a>(sight: &'a Sight, from: &Target, to: &Target) -> Vec<Diff
         let absence = |delivery: Option<&Delivery>, target: &Target| match delivery.and_then(|it| it.problems.first()) {
             Some(problem) => problem.message.clone(),
             None if delivery.is_some_and(|it| it.state == State::Withheld) => format!("withheld from {}", target.id),
-            None if sight.managed.is_some() => format!("not meant for {}", target.id),
+            None if inspection.managed.is_some() => format!("not meant for {}", target.id),
             None => format!("in no file that {} reads", target.id),
         };
         let changes = match (before.filter(|it| it.arrives()), after.filter(|it| it.arrives())) {
@@ -58,8 +57,10 @@ pub fn differences<'a>(sight: &'a Sight, from: &Target, to: &Target) -> Vec<Diff
             }
             (None, None) => Vec::new(),
         };
-        let difference = |(change, cause)| Difference { item: item.clone(), change, cause, from: before, to: after };
-        found.extend(changes.into_iter().map(difference));
+        for (change, cause) in changes {
+            let [from, to] = [before, after].map(|side| side.map(|it| ShownDelivery::new(&inspection.tree, it)));
+            found.push(Difference { item: item.clone(), change, cause, from, to });
+        }
     }
     found.sort_by(|a, b| (a.change, &a.cause).cmp(&(b.change, &b.cause)));
     found
@@ -76,10 +77,10 @@ fn drawbacks(delivery: &Delivery) -> BTreeSet<String> {
 }
 
 pub fn page(
-    sight: &Sight,
+    inspection: &Inspection,
     sides: [&Target; 2],
-    found: &[Difference<'_>],
-    cost: &Cost,
+    found: &[Difference],
+    cost: &[SurfaceCost],
     all: bool,
     columns: usize,
 ) -> Page {
@@ -99,10 +100,10 @@ pub fn page(
     };
     for kind in Kind::ALL {
         let of = |it: &&Delivery, target: &Target| it.kind == kind && it.surface == target.id && it.arrives();
-        let counts = sides.map(|target| sight.picture.deliveries.iter().filter(|it| of(it, target)).count());
+        let counts = sides.map(|target| inspection.loaded.deliveries.iter().filter(|it| of(it, target)).count());
         row(format!("{}s", kind.noun()), counts, true);
     }
-    let always = |target: &Target| cost.surfaces.iter().find(|it| it.surface == target.id).map(|it| it.tokens.always);
+    let always = |target: &Target| cost.iter().find(|it| it.surface == target.id).map(|it| it.tokens.always);
     row("tokens in every request, estimated".into(), sides.map(|target| always(target).unwrap_or_default()), false);
     page.table("<>>>", &rows);
     for section in found.chunk_by(|a, b| a.change == b.change) {
@@ -114,7 +115,7 @@ pub fn page(
             Change::Gained => paint(GOOD, "You gain"),
         });
         for same in section.chunk_by(|a, b| a.cause == b.cause) {
-            let names = same.iter().map(|difference| super::label(&difference.item, columns - 4));
+            let names = same.iter().map(|difference| label(&difference.item, columns - 4));
             page.wrap("  ", &some_of(names, if all { usize::MAX } else { FEW }));
             page.wrap("    ", &paint(FAINT, &same[0].cause));
         }

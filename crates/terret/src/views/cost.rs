@@ -2,17 +2,17 @@
 
 use terret_insight::cost::{Cost, ItemCost};
 use terret_model::text::thousands;
+use terret_project::Inspection;
+use terret_project::naming::name_surfaces;
 
-use super::{FEW, label, name_surfaces};
-use crate::layout::{Page, share, shorten, width};
-use crate::sight::Sight;
+use crate::layout::{FEW, Page, label, share, shorten, width};
 use crate::style::{ACCENT, BAD, FAINT, GOOD, STRONG, WARN, paint};
 
 /// What a row takes beside its name and bar.
 const FIGURES: usize = 24;
 const TOP_ITEMS: usize = 6;
 
-pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
+pub fn page(inspection: &Inspection, cost: &Cost, all: bool, columns: usize) -> Page {
     let mut page = Page::new(columns);
     if cost.items.is_empty() {
         page.line("No client loads any text here.");
@@ -34,7 +34,7 @@ pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
         let listed = share(surface.listed, most, cells).min(length - doubled);
         let parts = [(ACCENT, "█", length - doubled - listed), (ACCENT, "▒", listed), (WARN, "░", doubled)];
         let bar = parts.map(|(style, cell, count)| paint(style, cell.repeat(count))).concat();
-        let is_over = sight.budget().is_some_and(|budget| always > budget);
+        let is_over = inspection.budget().is_some_and(|budget| always > budget);
         let total = if is_over { paint(BAD, thousands(always)) } else { figure(always) };
         rows.push(vec![surface.surface.clone(), bar, total, figure(surface.tokens.on_demand)]);
     }
@@ -51,13 +51,13 @@ pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
     page.gap();
     page.lines.extend(below);
     page.more(items.len(), cost.items.len());
-    limits(&mut page, sight, cost, all);
+    limits(&mut page, inspection, cost, all);
     if !cost.savings.is_empty() {
         page.heading("Largest savings in every request");
         let shown = cost.savings.iter().take(if all { usize::MAX } else { FEW });
         let row = |saving: &terret_insight::cost::Saving| {
             let how = saving.how.split(' ').map(|word| shorten(word, columns * 3 / 4));
-            let who = name_surfaces(saving.surfaces.iter().map(String::as_str), &sight.targets);
+            let who = name_surfaces(saving.surfaces.iter().map(String::as_str), &inspection.targets);
             vec![
                 paint(GOOD, thousands(saving.tokens)),
                 format!("{} {}", how.collect::<Vec<_>>().join(" "), paint(FAINT, format!("({who})"))),
@@ -71,7 +71,7 @@ pub fn page(sight: &Sight, cost: &Cost, all: bool, columns: usize) -> Page {
 }
 
 /// The budget, and each cap that is at least half taken.
-fn limits(page: &mut Page, sight: &Sight, cost: &Cost, all: bool) {
+fn limits(page: &mut Page, inspection: &Inspection, cost: &Cost, all: bool) {
     let mut rows = Vec::new();
     let mut row = |size: usize, limit: usize, text: String, beyond: &str| {
         let percent = format!("{}%", size * 100 / limit.max(1));
@@ -81,10 +81,10 @@ fn limits(page: &mut Page, sight: &Sight, cost: &Cost, all: bool) {
             vec![percent, text]
         });
     };
-    if let Some((budget, dearest)) = sight.budget().zip(cost.surfaces.iter().max_by_key(|it| it.tokens.always)) {
+    if let Some((budget, dearest)) = inspection.budget().zip(cost.surfaces.iter().max_by_key(|it| it.tokens.always)) {
         let size = dearest.tokens.always;
         let text = format!("budget: {} takes {} of {} tokens", dearest.surface, thousands(size), thousands(budget));
-        row(size, budget, text, "`terret check` fails");
+        row(size, budget, text, &format!("`{}` fails", inspection.tree.command("check")));
     }
     for surface in &cost.surfaces {
         for cap in surface.caps.iter().filter(|cap| all || cap.size * 2 >= cap.limit) {

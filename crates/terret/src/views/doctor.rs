@@ -1,16 +1,28 @@
 //! Findings grouped by cause, each group with its cure.
 
+use std::collections::HashSet;
+
 use terret_insight::doctor::{Finding, Presence, title};
 use terret_model::{Severity, text};
+use terret_project::Checkup;
 
-use super::FEW;
-use crate::layout::{Page, shorten, width};
+use crate::layout::{FEW, Page, pad, shorten, width};
 use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
 
 /// A message keeps at least this much room beside its place, or else goes below it.
 const MESSAGE_ROOM: usize = 28;
 
-pub fn clients(page: &mut Page, presences: &[Presence]) {
+/// `fix` is the command that repairs.
+pub fn page(checkup: &Checkup, fix: &str, all: bool, columns: usize) -> Page {
+    let (mut page, fix) = (Page::new(columns), format!("`{fix}`"));
+    clients(&mut page, &checkup.clients);
+    findings(&mut page, &checkup.findings, &fix, all);
+    page.gap();
+    page.line(verdict(&checkup.findings, &fix).unwrap_or_else(|| paint(GOOD, "Nothing is wrong.")));
+    page
+}
+
+fn clients(page: &mut Page, presences: &[Presence]) {
     let (here, absent): (Vec<_>, Vec<_>) = presences.iter().partition(|presence| presence.installed);
     let shown = |presence: &&Presence| {
         let version = presence.version.as_ref().map(|version| format!("\u{a0}{}", paint(FAINT, version)));
@@ -20,7 +32,7 @@ pub fn clients(page: &mut Page, presences: &[Presence]) {
     page.wrap("", &here.iter().map(shown).chain(absent).collect::<Vec<_>>().join("  "));
 }
 
-pub fn findings(page: &mut Page, findings: &[Finding], all: bool) {
+fn findings(page: &mut Page, findings: &[Finding], fix: &str, all: bool) {
     let heading = |finding: &Finding| (finding.diagnostic.severity, title(finding.diagnostic.code));
     for group in findings.chunk_by(|a, b| heading(a) == heading(b)) {
         let first = &group[0].diagnostic;
@@ -47,9 +59,7 @@ pub fn findings(page: &mut Page, findings: &[Finding], all: bool) {
         for finding in &shown {
             match place(finding) {
                 place if place.is_empty() => page.wrap("  ", &message(finding)),
-                place if is_beside => {
-                    page.wrap(&format!("  {}", crate::layout::pad(&place, room + 2)), &message(finding))
-                }
+                place if is_beside => page.wrap(&format!("  {}", pad(&place, room + 2)), &message(finding)),
                 place => {
                     page.line(format!("  {}", if all { place } else { shorten(&place, page.columns - 2) }));
                     page.wrap("    ", &message(finding));
@@ -57,21 +67,23 @@ pub fn findings(page: &mut Page, findings: &[Finding], all: bool) {
             }
         }
         page.more(shown.len(), group.len());
-        let mut cures: Vec<&str> = Vec::new();
+        let mut said = HashSet::new();
         for finding in shown {
-            let cure =
-                if finding.fix.is_some() { Some("`terret doctor --fix`") } else { finding.diagnostic.hint.as_deref() };
-            cures.extend(cure.filter(|cure| !cures.contains(cure)));
+            let cure = if finding.fix.is_some() { Some(fix) } else { finding.diagnostic.hint.as_deref() };
+            if let Some(cure) = cure
+                && said.insert(cure)
+            {
+                page.wrap(&format!("  {} ", paint(GOOD, "→")), cure);
+            }
         }
-        cures.iter().for_each(|cure| page.wrap(&format!("  {} ", paint(GOOD, "→")), cure));
     }
 }
 
 /// A few findings, among them one of each sort.
 fn sample(group: &[Finding]) -> Vec<&Finding> {
-    let sort = |finding: &'_ Finding| (finding.diagnostic.hint.clone(), finding.clients.clone());
-    let is_first = |at: &usize| group[..*at].iter().take(200).all(|other| sort(other) != sort(&group[*at]));
-    let mut chosen: Vec<usize> = (0..group.len()).filter(is_first).take(FEW + 1).collect();
+    let mut sorts = HashSet::new();
+    let firsts = (0..group.len()).filter(|at| sorts.insert((&group[*at].diagnostic.hint, &group[*at].clients)));
+    let mut chosen: Vec<usize> = firsts.take(FEW + 1).collect();
     let rest: Vec<usize> =
         (0..group.len()).filter(|at| !chosen.contains(at)).take(FEW.saturating_sub(chosen.len())).collect();
     chosen.extend(rest);
@@ -80,12 +92,12 @@ fn sample(group: &[Finding]) -> Vec<&Finding> {
 }
 
 /// The totals, unless there is no finding.
-pub fn verdict(findings: &[Finding]) -> Option<String> {
+fn verdict(findings: &[Finding], fix: &str) -> Option<String> {
     let counts = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Note, "note")]
         .map(|(severity, noun)| (findings.iter().filter(|it| it.diagnostic.severity == severity).count(), noun));
     let counted: Vec<String> =
         counts.iter().filter(|it| it.0 > 0).map(|(count, noun)| text::count(*count, noun)).collect();
     let fixable = findings.iter().filter(|finding| finding.fix.is_some()).count();
-    let fixable = if fixable > 0 { format!("; `terret doctor --fix` repairs {fixable}") } else { String::new() };
+    let fixable = if fixable > 0 { format!("; {fix} repairs {fixable}") } else { String::new() };
     (!counted.is_empty()).then(|| counted.join(", ") + &fixable)
 }

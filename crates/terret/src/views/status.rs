@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use terret_clients::Target;
 use terret_model::{Delivery, Form, Kind, ProblemKind, State, text};
+use terret_project::Inspection;
+use terret_project::naming::{count_kinds, name_surfaces};
 
-use super::{FEW, count_kinds, name_surfaces};
-use crate::layout::Page;
-use crate::sight::Sight;
+use crate::layout::{FEW, Page};
 use crate::style::{BAD, FAINT, GOOD, STRONG, WARN, paint};
 
 const COLUMNS: [(&str, &[Kind]); 8] = [
@@ -38,10 +38,10 @@ pub struct Counts {
 }
 
 #[derive(Serialize)]
-pub struct Row<'a> {
-    client: &'a str,
-    surface: &'a str,
-    name: &'a str,
+pub struct Row {
+    client: String,
+    surface: String,
+    name: String,
     /// The client's program is on this machine.
     detected: bool,
     kinds: BTreeMap<Kind, Counts>,
@@ -78,44 +78,50 @@ impl Counts {
     }
 }
 
-fn counts(sight: &Sight, target: &Target, kinds: &[Kind]) -> Counts {
-    Counts::of(sight.picture.deliveries.iter().filter(|it| it.surface == target.id && kinds.contains(&it.kind)))
+fn counts(inspection: &Inspection, target: &Target, kinds: &[Kind]) -> Counts {
+    Counts::of(inspection.loaded.deliveries.iter().filter(|it| it.surface == target.id && kinds.contains(&it.kind)))
 }
 
-pub fn rows(sight: &Sight) -> Vec<Row<'_>> {
+pub fn rows(inspection: &Inspection) -> Vec<Row> {
     let row = |target| {
-        let kinds = Kind::ALL.into_iter().map(|kind| (kind, counts(sight, target, &[kind])));
+        let kinds = Kind::ALL.into_iter().map(|kind| (kind, counts(inspection, target, &[kind])));
         let Target { id, name, client } = target;
         let kinds = kinds.filter(|(_, counts)| counts.total > 0).collect();
-        Row { client: &client.id, surface: id, name, detected: sight.is_installed(client), kinds }
+        Row {
+            client: client.id.clone(),
+            surface: id.clone(),
+            name: name.clone(),
+            detected: inspection.is_installed(client),
+            kinds,
+        }
     };
-    sight.targets.iter().map(row).collect()
+    inspection.targets.iter().map(row).collect()
 }
 
 /// The project's name and its state in a few words.
-pub fn headline(sight: &Sight) -> String {
-    let state = match &sight.managed {
+pub fn headline(inspection: &Inspection) -> String {
+    let state = match &inspection.managed {
         None => paint(FAINT, "not set up"),
         Some(managed) if !managed.conflicts.is_empty() => paint(BAD, text::count(managed.conflicts.len(), "conflict")),
         Some(managed) if !managed.changes.is_empty() => paint(WARN, "out of date"),
         Some(_) => paint(GOOD, "in sync"),
     };
-    let clients = sight.targets.chunk_by(|a, b| a.client.id == b.client.id).count();
-    format!("{} · {} · {state}", paint(STRONG, sight.name()), text::count(clients, "client"))
+    let clients = inspection.targets.chunk_by(|a, b| a.client.id == b.client.id).count();
+    format!("{} · {} · {state}", paint(STRONG, inspection.name()), text::count(clients, "client"))
 }
 
 /// The header, a row for each surface, and the legend.
-pub fn matrix(page: &mut Page, sight: &Sight) {
-    let is_used = |(_, kinds): &(&str, &[Kind])| sight.picture.deliveries.iter().any(|it| kinds.contains(&it.kind));
+fn matrix(page: &mut Page, inspection: &Inspection) {
+    let is_used = |(_, kinds): &(&str, &[Kind])| inspection.loaded.deliveries.iter().any(|it| kinds.contains(&it.kind));
     let columns: Vec<_> = COLUMNS.into_iter().filter(is_used).collect();
     let (mut used, mut detected) = (BTreeSet::new(), false);
     let header = columns.iter().map(|(title, _)| paint(FAINT, title) + " ");
     let mut table = vec![[String::new()].into_iter().chain(header).collect::<Vec<_>>()];
-    for target in &sight.targets {
-        let is_here = sight.is_installed(&target.client);
+    for target in &inspection.targets {
+        let is_here = inspection.is_installed(&target.client);
         detected |= is_here;
         let name = format!("{} {}", if is_here { paint(GOOD, "●") } else { paint(FAINT, "○") }, target.id);
-        let cells = columns.iter().map(|(_, kinds)| counts(sight, target, kinds).cell(&mut used));
+        let cells = columns.iter().map(|(_, kinds)| counts(inspection, target, kinds).cell(&mut used));
         table.push([name].into_iter().chain(cells).collect());
     }
     page.tight_table(&format!("<{}", ">".repeat(columns.len())), &table);
@@ -125,18 +131,22 @@ pub fn matrix(page: &mut Page, sight: &Sight) {
 }
 
 /// One row for each cause, with the command that deals with it.
-pub fn attention(page: &mut Page, sight: &Sight) {
+fn attention(page: &mut Page, inspection: &Inspection) {
     let mut table = Vec::new();
     let mut row = |label: String, text: String, next: &str| {
-        let next =
-            if next.is_empty() { String::new() } else { paint(FAINT, format!(" → {}", next.replace(' ', "\u{a0}"))) };
+        let next = if next.is_empty() {
+            String::new()
+        } else {
+            paint(FAINT, format!(" → {}", inspection.tree.command(next).replace(' ', "\u{a0}")))
+        };
         table.push(vec![label, text + &next]);
     };
 
-    let deliveries = &sight.picture.deliveries;
-    if let Some(managed) = &sight.managed {
-        for (edited, next) in [(true, "terret adopt"), (false, "terret import")] {
-            let paths = managed.conflicts.iter().filter(|it| it.edited == edited).map(|it| sight.shown(&it.path));
+    let deliveries = &inspection.loaded.deliveries;
+    if let Some(managed) = &inspection.managed {
+        for (edited, next) in [(true, "adopt"), (false, "import")] {
+            let paths =
+                managed.conflicts.iter().filter(|it| it.edited == edited).map(|it| inspection.tree.shown(&it.path));
             let paths: Vec<String> = paths.collect::<BTreeSet<_>>().into_iter().collect();
             if !paths.is_empty() {
                 let what = if edited { "edited by hand" } else { "in the way" };
@@ -145,7 +155,7 @@ pub fn attention(page: &mut Page, sight: &Sight) {
         }
         if !managed.changes.is_empty() {
             let text = format!("{} to write or remove", text::count(managed.changes.len(), "file"));
-            row(paint(WARN, "drift"), text, "terret sync");
+            row(paint(WARN, "drift"), text, "sync");
         }
     }
     let mut problems = BTreeMap::<_, BTreeSet<&str>>::new();
@@ -158,17 +168,13 @@ pub fn attention(page: &mut Page, sight: &Sight) {
             _ => format!("{} {kind}", ids.len()),
         };
         let counted: Vec<String> = problems.iter().map(count).collect();
-        let next = if sight.managed.is_some() { "terret check" } else { "terret doctor" };
+        let next = if inspection.managed.is_some() { "check" } else { "doctor" };
         row(paint(WARN, "problems"), counted.join(", "), next);
     }
     let withheld: BTreeSet<_> =
         deliveries.iter().filter(|it| it.state == State::Withheld).map(Delivery::item).collect();
     if let Some(first) = withheld.first() {
-        row(
-            paint(WARN, "withheld"),
-            count_kinds(withheld.iter().map(|it| it.kind)),
-            &format!("terret explain {first}"),
-        );
+        row(paint(WARN, "withheld"), count_kinds(withheld.iter().map(|it| it.kind)), &format!("explain {first}"));
     }
     let mut waiting = BTreeMap::<(&str, &str), BTreeSet<&str>>::new();
     for delivery in deliveries.iter().filter(|it| it.state == State::Inactive) {
@@ -176,34 +182,41 @@ pub fn attention(page: &mut Page, sight: &Sight) {
         waiting.entry((&delivery.client, cure)).or_default().insert(&delivery.surface);
     }
     for ((_, cure), surfaces) in waiting {
-        row("inactive".into(), format!("{}: {cure}", name_surfaces(surfaces, &sight.targets)), "");
+        row("inactive".into(), format!("{}: {cure}", name_surfaces(surfaces, &inspection.targets)), "");
     }
-    if sight.managed.is_none() {
-        row("next".into(), "keep one source for all of these clients".into(), "terret init");
+    if inspection.managed.is_none() {
+        row("next".into(), "keep one source for all of these clients".into(), "init");
     }
     page.table("<<", &table);
 }
 
-pub fn page(sight: &Sight, columns: usize) -> Page {
+pub fn page(inspection: &Inspection, columns: usize) -> Page {
     let mut page = Page::new(columns);
-    page.line(headline(sight));
+    page.line(headline(inspection));
     page.gap();
-    page.lines.extend(body(sight, columns).lines);
+    page.lines.extend(body(inspection, columns).lines);
     page
 }
 
-pub fn body(sight: &Sight, columns: usize) -> Page {
+pub fn body(inspection: &Inspection, columns: usize) -> Page {
     let mut page = Page::new(columns);
-    if sight.picture.deliveries.is_empty() {
-        let first = if sight.managed.is_some() { "terret new rule NAME" } else { "terret init --example" };
+    if inspection.loaded.deliveries.is_empty() {
+        let first = if inspection.managed.is_some() {
+            "new rule NAME"
+        } else if inspection.tree.is_home() {
+            "init"
+        } else {
+            "init --example"
+        };
+        let first = inspection.tree.command(first);
         page.wrap("", &format!("No client gets anything here yet. Start with `{first}`."));
-        if sight.managed.is_none() {
+        if inspection.managed.is_none() {
             return page;
         }
     } else {
-        matrix(&mut page, sight);
+        matrix(&mut page, inspection);
     }
     page.gap();
-    attention(&mut page, sight);
+    attention(&mut page, inspection);
     page
 }

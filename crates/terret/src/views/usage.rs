@@ -1,6 +1,6 @@
 //! What was used, by whom and when; and what never was, with its cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -8,8 +8,8 @@ use terret_insight::cost::Cost;
 use terret_insight::usage::{History, Tally};
 use terret_model::text::{count, thousands};
 use terret_model::{ItemId, Kind};
+use terret_project::naming::count_kinds;
 
-use super::count_kinds;
 use crate::layout::{Page, share, shorten};
 use crate::style::{ACCENT, FAINT, STRONG, WARN, paint};
 
@@ -33,7 +33,7 @@ pub struct Row {
 }
 
 /// The project's skills, subagents and commands and whatever else was used, most used first, then dearest.
-pub fn rows(cost: &Cost, as_skills: &[ItemId], histories: &[History]) -> Vec<Row> {
+pub fn rows(cost: &Cost, as_skills: &HashSet<ItemId>, histories: &[History]) -> Vec<Row> {
     let mut rows = BTreeMap::new();
     let row = |item: &ItemId, in_project, always_tokens| {
         let (count, last_used, clients, last) = Default::default();

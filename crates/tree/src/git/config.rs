@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::command::command;
 use super::repository::Repository;
-use crate::disk;
+use crate::process::logged;
+use crate::system::System;
 
 pub(super) struct Config {
     /// `core.excludesFile`, or its default.
@@ -15,8 +16,8 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn of(repository: &Repository) -> Self {
-        let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    pub fn of(system: &System, repository: &Repository) -> Self {
+        let variable = |name: &str| system.variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let home = variable("HOME").or_else(env::home_dir).unwrap_or_default();
         let folder = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("git");
         let mut files = Vec::new();
@@ -34,7 +35,7 @@ impl Config {
         // Quotes, escapes and included files, which may have a condition, are left to git.
         let mut needs_git = false;
         for file in files {
-            for line in disk::text(&file).lines() {
+            for line in system.read_text(&file).lines() {
                 let Some((key, value)) = line.split_once('=') else { continue };
                 let value = value.trim();
                 match key.rsplit(']').next().unwrap_or(key).trim().to_lowercase().as_str() {
@@ -45,7 +46,7 @@ impl Config {
                     }
                     "path" => {
                         let included = expand(value.trim_matches('"'), file.parent().unwrap_or(&file));
-                        let included = disk::text(&included).to_lowercase();
+                        let included = system.read_text(&included).to_lowercase();
                         needs_git |= included.contains("excludesfile") || included.contains("[include");
                     }
                     _ => {}
@@ -53,6 +54,7 @@ impl Config {
             }
         }
         if needs_git {
+            system.stop_recording("git is asked for its file of ignore rules");
             config.global_rules = ask_git(&repository.top).unwrap_or(config.global_rules);
         }
         config
@@ -60,6 +62,6 @@ impl Config {
 }
 
 fn ask_git(top: &Path) -> Option<PathBuf> {
-    let output = command().current_dir(top).args(["config", "--path", "core.excludesFile"]).output().ok()?;
+    let output = logged(command().current_dir(top).args(["config", "--path", "core.excludesFile"])).output().ok()?;
     output.status.success().then(|| top.join(String::from_utf8_lossy(&output.stdout).trim_end()))
 }

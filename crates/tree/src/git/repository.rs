@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use terret_model::RelPath;
 
-use crate::disk;
+use crate::system::System;
 
 /// Git's own folder, or the file that points to it in a linked worktree or a submodule.
 pub const FOLDER: &str = ".git";
 
 /// Whether `folder` is the top of a working tree.
 pub fn is_top(folder: &Path) -> bool {
-    disk::entry(&folder.join(FOLDER), &FOLDER).is_ok_and(|entry| entry.is_some())
+    folder.join(FOLDER).symlink_metadata().is_ok()
 }
 
 /// The top of the working tree that holds `folder`.
@@ -42,11 +42,11 @@ pub struct Repository {
 
 impl Repository {
     /// `None` outside a repository, and for a folder that is not absolute.
-    pub fn find(folder: &Path) -> Option<Self> {
-        let top = worktree(folder).filter(|top| top.is_absolute())?;
-        let pointer = disk::text(&top.join(FOLDER));
+    pub fn find(system: &System, folder: &Path) -> Option<Self> {
+        let top = folder.ancestors().find(|at| at.is_absolute() && system.exists(&at.join(FOLDER)))?;
+        let pointer = system.read_text(&top.join(FOLDER));
         let git_dir = top.join(pointer.strip_prefix("gitdir: ").map_or(FOLDER, str::trim_end));
-        let common_dir = match disk::text(&git_dir.join("commondir")).trim_end() {
+        let common_dir = match system.read_text(&git_dir.join("commondir")).trim_end() {
             "" => git_dir.clone(),
             common => git_dir.join(common),
         };

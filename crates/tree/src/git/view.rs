@@ -10,10 +10,12 @@ use super::command::{cannot_start, command};
 use super::config::Config;
 use super::repository::Repository;
 use super::rules::{IGNORE_FILE, IgnoredBy, Rules};
-use crate::{disk, seen};
+use crate::process::logged;
+use crate::system::System;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct View {
+    system: System,
     /// The rules in force at the project's root, without its own `.gitignore`.
     pub inherited: Rules,
     /// The project's root and the index, in a repository.
@@ -23,20 +25,20 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub fn of(root: &Path) -> Self {
-        let Some(repository) = Repository::find(root) else { return Self::default() };
-        let config = Config::of(&repository);
+    pub fn of(system: &System, root: &Path) -> Self {
+        let Some(repository) = Repository::find(system, root) else { return Self::default() };
+        let config = Config::of(system, &repository);
         let mut rules = Rules::new(config.ignores_case);
-        rules.add(IgnoredBy::Global, &disk::text(&config.global_rules));
-        rules.add(IgnoredBy::Exclude, &disk::text(&repository.exclude_file()));
+        rules.add(IgnoredBy::Global, &system.read_text(&config.global_rules));
+        rules.add(IgnoredBy::Exclude, &system.read_text(&repository.exclude_file()));
         let mut folder = repository.top.clone();
         for name in repository.prefix.parts() {
-            rules.add(IgnoredBy::Repository, &disk::text(&folder.join(IGNORE_FILE)));
+            rules.add(IgnoredBy::Repository, &system.read_text(&folder.join(IGNORE_FILE)));
             rules = rules.enter(name);
             folder.push(name);
         }
         let index = Some((folder, repository.git_dir.join("index")));
-        let view = Self { inherited: rules, index, tracked: OnceCell::new() };
+        let view = Self { system: system.clone(), inherited: rules, index, tracked: OnceCell::new() };
         // A project that the repository ignores whole, as a home folder's does with `*`, is no part of it.
         if view.inherited.hidden.is_some() && view.tracks(&RelPath::root()) == Ok(false) {
             return Self::default();
@@ -54,11 +56,10 @@ impl View {
 
     fn read_index(&self) -> Result<BTreeSet<String>> {
         let Some((root, index)) = &self.index else { return Ok(BTreeSet::new()) };
-        seen::content(index);
-        if disk::entry(index, &index.display())?.is_none() {
+        if self.system.input(index).is_none() {
             return Ok(BTreeSet::new());
         }
-        let output = command().current_dir(root).args(["ls-files", "-z"]).output().map_err(cannot_start)?;
+        let output = logged(command().current_dir(root).args(["ls-files", "-z"])).output().map_err(cannot_start)?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             let message = format!("git cannot say which files it tracks: {}", said.lines().next().unwrap_or_default());

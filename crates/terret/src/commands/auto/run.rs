@@ -3,15 +3,16 @@
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use terret_auto::{LastRun, Scope, Switch, Switches, Trigger, git};
 use terret_model::{Code, Diagnostic, Result, Severity};
-use terret_packs::Options;
+use terret_project::{Environment, Options, Project, SyncCache, Transaction, packs, retry_if_changed, roots};
 use terret_tree::git::worktree;
+use terret_tree::logged;
 
-use crate::context::Context;
-use crate::outcome::{Exit, Outcome, Printed};
-use crate::project::{Project, Selection, Transaction};
-use crate::replay::Replay;
+use super::show::ScopeState;
+use super::triggers;
+use crate::output::{Exit, Report, Ui};
 use crate::style::{STRONG, paint};
 
 /// How long the caller is kept waiting, at most. A slower run finishes in the background.
@@ -24,7 +25,7 @@ const UPDATE_PAUSE: Duration = Duration::from_secs(30 * 60);
 #[derive(clap::Args)]
 pub struct Args {
     /// The trigger that has fired
-    #[arg(value_parser = super::trigger())]
+    #[arg(value_parser = triggers::trigger())]
     trigger: Trigger,
     /// Do the work in this process, and report it
     #[arg(long)]
@@ -34,94 +35,113 @@ pub struct Args {
     update: bool,
 }
 
-pub fn run(args: &Args, switches: &Switches, context: &Context) -> Outcome {
-    let due = due(args.trigger, switches, context);
+#[derive(Serialize)]
+pub struct Runs {
+    scopes: Vec<ScopeState>,
+    /// Why a run could not be recorded.
+    #[serde(skip)]
+    faults: Vec<Diagnostic>,
+}
+
+impl Report for Runs {
+    fn render(&self, ui: &mut Ui) {
+        for scope in &self.scopes {
+            ui.say(paint(STRONG, scope.name()));
+            scope.render_last_run(ui);
+        }
+        ui.diagnose(&self.faults);
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(self.scopes.iter().flat_map(|scope| &scope.last_run).any(|last| !last.ok))
+    }
+}
+
+/// `None` where the work is left to another process.
+pub fn run(args: &Args, switches: &Switches, env: &Environment) -> Option<Runs> {
+    let due = due(args.trigger, switches, env);
     let is_timer = args.trigger == Trigger::Timer;
     if args.foreground || is_timer {
-        let one = |switch: &Switch| {
-            realign(switch, args.trigger, switch.update && (args.update || is_timer), switches, context)
-        };
-        let mut outcome = due.iter().map(one).fold(Outcome::default(), Outcome::and);
-        outcome.set("scopes", due.iter().map(|switch| super::entry(switch, switches)).collect::<Vec<_>>());
-        return outcome;
+        let mut runs = Runs { scopes: Vec::new(), faults: Vec::new() };
+        for switch in &due {
+            let last = realign(&switch.scope, args.trigger, switch.update && (args.update || is_timer), env);
+            if let Err(failure) = switches.record(&switch.scope, &last) {
+                runs.faults.extend(failure.0);
+            }
+            runs.scopes.push(ScopeState::new(switch, Some(last)));
+        }
+        return Some(runs);
     }
-    let Some(first) = due.first() else { return Outcome::default() };
+    let first = due.first()?;
     // Git cannot finish while its hook is waiting for it to.
-    if let Some(mut worker) = start(args.trigger, false, context).filter(|_| !is_busy(&first.scope, args.trigger)) {
+    if let Some(mut worker) = start(args.trigger, false, env).filter(|_| !is_busy(&first.scope, args.trigger)) {
         let (sender, ended) = std::sync::mpsc::channel();
         std::thread::spawn(move || sender.send(worker.wait()));
         let _ = ended.recv_timeout(PATIENCE);
     }
     if due.iter().filter(|switch| switch.update && switches.claim_update(&switch.scope, UPDATE_PAUSE)).count() > 0 {
-        drop(start(args.trigger, true, context));
+        drop(start(args.trigger, true, env));
     }
-    Outcome::default()
+    None
 }
 
-fn due(trigger: Trigger, switches: &Switches, context: &Context) -> Vec<Switch> {
+fn due(trigger: Trigger, switches: &Switches, env: &Environment) -> Vec<Switch> {
     let mut due = match trigger {
-        Trigger::Session => super::scope(context).and_then(|scope| switches.of(&scope)).into_iter().collect(),
+        Trigger::Session => triggers::scope(env).and_then(|scope| switches.of(&scope)).into_iter().collect(),
         Trigger::Git | Trigger::Timer => switches.all(),
     };
-    let here = |switch: &Switch| worktree(&switch.scope.root) == worktree(&context.folder);
+    let here = |switch: &Switch| worktree(&switch.scope.root) == worktree(&env.folder);
     due.retain(|switch| switch.triggers.contains(&trigger) && (trigger != Trigger::Git || here(switch)));
     due
 }
 
 /// The process shares no stream and no process group with the caller, which may end both.
-fn start(trigger: Trigger, update: bool, context: &Context) -> Option<Child> {
-    let mut worker = Command::new(std::env::current_exe().ok()?);
-    worker.current_dir(&context.folder).args(["auto", "run", trigger.as_str(), "--foreground"]);
-    let flags = [(update, "--update"), (context.user, "--user"), (context.offline, "--offline")];
+fn start(trigger: Trigger, update: bool, env: &Environment) -> Option<Child> {
+    let mut worker = Command::new(env.program.as_ref()?);
+    worker.current_dir(&env.folder).args(["auto", "run", trigger.as_str(), "--foreground"]);
+    let flags = [(update, "--update"), (env.user, "--user"), (env.offline, "--offline")];
     worker.args(flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)));
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut worker, 0);
-    worker.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+    logged(&mut worker).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
 }
 
 fn is_busy(scope: &Scope, trigger: Trigger) -> bool {
     !scope.user && git::is_busy(&scope.root, trigger == Trigger::Git)
 }
 
-/// Syncs one scope and records how that went.
-fn realign(switch: &Switch, trigger: Trigger, update: bool, switches: &Switches, context: &Context) -> Outcome {
-    let Scope { root, user } = &switch.scope;
-    let context = &Context { folder: root.clone(), user: *user, interactive: false, yes: false, ..context.clone() };
+fn realign(scope: &Scope, trigger: Trigger, update: bool, env: &Environment) -> LastRun {
+    let env = &Environment { user: scope.user, ..env.unattended_in(&scope.root) };
     let mut last =
         LastRun { at: format!("{:.0}", jiff::Timestamp::now()), trigger, ok: true, changed: 0, messages: Vec::new() };
-    let replay = Replay::new(context).filter(|_| !update);
-    if let Some(unchanged) = replay.as_ref().and_then(Replay::recall) {
-        last.messages = unchanged.stdout.lines().map(str::to_owned).collect();
-    } else {
-        let synced = sync_as_far_as_possible(&switch.scope, trigger, update, context);
-        let matters = |found: &&Diagnostic| found.severity == Severity::Error || found.code == Code::PackUntrusted;
-        last.messages = synced.diagnostics.iter().filter(matters).map(Diagnostic::to_string).collect();
-        (last.ok, last.changed) = (synced.exit == Exit::Fine, synced.changed());
-        let printed = Printed { exit: 0, stdout: last.messages.join("\n"), stderr: String::new() };
-        replay.filter(|_| synced.is_repeatable).and_then(|replay| replay.keep(&printed));
+    // A remote that cannot be reached is no reason to leave the rest out of step.
+    let attempts: &[bool] = if update { &[true, false] } else { &[false] };
+    for &update in attempts {
+        match retry_if_changed(|| sync(scope, trigger, update, env)) {
+            Ok((changed, messages)) => {
+                last.changed = changed;
+                last.messages.splice(..0, messages);
+                break;
+            }
+            Err(failure) => {
+                last.ok = false;
+                last.messages = messages(&failure.0);
+            }
+        }
     }
-    let mut outcome = Outcome::default();
-    outcome.say(paint(STRONG, super::name(&switch.scope)));
-    super::show_last(&last, &mut outcome);
-    outcome.exit = if last.ok { Exit::Fine } else { Exit::Found };
-    outcome.diagnostics.extend(switches.record(&switch.scope, &last).err().into_iter().flat_map(|failure| failure.0));
-    outcome
+    last
 }
 
-/// A remote that cannot be reached is no reason to leave the rest out of step.
-fn sync_as_far_as_possible(scope: &Scope, trigger: Trigger, update: bool, context: &Context) -> Outcome {
-    let attempt = |update: bool| crate::cli::patiently(|| sync(scope, trigger, update, context));
-    let first = attempt(update);
-    if !update || first.exit == Exit::Fine {
-        return first;
-    }
-    let pinned = attempt(false);
-    if pinned.exit == Exit::Fine { pinned.and(first) } else { pinned }
+/// What is worth telling of a run that nobody watched.
+fn messages(diagnostics: &[Diagnostic]) -> Vec<String> {
+    let matters = |found: &&Diagnostic| found.severity == Severity::Error || found.code == Code::PackUntrusted;
+    diagnostics.iter().filter(matters).map(Diagnostic::to_string).collect()
 }
 
-/// It never forces, asks or trusts.
-fn sync(scope: &Scope, trigger: Trigger, update: bool, context: &Context) -> Result<Outcome> {
-    if context.project_root().ok() != Some(scope.root.as_path()) {
+/// It never forces, asks or trusts. Gives the number of changed files, and the [`messages`].
+fn sync(scope: &Scope, trigger: Trigger, update: bool, env: &Environment) -> Result<(usize, Vec<String>)> {
+    let env = &env.recording();
+    if roots::project(env).ok() != Some(scope.root.as_path()) {
         let problem = Diagnostic::error(Code::NoProject, "there is no terret project here any more");
         return Err(problem.hint("`terret auto off --all` forgets every scope, this one too").into());
     }
@@ -133,8 +153,17 @@ fn sync(scope: &Scope, trigger: Trigger, update: bool, context: &Context) -> Res
         }
         std::thread::sleep(Duration::from_millis(50));
     }
-    let (transaction, tree) = Transaction::begin(context, &scope.root, "auto run", false)?;
-    let update = if update { crate::packs::site(&tree).names(&tree)? } else { Vec::new() };
-    let context = context.pinning(Options { update, ..Options::default() });
-    Project::plan(&context, tree, &Selection::default())?.sync(&transaction, false)
+    let (transaction, tree) = Transaction::begin(env, &scope.root, "auto run", false)?;
+    let cache = SyncCache::new(env, "auto run");
+    if !update && let Some(answer) = cache.recall(&transaction) {
+        return Ok((0, answer.stdout.lines().map(str::to_owned).collect()));
+    }
+    let names = if update { packs::site(&tree).names(&tree)? } else { Vec::new() };
+    let options = Options::pinning(terret_packs::Options { update: names, ..Default::default() });
+    let synced = Project::plan_with(env, tree, &options)?.sync(&transaction, false)?;
+    let messages = messages(&synced.diagnostics);
+    if synced.is_idle() {
+        cache.keep(&messages.join("\n"), "");
+    }
+    Ok((synced.changes.files.len(), messages))
 }

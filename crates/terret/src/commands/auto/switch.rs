@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use terret_auto::{Switch, Switches, Trigger, git};
 use terret_hook::{HOOK_FILE, Hook};
 use terret_model::text::normalise;
 use terret_model::{Code, Diagnostic, Result};
+use terret_project::{Environment, Project, Synced, Transaction, refuse, roots};
 
-use super::{hook_folder, scope, timer, trigger};
-use crate::context::Context;
-use crate::outcome::Outcome;
-use crate::project::{Project, Selection, Transaction};
+use super::triggers::{hook_folder, scope, timer, trigger};
+use crate::output::{Report, Ui};
 
 const DEFAULT_MINUTES: u32 = 30;
 /// A timer's runs must find git, and terret's own folders, where this process does.
@@ -51,9 +51,36 @@ pub struct Off {
     dry_run: bool,
 }
 
-pub fn on(args: On, switches: &Switches, context: &Context) -> Result<Outcome> {
-    let (mut switch, wanted) = (switches.of(&scope(context)?)?, |trigger| args.triggers.contains(&trigger));
-    if context.user && wanted(Trigger::Git) {
+#[derive(Serialize)]
+pub struct Switched {
+    /// The sync that adds or removes the session hook.
+    #[serde(flatten)]
+    synced: Option<Synced>,
+    triggers: Vec<Trigger>,
+    /// Those outside the source and the clients' folders.
+    files: Vec<String>,
+    #[serde(skip)]
+    state: &'static str,
+    #[serde(skip)]
+    dry_run: bool,
+    #[serde(skip)]
+    note: Option<Diagnostic>,
+}
+
+impl Report for Switched {
+    fn render(&self, ui: &mut Ui) {
+        ui.diagnose(&self.note);
+        self.synced.render(ui);
+        let (change, switch) = if self.dry_run { ("change", "Would switch") } else { ("changed", "Switched") };
+        self.files.iter().for_each(|file| ui.say(format!("  {change} {file}")));
+        let names: Vec<_> = self.triggers.iter().map(|trigger| trigger.as_str()).collect();
+        ui.say(format!("{switch} {}: {}.", self.state, names.join(", ")));
+    }
+}
+
+pub fn on(args: On, switches: &Switches, env: &Environment) -> Result<Switched> {
+    let (mut switch, wanted) = (switches.of(&scope(env)?)?, |trigger| args.triggers.contains(&trigger));
+    if env.user && wanted(Trigger::Git) {
         let problem = Diagnostic::error(Code::AutoGit, "git hooks belong to a project, not to the user scope");
         return Err(problem.hint("use `session` or `timer` here").into());
     }
@@ -63,72 +90,74 @@ pub fn on(args: On, switches: &Switches, context: &Context) -> Result<Outcome> {
     }
     // Whatever can refuse comes before the first write.
     let hooks = wanted(Trigger::Git).then(|| git::Edits::adding(&switch.scope.root)).transpose()?;
-    let (transaction, mut tree) = Transaction::begin(context, &switch.scope.root, "auto on", args.dry_run)?;
-    let mut outcome = Outcome::default();
-    let mut project = None;
+    let (transaction, mut tree) = Transaction::begin(env, &switch.scope.root, "auto on", args.dry_run)?;
+    let (mut project, mut note) = (None, None);
     if wanted(Trigger::Session) {
         let file = hook_folder().join(HOOK_FILE);
         if !tree.is_file(&file)? {
-            let except =
-                without_session_hook(&Project::plan(context, tree.clone(), &Selection::default())?, &mut outcome);
-            tree.stage_text(&file, &terret_auto::session_hook(context.user, &except))?;
+            let except = without_session_hook(&Project::plan(env, tree.clone())?);
+            if !except.is_empty() {
+                let message = format!("{}: no hook runs when a conversation starts", except.join(", "));
+                let hint = format!("`{}` covers every client", tree.command("auto on timer"));
+                note = Some(Diagnostic::note(Code::AutoSession, message).hint(hint));
+            }
+            tree.stage_text(&file, &terret_auto::session_hook(env.user, &except))?;
         }
-        let planned = project.insert(Project::plan(context, tree, &Selection::default())?);
-        let unstaged = planned.tree.clone();
-        crate::project::refuse(&planned.stage(false)?)?;
-        planned.tree = unstaged;
+        let planned = project.insert(Project::plan(env, tree)?);
+        refuse(&planned.stage(false)?)?;
     }
     let mut written = Vec::new();
     if wanted(Trigger::Timer) {
-        written.extend(set_timer(&args, context)?);
+        written.extend(set_timer(&args, env)?);
     }
     if let Some(hooks) = hooks {
         written.extend(hooks.paths().map(PathBuf::from));
         (!args.dry_run).then(|| hooks.apply()).transpose()?;
         switch.git_hooks = Some(hooks.folder);
     }
-    let synced = project.map(|project| project.sync(&transaction, false)).transpose()?;
+    let mut synced = None;
+    if let Some(project) = project {
+        let changes = transaction.commit(&project.tree)?;
+        synced = Some(project.into_report(changes));
+    }
     switch.triggers.extend(&args.triggers);
     switch.update = (switch.update || args.update) && !args.no_update;
     (!args.dry_run).then(|| switches.save(&switch)).transpose()?;
-    Ok(outcome.and(synced.unwrap_or_default()).and(summary(&args.triggers, "on", &written, args.dry_run)))
+    let files = written.iter().map(|file| file.display().to_string()).collect();
+    Ok(Switched { synced, triggers: args.triggers, files, state: "on", dry_run: args.dry_run, note })
 }
 
 /// The surfaces that run nothing at the start of a conversation.
-fn without_session_hook(project: &Project, outcome: &mut Outcome) -> Vec<String> {
+fn without_session_hook(project: &Project) -> Vec<String> {
     let lacks = |target: &&terret_clients::Target| {
         let hooks = target.client.hooks.as_ref().filter(|hooks| hooks.path.is_some());
         hooks.and_then(|hooks| hooks.event_on(terret_auto::SESSION_EVENT, &target.id)).is_none()
     };
-    let ids: Vec<String> = project.targets.iter().filter(lacks).map(|target| target.id.clone()).collect();
-    let note =
-        Diagnostic::note(Code::AutoSession, format!("{}: no hook runs when a conversation starts", ids.join(", ")));
-    outcome.diagnostics.extend((!ids.is_empty()).then(|| note.hint("`terret auto on timer` covers every client")));
-    ids
+    project.targets.iter().filter(lacks).map(|target| target.id.clone()).collect()
 }
 
-fn set_timer(args: &On, context: &Context) -> Result<Vec<PathBuf>> {
-    let timer = timer(context)?;
+fn set_timer(args: &On, env: &Environment) -> Result<Vec<PathBuf>> {
+    let timer = timer(env)?;
     let minutes = args.every.or_else(|| timer.minutes()).unwrap_or(DEFAULT_MINUTES);
-    let program = std::env::current_exe().map_err(|error| Diagnostic::io("find", "terret", &error))?;
+    let program = env.program()?;
     // The clients' home variables decide where the user scope is written.
     let registry = terret_clients::Registry::default();
     let clients = registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
     let moves = clients.iter().flat_map(|client| &client.user.moves).map(|moved| moved.variable.as_str());
     let names: std::collections::BTreeSet<&str> = PASSED_ON.into_iter().chain(moves).collect();
-    let set = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
+    let set = |name: &str| Some((name.to_owned(), env.variable(name)?));
     let variables: Vec<_> = names.into_iter().filter_map(set).collect();
-    (!args.dry_run).then(|| timer.install(&program, &variables, minutes)).transpose()?;
+    (!args.dry_run).then(|| timer.install(program, &variables, minutes)).transpose()?;
     Ok(timer.paths())
 }
 
-pub fn off(args: Off, switches: &Switches, context: &Context) -> Result<Outcome> {
+pub fn off(args: Off, switches: &Switches, env: &Environment) -> Result<Switched> {
     let triggers = if args.triggers.is_empty() { &Trigger::ALL[..] } else { &args.triggers[..] };
-    let own = if args.all { switches.all() } else { vec![switches.of(&scope(context)?)?] };
+    let own = if args.all { switches.all() } else { vec![switches.of(&scope(env)?)?] };
     let others: Vec<Switch> =
         switches.all().into_iter().filter(|other| own.iter().all(|it| it.scope != other.scope)).collect();
     let removes_hook = triggers.contains(&Trigger::Session) && !args.keep_hook && !args.all;
-    let outcome = if removes_hook { remove_hook(context, args.dry_run)? } else { Outcome::default() };
+    let synced = if removes_hook { remove_hook(env, args.dry_run)? } else { None };
     let mut touched = Vec::new();
     for mut switch in own {
         let folder = switch.git_hooks.take_if(|_| triggers.contains(&Trigger::Git));
@@ -145,22 +174,23 @@ pub fn off(args: Off, switches: &Switches, context: &Context) -> Result<Outcome>
     }
     let unused =
         triggers.contains(&Trigger::Timer) && others.iter().all(|other| !other.triggers.contains(&Trigger::Timer));
-    if let Some(timer) = timer(context).ok().filter(|timer| unused && timer.installed().is_some()) {
+    if let Some(timer) = timer(env).ok().filter(|timer| unused && timer.installed().is_some()) {
         touched.extend(timer.paths());
         (!args.dry_run).then(|| timer.uninstall()).transpose()?;
     }
-    Ok(outcome.and(summary(triggers, "off", &touched, args.dry_run)))
+    let files = touched.iter().map(|file| file.display().to_string()).collect();
+    Ok(Switched { synced, triggers: triggers.to_vec(), files, state: "off", dry_run: args.dry_run, note: None })
 }
 
-fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
-    let (transaction, mut tree) = Transaction::begin(context, context.project_root()?, "auto off", dry_run)?;
+fn remove_hook(env: &Environment, dry_run: bool) -> Result<Option<Synced>> {
+    let (transaction, mut tree) = Transaction::begin(env, roots::project(env)?, "auto off", dry_run)?;
     if !tree.is_folder(&hook_folder())? {
-        return Ok(Outcome::default());
+        return Ok(None);
     }
     let hooks = tree.resolve_for_writing(&hook_folder().folder())?;
     let own = hooks.join(terret_auto::HOOK_NAME);
     let file = own.join(HOOK_FILE);
-    if tree.read_text(&file)?.is_some_and(|text| !is_unedited(&text, context.user)) {
+    if tree.read_text(&file)?.is_some_and(|text| !is_unedited(&text, env.user)) {
         let problem = Diagnostic::error(Code::Conflict, "the session hook has been edited").file(&file);
         return Err(problem.hint("`--keep-hook` switches it off and leaves the file; or delete the file first").into());
     }
@@ -170,7 +200,7 @@ fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
             tree.stage_removal(&folder)?;
         }
     }
-    Project::plan(context, tree, &Selection::default())?.sync(&transaction, false).map_err(|mut failure| {
+    Project::plan(env, tree)?.sync(&transaction, false).map(Some).map_err(|mut failure| {
         let note = Diagnostic::note(Code::AutoSession, "removing the session hook needs a sync");
         failure.0.push(note.hint("`--keep-hook` switches it off without one"));
         failure
@@ -180,16 +210,4 @@ fn remove_hook(context: &Context, dry_run: bool) -> Result<Outcome> {
 /// Whether `auto on` could have written this `hook.toml`, for whichever clients the project had then.
 fn is_unedited(text: &str, user: bool) -> bool {
     Hook::parse(HOOK_FILE, text).is_ok_and(|hook| normalise(text) == terret_auto::session_hook(user, &hook.except))
-}
-
-/// `files` are those outside the source and the clients' folders.
-fn summary(triggers: &[Trigger], state: &str, files: &[PathBuf], dry_run: bool) -> Outcome {
-    let mut outcome = Outcome::default();
-    let (change, switch) = if dry_run { ("change", "Would switch") } else { ("changed", "Switched") };
-    files.iter().for_each(|file| outcome.say(format!("  {change} {}", file.display())));
-    let names: Vec<_> = triggers.iter().map(|trigger| trigger.as_str()).collect();
-    outcome.say(format!("{switch} {state}: {}.", names.join(", ")));
-    outcome.set("triggers", triggers);
-    outcome.set("files", files);
-    outcome
 }

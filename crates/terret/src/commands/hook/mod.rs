@@ -4,9 +4,7 @@ mod test;
 
 use terret_hook::Request;
 use terret_model::Result;
-
-use crate::context::Context;
-use crate::outcome::Outcome;
+use terret_project::Environment;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,14 +40,13 @@ enum Action {
     Test(test::Args),
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub fn run(args: Args, env: &Environment) -> Result<test::Tested> {
     match args.action {
         // Only unusual arguments get this far. The streams and the exit code belong to the client's protocol.
         Action::Run { event, name, client, user, local, plugin, package } => {
-            let code =
-                crate::runner::run(&Request { event, name, client, user, local, plugin, package }, &context.folder);
+            let code = crate::runner::run(&Request { event, name, client, user, local, plugin, package }, &env.folder);
             std::process::exit(code.into())
         }
-        Action::Test(args) => test::run(args, context),
+        Action::Test(args) => test::run(args, env),
     }
 }

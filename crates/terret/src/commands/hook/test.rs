@@ -7,10 +7,10 @@ use terret_hook::trial::{Sample, Subject, Trial};
 use terret_hook::{Answer, Places, Response, event};
 use terret_model::text::{one_line, suggest};
 use terret_model::{Code, Diagnostic, RelPath, Result, SOURCE_DIR};
+use terret_project::{Environment, Project};
 
-use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
-use crate::project::{Project, Selection};
+use crate::arguments::Selection;
+use crate::output::{Exit, Report, Ui};
 use crate::style::{BAD, FAINT, STRONG, paint};
 
 /// How much of a text is shown on a client's line.
@@ -53,13 +53,42 @@ struct Row {
     response: Option<Response>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let project = Project::find(context, &args.selection)?;
+#[derive(Serialize)]
+pub struct Tested {
+    hook: String,
+    results: Vec<Row>,
+    /// What the hook was tried on, in words.
+    #[serde(skip)]
+    call: String,
+}
+
+impl Report for Tested {
+    fn render(&self, ui: &mut Ui) {
+        ui.say(format!("{} on {}", paint(STRONG, &self.hook), self.call));
+        let width = self.results.iter().map(|row| row.surface.len()).max().unwrap_or(0);
+        for row in &self.results {
+            let effect = if row.decision == "skipped" { paint(FAINT, &row.effect) } else { row.effect.clone() };
+            let error =
+                row.error.as_ref().map(|error| paint(BAD, format!(" (the hook {})", one_line(error, EXCERPT_CHARS))));
+            ui.say(format!("  {:width$}  {effect}{}", row.surface, error.unwrap_or_default()));
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::found_if(self.results.iter().any(|row| row.error.is_some()))
+    }
+}
+
+pub fn run(args: Args, env: &Environment) -> Result<Tested> {
+    let project = Project::find(env, &args.selection.clients)?;
     let hooks = project.source.all().hooks;
     let names = hooks.iter().map(|item| item.meta.id.name.as_str());
     let item = hooks.iter().find(|item| item.meta.id.name == args.name).ok_or_else(|| {
-        let hint =
-            if hooks.is_empty() { "`terret new hook NAME` makes one".into() } else { suggest(&args.name, names) };
+        let hint = if hooks.is_empty() {
+            format!("`{}` makes one", project.tree.command("new hook NAME"))
+        } else {
+            suggest(&args.name, names)
+        };
         Diagnostic::error(Code::UnknownItem, format!("no hook is called `{}`", args.name)).hint(hint)
     })?;
     if item.hook.command.is_none() {
@@ -68,33 +97,18 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let source = project.tree.absolute(&RelPath::of(SOURCE_DIR));
     let places = match project.tree.is_home() {
-        true => Places::user(source, &context.folder),
+        true => Places::user(source, &env.folder),
         false => Places { root: project.tree.root().to_owned(), source, user: false },
     };
     let folder = project.tree.absolute(&item.meta.path.folder());
     let subject = Subject { name: &args.name, hook: &item.hook, folder: &folder, places: &places };
-    let sample = sample(&args, context)?;
+    let sample = sample(&args, env)?;
     let targets = project.targets.iter().filter(|target| item.meta.audience.includes(&target.id));
     let rows: Vec<Row> = targets.map(|target| row(&subject, target, &sample)).collect();
-
-    let mut outcome = Outcome::default();
-    outcome.say(format!("{} on {}", paint(STRONG, &args.name), subject.describe(&sample)));
-    let width = rows.iter().map(|row| row.surface.len()).max().unwrap_or(0);
-    for row in &rows {
-        let effect = if row.decision == "skipped" { paint(FAINT, &row.effect) } else { row.effect.clone() };
-        let error =
-            row.error.as_ref().map(|error| paint(BAD, format!(" (the hook {})", one_line(error, EXCERPT_CHARS))));
-        outcome.say(format!("  {:width$}  {effect}{}", row.surface, error.unwrap_or_default()));
-    }
-    if rows.iter().any(|row| row.error.is_some()) {
-        outcome.exit = Exit::Found;
-    }
-    outcome.set("hook", &args.name);
-    outcome.set("results", rows);
-    Ok(outcome)
+    Ok(Tested { call: subject.describe(&sample), hook: args.name.clone(), results: rows })
 }
 
-fn sample(args: &Args, context: &Context) -> Result<Sample> {
+fn sample(args: &Args, env: &Environment) -> Result<Sample> {
     let invalid = |error: serde_json::Error| {
         let error = Diagnostic::error(Code::InvalidValue, format!("`--input` is not a JSON object: {error}"));
         error.hint("write it like '{\"url\": \"https://example.com\"}'")
@@ -102,9 +116,9 @@ fn sample(args: &Args, context: &Context) -> Result<Sample> {
     let input = args.input.as_deref().map(serde_json::from_str).transpose().map_err(invalid)?;
     let mut sample = Sample { tool: args.tool.clone(), input: input.unwrap_or_default(), prompt: args.prompt.clone() };
     sample.input.extend(args.command.clone().map(|command| ("command".into(), command.into())));
-    sample.input.extend(
-        args.file.as_ref().map(|file| ("file_path".into(), context.folder.join(file).to_string_lossy().into())),
-    );
+    sample
+        .input
+        .extend(args.file.as_ref().map(|file| ("file_path".into(), env.folder.join(file).to_string_lossy().into())));
     Ok(sample)
 }
 

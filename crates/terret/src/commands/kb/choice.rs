@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use terret_kb::{Base, Hub, Mount};
 use terret_model::{Code, Diagnostic, Result, text};
-
-use crate::bases::{self, Named};
-use crate::context::Context;
+use terret_project::Environment;
+use terret_project::bases::{self, Named};
 
 #[derive(clap::Args)]
 pub struct Choice {
@@ -21,11 +20,11 @@ enum Chosen {
 }
 
 impl Choice {
-    fn resolve(&self, context: &Context) -> Result<Chosen> {
-        let here = &context.folder;
+    fn resolve(&self, env: &Environment) -> Result<Chosen> {
+        let here = &env.folder;
         let given = self.base.as_ref().map(|dir| here.join(dir));
         // An older bundle does not say that it is one.
-        let is_bundle = || here.join("index.md").is_file() && context.find_project().is_none();
+        let is_bundle = || here.join("index.md").is_file() && env.find_project().is_none();
         // A name wins over a folder of that name, unless the folder is a base.
         let marked = match &given {
             Some(folder) => terret_kb::root_of(folder).filter(|root| root == folder),
@@ -34,9 +33,9 @@ impl Choice {
         if let Some(root) = marked {
             return Ok(Chosen::Folder(root.to_owned()));
         }
-        let mut named = bases::of(context)?;
+        let mut named = bases::of(env)?;
         named.retain(|base| self.base.as_ref().is_none_or(|name| name.as_os_str() == base.name()));
-        if named.is_empty() && given.is_none() && context.find_project().is_some() {
+        if named.is_empty() && given.is_none() && env.find_project().is_some() {
             let problem = Diagnostic::error(Code::NotABase, "this project has no knowledge base");
             return Err(problem.hint("name a base's folder, or give the project one with `terret add`").into());
         }
@@ -44,8 +43,8 @@ impl Choice {
     }
 
     /// The checkout of exactly one base.
-    pub fn folder(&self, context: &Context) -> Result<PathBuf> {
-        match self.resolve(context)? {
+    pub fn folder(&self, env: &Environment) -> Result<PathBuf> {
+        match self.resolve(env)? {
             Chosen::Folder(folder) => Ok(folder),
             Chosen::Named(named) if named.len() == 1 => named[0].folder(),
             Chosen::Named(named) => {
@@ -56,9 +55,9 @@ impl Choice {
     }
 
     /// Every base that is meant, wherever it is.
-    pub fn hub(&self, context: &Context) -> Result<Hub> {
-        Ok(Hub(match self.resolve(context)? {
-            Chosen::Folder(folder) => vec![Mount::opened("", Base::open(&folder, &context.cache_dir()?)?)],
+    pub fn hub(&self, env: &Environment) -> Result<Hub> {
+        Ok(Hub(match self.resolve(env)? {
+            Chosen::Folder(folder) => vec![Mount::opened("", Base::open(&folder, &env.cache_dir()?)?)],
             Chosen::Named(named) => named.iter().map(Named::mount).collect(),
         }))
     }

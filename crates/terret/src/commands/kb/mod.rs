@@ -1,22 +1,23 @@
 //! `terret kb`: makes, serves, checks, searches and draws a knowledge base.
 
 mod choice;
+mod reports;
 mod serve;
 
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use terret_kb::{Base, Hub, Picture};
-use terret_model::text::count;
-use terret_model::{Code, Diagnostic, RelPath, Result, Severity, limits};
+use terret_model::{Code, Diagnostic, Result, limits};
 use terret_packs::Spec;
+use terret_project::Environment;
+use terret_project::bases::writer;
 
 use self::choice::Choice;
-use crate::bases::writer;
+use self::reports::{Found, Graph, GraphPage, Linted, Made, Reminder};
 use crate::context::Context;
-use crate::outcome::{Exit, Outcome};
-use crate::style::{FAINT, STRONG, paint};
+use crate::output::Printed;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -80,104 +81,65 @@ enum Action {
     Findings,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    match args.action {
-        Action::Init { dir, title, description } => {
-            init(&context.folder.join(dir.unwrap_or_default()), title.as_deref(), description.as_deref(), context)
+pub fn run(args: Args, context: &Context) -> Result<Printed> {
+    let env = &context.env;
+    Ok(match args.action {
+        Action::Init { dir, title, description } => context.present(init(
+            &env.folder.join(dir.unwrap_or_default()),
+            title.as_deref(),
+            description.as_deref(),
+            env,
+        )?),
+        Action::Serve(args) => serve::run(args, env).map(|()| context.present(()))?,
+        Action::Lint { base, strict } => {
+            context.present(Linted { findings: terret_kb::lint(&base.folder(env)?)?, strict })
         }
-        Action::Serve(args) => serve::run(args, context),
-        Action::Lint { base, strict } => lint(&base.folder(context)?, strict),
-        Action::Search { query, base, limit } => search(&base.hub(context)?, &query, limit),
+        Action::Search { query, base, limit } => context.present(search(&base.hub(env)?, &query, limit, env)),
         Action::Graph { base, out } => {
-            graph(Base::open(&base.folder(context)?, &context.cache_dir()?)?, out.map(|out| context.folder.join(out)))
+            let base = Base::open(&base.folder(env)?, &env.cache_dir()?)?;
+            context.present(graph(base, out.map(|out| env.folder.join(out)))?)
         }
-        Action::Exec { id, base, command } => exec(&base.folder(context)?, &id, &command, context),
-        Action::Findings => Ok(findings()),
-    }
+        Action::Exec { id, base, command } => exec(&base.folder(env)?, &id, &command, env)?,
+        Action::Findings => context.present(findings()),
+    })
 }
 
-fn init(folder: &Path, title: Option<&str>, description: Option<&str>, context: &Context) -> Result<Outcome> {
-    let (created, mut outcome) = (terret_kb::init(folder, title, description)?, Outcome::default());
-    if created.is_empty() {
-        outcome.say("This is a knowledge base already.");
-    } else {
-        outcome.say(format!("Committed {}.", created.iter().map(RelPath::as_str).collect::<Vec<_>>().join(", ")));
-        let source =
-            Spec::from_argument(".", folder, context.find_project().map_or(Path::new(""), |_| &context.folder))?.source;
-        outcome
-            .say(format!("Give it to a project's clients with `terret add {}`.", terret_hook::shell::quote(&source)));
-    }
-    outcome.set("created", created);
-    Ok(outcome)
+fn init(folder: &Path, title: Option<&str>, description: Option<&str>, env: &Environment) -> Result<Made> {
+    let created = terret_kb::init(folder, title, description)?;
+    let source = Spec::from_argument(".", folder, env.find_project().map_or(Path::new(""), |_| &env.folder))?.source;
+    Ok(Made { created, source })
 }
 
-fn lint(folder: &Path, strict: bool) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
-    outcome.diagnostics.extend(terret_kb::lint(folder)?);
-    let number = |severity| outcome.diagnostics.iter().filter(|finding| finding.severity == severity).count();
-    let (errors, warnings) = (number(Severity::Error), number(Severity::Warning));
-    outcome.say(format!("{}, {}", count(errors, "error"), count(warnings, "warning")));
-    outcome.exit = if errors > 0 || (strict && warnings > 0) { Exit::Found } else { Exit::Fine };
-    Ok(outcome)
-}
-
-fn search(hub: &Hub, query: &str, limit: u8) -> Result<Outcome> {
+fn search(hub: &Hub, query: &str, limit: u8, env: &Environment) -> Found {
     let arguments = [("query".to_owned(), query.into()), ("limit".to_owned(), limit.into())];
-    let (found, mut outcome) = (hub.call("search", arguments.into_iter().collect(), &writer()), Outcome::default());
-    let hits = found.value["hits"].as_array().map_or(&[][..], Vec::as_slice);
-    (outcome.diagnostics, outcome.exit) = (found.errors, if found.is_error { Exit::Failed } else { Exit::Fine });
-    if hits.is_empty() && !found.is_error {
-        outcome.say("Nothing matches.");
-    } else if found.value["matched"] == "any" {
-        outcome.say(paint(FAINT, "No concept has every word. These have some:"));
-    }
-    for hit in hits {
-        let field = |key: &str| Some(hit[key].as_str()?.replace(char::is_control, " "));
-        let base = field("kb").map(|name| format!("{name}: ")).unwrap_or_default();
-        let status = field("status").filter(|status| status != "stable").map(|status| format!(" ({status})"));
-        let [id, title, snippet] = ["id", "title", "snippet"].map(|key| field(key).unwrap_or_default());
-        outcome.say(format!("{base}{}  {title}{}", paint(STRONG, id), status.unwrap_or_default()));
-        outcome.say(format!("  {}", paint(FAINT, snippet)));
-    }
-    outcome.set("hits", hits);
-    outcome.set("matched", &found.value["matched"]);
-    Ok(outcome)
+    let found = hub.call("search", arguments.into_iter().collect(), &writer(env));
+    let hits = found.value["hits"].as_array().cloned().unwrap_or_default();
+    Found { hits, matched: found.value["matched"].clone(), errors: found.errors, has_failed: found.is_error }
 }
 
-fn graph(mut base: Base, out: Option<PathBuf>) -> Result<Outcome> {
-    let (picture, mut outcome) = (base.picture()?, Outcome::default());
-    outcome.set("concepts", picture.concepts);
-    outcome.set("links", picture.links);
-    if let Some(file) = out {
-        if !Picture::may_replace(&file) {
-            let problem = Diagnostic::error(Code::Conflict, "this file is not a graph, and would be lost");
-            return Err(problem.file(file.display()).hint("give `--out` another name, or delete the file").into());
-        }
-        std::fs::write(&file, picture.html).map_err(|error| Diagnostic::io("write", file.display(), &error))?;
-        let (concepts, links) = (count(picture.concepts, "concept"), count(picture.links, "link"));
-        outcome.say(format!("Drew {concepts} and {links} in {}", file.display()));
-        outcome.set("file", file);
-    } else {
-        outcome.say(picture.html.trim_end());
-        outcome.set("html", picture.html);
+fn graph(mut base: Base, out: Option<PathBuf>) -> Result<Graph> {
+    let Picture { concepts, links, html, .. } = base.picture()?;
+    let Some(file) = out else { return Ok(Graph { concepts, links, page: GraphPage::Html(html) }) };
+    if !Picture::may_replace(&file) {
+        let problem = Diagnostic::error(Code::Conflict, "this file is not a graph, and would be lost");
+        return Err(problem.file(file.display()).hint("give `--out` another name, or delete the file").into());
     }
-    Ok(outcome)
+    std::fs::write(&file, html).map_err(|error| Diagnostic::io("write", file.display(), &error))?;
+    Ok(Graph { concepts, links, page: GraphPage::File(file.display().to_string()) })
 }
 
 /// Ends with the command's own exit code.
-fn exec(folder: &Path, id: &str, command: &[String], context: &Context) -> Result<Outcome> {
+fn exec(folder: &Path, id: &str, command: &[String], env: &Environment) -> Result<Printed> {
     let (program, arguments) = command.split_first().map_or(("", command), |(first, rest)| (first, rest));
+    log::debug!("start {program}");
     let mut child = std::process::Command::new(program);
-    let status = child.args(arguments).envs(terret_kb::secrets(folder, id)?).current_dir(&context.folder).status();
+    let status = child.args(arguments).envs(terret_kb::secrets(folder, id)?).current_dir(&env.folder).status();
     std::process::exit(status.map_err(|error| Diagnostic::io("run", program, &error))?.code().unwrap_or(1))
 }
 
 /// Anything unexpected is passed over in silence: the write itself has succeeded.
-fn findings() -> Outcome {
-    let (payload, mut outcome) = (std::io::stdin().lock().take(limits::FILE_BYTES), Outcome::default());
-    let payload: Value = serde_json::from_reader(BufReader::new(payload)).unwrap_or_default();
-    if let Some(reminder) = terret_kb::reminder(&payload["tool_response"]) {
-        outcome.say(json!({"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": reminder}}));
-    }
-    outcome
+fn findings() -> Option<Reminder> {
+    let payload = std::io::stdin().lock().take(limits::FILE_BYTES);
+    let payload: Value = serde_json::from_reader(BufReader::new(payload)).ok()?;
+    Some(Reminder { text: terret_kb::reminder(&payload["tool_response"])? })
 }

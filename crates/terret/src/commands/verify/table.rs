@@ -4,8 +4,7 @@ use anstyle::Style;
 use terret_model::Kind;
 use terret_probe::verify::{Arrival, Observation, Verdict};
 
-use super::Checked;
-use crate::outcome::Outcome;
+use crate::output::Ui;
 use crate::style::{BAD, FAINT, STRONG, WARN, paint};
 
 const LONGEST_NAME: usize = 36;
@@ -19,9 +18,9 @@ struct Row {
 }
 
 /// Unless `all`, the items of one kind that fare alike share a row.
-pub fn show(outcome: &mut Outcome, checked: &[Checked<'_>], all: bool) {
-    let seen = checked.iter().filter_map(|(target, result)| Some((&target.id, &result.as_ref().ok()?.observations)));
-    let (heads, columns): (Vec<_>, Vec<_>) = seen.filter(|(_, observations)| !observations.is_empty()).unzip();
+pub fn show(ui: &mut Ui, observations: &[Observation], all: bool) {
+    let columns: Vec<&[Observation]> = observations.chunk_by(|a, b| a.surface == b.surface).collect();
+    let heads: Vec<&String> = columns.iter().map(|column| &column[0].surface).collect();
     let mut rows: Vec<Row> = Vec::new();
     for (at, item) in columns.first().into_iter().copied().flatten().enumerate() {
         let cells: Vec<_> = columns.iter().filter_map(|column| column.get(at)).map(cell).collect();
@@ -42,9 +41,9 @@ pub fn show(outcome: &mut Outcome, checked: &[Checked<'_>], all: bool) {
         let padded = cells.iter().zip(&widths).map(|((text, style), width)| paint(*style, format!("{text:width$}")));
         format!("{label:first$}  {}", padded.collect::<Vec<_>>().join("  "))
     };
-    outcome.say(line("", &heads.iter().map(|head| ((*head).clone(), STRONG)).collect::<Vec<_>>()));
-    rows.iter().zip(&labels).for_each(|(row, label)| outcome.say(line(label, &row.cells)));
-    outcome.say("");
+    ui.say(line("", &heads.iter().map(|head| ((*head).clone(), STRONG)).collect::<Vec<_>>()));
+    rows.iter().zip(&labels).for_each(|(row, label)| ui.say(line(label, &row.cells)));
+    ui.say("");
 }
 
 fn label(row: &Row, whole: bool) -> String {

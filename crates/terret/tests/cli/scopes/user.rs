@@ -246,3 +246,18 @@ fn messages_name_real_files_and_commands_that_work() {
     sandbox.run("probe claude --user").exits(2).says("has no user scope");
     assert!(sandbox.snapshot().is_empty());
 }
+
+#[test]
+#[cfg(unix)]
+fn reports_leave_the_users_own_words_as_they_are() {
+    const WORDS: &str = "import from @/lib/db and .terret/x, then `terret sync`";
+    let hook = format!("event = 'PreToolUse'\ntools = ['Bash']\ncommand = \"echo '{WORDS}' >&2; exit 2\"");
+    let sandbox = with_home(&format!(
+        "{}-- .config/terret/hooks/words/hook.toml --\n{hook}\n",
+        config(".config/terret", "claude")
+    ));
+    sandbox.run("hook test words --user").ok().says(WORDS);
+    let report = sandbox.run(r#"hook test words --user --json --input {"path":"src/a.ts"}"#).ok().json();
+    assert_eq!(report["results"][0]["payload"]["tool_input"]["path"], "src/a.ts");
+    sandbox.run("hook test @/words --user").exits(2).says("no hook is called `@/words`");
+}

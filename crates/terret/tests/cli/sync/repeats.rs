@@ -1,29 +1,35 @@
-//! A run that has nothing to change is answered from a cache, which must notice every change.
+//! A sync that has nothing to change is answered from a cache, which must notice every change.
 
 use std::fs;
+use std::path::PathBuf;
 
-use terret_testkit::Sandbox;
+use terret_testkit::{Run, Sandbox, unpack};
 
 use super::{SKILL, project};
 
 const MORE: &str =
     "-- AGENTS.md --\nBe brief.\n-- .gitignore --\nout/\n-- out/AGENTS.md --\nOut.\n-- src/deep/a.rs --\n";
+const HIT: &str = "debug: cache hit";
 
-/// A synced project whose `check` has been kept, and the file that it is kept in.
-fn remembered() -> (Sandbox, std::path::PathBuf) {
-    let project = project("claude gemini", &format!("{SKILL}{MORE}"));
-    project.run("sync").ok();
-    // Files are trusted to their times only once they are a moment old.
+/// Repeats a sync until the cache answers it. Files are trusted to their times only once they are a moment old.
+fn settle(project: &Sandbox, sync: &str) {
+    let mut log = String::new();
     for _ in 0..200 {
-        project.run("check").ok();
-        if let Some(Ok(answer)) =
-            fs::read_dir(project.home().join(".cache/terret/answers")).into_iter().flatten().next()
-        {
-            return (project, answer.path());
+        log = project.run(&format!("{sync} --verbose")).ok().stderr;
+        if log.contains(HIT) {
+            return;
         }
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
-    panic!("no answer was kept");
+    panic!("no answer was kept: {log}");
+}
+
+/// A project whose sync has been kept, and the file that it is kept in.
+fn remembered() -> (Sandbox, PathBuf) {
+    let project = project("claude gemini", &format!("{SKILL}{MORE}"));
+    settle(&project, "sync");
+    let answer = fs::read_dir(project.home().join(".cache/terret/answers")).unwrap().next().unwrap().unwrap().path();
+    (project, answer)
 }
 
 #[test]
@@ -31,31 +37,42 @@ fn an_unchanged_project_gets_the_kept_answer_and_a_damaged_one_is_dropped() {
     let (project, answer) = remembered();
     let kept = fs::read_to_string(&answer).unwrap();
     fs::write(&answer, kept.replace("Nothing to change.", "Nothing to chance.")).unwrap();
-    project.run("check").ok().says("Nothing to chance.");
+    project.run("sync").ok().says("Nothing to chance.");
     fs::write(&answer, &kept[..kept.len() - 9]).unwrap();
-    project.run("check").ok().says("Nothing to change.");
+    project.run("sync --verbose").ok().says("Nothing to change.").says("cache miss: the kept answer is damaged");
+}
+
+#[test]
+fn check_always_reads_the_project_and_keeps_no_answer() {
+    let (project, answer) = remembered();
+    fs::remove_file(&answer).unwrap();
+    for _ in 0..2 {
+        project.run("check --verbose").ok().says("SKILL.md").never_says("debug: cache");
+    }
+    assert_eq!(fs::read_dir(answer.parent().unwrap()).unwrap().count(), 0);
 }
 
 #[test]
 fn damage_to_the_header_or_the_first_stamp_never_changes_the_answer() {
     let (project, answer) = remembered();
-    let (kept, right) = (fs::read(&answer).unwrap(), project.run("check").stdout);
+    let (kept, right) = (fs::read(&answer).unwrap(), project.run("sync").stdout);
     for at in 0..kept.iter().position(|byte| *byte == b'\n').unwrap() + 20 {
-        let junk = ["é".as_bytes(), b"\0", b"\xff", b" 99999999999999999999 "][at % 4];
+        let junk = ["é".as_bytes(), b"\0", b"\xff", b"99999999999999999999"][at % 4];
         fs::write(&answer, [&kept[..at], junk, &kept[at + 1..]].concat()).unwrap();
-        assert_eq!(project.run("check").ok().stdout, right, "at {at}");
+        assert_eq!(project.run("sync").ok().stdout, right, "at {at}");
     }
 }
 
 #[test]
 fn every_kind_of_change_is_noticed() {
-    let changes: [fn(&Sandbox); 7] = [
+    let changes: [fn(&Sandbox); 8] = [
         |project| project.write(".terret/rules/new.md", "New.\n"),
         |project| project.write("src/deep/AGENTS.md", "Deep.\n"),
         |project| project.write(".gitignore", "oot/\n"),
         |project| project.write("CLAUDE.md", "Mine.\n"),
         |project| project.remove(".claude/skills/ship/SKILL.md"),
         |project| project.write(".terret/local/terret.toml", "clients = ['codex', 'cursor']\n[x"),
+        |project| unpack(&project.home(), "-- .claude/skills/ship/SKILL.md --\nMine.\n"),
         |project| {
             // The same size, and the same time of modification.
             let path = project.path(".terret/skills/ship/SKILL.md");
@@ -64,9 +81,41 @@ fn every_kind_of_change_is_noticed() {
             fs::File::options().write(true).open(&path).unwrap().set_modified(time).unwrap();
         },
     ];
-    for (number, change) in changes.iter().take(if cfg!(unix) { 7 } else { 6 }).enumerate() {
+    for (number, change) in changes.iter().take(if cfg!(unix) { 8 } else { 7 }).enumerate() {
         let (project, _) = remembered();
         change(&project);
-        assert_ne!(project.run("check").code, Some(0), "change {number}");
+        let log = project.run("sync --verbose").stderr;
+        assert!(log.contains("debug: cache miss") && log.contains("has changed"), "change {number}: {log}");
     }
+}
+
+#[test]
+fn a_variable_that_a_client_names_is_noticed_and_any_other_is_not() {
+    let project = crate::sandbox("");
+    unpack(
+        &project.home(),
+        "-- .config/terret/terret.toml --\nversion = 1\nclients = ['claude']\n-- .config/terret/rules/a.md --\nText.\n\
+         -- .config/terret/clients/claude.toml --\n[user]\nmoves = [{ variable = 'ACME_ROOT', from = '.claude' }]\n",
+    );
+    settle(&project, "sync --user");
+    let with = |variable: &str, command: &str| {
+        Run::of(project.command().env(variable, project.home().join("acme")).args([command, "--user", "--verbose"]), "")
+    };
+    with("OTHER_HOME_DIR", "sync").ok().says(HIT);
+    with("ACME_ROOT", "check").exits(1);
+    with("ACME_ROOT", "sync").ok().says("cache miss: ACME_ROOT has changed").says("created ~/acme/rules/a.md");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_that_leads_elsewhere_now_is_noticed() {
+    let project = project("claude", "-- a/rules/a.md --\nA.\n-- b/rules/b.md --\nB.\n-- team -> a --\n");
+    project.run("add ./team").ok();
+    let config = project.read(".terret/terret.toml").replace("\"./a\"", "\"./team\"");
+    project.write(".terret/terret.toml", config);
+    settle(&project, "sync");
+    project.remove("team");
+    project.add("-- team -> b --\n");
+    project.run("sync").ok();
+    assert!(project.read("AGENTS.md").contains("B."));
 }

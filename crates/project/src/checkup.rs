@@ -1,0 +1,123 @@
+//! What `doctor` finds: in the source, the plan, the ledger and the files as they lie.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::Serialize;
+use terret_apply::{Conflict, Ledger};
+use terret_insight::doctor::{Finding, Input, Machine, Presence, examine, title};
+use terret_model::{Code, Delivery, Diagnostic, Ownership, ProblemKind, RelPath, Result, text};
+use terret_source::Items;
+use terret_tree::Tree;
+
+use crate::budget::over_budget;
+use crate::client_homes::ClientHomes;
+use crate::environment::Environment;
+use crate::naming::{count_kinds, name_file, name_surfaces};
+use crate::project::{Options, Project};
+use crate::{machine, roots, sources};
+
+#[derive(Serialize)]
+pub struct Checkup {
+    pub clients: Vec<Presence>,
+    pub findings: Vec<Finding>,
+}
+
+impl Checkup {
+    /// A source that cannot be read is a finding like any other. `known` spares asking the clients again.
+    pub fn of(env: &Environment, tree: &Tree, only: &[String], known: Option<Vec<Presence>>) -> Result<Self> {
+        let (registry, host) = (sources::registry(env, tree)?, machine::host_of(env, tree.root())?);
+        let has_plan = roots::has_plan(env);
+        let (mut found, mut items, mut doubled) = (Vec::new(), Items::default(), HashSet::new());
+        let mut planned_targets = None;
+        if has_plan {
+            match Project::plan_with(env, tree.clone(), &Options::only(only)) {
+                Ok(mut project) => {
+                    found = of_project(&mut project);
+                    let twice = project.plan.deliveries.iter().filter(|it| it.has(ProblemKind::Duplicate));
+                    doubled.extend(twice.flat_map(|delivery| &delivery.paths).map(RelPath::to_string));
+                    items = project.source.all();
+                    planned_targets = Some(project.targets);
+                }
+                Err(failure) => found = failure.0,
+            }
+        }
+        let targets = match planned_targets {
+            Some(targets) => targets,
+            None if only.is_empty() => machine::in_use(tree, &registry, &host)?,
+            None => registry.targets(only)?,
+        };
+        let mut bystanders = Vec::new();
+        if !has_plan && only.is_empty() {
+            bystanders = registry.targets(&machine::USUAL_CLIENTS)?;
+            bystanders.retain(|other| targets.iter().all(|target| target.id != other.id));
+        }
+        let clients =
+            known.unwrap_or_else(|| machine::presences(&host, &ClientHomes::new(env, &registry), &targets, tree));
+        let ledger = Ledger::read(tree).unwrap_or_default();
+        let mut findings = examine(&Input {
+            tree,
+            registry: &registry,
+            surfaces: &targets,
+            bystanders: &bystanders,
+            source: has_plan.then_some((&items, &ledger as &dyn Ownership)),
+            machine: &Machine {
+                has_program: &|name| is_on_path(env, name) || !host.find(name).is_empty(),
+                is_set: &|name| env.system.variable(name).is_some_and(|value| !value.is_empty()),
+                clients: &clients,
+            },
+        });
+        // The plan has spoken of these, or the project has accepted them.
+        let places: HashSet<_> = found.iter().map(|it| (it.code, it.file.clone(), it.line)).collect();
+        findings.retain(|Finding { diagnostic: it, .. }| {
+            let is_planned = it.code == Code::Duplicate && it.file.as_ref().is_some_and(|file| doubled.contains(file));
+            !is_planned && !places.contains(&(it.code, it.file.clone(), it.line))
+        });
+        findings.extend(found.into_iter().map(Finding::from));
+        if tree.is_home() {
+            findings.iter_mut().for_each(|it| it.diagnostic = name_file(it.diagnostic.clone(), Some(tree)));
+        }
+        findings.sort_by_key(|it| (it.diagnostic.severity, title(it.diagnostic.code)));
+        Ok(Self { clients, findings })
+    }
+}
+
+/// Nothing is started, so a program in the project's own folders counts here.
+fn is_on_path(env: &Environment, name: &str) -> bool {
+    let path = env.system.variable("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| env.system.is_file(&folder.join(name)))
+}
+
+/// What the source's own reading, the plan and the ledger find.
+fn of_project(project: &mut Project) -> Vec<Diagnostic> {
+    let mut found: Vec<Diagnostic> = project.source.warnings.iter().chain(&project.plan.warnings).cloned().collect();
+    for kind in ProblemKind::ALL {
+        let is_open = |it: &&Delivery| it.problems.iter().any(|problem| problem.kind == kind && !problem.accepted);
+        let affected = || project.plan.deliveries.iter().filter(is_open);
+        let items: BTreeSet<_> = affected().map(Delivery::item).collect();
+        let what = match items.first() {
+            Some(only) if items.len() == 1 => only.to_string(),
+            Some(_) => count_kinds(items.iter().map(|item| item.kind)),
+            None => continue,
+        };
+        let who = name_surfaces(affected().map(|delivery| &*delivery.surface), &project.targets);
+        let warning = Diagnostic::warning(Code::Problem, format!("{kind}: {what} ({who})"));
+        found.push(warning.hint(format!(
+            "`{}` gives each cause, with its cure and the id that accepts it",
+            project.tree.command("check")
+        )));
+    }
+    match project.stage(false).and_then(|conflicts| Ok((conflicts, terret_apply::changes(&project.tree)?))) {
+        Ok((conflicts, changes)) => {
+            found.extend(conflicts.iter().map(Conflict::diagnostic));
+            if !changes.is_empty() {
+                let message = format!("{} to write or remove", text::count(changes.len(), "file"));
+                found.push(
+                    Diagnostic::warning(Code::Drift, message).hint(format!("run `{}`", project.tree.command("sync"))),
+                );
+            }
+        }
+        Err(failure) => found.extend(failure.0),
+    }
+    found.extend(over_budget(project));
+    found
+}

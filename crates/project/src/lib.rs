@@ -1,0 +1,40 @@
+//! The pipeline that every command shares: read the source, plan, stage, commit.
+//!
+//! It parses no arguments and prints nothing. All that it knows of the machine comes through an [`Environment`].
+#![deny(clippy::disallowed_methods)]
+
+mod attention;
+pub mod bases;
+pub mod bind;
+pub mod bindings;
+mod bound;
+mod budget;
+mod cache;
+mod checkup;
+mod client_homes;
+mod deliveries;
+mod environment;
+mod inspection;
+pub mod machine;
+pub mod naming;
+pub mod packs;
+mod project;
+pub mod roots;
+mod sources;
+mod sync;
+mod transaction;
+mod trust;
+mod user_scope;
+
+pub use attention::attention;
+pub use budget::over_budget;
+pub use cache::{Answer, SyncCache};
+pub use checkup::Checkup;
+pub use client_homes::ClientHomes;
+pub use deliveries::{Deliveries, ShownDelivery};
+pub use environment::Environment;
+pub use inspection::{Inspection, Managed};
+pub use project::{Options, Project, narrow, refuse};
+pub use sources::{Sources, registry, stage_client};
+pub use sync::Synced;
+pub use transaction::{Changes, ShownChange, Transaction, retry_if_changed};

@@ -1,0 +1,100 @@
+//! A source as it is read for one run: the clients at this scope, the settings, the packs and the items.
+
+use terret_clients::Registry;
+use terret_model::{Audience, CONFIG_FILE, Format, Place, RelPath, Result};
+use terret_packs::{Options, Packs};
+use terret_source::{Config, Source};
+use terret_tree::Tree;
+
+use crate::bound::Bound;
+use crate::environment::Environment;
+use crate::{packs, user_scope};
+
+/// A project's source, read from a tree that may have changes staged.
+pub struct Sources {
+    pub tree: Tree,
+    pub registry: Registry,
+    pub config: Config,
+    pub packs: Packs,
+    pub source: Source,
+}
+
+impl Sources {
+    /// Of the packs' pins, it only stages those that are new.
+    pub fn read(env: &Environment, tree: Tree) -> Result<Self> {
+        Self::read_with(env, tree, &Options::default(), 0)
+    }
+
+    /// `account` says which account of each client is meant, at user scope.
+    pub(crate) fn read_with(env: &Environment, mut tree: Tree, pins: &Options, account: usize) -> Result<Self> {
+        let mut registry = terret_source::registry(&tree)?;
+        let (config, mut packs, bound);
+        if tree.is_home() {
+            let mut own = Config::read(&tree, &registry, env.home.as_deref())?;
+            packs = packs::resolve(env, &mut tree, pins)?;
+            registry = user_scope::clients(env, &tree, &registry, &own, account);
+            bound = Bound::at_home(&tree, &registry, &mut own, &packs)?;
+            config = own;
+        } else {
+            let mut own = project_config(env, &tree, &registry)?;
+            bound = Bound::in_folder(env, tree.root(), &registry, &mut own)?;
+            packs = packs::resolve(env, &mut tree, pins)?;
+            config = own.unwrap_or_default();
+        }
+        let layers = bound.layers(&packs);
+        let mut source = terret_source::load(&tree, &config, &registry, &layers)?;
+        bound.apply_to(&mut source);
+        packs::forget_unwanted(&mut packs, &config, source.shared.metas());
+        Ok(Self { tree, registry, config, packs, source })
+    }
+}
+
+/// `None` in a bound folder that is no project.
+fn project_config(env: &Environment, tree: &Tree, registry: &Registry) -> Result<Option<Config>> {
+    if !tree.is_file(&RelPath::of(CONFIG_FILE))? {
+        return Ok(None);
+    }
+    let mut config = Config::read(tree, registry, env.home.as_deref())?;
+    config.bridge |= is_displaced_from_above(tree, registry, &config)?;
+    Ok(Some(config))
+}
+
+/// Whether this is a package, and a file in a folder above it stops one of its clients from reading AGENTS.md.
+fn is_displaced_from_above(tree: &Tree, registry: &Registry, config: &Config) -> Result<bool> {
+    let Some(package) = tree.package() else { return Ok(false) };
+    let repository =
+        Tree::on(tree.system(), tree.root().ancestors().nth(package.parts().count()).unwrap_or(tree.root()));
+    Ok(registry.targets(&config.clients)?.iter().any(|target| {
+        let is_shared = |file: &&RelPath| !target.instruction_slots().any(|slot| slot.local && slot.path == **file);
+        let files = target.instruction_slots().filter(|slot| slot.unless_above).flat_map(|slot| &slot.unless);
+        let exists = |file: &RelPath| package.ancestors().any(|at| repository.is_file(&at.join(file)).unwrap_or(false));
+        files.filter(is_shared).any(exists)
+    }))
+}
+
+/// The clients as they are at the tree's scope, whether or not it has a source yet.
+pub fn registry(env: &Environment, tree: &Tree) -> Result<Registry> {
+    let registry = terret_source::registry(tree)?;
+    if !tree.is_home() {
+        return Ok(registry);
+    }
+    let config = Config::read(tree, &registry, env.home.as_deref()).unwrap_or_default();
+    Ok(user_scope::clients(env, tree, &registry, &config, 0))
+}
+
+/// Stages a client's entry into, or out of, `clients` in terret.toml.
+pub fn stage_client(tree: &mut Tree, id: &str, wanted: bool) -> Result<()> {
+    let (path, key) = (RelPath::of(CONFIG_FILE), ["clients".to_owned()]);
+    let text = tree.read_text(&path)?.unwrap_or_default();
+    let mut config = terret_edit::Document::open(&path, Format::Toml, &text)?;
+    if wanted {
+        config.add_element(&key, &id.into(), Place::Last)?;
+    } else {
+        for entry in config.value()["clients"].as_array().cloned().unwrap_or_default() {
+            if Audience::covers(id, entry.as_str().unwrap_or_default()) {
+                config.remove_element(&key, &entry)?;
+            }
+        }
+    }
+    tree.stage_text(&path, config.text())
+}
