@@ -1,6 +1,7 @@
 //! Hashes that ignore what a checkout or a client may change without changing the meaning.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde_json::Value;
 use terret_model::{File, text};
@@ -42,6 +43,19 @@ fn of_file(file: &File) -> String {
 
 pub(crate) fn of_value(value: &Value) -> String {
     of_bytes(canonical(value).to_string().as_bytes())
+}
+
+/// The elements of a file's lists by their hashes. Each list is hashed once.
+#[derive(Default)]
+pub(crate) struct Elements(HashMap<Vec<String>, HashMap<String, usize>>);
+
+impl Elements {
+    /// The last element with that hash in the list at `key`. `file` must not change between calls.
+    pub fn find<'v>(&mut self, file: &'v Value, key: &[String], hash: &str) -> Option<&'v Value> {
+        let list = terret_edit::get(file, key)?.as_array()?;
+        let indexes = self.0.entry(key.to_vec()).or_insert_with(|| list.iter().map(of_value).zip(0..).collect());
+        list.get(*indexes.get(hash)?)
+    }
 }
 
 /// Whether two hashes stand for the same content. The executable bit counts only where files have one.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use terret_model::text::{line_at, normalise, parse_toml};
+use terret_model::text::{LineIndex, normalise, parse_toml};
 use terret_model::{Code, Diagnostic, Result};
 use toml::Spanned;
 
@@ -124,8 +124,9 @@ impl Settings {
         let Written { model, effort, permissions: lists, protect, guards } =
             parse_toml(file, &text, Code::BadSettings, HINT)?;
         let (mut permissions, mut invalid) = (Vec::new(), Vec::new());
+        let lines = LineIndex::of(&text);
         let mut add = |written: &Spanned<String>, permission: std::result::Result<Permission, Diagnostic>| {
-            let line = line_at(&text, written.span().start);
+            let line = lines.line_at(written.span().start);
             match permission {
                 Ok(permission) => permissions.push((permission, line)),
                 Err(error) => invalid.push(error.at(file, line)),

@@ -13,9 +13,10 @@ use terret_plan::Ground;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
+use crate::config;
 use crate::documents::pending::{Arrival, Preloaded};
+use crate::options::Options;
 use crate::report::{Item, Report};
-use crate::{Options, config};
 
 pub(crate) const IGNORED: &str = "git ignores it, so it may be personal (`import --include-ignored` takes it)";
 
@@ -251,18 +252,4 @@ impl<'a> Import<'a> {
         let ids: BTreeSet<String> = surfaces.iter().map(id).collect();
         ids.iter().filter(|id| !ids.iter().any(|other| other != *id && Audience::covers(other, id))).cloned().collect()
     }
-}
-
-/// The comments that go when a key is taken out of a structured file.
-pub(crate) fn comments_within(path: &RelPath, format: Format, text: &str, key: &[String]) -> Vec<String> {
-    let mut lost = terret_edit::comments(path, format, text);
-    if lost.is_empty() {
-        return lost;
-    }
-    let Ok(mut document) = terret_edit::Document::open(path, format, text) else { return Vec::new() };
-    let kept = document.remove(key).map(|()| terret_edit::comments(path, format, document.text())).unwrap_or_default();
-    for comment in kept {
-        lost.iter().position(|own| *own == comment).map(|at| lost.remove(at));
-    }
-    lost
 }

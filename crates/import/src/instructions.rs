@@ -9,9 +9,10 @@ use terret_tree::git::IgnoredBy;
 use terret_tree::{Entry, Node};
 
 use crate::import::{IGNORED, Import, NOT_SERVED};
+use crate::prose;
+use crate::report::Item;
 use crate::tools::Migration;
 use crate::walk::is_flattened_link;
-use crate::{Item, prose};
 
 /// Folders whose instruction files are samples or other people's, which a program may look for by name.
 const NOT_THE_PROJECTS: [&str; 14] = [
@@ -114,7 +115,7 @@ impl<'a> Import<'a> {
             let Some(text) = self.users_text(&path) else { return Ok(None) };
             own.text = text;
             if let Some((tool, rest)) =
-                migrations.iter().find_map(|tool| Some((tool.name, tool.beyond_its_source(&own.text)?)))
+                migrations.iter().find_map(|tool| Some((tool.name, tool.texts()?.beyond(&own.text)?)))
             {
                 return self.take_over(own, tool, rest);
             }
@@ -199,7 +200,7 @@ impl<'a> Import<'a> {
         let before = common.clone();
         for tool in migrations {
             let own: Vec<_> = tool.instructions.iter().filter(|(at, ..)| at == folder).collect();
-            if let Some(rest) = tool.beyond_its_source(&common) {
+            if let Some(rest) = tool.texts()?.beyond(&common) {
                 self.report.generated(&agents, tool.name, None);
                 self.report.diagnostics.extend((!rest.is_empty()).then(|| edited_output(&agents, tool.name)));
                 common = prose::join(own.iter().map(|(.., text)| text).chain([&rest]));

@@ -4,7 +4,7 @@ use terret_clients::Registry;
 use terret_model::{CONFIG_FILE, Code, Diagnostic, Hint, RelPath, Result};
 use terret_tree::Tree;
 
-use crate::Report;
+use crate::report::Report;
 
 /// Whether nothing can be written at `path`, whatever an import takes away.
 pub(crate) fn is_out_of_reach(tree: &Tree, path: &RelPath) -> bool {

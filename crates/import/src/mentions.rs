@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use terret_model::{Code, Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result};
 use terret_tree::Tree;
 
-use crate::{Fate, Report};
+use crate::report::{Fate, Report};
 
 /// The words of a text that may be paths from the project's root, each with its line.
 pub(crate) fn paths(text: &str) -> impl Iterator<Item = (usize, &str)> {

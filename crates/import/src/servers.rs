@@ -1,21 +1,23 @@
 //! MCP servers. Entries of one name become one entry of `mcp.json`, with each client's differences under `x-ID`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use terret_apply::Ledger;
 use terret_clients::{Keys, McpSlot, Role, Target};
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
-use terret_edit::Document;
+use terret_edit::{Document, Edit};
 use terret_model::{Code, Diagnostic, Format, Hint, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
 use terret_source::secrets;
 
 use crate::audience::inferred;
 use crate::eject::shell_script;
-use crate::import::{IGNORED, Import, NOT_SERVED, comments_within};
+use crate::import::{IGNORED, Import, NOT_SERVED};
+use crate::prose;
+use crate::report::Item;
 use crate::tools::Migration;
-use crate::{Item, prose};
 
 pub(crate) const SERVERS_KEY: &str = "mcpServers";
 /// The keys that say which server an entry starts or reaches.
@@ -25,10 +27,11 @@ pub(crate) fn source_file() -> RelPath {
     RelPath::of(SOURCE_DIR).join("mcp.json")
 }
 
-type Seat<'a> = (&'a Target, &'a McpSlot);
+/// A surface, with a map of servers that it reads.
+type MapReader<'a> = (&'a Target, &'a McpSlot);
 
 /// One entry of one client's file.
-struct Found<'a> {
+struct NativeServer<'a> {
     path: RelPath,
     format: Format,
     name: String,
@@ -37,16 +40,30 @@ struct Found<'a> {
     entry: Map<String, Value>,
     read: Read,
     /// Its owners first.
-    seats: Vec<Seat<'a>>,
+    map_readers: Vec<MapReader<'a>>,
     comments: Vec<String>,
     ignored: bool,
     /// The variables that stand for its literal credentials.
     secrets: Vec<String>,
 }
 
-impl<'a> Found<'a> {
-    fn owners(&self) -> impl Iterator<Item = &Seat<'a>> {
-        self.seats.iter().filter(|(_, slot)| slot.role != Role::Borrowed)
+/// All that was found of one server.
+struct Copies<'a, 'm> {
+    name: String,
+    /// Its entry in another tool's source.
+    of_tool: Option<(&'m RelPath, &'m Map<String, Value>)>,
+    native: Vec<NativeServer<'a>>,
+}
+
+impl Copies<'_, '_> {
+    fn called(name: &str) -> Self {
+        Self { name: name.to_owned(), of_tool: None, native: Vec::new() }
+    }
+}
+
+impl<'a> NativeServer<'a> {
+    fn owners(&self) -> impl Iterator<Item = &MapReader<'a>> {
+        self.map_readers.iter().filter(|(_, slot)| slot.role != Role::Borrowed)
     }
 }
 
@@ -55,56 +72,56 @@ impl<'a> Import<'a> {
         let file = source_file();
         let before = self.tree.read_text(&file)?.unwrap_or_default();
         let mut document = Document::open(&file, Format::Jsonc, &before)?;
-        let mut found = self.find_servers();
-        let mut names: Vec<String> =
-            migrations.iter().flat_map(|tool| &tool.servers).map(|(name, ..)| name.clone()).collect();
-        names.extend(found.iter().map(|found| found.name.clone()));
-        let (mut comments, mut differing) = (Vec::new(), BTreeMap::new());
-        for name in names {
-            if self.vocabulary.servers.iter().any(|done| done.eq_ignore_ascii_case(&name)) {
-                continue;
-            }
+        let mut servers: IndexMap<String, Copies> = IndexMap::new();
+        for (name, path, entry) in migrations.iter().flat_map(|tool| &tool.servers) {
+            let server = servers.entry(name.to_ascii_lowercase()).or_insert_with(|| Copies::called(name));
+            server.of_tool.get_or_insert((path, entry));
+        }
+        let mut misspelt = Vec::new();
+        for found in self.find_servers() {
+            let server = servers.entry(found.name.to_ascii_lowercase()).or_insert_with(|| Copies::called(&found.name));
+            if server.name == found.name { server.native.push(found) } else { misspelt.push(found.path) }
+        }
+        let (mut new, mut comments, mut differing) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for Copies { name, of_tool, native } in servers.into_values() {
             self.vocabulary.servers.push(name.clone());
-            let copies: Vec<_> = found.extract_if(.., |found| found.name == name).collect();
             let key = [SERVERS_KEY.to_owned(), name.clone()];
             let existing = terret_edit::get(document.value(), &key).and_then(Value::as_object).cloned();
-            let foreign = migrations.iter().flat_map(|tool| &tool.servers).find(|(own, ..)| *own == name);
-            let Some((entry, notes)) = self.merge_server(
-                &name,
-                existing.clone(),
-                foreign.map(|(_, path, entry)| (path, entry)),
-                copies,
-                &mut differing,
-            )?
+            let Some((entry, notes)) = self.merge_server(&name, existing.clone(), of_tool, native, &mut differing)?
             else {
                 continue;
             };
             match existing {
                 Some(old) => update(&mut document, &key, &old, &entry)?,
-                None => document.set(&key, &entry.into(), Place::Last)?,
+                None => new.push((key, Value::from(entry))),
             }
             comments.push((name, notes));
         }
+        document.apply(&Vec::from_iter(new.iter().map(|(key, value)| Edit::Set { key, value, place: Place::Last })))?;
         for (path, names) in differing {
             let message = format!("{path} had its own version of {}, which its client keeps", prose::and(&names));
             let hint = "to give every client the same, delete the entry's `x-` keys";
             self.report.diagnostics.push(Diagnostic::note(Code::DifferingCopies, message).file(&file).hint(hint));
         }
-        for other in found {
-            self.report.left(&other.path, "a server's name differs from another's only in case");
+        for path in misspelt {
+            self.report.left(&path, "a server's name differs from another's only in case");
         }
         self.vocabulary.servers.extend(self.existing.servers.iter().map(|server| server.meta.id.name.clone()));
         self.vocabulary.servers.sort();
         self.vocabulary.servers.dedup();
-        let fresh = before.is_empty().then(|| terret_edit::render(Format::Json, document.value()));
-        let text = comments.iter().fold(fresh.unwrap_or_else(|| document.text().to_owned()), |text, (name, notes)| {
-            commented(text, name, notes)
-        });
-        if comments.is_empty() { Ok(()) } else { self.tree.stage_text(&file, &text) }
+        if comments.is_empty() {
+            return Ok(());
+        }
+        let text = if before.is_empty() {
+            terret_edit::render(Format::Json, document.value())
+        } else {
+            document.text().into()
+        };
+        self.tree.stage_text(&file, &commented(&Document::open(&file, Format::Jsonc, &text)?, &comments))
     }
 
-    fn find_servers(&mut self) -> Vec<Found<'a>> {
-        let mut maps = BTreeMap::<(RelPath, &[String]), (Format, Vec<Seat<'a>>)>::new();
+    fn find_servers(&mut self) -> Vec<NativeServer<'a>> {
+        let mut maps = BTreeMap::<(RelPath, &[String]), (Format, Vec<MapReader<'a>>)>::new();
         for target in self.targets {
             for slot in target.mcp_slots() {
                 let file = target
@@ -120,28 +137,41 @@ impl<'a> Import<'a> {
             }
         }
         let mut found = Vec::new();
-        for ((path, map), (format, mut seats)) in maps {
-            seats.sort_by_key(|(target, slot)| {
+        for ((path, map), (format, mut map_readers)) in maps {
+            map_readers.sort_by_key(|(target, slot)| {
                 (slot.role == Role::Borrowed, !self.serves(target), !target.client.is_portable())
             });
-            let owners = seats.iter().filter(|(_, slot)| slot.role != Role::Borrowed).map(|(target, _)| *target);
+            let owners = map_readers.iter().filter(|(_, slot)| slot.role != Role::Borrowed).map(|(target, _)| *target);
             let Some((text, value)) = (!self.passes_over(&path, owners)).then(|| self.parse(&path, format)).flatten()
             else {
                 continue;
             };
-            for (name, key, entry) in entries(&value, map, seats[0].1) {
+            let Ok(document) = Document::open(&path, format, &text) else { continue };
+            let ignored = self.is_ignored(&path);
+            for (name, key, entry) in entries(&value, map, map_readers[0].1) {
                 let is_ours = self.ledger.owns_key(&path, &key) || self.ledger.owns_element(&path, &key, entry);
                 let Some(entry) = entry.as_object().filter(|_| !is_ours) else { continue };
-                let Some(mut read) = native::read(entry, seats[0].1, &seats[0].0.client) else {
-                    self.leave_server(&path, format, &text, &key, "it is not a stdio, HTTP or SSE server");
+                let Some(mut read) = native::read(entry, map_readers[0].1, &map_readers[0].0.client) else {
+                    self.leave_server(&path, &document, &key, "it is not a stdio, HTTP or SSE server");
                     continue;
                 };
                 let secrets = redact(name, &mut read.portable);
                 read.rest.retain(|key, value| secrets::find(key, value).is_none());
-                let comments = if seats[0].1.listed { Vec::new() } else { comments_within(&path, format, &text, &key) };
-                let (name, ignored) = (name.to_owned(), self.is_ignored(&path));
-                let (path, entry, seats) = (path.clone(), entry.clone(), seats.clone());
-                found.push(Found { path, format, name, key, entry, read, seats, comments, ignored, secrets });
+                let comments = if map_readers[0].1.listed { Vec::new() } else { document.comments_within(&key) };
+                let name = name.to_owned();
+                let (path, entry, map_readers) = (path.clone(), entry.clone(), map_readers.clone());
+                found.push(NativeServer {
+                    path,
+                    format,
+                    name,
+                    key,
+                    entry,
+                    read,
+                    map_readers,
+                    comments,
+                    ignored,
+                    secrets,
+                });
             }
         }
         // The file that most clients read cannot hold one client's differences, so it sets the pattern.
@@ -149,15 +179,15 @@ impl<'a> Import<'a> {
             (
                 found.ignored,
                 is_launcher(&found.read) || script_of(&found.read).is_some(),
-                std::cmp::Reverse(found.seats.len()),
+                std::cmp::Reverse(found.map_readers.len()),
                 found.read.transport_guessed,
             )
         });
         found
     }
 
-    fn leave_server(&mut self, path: &RelPath, format: Format, text: &str, key: &[String], why: &str) {
-        let line = terret_edit::line_of(format, text, &key.iter().map(String::as_str).collect::<Vec<_>>());
+    fn leave_server(&mut self, path: &RelPath, document: &Document, key: &[String], why: &str) {
+        let line = document.line_of(&key.iter().map(String::as_str).collect::<Vec<_>>());
         let note = Diagnostic::note(Code::NotImported, format!("`{}` was left where it is: {why}", key.join(".")));
         self.report.diagnostics.push(Diagnostic { line, ..note.file(path) });
     }
@@ -168,7 +198,7 @@ impl<'a> Import<'a> {
         name: &str,
         existing: Option<Map<String, Value>>,
         foreign: Option<(&RelPath, &Map<String, Value>)>,
-        mut copies: Vec<Found<'a>>,
+        mut copies: Vec<NativeServer<'a>>,
         differing: &mut BTreeMap<RelPath, Vec<String>>,
     ) -> Result<Option<(Keys, Vec<String>)>> {
         let from_tool = foreign.map(|(path, entry)| {
@@ -180,8 +210,9 @@ impl<'a> Import<'a> {
         let first = copies.first().filter(|copy| !copy.ignored && !is_launcher(&copy.read));
         let Some(mut entry) = existing.clone().or(from_tool).or_else(|| first.map(|copy| copy.read.portable.clone()))
         else {
-            let reason =
-                |copy: &Found<'_>| if copy.ignored { IGNORED } else { "it starts a server of a source that is gone" };
+            let reason = |copy: &NativeServer<'_>| {
+                if copy.ignored { IGNORED } else { "it starts a server of a source that is gone" }
+            };
             copies.iter().for_each(|copy| self.report.left(&copy.path, reason(copy)));
             return Ok(None);
         };
@@ -197,12 +228,14 @@ impl<'a> Import<'a> {
             return Ok(None);
         }
         if existing.is_none() && foreign.is_none() && copies.iter().all(|copy| copy.read.is_switched_off()) {
-            let owners: Vec<&Target> = copies.iter().flat_map(Found::owners).map(|(target, _)| *target).collect();
+            let owners: Vec<&Target> =
+                copies.iter().flat_map(NativeServer::owners).map(|(target, _)| *target).collect();
             entry.insert("clients".into(), self.ids_of(&owners).into());
         }
         let server = server?;
-        let has =
-            |target: &Target| copies.iter().flat_map(|copy| &copy.seats).any(|(reader, _)| reader.id == target.id);
+        let has = |target: &Target| {
+            copies.iter().flat_map(|copy| &copy.map_readers).any(|(reader, _)| reader.id == target.id)
+        };
         let could = |target: &Target| {
             target.mcp_slots().any(|slot| slot.role <= Role::Own && mcp::render(&server, slot, target).is_ok())
         };
@@ -215,7 +248,7 @@ impl<'a> Import<'a> {
         let (mut paths, mut comments) = (Vec::from_iter(foreign.map(|(path, _)| path.clone())), Vec::new());
         for copy in &mut copies {
             let readers: Vec<&Target> =
-                copy.seats.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
+                copy.map_readers.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
             let has_secret = !copy.secrets.is_empty() || secrets::find("", &copy.entry.clone().into()).is_some();
             let launches = is_launcher(&copy.read) || script_of(&copy.read) == Some(&shell_script(&server));
             let same = launches || same_server(&entry, &copy.read);
@@ -245,7 +278,7 @@ impl<'a> Import<'a> {
             if is_served {
                 comments.append(&mut copy.comments);
                 let item = Some(ItemId::new(Kind::Mcp, name));
-                let claim = if copy.seats[0].1.listed { Ledger::claim_element } else { Ledger::claim_key };
+                let claim = if copy.map_readers[0].1.listed { Ledger::claim_element } else { Ledger::claim_key };
                 claim(&mut self.ledger, &copy.path, copy.format, &copy.key, &copy.entry.clone().into(), item);
             }
         }
@@ -257,9 +290,15 @@ impl<'a> Import<'a> {
         Ok(Some((entry, comments)))
     }
 
-    fn keep_differences(&self, name: &str, entry: &mut Map<String, Value>, copy: &Found<'a>, same: bool) -> Result<()> {
-        let owners: Vec<&Seat> =
-            copy.owners().filter(|(target, _)| target.client.id == copy.seats[0].0.client.id).collect();
+    fn keep_differences(
+        &self,
+        name: &str,
+        entry: &mut Map<String, Value>,
+        copy: &NativeServer<'a>,
+        same: bool,
+    ) -> Result<()> {
+        let owners: Vec<&MapReader> =
+            copy.owners().filter(|(target, _)| target.client.id == copy.map_readers[0].0.client.id).collect();
         let Some((target, slot)) = owners.first() else { return Ok(()) };
         let server = terret_source::parse_server(self.registry, name, &entry.clone().into())?;
         let rendered = mcp::render(&server, slot, target).map(|entry| entry.value).unwrap_or_default();
@@ -404,13 +443,17 @@ fn credential(server: &str, path: &RelPath, variables: &[String]) -> Diagnostic 
     Diagnostic::warning(Code::Secret, message).file(path).hint(hint)
 }
 
-/// The text with comments above a server's entry.
-fn commented(text: String, name: &str, comments: &[String]) -> String {
-    let line =
-        (!comments.is_empty()).then(|| terret_edit::line_of(Format::Jsonc, &text, &[SERVERS_KEY, name])).flatten();
-    let Some(line) = line else { return text };
-    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
-    let indent: String = lines[line - 1].chars().take_while(|c| c.is_whitespace()).collect();
-    lines.splice(line - 1..line - 1, comments.iter().map(|comment| format!("{indent}// {comment}\n")));
-    lines.concat()
+/// The text with each server's comments above its entry.
+fn commented(document: &Document, comments: &[(String, Vec<String>)]) -> String {
+    let mut by_line: HashMap<usize, Vec<&String>> = HashMap::new();
+    for (name, comments) in comments.iter().filter(|(_, comments)| !comments.is_empty()) {
+        by_line.entry(document.line_of(&[SERVERS_KEY, name]).unwrap_or(1)).or_default().extend(comments);
+    }
+    let mut text = String::new();
+    for (line, number) in document.text().split_inclusive('\n').zip(1..) {
+        let indent = &line[..line.len() - line.trim_start().len()];
+        text.extend(by_line.get(&number).into_iter().flatten().map(|comment| format!("{indent}// {comment}\n")));
+        text.push_str(line);
+    }
+    text
 }

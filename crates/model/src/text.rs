@@ -30,6 +30,20 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     text.as_bytes()[..offset.min(text.len())].iter().filter(|byte| **byte == b'\n').count() + 1
 }
 
+/// Does what [`line_at`] does, for many offsets in one text.
+#[derive(Debug, Clone)]
+pub struct LineIndex(Vec<usize>);
+
+impl LineIndex {
+    pub fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(at, _)| at).collect())
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.0.partition_point(|end| *end < offset) + 1
+    }
+}
+
 /// Reads TOML into a type. An error names the line.
 pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str, code: Code, hint: impl Into<Hint>) -> Result<T> {
     toml::from_str(text).map_err(|error| {

@@ -7,7 +7,7 @@ use terret_dialects::frontmatter;
 use terret_model::{
     Code, Diagnostic, Document, File, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result, SKILL_FILE, limits, text,
 };
-use terret_tree::{Entry, Node};
+use terret_tree::Entry;
 
 use crate::loader::{LayerRoot, Loader};
 
@@ -132,7 +132,6 @@ impl Loader<'_> {
             _ => root.tree.resolve(path)?,
         };
         let document = self.parse_document(root.layer.clone(), id, path, text::utf8(path, &file.bytes)?)?;
-        root.tree.share(path, &Node::File(File { bytes: document.text.clone().into(), ..file }));
         Ok(Document { location, ..document })
     }
 

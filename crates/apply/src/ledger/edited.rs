@@ -53,15 +53,13 @@ impl Ledger {
             let format = entries.iter().find_map(|entry| entry.format);
             let value =
                 format.map(|format| terret_edit::parse(path, format, &text()?)).transpose()?.unwrap_or_default();
+            let mut elements = fingerprint::Elements::default();
             for entry in entries {
                 let is_there = match &entry.thing {
                     Thing::File | Thing::Link => tree.entry(path)?.is_some(),
                     Thing::Block(style) => terret_edit::block::read(path, *style, &text()?)?.is_some(),
                     Thing::Key(key) => terret_edit::get(&value, key).is_some(),
-                    Thing::Element(key, hash) => {
-                        let list = terret_edit::get(&value, key).and_then(|list| list.as_array());
-                        list.is_some_and(|list| list.iter().any(|element| fingerprint::of_value(element) == *hash))
-                    }
+                    Thing::Element(key, hash) => elements.find(&value, key, hash).is_some(),
                     _ => true,
                 };
                 missing.extend((!is_there).then_some(entry));

@@ -127,7 +127,7 @@ fn position(entries: &[Entry], thing: &Thing) -> std::result::Result<usize, usiz
 
 impl Ownership for Ledger {
     fn owns_file(&self, path: &RelPath) -> bool {
-        self.at(path).iter().any(|entry| entry.thing.is_whole())
+        self.get(path, &Thing::File).is_some() || self.get(path, &Thing::Link).is_some()
     }
 
     fn created(&self, path: &RelPath) -> bool {

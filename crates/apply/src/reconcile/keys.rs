@@ -1,11 +1,15 @@
 //! Keys and list elements in a structured file.
 
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+
 use serde_json::Value;
 use terret_edit::{Document, Edit, get};
 use terret_model::{Format, ItemId, RelPath, Result};
 
 use super::wanted::{Part, SharedFile};
 use super::{Run, Verdict};
+use crate::fingerprint::Elements;
 use crate::{Entry, Thing, fingerprint};
 
 /// A file being edited.
@@ -14,7 +18,9 @@ struct Open<'a> {
     format: Format,
     document: Document,
     /// The text as the user has it, for line numbers.
-    original: &'a str,
+    text: &'a str,
+    original: OnceCell<Option<Document>>,
+    elements: Elements,
 }
 
 impl Run<'_> {
@@ -23,7 +29,9 @@ impl Run<'_> {
         let Some(format) = wanted.format.or_else(|| recorded.iter().find_map(|entry| entry.format)) else {
             return Ok(text);
         };
-        let mut file = Open { path, format, document: Document::open(path, format, &text)?, original: &text };
+        let document = Document::open(path, format, &text)?;
+        let mut file =
+            Open { path, format, document, text: &text, original: OnceCell::new(), elements: Elements::default() };
         self.prune_parts(&mut file, wanted)?;
         self.prune_parents(&mut file, wanted)?;
         let mut edits = Vec::new();
@@ -31,20 +39,19 @@ impl Run<'_> {
             edits.extend(self.plan_part(&mut file, part)?);
         }
         if !edits.is_empty() {
-            file.document.apply(&edits)?;
+            file.document.apply(&grouped(edits))?;
         }
         Ok(file.document.text().to_owned())
     }
 
     fn prune_parts(&mut self, file: &mut Open, wanted: &SharedFile) -> Result<()> {
-        let mut leaving = Vec::new();
+        let (mut leaving, mut forgotten, mut elements) = (Vec::new(), BTreeSet::new(), Elements::default());
         for entry in self.old.at(file.path).iter().filter(|entry| !wanted.index.contains_key(&entry.thing)) {
             let (Thing::Key(key) | Thing::Element(key, _)) = &entry.thing else { continue };
             match (&entry.thing, get(file.document.value(), key)) {
                 (_, None) => {}
-                (Thing::Element(_, hash), Some(list)) => {
-                    leaving.extend(element_in(list, hash).map(|found| (key, Some(found.clone()))))
-                }
+                (Thing::Element(_, hash), Some(_)) => leaving
+                    .extend(elements.find(file.document.value(), key, hash).map(|found| (key, Some(found.clone())))),
                 (_, Some(found)) if self.options.force || entry.matches(&fingerprint::of_value(found)) => {
                     leaving.push((key, None))
                 }
@@ -53,8 +60,9 @@ impl Run<'_> {
                     continue;
                 }
             }
-            self.new.forget(file.path, |thing| *thing == entry.thing);
+            forgotten.insert(&entry.thing);
         }
+        self.new.forget(file.path, |thing| forgotten.contains(thing));
         let edits = leaving.iter().map(|(key, element)| match element {
             Some(value) => Edit::RemoveElement { key, value },
             None => Edit::Remove { key },
@@ -83,20 +91,20 @@ impl Run<'_> {
         let (path, key, is_element) = (file.path, part.key, matches!(part.thing, Thing::Element(..)));
         if let Some(blocker) = blocker(file, key, is_element) {
             if !self.options.force {
-                self.key_conflict(file, blocker, part.origin.item, false);
+                self.key_conflict(file, blocker, part.owner.item, false);
                 return Ok(None);
             }
             file.document.remove(blocker)?;
         }
         let found = get(file.document.value(), key).and_then(|found| match is_element {
-            true => holds(found, part).then(|| part.hash.clone()),
+            true => file.elements.find(file.document.value(), key, &part.hash).map(|_| part.hash.clone()),
             false => Some(fingerprint::of_value(found)),
         });
         let recorded = self.old.get(path, &part.thing);
         let edit = match self.judge(&part.hash, recorded, found.as_deref()) {
             Verdict::Leave => return Ok(None),
             Verdict::Conflict => {
-                self.key_conflict(file, key, part.origin.item, recorded.is_some());
+                self.key_conflict(file, key, part.owner.item, recorded.is_some());
                 return Ok(None);
             }
             Verdict::Keep => None,
@@ -106,7 +114,7 @@ impl Run<'_> {
                 Some(if is_element { Edit::AddElement { key, value, place } } else { Edit::Set { key, value, place } })
             }
         };
-        let entry = part.origin.entry(path, part.thing.clone(), part.hash.clone());
+        let entry = part.owner.entry(path, part.thing.clone(), part.hash.clone());
         self.new.insert(Entry { format: Some(file.format), ..entry });
         Ok(edit)
     }
@@ -116,7 +124,7 @@ impl Run<'_> {
         let existed = self.tree.entry(file.path)?.is_some();
         for parent in file.document.missing(part.key) {
             if is_held_by(&part.thing, parent) && (existed || !parent.is_empty()) {
-                let entry = Entry::new(file.path, Thing::Parent(parent.to_vec()), part.origin.sharing);
+                let entry = Entry::new(file.path, Thing::Parent(parent.to_vec()), part.owner.sharing);
                 self.note_container(Entry { format: Some(file.format), ..entry });
             }
         }
@@ -125,7 +133,8 @@ impl Run<'_> {
 
     fn key_conflict(&mut self, file: &Open, key: &[String], item: Option<&ItemId>, edited: bool) {
         let parts: Vec<_> = key.iter().map(String::as_str).collect();
-        self.conflict(file.path, Some(key), item, edited, terret_edit::line_of(file.format, file.original, &parts));
+        let original = file.original.get_or_init(|| Document::open(file.path, file.format, file.text).ok());
+        self.conflict(file.path, Some(key), item, edited, original.as_ref().and_then(|it| it.line_of(&parts)));
     }
 }
 
@@ -150,11 +159,24 @@ fn blocker<'a>(file: &Open, key: &'a [String], is_element: bool) -> Option<&'a [
     })
 }
 
-/// Comparing first spares hashing the whole list for each of its elements.
-fn holds(list: &Value, part: &Part) -> bool {
-    list.as_array().is_some_and(|list| list.contains(part.value)) || element_in(list, &part.hash).is_some()
-}
-
-fn element_in<'a>(list: &'a Value, hash: &str) -> Option<&'a Value> {
-    list.as_array()?.iter().rfind(|element| fingerprint::of_value(element) == hash)
+/// Brings together the edits of one table or list, which are then made at once. An edit does not pass one that may
+/// make a sibling of its key, so the order in the file stays that of the outputs.
+fn grouped(edits: Vec<Edit>) -> Vec<Edit> {
+    let (mut groups, mut open) = (Vec::<Vec<Edit>>::new(), HashMap::<&[String], usize>::new());
+    for edit in edits {
+        let parent = match edit {
+            Edit::Set { key, .. } | Edit::Remove { key } => &key[..key.len().saturating_sub(1)],
+            Edit::AddElement { key, .. } | Edit::RemoveElement { key, .. } => key,
+        };
+        if let Some(&index) = open.get(parent) {
+            groups[index].push(edit);
+            continue;
+        }
+        for length in 0..parent.len() {
+            open.remove(&parent[..length]);
+        }
+        open.insert(parent, groups.len());
+        groups.push(vec![edit]);
+    }
+    groups.concat()
 }

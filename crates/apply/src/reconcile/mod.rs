@@ -7,6 +7,8 @@ mod shared;
 mod wanted;
 mod whole;
 
+use std::collections::HashSet;
+
 use terret_model::{ItemId, Output, RelPath, Result};
 use terret_tree::{Node, Tree};
 
@@ -33,6 +35,8 @@ struct Run<'a> {
     /// Starts as a copy of the old ledger, so whatever a run skips keeps its line.
     new: Ledger,
     conflicts: Vec<Conflict>,
+    /// The paths that are in conflict as a whole.
+    blocked: HashSet<RelPath>,
 }
 
 /// What to do about one block or key that is wanted.
@@ -48,7 +52,7 @@ enum Verdict {
 
 impl<'a> Run<'a> {
     fn new(tree: &'a mut Tree, old: &'a Ledger, options: &'a Options<'a>) -> Self {
-        Self { tree, options, old, new: old.clone(), conflicts: Vec::new() }
+        Self { tree, options, old, new: old.clone(), conflicts: Vec::new(), blocked: HashSet::new() }
     }
 
     /// Removals come first, because what leaves may be in the way of what comes.
@@ -108,6 +112,7 @@ impl<'a> Run<'a> {
         edited: bool,
         line: Option<usize>,
     ) {
+        self.blocked.extend(key.is_none().then(|| path.clone()));
         self.conflicts.push(Conflict {
             path: path.clone(),
             key: key.map(<[_]>::to_vec),
@@ -119,7 +124,8 @@ impl<'a> Run<'a> {
 
     /// Whether `path` is at or below something that is already known to be in conflict.
     fn is_blocked(&self, path: &RelPath) -> bool {
-        self.conflicts.iter().any(|conflict| conflict.key.is_none() && path.is_within(&conflict.path))
+        !self.blocked.is_empty()
+            && (self.blocked.contains(path) || path.ancestors().any(|above| self.blocked.contains(&above)))
     }
 }
 

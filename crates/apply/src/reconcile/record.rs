@@ -6,7 +6,7 @@ use terret_tree::Node;
 use super::Run;
 use super::keys::is_held_by;
 use super::options::{LOCAL_GITIGNORE, is_bookkeeping};
-use super::wanted::{Origin, Wanted, Whole};
+use super::wanted::{Owner, Wanted, Whole};
 use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, Sharing, Thing};
 
 impl Run<'_> {
@@ -39,7 +39,7 @@ impl Run<'_> {
     fn settle_containers(&mut self, wanted: &Wanted) {
         let mut moved = Vec::new();
         for entry in self.new.entries().filter(|entry| entry.thing.is_container()) {
-            let asked_for = wanted.wholes.get(&entry.path).map(|whole| whole.origin.sharing);
+            let asked_for = wanted.wholes.get(&entry.path).map(|whole| whole.owner.sharing);
             let committed = match holds_committed(&self.new, entry) {
                 _ if asked_for == Some(Sharing::Committed) => true,
                 // A teammate's checkout had this container already. Committing its line now would be drift.
@@ -72,7 +72,7 @@ impl Run<'_> {
         if needed && (found.is_none() || is_ours) {
             let node = Node::File(File::text("# Personal: nothing in this folder is committed.\n*\n"));
             self.tree.resolve_for_writing(&path)?;
-            return self.write_whole(&path, &Whole { node, origin: Origin { item: None, sharing: Sharing::Ignored } });
+            return self.write_whole(&path, &Whole { node, owner: Owner { item: None, sharing: Sharing::Ignored } });
         }
         // Once edited, it is the user's.
         self.new.forget(&path, Thing::is_whole);

@@ -29,7 +29,7 @@ impl Run<'_> {
 
     pub(super) fn write_shared_files(&mut self, wanted: &Wanted) -> Result<()> {
         for (path, file) in &wanted.shared {
-            let item = file.origins().find_map(|origin| origin.item);
+            let item = file.owners().find_map(|owner| owner.item);
             if self.is_blocked(path) || !self.make_way(path, item)? {
                 continue;
             }
@@ -53,7 +53,7 @@ impl Run<'_> {
         let before = found.as_ref().map_or(Ok(""), |file| text::utf8(path, &file.bytes))?;
         let after = self.update_block(path, before.to_owned(), wanted.block.as_ref())?;
         let after = self.update_keys(path, after, wanted)?;
-        let sharing = wanted.origins().map(|origin| origin.sharing).min().unwrap_or(Sharing::Committed);
+        let sharing = wanted.owners().map(|owner| owner.sharing).min().unwrap_or(Sharing::Committed);
         if self.new.at(path).iter().all(|entry| entry.thing.is_container()) {
             let created = self.new.get(path, &Thing::Created).is_some();
             self.new.forget(path, Thing::is_part);
@@ -97,11 +97,11 @@ impl Run<'_> {
         let found = block::read(path, style, &text)?.map(|found| fingerprint::of_block(&found));
         let verdict = self.judge(&hash, recorded, found.as_deref());
         if verdict == Verdict::Conflict {
-            self.conflict(path, None, wanted.origin.item, recorded.is_some(), marker_line(&text));
+            self.conflict(path, None, wanted.owner.item, recorded.is_some(), marker_line(&text));
             return Ok(text);
         }
         // Unlike other equal content, an equal block is ours: its markers say so.
-        self.new.insert(wanted.origin.entry(path, thing, hash));
+        self.new.insert(wanted.owner.entry(path, thing, hash));
         if verdict == Verdict::Write { block::write(path, style, &text, &wanted.text) } else { Ok(text) }
     }
 }

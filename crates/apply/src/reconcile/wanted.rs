@@ -16,12 +16,12 @@ const GITIGNORE: &str = ".gitignore";
 
 /// What every wanted thing has besides its content.
 #[derive(Clone, Copy)]
-pub(super) struct Origin<'a> {
+pub(super) struct Owner<'a> {
     pub item: Option<&'a ItemId>,
     pub sharing: Sharing,
 }
 
-impl Origin<'_> {
+impl Owner<'_> {
     pub fn entry(self, path: &RelPath, thing: Thing, hash: String) -> Entry {
         Entry { hashes: vec![hash], item: self.item.cloned(), ..Entry::new(path, thing, self.sharing) }
     }
@@ -29,13 +29,13 @@ impl Origin<'_> {
 
 pub(super) struct Whole<'a> {
     pub node: Node,
-    pub origin: Origin<'a>,
+    pub owner: Owner<'a>,
 }
 
 pub(super) struct Block<'a> {
     pub style: BlockStyle,
     pub text: String,
-    pub origin: Origin<'a>,
+    pub owner: Owner<'a>,
 }
 
 /// A key or an element.
@@ -45,7 +45,7 @@ pub(super) struct Part<'a> {
     pub value: &'a Value,
     pub hash: String,
     pub place: Place,
-    pub origin: Origin<'a>,
+    pub owner: Owner<'a>,
 }
 
 #[derive(Default)]
@@ -74,13 +74,13 @@ impl<'a> Wanted<'a> {
         for output in outputs {
             // The user's source may be shared between machines, but what was written to one home is that machine's.
             let sharing = if tree.is_home() { Sharing::Personal } else { sharing(output, options) };
-            let origin = Origin { item: output.item.as_ref(), sharing };
+            let owner = Owner { item: output.item.as_ref(), sharing };
             let added = places.find(output).and_then(|path| {
-                if origin.sharing == Sharing::Ignored {
+                if owner.sharing == Sharing::Ignored {
                     ignored.insert(git::pattern(&path));
                 }
                 let covered = options.covers(&output.path) || options.covers(&path);
-                if covered { wanted.add(path, &output.content, origin) } else { Ok(()) }
+                if covered { wanted.add(path, &output.content, owner) } else { Ok(()) }
             });
             if let Err(failure) =
                 added.or_else(|failure| if options.covers(&output.path) { Err(failure) } else { Ok(()) })
@@ -107,13 +107,13 @@ impl<'a> Wanted<'a> {
             || self.gitignore.as_ref() == Some(path)
     }
 
-    fn add(&mut self, path: RelPath, content: &'a Content, origin: Origin<'a>) -> Result<()> {
+    fn add(&mut self, path: RelPath, content: &'a Content, owner: Owner<'a>) -> Result<()> {
         let (format, key, value, place) = match content {
-            Content::File(file) => return self.add_whole(path, Node::File(file.clone()), origin),
-            Content::Link(target) => return self.add_whole(path, Node::Link(target.clone()), origin),
-            Content::Folder => return self.add_whole(path, Node::Folder, origin),
+            Content::File(file) => return self.add_whole(path, Node::File(file.clone()), owner),
+            Content::Link(target) => return self.add_whole(path, Node::Link(target.clone()), owner),
+            Content::Folder => return self.add_whole(path, Node::Folder, owner),
             Content::Block { style, text } => {
-                return self.add_block(path, Block { style: *style, text: text.clone(), origin });
+                return self.add_block(path, Block { style: *style, text: text.clone(), owner });
             }
             Content::Key { format, key, value, place } | Content::Element { format, key, value, place } => {
                 (*format, key, value, *place)
@@ -124,29 +124,29 @@ impl<'a> Wanted<'a> {
             (known, format) if known == format => format,
             // What the stricter reader accepts, both do.
             (Format::Json | Format::Jsonc, Format::Json | Format::Jsonc) => Format::Json,
-            _ => return Err(clash(&path, "in different syntaxes", [origin.item, None]).into()),
+            _ => return Err(clash(&path, "in different syntaxes", [owner.item, None]).into()),
         });
         let is_key = matches!(content, Content::Key { .. });
         let thing = if is_key { Thing::Key(key.clone()) } else { Thing::Element(key.clone(), hash.clone()) };
         match file.index.get(&thing).and_then(|at| file.parts.get_mut(*at)) {
-            Some(other) => merge(&path, &mut other.origin, origin, other.hash == hash),
+            Some(other) => merge(&path, &mut other.owner, owner, other.hash == hash),
             None => {
                 file.index.insert(thing.clone(), file.parts.len());
-                file.parts.push(Part { thing, key, value, hash, place, origin });
+                file.parts.push(Part { thing, key, value, hash, place, owner });
                 Ok(())
             }
         }
     }
 
-    fn add_whole(&mut self, path: RelPath, node: Node, origin: Origin<'a>) -> Result<()> {
+    fn add_whole(&mut self, path: RelPath, node: Node, owner: Owner<'a>) -> Result<()> {
         match self.wholes.entry(path) {
             Slot::Vacant(slot) => {
-                slot.insert(Whole { node, origin });
+                slot.insert(Whole { node, owner });
                 Ok(())
             }
             Slot::Occupied(mut slot) => {
                 let (path, equal) = (slot.key().clone(), slot.get().node == node);
-                merge(&path, &mut slot.get_mut().origin, origin, equal)
+                merge(&path, &mut slot.get_mut().owner, owner, equal)
             }
         }
     }
@@ -154,7 +154,7 @@ impl<'a> Wanted<'a> {
     fn add_block(&mut self, path: RelPath, block: Block<'a>) -> Result<()> {
         match &mut self.shared.entry(path.clone()).or_default().block {
             Some(other) => {
-                merge(&path, &mut other.origin, block.origin, other.style == block.style && other.text == block.text)
+                merge(&path, &mut other.owner, block.owner, other.style == block.style && other.text == block.text)
             }
             vacant => {
                 *vacant = Some(block);
@@ -169,9 +169,9 @@ impl<'a> Wanted<'a> {
             return Ok(());
         }
         let path = tree.resolve_for_writing(&RelPath::of(GITIGNORE))?;
-        let origin = Origin { item: None, sharing: Sharing::Committed };
+        let owner = Owner { item: None, sharing: Sharing::Committed };
         let file = self.shared.entry(path).or_default();
-        let block = file.block.get_or_insert(Block { style: BlockStyle::Hash, text: String::new(), origin });
+        let block = file.block.get_or_insert(Block { style: BlockStyle::Hash, text: String::new(), owner });
         block.text = block.text.lines().flat_map(|line| [line, "\n"]).chain([patterns.as_str()]).collect();
         Ok(())
     }
@@ -201,14 +201,14 @@ impl<'a> Wanted<'a> {
                 Some(clash(
                     path,
                     &format!("to set `{}` differently", outer.key.join(".")),
-                    [outer.origin.item, part.origin.item],
+                    [outer.owner.item, part.owner.item],
                 ))
             }));
         }
     }
 
     fn item(&self, path: &RelPath) -> Option<&ItemId> {
-        self.wholes.get(path)?.origin.item
+        self.wholes.get(path)?.owner.item
     }
 }
 
@@ -219,8 +219,8 @@ impl<'a> SharedFile<'a> {
         keys.filter(|key| *key != part.thing).find_map(|key| self.parts.get(*self.index.get(&key)?))
     }
 
-    pub fn origins(&self) -> impl Iterator<Item = Origin<'a>> {
-        self.block.iter().map(|block| block.origin).chain(self.parts.iter().map(|part| part.origin))
+    pub fn owners(&self) -> impl Iterator<Item = Owner<'a>> {
+        self.block.iter().map(|block| block.owner).chain(self.parts.iter().map(|part| part.owner))
     }
 }
 
@@ -281,7 +281,7 @@ fn sharing(output: &Output, options: &Options) -> Sharing {
 }
 
 /// Two outputs for one place must agree. It is then as widely shared as either wants.
-fn merge<'a>(path: &RelPath, first: &mut Origin<'a>, second: Origin<'a>, equal: bool) -> Result<()> {
+fn merge<'a>(path: &RelPath, first: &mut Owner<'a>, second: Owner<'a>, equal: bool) -> Result<()> {
     if !equal {
         return Err(clash(path, "with different content", [first.item, second.item]).into());
     }

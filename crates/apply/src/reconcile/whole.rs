@@ -76,18 +76,17 @@ impl Run<'_> {
 
     pub(super) fn write_wholes(&mut self, wanted: &Wanted) -> Result<()> {
         for (path, whole) in &wanted.wholes {
-            if !self.is_blocked(path) && self.make_way(path, whole.origin.item)? {
+            if !self.is_blocked(path) && self.make_way(path, whole.owner.item)? {
                 self.write_whole(path, whole)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn write_whole(&mut self, path: &RelPath, Whole { node, origin }: &Whole) -> Result<()> {
+    pub(super) fn write_whole(&mut self, path: &RelPath, Whole { node, owner }: &Whole) -> Result<()> {
         let (found, hash) = (self.tree.node(path)?, fingerprint::of_node(node));
         let recorded = self.new.owns_file(path);
         let equal = found.as_ref().is_some_and(|found| found == node || is_equivalent(found, node, hash.as_deref()));
-        self.tree.share(path, node);
         if equal && !recorded {
             return Ok(());
         }
@@ -101,21 +100,21 @@ impl Run<'_> {
                     }
                     _ => None,
                 };
-                self.conflict(path, None, origin.item, recorded, line);
+                self.conflict(path, None, owner.item, recorded, line);
                 return Ok(());
             }
             self.clear(path)?;
         }
         if !equal {
-            self.put(path, node.clone(), origin.sharing)?;
+            self.put(path, node.clone(), owner.sharing)?;
         }
         match hash {
             Some(hash) => {
                 self.new.forget(path, |_| true);
                 let thing = if matches!(node, Node::Link(_)) { Thing::Link } else { Thing::File };
-                self.new.insert(origin.entry(path, thing, hash));
+                self.new.insert(owner.entry(path, thing, hash));
             }
-            None => self.note_container(Entry::new(path, Thing::Folder, origin.sharing)),
+            None => self.note_container(Entry::new(path, Thing::Folder, owner.sharing)),
         }
         Ok(())
     }

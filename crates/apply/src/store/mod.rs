@@ -1,6 +1,5 @@
 //! A project's lock, journal and history, which live outside the project.
 
-mod bulk;
 pub(crate) mod effects;
 mod exclude;
 mod journal;

@@ -38,7 +38,7 @@ impl Step {
         matches!((&self.before, &self.after), (Some(old), Some(new)) if (*old == Node::Folder) != (*new == Node::Folder))
     }
 
-    pub fn mode(&self, executable: bool) -> Mode {
+    fn mode(&self, executable: bool) -> Mode {
         match (self.new_mode, &self.before, self.old_mode) {
             (Some(bits), ..) => Mode::Exactly(bits),
             (None, Some(Node::File(old)), Some(bits)) => Mode::Exactly(match (old.executable, executable) {
@@ -54,11 +54,11 @@ impl Step {
         Diagnostic::io(doing, self.shown(), error).into()
     }
 
-    pub fn expect(&self, expected: Option<&Node>) -> Result<()> {
+    fn expect(&self, expected: Option<&Node>) -> Result<()> {
         if read_node(&self.at)?.as_ref() == expected { Ok(()) } else { Err(self.changed()) }
     }
 
-    pub fn changed(&self) -> Failure {
+    fn changed(&self) -> Failure {
         let changed =
             Diagnostic::error(Code::ChangedMeanwhile, "another program changed this while terret was running");
         changed.file(self.shown()).hint("nothing was changed; run the command again").into()
@@ -85,7 +85,6 @@ impl Writer<'_> {
         let (links, others): (Vec<_>, Vec<_>) =
             steps.iter().partition(|step| matches!(step.after, Some(Node::Link(_))));
         early.into_iter().try_for_each(|step| self.remove(step))?;
-        let others = if rooms.is_empty() { self.create_in_bulk(others)? } else { others };
         others.into_iter().chain(links).try_for_each(|step| self.put(step))?;
         late.into_iter().try_for_each(|step| self.remove(step))
     }
@@ -104,7 +103,7 @@ impl Writer<'_> {
         }
     }
 
-    pub fn put(&self, step: &Step) -> Result<()> {
+    fn put(&self, step: &Step) -> Result<()> {
         let (path, expected) =
             (&*step.at.with_file_name(self.temporary), step.before.as_ref().filter(|_| !step.needs_room()));
         let perform = |effect| self.effects.perform(effect).map_err(|error| step.failed("write", &error));
@@ -129,7 +128,7 @@ impl Writer<'_> {
         })
     }
 
-    /// Removes what an interrupted [`Writer::run`] may have left beside `at`.
+    /// Removes what an interrupted [`Writer::run`] may have left beside `at`. The first release also left folders.
     pub fn sweep(&self, at: &Path) -> Result<()> {
         let stray = at.with_file_name(self.temporary);
         let Ok(found) = stray.symlink_metadata() else { return Ok(()) };

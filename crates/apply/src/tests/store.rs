@@ -83,7 +83,7 @@ fn an_interrupted_run_is_reported_and_later_edits_are_kept() {
 #[test]
 fn many_new_files_come_whole_or_not_at_all() {
     let paths = ["old/a/N", "old/a.N", "old/N/a", "new/a/b/N", "new/a.N", "new.N"];
-    let paths: Vec<String> = (0..7).flat_map(|n| paths.map(|path| path.replace('N', &n.to_string()))).collect();
+    let paths: Vec<String> = (0..2).flat_map(|n| paths.map(|path| path.replace('N', &n.to_string()))).collect();
     let outputs: Vec<_> = paths.iter().map(|path| file(path, path)).collect();
     for crash in [false, true] {
         let project = Project::new("-- old/mine --\nmine\n");

@@ -1,13 +1,14 @@
 //! Many edits for the price of a few readings of the text.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
-use std::ops::Range;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use serde_json::Value;
 use terret_model::{Place, Result};
 
 use super::Document;
 use crate::edit::{Edit, Step};
+use crate::get;
 use crate::lines::Splice;
 use crate::toml::write::is_section;
 
@@ -40,16 +41,32 @@ impl Document {
     /// Makes the edits that do not get in each other's way, and returns the others.
     fn round<'a>(&self, edits: &[Edit<'a>], appended: &mut bool) -> Option<(Self, Vec<Edit<'a>>)> {
         let body = self.body();
-        let (mut steps, mut splices, mut later) = (Vec::new(), Vec::<Splice>::new(), Vec::new());
+        let (mut steps, mut splices, mut later) = (Vec::new(), Vec::new(), Vec::new());
+        // The end of each removal, by its start, and where each element of the list that loses some stands last.
+        let (mut removed, mut positions) = (BTreeMap::<usize, usize>::new(), HashMap::<&Value, usize>::new());
+        if let Some(Edit::RemoveElement { key, .. }) = edits.first() {
+            positions.extend(get(&self.value, key).and_then(Value::as_array).into_iter().flatten().zip(0..));
+        }
         for (index, edit) in edits.iter().enumerate() {
-            let Some(step) = self.step(*edit).ok()? else { continue };
+            let step = match *edit {
+                Edit::RemoveElement { key, value } => {
+                    positions.get(value).map(|index| Step::Pull { key, index: *index })
+                }
+                edit => self.step(edit).ok()?,
+            };
+            let Some(step) = step else { continue };
             let new = self.splices(&body, &step)?;
             let appends = matches!(step, Step::Insert { .. } | Step::Push { .. });
             // Adjacent removals share a comma or an empty line.
-            let removes = matches!(step, Step::Delete { .. } | Step::Pull { .. });
-            if removes && new.iter().any(|new| splices.iter().any(|old| touch(&old.range, &new.range))) {
-                later.push(*edit);
-                continue;
+            if matches!(step, Step::Delete { .. } | Step::Pull { .. }) {
+                let touches = |new: &Splice| {
+                    removed.range(..=new.range.end).next_back().is_some_and(|(_, end)| *end >= new.range.start)
+                };
+                if new.iter().any(touches) {
+                    later.push(*edit);
+                    continue;
+                }
+                removed.extend(new.iter().map(|new| (new.range.start, new.range.end)));
             }
             steps.push(step);
             splices.extend(new);
@@ -85,8 +102,4 @@ fn independent(run: &[Edit]) -> bool {
         Edit::RemoveElement { value, .. } => elements.insert(*value),
         Edit::AddElement { .. } => true,
     })
-}
-
-fn touch(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start <= b.end && b.start <= a.end
 }

@@ -3,13 +3,17 @@
 mod batch;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use serde_json::Value;
+use terret_model::text::LineIndex;
 use terret_model::{Code, Diagnostic, Failure, Format, Place, RelPath, Result};
 
+use crate::comments::comments;
 use crate::edit::{self, Edit, InTheWay, Step};
 use crate::lines::{self, Splice};
 use crate::read::{Syntax, read};
+use crate::syntax::{Reached, Shape};
 use crate::{get, json, toml, yaml};
 
 /// A failed edit leaves the document as it was.
@@ -21,12 +25,13 @@ pub struct Document {
     value: Value,
     /// Its offsets count from after the byte-order mark.
     syntax: Syntax,
+    lines: OnceCell<LineIndex>,
 }
 
 impl Document {
     pub fn open(file: &RelPath, format: Format, text: &str) -> Result<Self> {
         let (value, syntax) = read(format, lines::split_bom(text).1).map_err(|error| error.report(file))?;
-        Ok(Self { file: file.clone(), format, text: text.to_owned(), value, syntax })
+        Ok(Self { file: file.clone(), format, text: text.to_owned(), value, syntax, lines: OnceCell::new() })
     }
 
     pub fn value(&self) -> &Value {
@@ -43,7 +48,26 @@ impl Document {
             Syntax::Json(root) | Syntax::Yaml(root) => root.as_ref()?.offset_of(key),
             Syntax::Toml(statements) => toml::read::offset_of(statements, key),
         };
-        Some(terret_model::text::line_at(&self.body(), offset?))
+        Some(self.lines.get_or_init(|| LineIndex::of(&self.body())).line_at(offset?))
+    }
+
+    /// The comments that go if the key is removed: those inside its value.
+    pub fn comments_within(&self, key: &[String]) -> Vec<String> {
+        let body = self.body();
+        let texts: Vec<String> = match &self.syntax {
+            Syntax::Json(None) | Syntax::Yaml(None) => Vec::new(),
+            Syntax::Json(Some(root)) | Syntax::Yaml(Some(root)) => match root.reach(key) {
+                Reached { node, parent: Some((parent, index)), rest: [] } if node.shape == Shape::Block => {
+                    vec![body[lines::start(&body, parent.entries[index].start)..node.span.end].to_owned()]
+                }
+                Reached { node, rest: [], .. } => vec![body[node.span.clone()].to_owned()],
+                _ => Vec::new(),
+            },
+            Syntax::Toml(statements) => {
+                toml::values(statements, key).map(|span| format!("x = {}", &body[span])).collect()
+            }
+        };
+        texts.iter().flat_map(|text| comments(&self.file, self.format, text)).collect()
     }
 
     /// Replaces a value in place, or adds the key and its missing parents. A parent of another type is an error.
@@ -151,7 +175,14 @@ impl Document {
             }
         }
         text.insert_str(0, bom);
-        (value == expected).then(|| Self { file: self.file.clone(), format: self.format, text, value, syntax })
+        (value == expected).then(|| Self {
+            file: self.file.clone(),
+            format: self.format,
+            text,
+            value,
+            syntax,
+            lines: OnceCell::new(),
+        })
     }
 
     fn in_the_way(&self, InTheWay { key, list_wanted }: &InTheWay) -> Failure {

@@ -8,7 +8,7 @@ use crate::syntax::{Entry, Invalid, Node, Shape};
 type Result<T> = std::result::Result<T, Invalid>;
 
 pub fn read(text: &str, jsonc: bool) -> Result<(Value, Option<Node>)> {
-    let mut reader = Reader { text, at: 0, jsonc };
+    let mut reader = JsonParser { text, at: 0, jsonc };
     if reader.peek()?.is_none() {
         return Ok((Value::Object(Map::new()), None));
     }
@@ -21,13 +21,13 @@ pub fn read(text: &str, jsonc: bool) -> Result<(Value, Option<Node>)> {
     }
 }
 
-struct Reader<'a> {
+struct JsonParser<'a> {
     text: &'a str,
     at: usize,
     jsonc: bool,
 }
 
-impl Reader<'_> {
+impl JsonParser<'_> {
     fn error(&self, at: usize, message: &str, hint: &'static str) -> Invalid {
         Invalid::syntax(self.text, at, format!("invalid JSON: {message}"), hint)
     }

@@ -51,6 +51,18 @@ pub fn is_inline(statements: &[Statement], key: &[String]) -> bool {
     reach(statements, key).is_some_and(|reached| reached.rest.is_empty())
 }
 
+/// Where the values lie that make up a key's value.
+pub fn values(statements: &[Statement], key: &[String]) -> impl Iterator<Item = Range<usize>> {
+    statements.iter().filter_map(move |statement| match &statement.form {
+        Form::Pair { node, .. } if statement.path.starts_with(key) => Some(node.span.clone()),
+        Form::Pair { node, .. } => {
+            let reached = node.reach(key.strip_prefix(statement.path.as_slice())?);
+            reached.rest.is_empty().then(|| reached.node.span.clone())
+        }
+        _ => None,
+    })
+}
+
 /// Follows a key into the value of the pair that holds it, if one does.
 fn reach<'a, 'k>(statements: &'a [Statement], key: &'k [String]) -> Option<Reached<'a, 'k>> {
     statements.iter().find_map(|statement| match &statement.form {

@@ -48,7 +48,7 @@ pub fn read(text: &str) -> Result<(Value, Vec<Statement>)> {
             }
         }
     })?;
-    let mut reader = Reader { text, path: Vec::new(), statements: Vec::new() };
+    let mut reader = TomlWalk { text, path: Vec::new(), statements: Vec::new() };
     let value = reader.table(document.as_table(), 0, 1)?;
     reader.statements.sort_by_key(|statement| statement.span.start);
     Ok((value, reader.statements))
@@ -78,13 +78,13 @@ pub fn offset_of(statements: &[Statement], key: &[&str]) -> Option<usize> {
     })
 }
 
-struct Reader<'a> {
+struct TomlWalk<'a> {
     text: &'a str,
     path: Vec<String>,
     statements: Vec<Statement>,
 }
 
-impl Reader<'_> {
+impl TomlWalk<'_> {
     fn check_depth(&self, depth: usize, span: Option<Range<usize>>) -> Result<()> {
         if depth > limits::NESTING_DEPTH {
             return Err(Invalid::too_deep(text::line_at(self.text, span.unwrap_or_default().start)));

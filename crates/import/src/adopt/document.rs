@@ -18,7 +18,7 @@ const TOGETHER: [&[&str]; 2] =
 
 /// The slot that a generated file lies in.
 #[derive(Clone)]
-struct Seat<'a> {
+struct SlotFolder<'a> {
     target: &'a Target,
     slot: &'a Slot,
     kind: Kind,
@@ -26,35 +26,35 @@ struct Seat<'a> {
 }
 
 impl<'a> Adopter<'a> {
-    fn seat(&self, path: &RelPath) -> Option<Seat<'a>> {
+    fn slot_of(&self, path: &RelPath) -> Option<SlotFolder<'a>> {
         let slots = self.project.targets.iter().flat_map(|target| {
             KINDS.into_iter().flat_map(move |kind| target.slots(kind).map(move |slot| (target, slot, kind)))
         });
-        let seats = slots.filter_map(|(target, slot, kind)| {
-            Some(Seat { target, slot, kind, folder: self.tree.resolve(&slot.path).ok()?? })
+        let places = slots.filter_map(|(target, slot, kind)| {
+            Some(SlotFolder { target, slot, kind, folder: self.tree.resolve(&slot.path).ok()?? })
         });
-        let holding = seats.filter(|seat| {
-            path.is_within(&seat.folder) && (seat.kind == Kind::Skill || seat.slot.stem(path.as_str()).is_some())
+        let holding = places.filter(|place| {
+            path.is_within(&place.folder) && (place.kind == Kind::Skill || place.slot.stem(path.as_str()).is_some())
         });
-        holding.min_by_key(|seat| {
-            (usize::MAX - seat.folder.as_str().len(), seat.slot.role > Role::Own, seat.slot.globs.is_none())
+        holding.min_by_key(|place| {
+            (usize::MAX - place.folder.as_str().len(), place.slot.role > Role::Own, place.slot.globs.is_none())
         })
     }
 
     pub(super) fn file(&mut self, entry: &Entry) -> Result<()> {
         let path = &entry.path;
-        let (Some(seat), Some(id), Some(found)) = (self.seat(path), &entry.item, self.tree.read(path)?) else {
+        let (Some(place), Some(id), Some(found)) = (self.slot_of(path), &entry.item, self.tree.read(path)?) else {
             return Ok(());
         };
         let document = self.documents.get(id).copied();
         let inside = path
-            .below(&seat.folder)
+            .below(&place.folder)
             .and_then(|below| Some(below.split_once('/')?.1))
-            .filter(|inside| seat.kind == Kind::Skill && *inside != SKILL_FILE);
+            .filter(|inside| place.kind == Kind::Skill && *inside != SKILL_FILE);
         let source = match (document, inside) {
             (None, None) if id.kind == Kind::Instructions => {
                 let [before, after] =
-                    [self.base(entry)?, found.clone()].map(|file| parse::file(seat.slot, path, &file.bytes));
+                    [self.base(entry)?, found.clone()].map(|file| parse::file(place.slot, path, &file.bytes));
                 let source = RelPath::of(&id.name);
                 self.merge_body(path, &source, &before?.body, &after?.body).map(|()| source)?
             }
@@ -65,7 +65,7 @@ impl<'a> Adopter<'a> {
             }
             (Some(document), None) => {
                 self.check_editable(entry, &document.meta)?;
-                self.page(entry, document, &seat, &found).map(|()| document.meta.path.clone())?
+                self.page(entry, document, &place, &found).map(|()| document.meta.path.clone())?
             }
             _ => return Err(refusal(path, format!("the source has no file for this part of {id}"))),
         };
@@ -121,16 +121,16 @@ impl<'a> Adopter<'a> {
         Ok(())
     }
 
-    fn page(&mut self, entry: &Entry, document: &Document, seat: &Seat<'a>, found: &File) -> Result<()> {
+    fn page(&mut self, entry: &Entry, document: &Document, place: &SlotFolder<'a>, found: &File) -> Result<()> {
         let (path, source) = (&entry.path, &document.meta.path);
         let vocabulary = self.vocabulary.clone();
-        let reader = Reader { target: seat.target, slot: seat.slot, kind: seat.kind, vocabulary: &vocabulary };
+        let reader = Reader { target: place.target, slot: place.slot, kind: place.kind, vocabulary: &vocabulary };
         let portable = |native: &Page| {
             let page = parse::portable(native, &reader);
-            if seat.kind == document.kind() { page } else { stood_in_for(document.kind(), page, seat.slot) }
+            if place.kind == document.kind() { page } else { stood_in_for(document.kind(), page, place.slot) }
         };
         let (base, edited) =
-            (parse::file(seat.slot, path, &self.base(entry)?.bytes)?, parse::file(seat.slot, path, &found.bytes)?);
+            (parse::file(place.slot, path, &self.base(entry)?.bytes)?, parse::file(place.slot, path, &found.bytes)?);
         let text = text::normalise(&self.tree.read_text(source)?.unwrap_or_default()).into_owned();
         let rendered = |text: &str| {
             let document = terret_source::parse_document(
@@ -152,7 +152,7 @@ impl<'a> Adopter<'a> {
         // The source as it was planned, and as the edits taken so far have left it.
         let planned = self
             .wanted(entry)
-            .map(|file| parse::file(seat.slot, path, &file.bytes))
+            .map(|file| parse::file(place.slot, path, &file.bytes))
             .transpose()?
             .unwrap_or_else(|| base.clone());
         let (first, now) = (rendered(&document.text)?, rendered(&text)?);
@@ -167,7 +167,7 @@ impl<'a> Adopter<'a> {
         let (mut front, body) = frontmatter::parse(source, &text)?;
         let old_front = front.clone();
         let is_overridden = |key: &str| {
-            terret_dialects::addressed_to(&document.native, seat.target).any(|keys| keys.field(key).is_some())
+            terret_dialects::addressed_to(&document.native, place.target).any(|keys| keys.field(key).is_some())
         };
         carry_keys(&before.front, &after.front, &mut front, is_overridden);
         let mut lost = comments(&old_front);
@@ -177,11 +177,11 @@ impl<'a> Adopter<'a> {
         parse::keep_comments(&mut front, &lost);
         let merged =
             merge::body(&before.body, body, &after.body).map_err(|line| clash(path, source, &format!("`{line}`")))?;
-        if seat.kind == document.kind() {
+        if place.kind == document.kind() {
             let mut rest =
                 parse::remainder(&edited.front, &rendered(&frontmatter::join(&front, &merged))?, &reader, true);
             rest.0.retain(|field| changed(&field.key));
-            add_native_keys(&mut front, &seat.target.client.id, &rest);
+            add_native_keys(&mut front, &place.target.client.id, &rest);
         }
         let new = if front == old_front {
             format!("{}{merged}", &text[..text.len() - body.len()])

@@ -23,11 +23,11 @@ impl Adopter<'_> {
                 .chain([&file.path])
                 .any(|own| self.tree.resolve(own).is_ok_and(|real| real.as_ref() == Some(path)))
         };
-        let seat = slots
+        let reader = slots
             .filter(|(target, slot)| target.client.files.get(&slot.file).is_some_and(is_here))
             .min_by_key(|(_, slot)| slot.role > Role::Own);
         let server = self.items.servers.iter().find(|server| Some(&server.meta.id) == entry.item.as_ref());
-        let Some(((target, slot), server)) = seat.zip(server) else { return Ok(()) };
+        let Some(((target, slot), server)) = reader.zip(server) else { return Ok(()) };
         self.check_editable(entry, &server.meta)?;
         let (name, source) = (&server.meta.id.name, &server.meta.path);
         let value = |file: &File| -> Result<Map<String, Value>> {

@@ -6,7 +6,7 @@ use terret_dialects::parse;
 use terret_model::{Kind, Ownership, RelPath, Result};
 
 use super::copy::{Copy, Finds, Origin, SlotReader, key};
-use crate::import::{Import, NOT_SERVED, comments_within};
+use crate::import::{Import, NOT_SERVED};
 
 impl<'a> Import<'a> {
     pub(super) fn find_declared(&mut self, kind: Kind, finds: &mut Finds<'a>) -> Result<()> {
@@ -30,6 +30,7 @@ impl<'a> Import<'a> {
                 else {
                     continue;
                 };
+                let document = terret_edit::Document::open(&path, file.format, &text)?;
                 for (name, entry) in
                     terret_edit::get(&value, &declared.key).and_then(Value::as_object).into_iter().flatten()
                 {
@@ -61,7 +62,7 @@ impl<'a> Import<'a> {
                         ..Copy::new(kind, name, origin, path.clone(), page.clone())
                     };
                     page = parse::portable(&page, &own[0].dialect(kind, &self.vocabulary));
-                    parse::keep_comments(&mut page.front, &comments_within(&path, file.format, &text, &entry_key));
+                    parse::keep_comments(&mut page.front, &document.comments_within(&entry_key));
                     copy.portable = page;
                     copy.stays = (!own.iter().any(|reader| self.serves(reader.target))).then(|| NOT_SERVED.to_owned());
                     finds.copies.push(copy);

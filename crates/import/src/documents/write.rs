@@ -11,8 +11,9 @@ use terret_tree::git::IgnoredBy;
 use super::copy::{Copy, Origin, SlotReader, Version};
 use super::pending::Arrival;
 use crate::import::Import;
+use crate::prose;
+use crate::report::Item;
 use crate::walk::first_link;
-use crate::{Item, prose};
 
 /// By their clients: each variant's source, with that of the main version.
 pub(super) type Variants = std::collections::BTreeMap<Vec<String>, Vec<(RelPath, RelPath)>>;

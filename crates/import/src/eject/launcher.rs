@@ -1,48 +1,56 @@
 //! Servers that started through `terret mcp exec`.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
-use terret_edit::Document;
-use terret_model::{Code, Diagnostic, Format, Piece, Place, RelPath, Result, Server, pieces};
+use terret_apply::Entry;
+use terret_edit::{Document, Edit};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Piece, Place, Result, Server, pieces};
 use terret_tree::Tree;
 
-/// Lets a shell fill in the variables where `terret mcp exec` did.
+/// Lets a shell fill in the variables where `terret mcp exec` did. `owned` is what the ledger has of one file.
 pub(super) fn launch_directly(
     tree: &mut Tree,
-    path: &RelPath,
-    format: Format,
-    key: &[String],
-    server: Option<&Server>,
-) -> Result<Option<Diagnostic>> {
-    let mut document = Document::open(path, format, &tree.read_text(path)?.unwrap_or_default())?;
-    let Some(mut entry) = terret_edit::get(document.value(), key).and_then(Value::as_object).cloned() else {
-        return Ok(None);
-    };
-    let Some(program) =
-        entry.iter().find(|(_, value)| **value == "terret" || value[0] == "terret").map(|(key, _)| key.clone())
-    else {
-        return Ok(None);
-    };
-    let name = key.last().map_or("", String::as_str);
-    let Some(server) = server.filter(|server| server.target != "terret") else {
-        let warning = Diagnostic::warning(Code::NeedsTerret, format!("the server `{name}` is terret itself"));
-        return Ok(Some(warning.file(path).hint("delete the entry if terret is to go")));
-    };
-    let script = shell_script(server);
-    for (key, value) in &mut entry {
-        match (*key == program, value.is_array()) {
-            (true, true) => *value = ["sh", "-c", &script].into(),
-            (true, false) => *value = "sh".into(),
-            (false, true) if value[0] == "mcp" && value[1] == "exec" => *value = ["-c", &script].into(),
-            (false, _) => {}
+    owned: &[&Entry],
+    servers: &HashMap<&ItemId, &Server>,
+    notes: &mut Vec<Diagnostic>,
+) -> Result<()> {
+    let is_server = |entry: &&&Entry| entry.item.as_ref().is_some_and(|item| item.kind == Kind::Mcp);
+    let Some(Entry { path, format, .. }) = owned.iter().find(is_server) else { return Ok(()) };
+    let mut document =
+        Document::open(path, format.unwrap_or(Format::Jsonc), &tree.read_text(path)?.unwrap_or_default())?;
+    let mut changed = Vec::new();
+    for owned in owned.iter().filter(is_server) {
+        let Some(key) = owned.thing.key() else { continue };
+        let Some(mut entry) = terret_edit::get(document.value(), key).and_then(Value::as_object).cloned() else {
+            continue;
+        };
+        let is_terret = |value: &Value| value == "terret" || value[0] == "terret";
+        let Some(program) = entry.iter().find(|(_, value)| is_terret(value)).map(|(key, _)| key.clone()) else {
+            continue;
+        };
+        let name = key.last().map_or("", String::as_str);
+        let server = owned.item.as_ref().and_then(|id| servers.get(id));
+        let Some(server) = server.filter(|server| server.target != "terret") else {
+            let warning = Diagnostic::warning(Code::NeedsTerret, format!("the server `{name}` is terret itself"));
+            notes.push(warning.file(path).hint("delete the entry if terret is to go"));
+            continue;
+        };
+        let script = shell_script(server);
+        for (key, value) in &mut entry {
+            match (*key == program, value.is_array()) {
+                (true, true) => *value = ["sh", "-c", &script].into(),
+                (true, false) => *value = "sh".into(),
+                (false, true) if value[0] == "mcp" && value[1] == "exec" => *value = ["-c", &script].into(),
+                (false, _) => {}
+            }
         }
+        changed.push((key, Value::from(entry)));
+        let message = format!("the server `{name}` now starts through `sh`, which fills in its variables");
+        notes.push(Diagnostic::note(Code::ShellLauncher, message).file(path));
     }
-    document.set(key, &entry.into(), Place::Last)?;
-    tree.stage_text(path, document.text())?;
-    let note = Diagnostic::note(
-        Code::ShellLauncher,
-        format!("the server `{name}` now starts through `sh`, which fills in its variables"),
-    );
-    Ok(Some(note.file(path)))
+    document.apply(&Vec::from_iter(changed.iter().map(|(key, value)| Edit::Set { key, value, place: Place::Last })))?;
+    if changed.is_empty() { Ok(()) } else { tree.stage_text(path, document.text()) }
 }
 
 pub(crate) fn shell_script(server: &Server) -> String {

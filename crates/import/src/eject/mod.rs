@@ -6,60 +6,53 @@ mod remains;
 use std::collections::HashMap;
 
 use terret_apply::{Ledger, Thing};
-use terret_clients::{Registry, Target};
 use terret_dialects::Credit;
 use terret_edit::block;
-use terret_model::{BlockStyle, Code, Delivery, Diagnostic, Format, Kind, Meta, RelPath, Result, SOURCE_DIR};
+use terret_model::{BlockStyle, Code, Diagnostic, Meta, RelPath, Result, SOURCE_DIR};
 use terret_plan::{RULE_MARK, ejected_folder};
 use terret_source::Source;
 use terret_tree::{Entry, Node, Tree};
 
 use self::launcher::launch_directly;
 pub(crate) use self::launcher::shell_script;
-use self::remains::remove_source;
+pub use self::remains::Ejection;
+use self::remains::{readers, remove_source};
 use crate::documents::KINDS;
 use crate::walk::walk;
-
-/// What `eject` needs to know of a project that has just been synced.
-pub struct Ejection<'a> {
-    pub registry: &'a Registry,
-    pub targets: &'a [Target],
-    pub source: &'a Source,
-    pub deliveries: &'a [Delivery],
-}
 
 /// Stages it all, and says what is different without terret.
 pub fn eject(tree: &mut Tree, project: &Ejection<'_>) -> Result<Vec<Diagnostic>> {
     let (ledger, mut notes) = (Ledger::read(tree)?, Vec::new());
     let Source { shared, personal, .. } = project.source;
-    for hook in shared.hooks.iter().chain(&personal.hooks).filter(|hook| !project.readers(&hook.meta).is_empty()) {
+    let readers = readers(project);
+    for hook in shared.hooks.iter().chain(&personal.hooks).filter(|hook| readers.contains_key(&hook.meta.id)) {
         move_hook(tree, &hook.meta)?;
     }
     let servers: HashMap<_, _> = shared.servers.iter().chain(&personal.servers).map(|it| (&it.meta.id, it)).collect();
-    for entry in ledger.entries().filter(|entry| !entry.path.is_within(SOURCE_DIR)) {
+    let entries: Vec<_> = ledger.entries().filter(|entry| !entry.path.is_within(SOURCE_DIR)).collect();
+    for entry in &entries {
         let path = &entry.path;
         match &entry.thing {
-            Thing::Link => solidify(tree, path)?,
+            Thing::Link => copy_linked(tree, path)?,
             Thing::File => {
                 let text = tree.read_text(path).ok().flatten().unwrap_or_default();
                 if let (plain, Some(_)) = Credit::split(&text) {
                     tree.stage_text(path, &plain)?;
                 }
             }
-            Thing::Block(style) => dissolve(tree, path, *style)?,
-            Thing::Key(key) if entry.item.as_ref().is_some_and(|item| item.kind == Kind::Mcp) => {
-                let server = entry.item.as_ref().and_then(|id| servers.get(id).copied());
-                notes.extend(launch_directly(tree, path, entry.format.unwrap_or(Format::Jsonc), key, server)?);
-            }
+            Thing::Block(style) => unmark_block(tree, path, *style)?,
             _ => {}
         }
+    }
+    for of_file in entries.chunk_by(|a, b| a.path == b.path) {
+        launch_directly(tree, of_file, &servers, &mut notes)?;
     }
     for slot in project.targets.iter().flat_map(|target| KINDS.into_iter().flat_map(|kind| target.slots(kind))) {
         let Some(folder) = tree.locate(&slot.path)? else { continue };
         let names = tree.list(&folder)?.into_iter().map(|(name, _)| folder.join(name));
-        [folder.clone()].into_iter().chain(names).try_for_each(|path| solidify(tree, &path))?;
+        [folder.clone()].into_iter().chain(names).try_for_each(|path| copy_linked(tree, &path))?;
     }
-    remove_source(tree, &ledger, project, &mut notes)?;
+    remove_source(tree, &ledger, project, &readers, &mut notes)?;
     Ok(notes)
 }
 
@@ -82,7 +75,7 @@ fn move_hook(tree: &mut Tree, hook: &Meta) -> Result<()> {
 }
 
 /// Puts a copy of what it leads to in place of a link into the source.
-fn solidify(tree: &mut Tree, path: &RelPath) -> Result<()> {
+fn copy_linked(tree: &mut Tree, path: &RelPath) -> Result<()> {
     if tree.entry(path)? != Some(Entry::Link) || !tree.resolve(path)?.is_some_and(|real| real.is_within(SOURCE_DIR)) {
         return Ok(());
     }
@@ -95,7 +88,7 @@ fn solidify(tree: &mut Tree, path: &RelPath) -> Result<()> {
 }
 
 /// Leaves a block's text as the user's own. Generated files are ordinary ones now, so git is to see them.
-fn dissolve(tree: &mut Tree, path: &RelPath, style: BlockStyle) -> Result<()> {
+fn unmark_block(tree: &mut Tree, path: &RelPath, style: BlockStyle) -> Result<()> {
     let Some(text) = tree.read_text(path)? else { return Ok(()) };
     let (begin, end) = block::markers(style);
     let mut inside = false;

@@ -1,43 +1,61 @@
 //! What stays of the source: all that the clients' files do not say.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use serde_json::Value;
 use terret_apply::{LEDGER_FILE, Ledger, Sharing};
-use terret_clients::Target;
+use terret_clients::{Registry, Target};
 use terret_dialects::body;
 use terret_model::{
-    Code, Delivery, Diagnostic, Format, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SKILL_FILE, SOURCE_DIR,
+    Code, Delivery, Diagnostic, Format, ItemId, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SOURCE_DIR,
 };
+use terret_source::Source;
 use terret_tree::Tree;
 
-use super::Ejection;
+use crate::options::Options;
 use crate::servers::source_file;
+use crate::stage::stage;
 use crate::walk::walk;
-use crate::{Options, mentions, prose};
+use crate::{mentions, prose};
 
 const INCOMPLETE: &str = "no client has a copy of all that is in it";
 
-impl Ejection<'_> {
-    /// The surfaces that get the item.
-    pub(super) fn readers(&self, meta: &Meta) -> Vec<&Target> {
-        let gets = |target: &&Target| {
-            let is_it = |it: &&Delivery| it.kind == meta.id.kind && it.name == meta.id.name && it.surface == target.id;
-            self.deliveries.iter().filter(is_it).any(Delivery::arrives)
-        };
-        self.targets.iter().filter(gets).collect()
-    }
+/// What `eject` needs to know of a project that has just been synced.
+pub struct Ejection<'a> {
+    pub registry: &'a Registry,
+    pub targets: &'a [Target],
+    pub source: &'a Source,
+    pub deliveries: &'a [Delivery],
+}
 
-    /// Whether the item reaches no client, or has a `terret:only` section or `x-ID` keys for one that it does not reach.
-    fn has_unread_part(&self, meta: &Meta) -> bool {
-        let readers = self.readers(meta);
-        let document = self.source.shared.documents.iter().find(|document| document.meta == *meta);
-        let server = self.source.shared.servers.iter().find(|server| server.meta == *meta);
-        let sections = document.and_then(|document| body::sections(&document.body).ok()).unwrap_or_default();
-        let mut named = (document.iter().flat_map(|document| &document.native).map(|(id, _)| id))
-            .chain(server.iter().flat_map(|server| &server.native).map(|(id, _)| id));
-        readers.is_empty()
-            || sections.iter().any(|section| !readers.iter().any(|target| section.audience.includes(&target.id)))
-            || named.any(|id| !readers.iter().any(|target| target.answers_to(id)))
+/// The surfaces that get each item, if any does.
+type Readers<'a> = HashMap<ItemId, Vec<&'a Target>>;
+
+pub(super) fn readers<'a>(project: &Ejection<'a>) -> Readers<'a> {
+    let mut readers = Readers::new();
+    for delivery in project.deliveries.iter().filter(|delivery| delivery.arrives()) {
+        readers.entry(delivery.item()).or_default().extend(project.targets.iter().find(|it| it.id == delivery.surface));
     }
+    readers
+}
+
+/// The items that reach no client, or have a `terret:only` section or `x-ID` keys for one that they do not reach.
+fn with_unread_parts<'a>(source: &'a Source, readers: &Readers<'_>) -> Vec<&'a Meta> {
+    let of = |meta: &Meta| readers.get(&meta.id).map_or(&[][..], Vec::as_slice);
+    let is_unread = |meta: &Meta, id: &str| !of(meta).iter().any(|target| target.answers_to(id));
+    let documents = source.shared.documents.iter().filter(|document| {
+        let mut sections = body::sections(&document.body).unwrap_or_default().into_iter();
+        sections.any(|section| !of(&document.meta).iter().any(|target| section.audience.includes(&target.id)))
+            || document.native.iter().any(|(id, _)| is_unread(&document.meta, id))
+    });
+    let servers = source.shared.servers.iter().filter(|it| it.native.iter().any(|(id, _)| is_unread(&it.meta, id)));
+    let unreached = source.shared.metas().filter(|meta| of(meta).is_empty());
+    unreached.chain(documents.map(|it| &it.meta)).chain(servers.map(|it| &it.meta)).collect()
+}
+
+/// An item's file, or its folder if it has one.
+fn place_of(meta: &Meta) -> RelPath {
+    if matches!(meta.id.kind, Kind::Skill | Kind::Hook) { meta.path.folder() } else { meta.path.clone() }
 }
 
 /// Whether `init` would make this file of the source again, once all but `kept` is gone.
@@ -45,7 +63,7 @@ fn comes_back(tree: &Tree, project: &Ejection<'_>, file: &RelPath, kept: &[(RelP
     let mut trial = tree.clone();
     remove_all_but(&mut trial, &RelPath::of(SOURCE_DIR), kept)?;
     let clients = project.targets.iter().map(|target| target.id.clone()).collect();
-    crate::stage(&mut trial, project.registry, &Options { clients, ..Options::default() })?;
+    stage(&mut trial, project.registry, &Options { clients, ..Options::default() })?;
     let [before, after] = [tree, &trial].map(|tree| tree.read_text(file).ok().flatten().unwrap_or_default());
     if !file.name().ends_with(".toml") {
         return Ok(prose::same(&before, &after));
@@ -69,15 +87,13 @@ pub(super) fn remove_source(
     tree: &mut Tree,
     ledger: &Ledger,
     project: &Ejection<'_>,
+    readers: &Readers<'_>,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     let mut kept: Vec<(RelPath, &str)> = Vec::new();
-    for meta in
-        project.source.shared.metas().filter(|meta| meta.layer == Layer::Project && meta.path.is_within(SOURCE_DIR))
-    {
-        if project.has_unread_part(meta) {
-            let is_in_folder = meta.path.name() == SKILL_FILE || meta.id.kind == Kind::Hook;
-            kept.push((if is_in_folder { meta.path.folder() } else { meta.path.clone() }, INCOMPLETE));
+    for meta in with_unread_parts(project.source, readers) {
+        if meta.layer == Layer::Project && meta.path.is_within(SOURCE_DIR) {
+            kept.push((place_of(meta), INCOMPLETE));
         }
     }
     if project.source.personal.metas().chain(project.source.shared.metas()).any(Meta::is_personal)
@@ -85,7 +101,7 @@ pub(super) fn remove_source(
     {
         kept.push((RelPath::of(LOCAL_DIR), "it keeps your personal files out of git"));
     }
-    let generated: std::collections::BTreeSet<&RelPath> =
+    let generated: BTreeSet<&RelPath> =
         ledger.entries().map(|entry| &entry.path).filter(|path| !path.is_within(SOURCE_DIR)).collect();
     let texts: Vec<String> = generated.into_iter().filter_map(|path| tree.read_text(path).ok().flatten()).collect();
     let servers = source_file();
@@ -104,18 +120,13 @@ pub(super) fn remove_source(
         );
     }
     let home = RelPath::of(SOURCE_DIR);
+    let own = ["terret.toml", "packs.lock", "packs", "local", "mcp.json"].map(|name| home.join(name));
+    let items = project.source.shared.metas().chain(project.source.personal.metas()).map(place_of);
+    let known: HashSet<RelPath> = items.chain(own).chain([RelPath::of(LEDGER_FILE)]).collect();
     let is_known = |path: &RelPath| {
-        let own = ["terret.toml", "packs.lock", "packs", "local", "mcp.json"]
-            .iter()
-            .any(|name| path.is_within(home.join(name)));
-        let is_item = |meta: &Meta| {
-            meta.path == *path
-                || (matches!(meta.id.kind, Kind::Skill | Kind::Hook) && path.is_within(meta.path.folder()))
-        };
-        own || path.as_str() == LEDGER_FILE
+        path.ancestors().chain([path.clone()]).any(|at| known.contains(&at))
             || !ledger.at(path).is_empty()
             || terret_source::is_litter(path)
-            || project.source.shared.metas().chain(project.source.personal.metas()).any(is_item)
     };
     let unknown = walk(tree, &home).files.into_iter().filter(|path| !is_known(path));
     kept.extend(unknown.map(|path| (path, "it is your own, and no client has a copy")));
@@ -134,10 +145,19 @@ pub(super) fn remove_source(
     Ok(())
 }
 
-fn remove_all_but(tree: &mut Tree, path: &RelPath, kept: &[(RelPath, &str)]) -> Result<()> {
-    if kept.iter().all(|(inner, _)| !inner.is_within(path)) {
-        return tree.stage_removal(path);
+fn remove_all_but(tree: &mut Tree, folder: &RelPath, kept: &[(RelPath, &str)]) -> Result<()> {
+    let kept: HashSet<&RelPath> = kept.iter().map(|(path, _)| path).collect();
+    let above: HashSet<RelPath> = kept.iter().flat_map(|path| path.ancestors()).collect();
+    let mut pending = vec![folder.clone()];
+    while let Some(path) = pending.pop() {
+        if kept.contains(&path) {
+            continue;
+        }
+        if above.contains(&path) {
+            pending.extend(tree.list(&path)?.iter().map(|(name, _)| path.join(name)));
+        } else {
+            tree.stage_removal(&path)?;
+        }
     }
-    let names = if kept.iter().any(|(own, _)| own == path) { Vec::new() } else { tree.list(path)? };
-    names.iter().try_for_each(|(name, _)| remove_all_but(tree, &path.join(name), kept))
+    Ok(())
 }

@@ -3,17 +3,11 @@
 use serde_json::{Value, json};
 use terret_model::{Code, Diagnostic, Format, ItemId, Kind, RelPath};
 
-use super::reader::{Reader, add_hook, words};
-use super::{Incoming, Tool};
+use super::migration::{Incoming, Tool};
+use super::reader::{ToolReader, add_hook, words};
 
-pub(super) const TOOL: Tool = Tool {
-    name: "dotagents",
-    homes: &["agents.toml", "agents.lock"],
-    banners: &[],
-    adds: |_| false,
-    leftovers: &[],
-    read,
-};
+pub(super) const TOOL: Tool =
+    Tool { name: "dotagents", homes: &["agents.toml", "agents.lock"], banners: &[], adds: |_| false, leftovers: &[] };
 
 /// The folder of a source that lies in the project.
 fn local(entry: &Value) -> Option<RelPath> {
@@ -24,7 +18,7 @@ fn name_of(entry: &Value) -> Option<&str> {
     entry["name"].as_str().filter(|name| !name.trim().is_empty())
 }
 
-fn read(reader: &mut Reader<'_>) {
+pub(super) fn read(reader: &mut ToolReader<'_>) {
     if let Some((_, lock)) = reader.config(&["agents.lock"], Format::Toml) {
         let fetched = lock["skills"].as_object().into_iter().flatten().filter(|(_, entry)| local(entry).is_none());
         reader.found.installed_skills.extend(fetched.map(|(name, _)| name.clone()));
@@ -55,7 +49,7 @@ fn read(reader: &mut Reader<'_>) {
             Some(folder) if name == "*" => reader.items(Kind::Skill, &folder, &[]),
             Some(home) => Vec::from_iter(reader.skill(name, &home)),
             None => {
-                reader.found.installed_skills.push(name.to_owned());
+                reader.found.installed_skills.insert(name.to_owned());
                 continue;
             }
         };

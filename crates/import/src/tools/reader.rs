@@ -1,5 +1,6 @@
 //! What the readers of other tools' sources share.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 use terret_clients::{Registry, Slot};
 use terret_dialects::frontmatter;
@@ -8,9 +9,9 @@ use terret_model::{Code, Diagnostic, Format, Front, ItemId, Kind, RelPath, SKILL
 use terret_source::is_litter;
 use terret_tree::Tree;
 
-use super::{Incoming, Migration};
-use crate::Report;
+use super::migration::{Incoming, Migration};
 use crate::documents::add_native_keys;
+use crate::report::Report;
 use crate::walk::walk;
 
 /// The client whose spellings the other tools use too.
@@ -29,7 +30,7 @@ const ALIASES: [(&str, &str); 9] = [
 ];
 const ENDINGS: [&str; 7] = ["", "-cli", "-ide", "-legacy", "-code", "cli", "code"];
 
-pub(super) struct Reader<'a> {
+pub(super) struct ToolReader<'a> {
     pub tree: &'a Tree,
     pub registry: &'a Registry,
     pub report: &'a mut Report,
@@ -60,7 +61,7 @@ pub(super) fn push(list: &mut Value, element: Value) {
     }
 }
 
-impl Reader<'_> {
+impl ToolReader<'_> {
     /// The id of the client that the tool calls so.
     pub fn client(&self, name: &str) -> Option<String> {
         let alias = ALIASES.iter().find(|(theirs, _)| *theirs == name).map(|(_, ours)| *ours);
@@ -124,7 +125,7 @@ impl Reader<'_> {
     /// The items of a kind below a folder, as the tool spells them.
     pub fn items(&mut self, kind: Kind, folder: &RelPath, endings: &[&str]) -> Vec<Incoming> {
         if kind == Kind::Skill {
-            let homes: Vec<RelPath> =
+            let homes: IndexSet<RelPath> =
                 self.files(folder, &["/SKILL.md"]).into_iter().map(|(_, path)| path.folder()).collect();
             let outermost = homes.iter().filter(|home| !home.ancestors().any(|above| homes.contains(&above)));
             return outermost.filter_map(|home| self.skill(home.name(), home)).collect();

@@ -3,8 +3,8 @@
 use terret_dialects::parse::Page;
 use terret_model::{Code, Diagnostic, Format, ItemId, Kind, RelPath};
 
-use super::reader::{Reader, words};
-use super::{Incoming, Tool};
+use super::migration::{Incoming, Tool};
+use super::reader::{ToolReader, words};
 
 const HOME: &str = ".ruler";
 
@@ -16,10 +16,9 @@ pub(super) const TOOL: Tool = Tool {
         (line.starts_with("<!-- Source: ") && line.ends_with(".md -->")) || line.starts_with("Source: .ruler/")
     },
     leftovers: &[],
-    read,
 };
 
-fn read(reader: &mut Reader<'_>) {
+pub(super) fn read(reader: &mut ToolReader<'_>) {
     let (path, config) = reader.config(&[".ruler/ruler.toml"], Format::Toml).unwrap_or_default();
     let agents = config["agents"].as_object().into_iter().flatten();
     let switched = |on: bool| agents.clone().filter(move |(_, own)| own["enabled"] == on).map(|(name, _)| name.clone());
@@ -51,7 +50,7 @@ fn read(reader: &mut Reader<'_>) {
 }
 
 /// It joins every Markdown file into the instructions, frontmatter and all.
-fn texts(reader: &mut Reader<'_>, home: &RelPath) {
+fn texts(reader: &mut ToolReader<'_>, home: &RelPath) {
     let mut files = reader.files(home, &[".md"]);
     files.retain(|(name, _)| !name.starts_with("skills/") && !name.starts_with("agents/"));
     let main = ["AGENTS", "instructions"].into_iter().find_map(|main| files.iter().position(|(name, _)| name == main));

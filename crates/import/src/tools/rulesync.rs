@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use terret_dialects::frontmatter;
 use terret_model::{Code, Diagnostic, Format, Kind, RelPath};
 
-use super::reader::{PORTABLE, Reader, add_hook, push, words};
-use super::{Incoming, Tool};
+use super::migration::{Incoming, Tool};
+use super::reader::{PORTABLE, ToolReader, add_hook, push, words};
 use crate::documents::add_native_keys;
 
 pub(super) const TOOL: Tool = Tool {
@@ -21,7 +21,6 @@ pub(super) const TOOL: Tool = Tool {
         ".agents/memories",
         ".opencode/plugins",
     ],
-    read,
 };
 
 /// The list of further rules that it puts at the top of a root file.
@@ -32,7 +31,7 @@ fn is_index(line: &str) -> bool {
         || (line.starts_with("@.") && line.contains("/memories/"))
 }
 
-fn read(reader: &mut Reader<'_>) {
+pub(super) fn read(reader: &mut ToolReader<'_>) {
     let home = RelPath::of(".rulesync");
     if let Some((path, config)) = reader.config(&["rulesync.jsonc", "rulesync.json"], Format::Jsonc) {
         reader.serve(&path, &words(&config["targets"]));
@@ -76,7 +75,7 @@ fn read(reader: &mut Reader<'_>) {
     }
 }
 
-fn document(reader: &mut Reader<'_>, mut item: Incoming) {
+fn document(reader: &mut ToolReader<'_>, mut item: Incoming) {
     let front = &mut item.page.front;
     reader.audience(front, "targets", "clients");
     let [root, personal] = ["root", "localRoot"].map(|key| front.take(key).is_some_and(|field| field.value == true));

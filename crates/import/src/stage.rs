@@ -1,0 +1,115 @@
+//! The steps of an import, in their order.
+
+use terret_clients::{Registry, Target};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, Kind, RelPath, Result, text};
+use terret_source::Config;
+use terret_tree::Tree;
+
+use crate::import::{Import, NativeFile};
+use crate::options::Options;
+use crate::report::Report;
+use crate::tools::{Migration, PORTABLE};
+use crate::{config, links, tools};
+
+/// The clients whose files are in the project.
+pub fn detect(tree: &Tree, registry: &Registry) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for id in registry.ids() {
+        let exists = |path: &RelPath| Ok(tree.locate(path)?.map(|at| tree.entry(&at)).transpose()?.flatten().is_some());
+        if registry.client(id)?.detect.iter().map(exists).any(|found: Result<bool>| found.unwrap_or(false)) {
+            found.push(id.to_owned());
+        }
+    }
+    Ok(found)
+}
+
+/// Stages the import, and `terret.toml` if there is none. A file that cannot be read is reported and left alone.
+pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<Report> {
+    if let Some(unknown) =
+        options.from.iter().find(|id| !tools::names().any(|tool| tool == *id) && registry.check(id).is_err())
+    {
+        let known: Vec<&str> = registry.ids().chain(tools::names().map(|name| name as &str)).collect();
+        let error = Diagnostic::error(Code::UnknownClient, format!("no client or tool is called `{unknown}`"));
+        return Err(error.hint(text::suggest(unknown, known.iter().copied())).into());
+    }
+    let is_new = !tree.is_file(&RelPath::of(CONFIG_FILE))?;
+    let mut report = Report::default();
+    let migrations = tools::read(tree, registry, options, is_new, &mut report);
+    let mut detected = detect(tree, registry)?;
+    detected.extend(migrations.iter().flat_map(|tool| tool.clients.iter().cloned()));
+    detected.sort();
+    detected.dedup();
+    if is_new {
+        let lists = [&options.clients, &detected, &options.fallback];
+        let clients = lists.into_iter().find(|list| !list.is_empty()).unwrap_or(&detected);
+        let mut clients = links::within_reach(tree, registry, clients, &mut report)?;
+        if clients.is_empty() && options.clients.is_empty() {
+            clients = links::within_reach(tree, registry, &options.fallback, &mut report)?;
+        }
+        config::create(tree, &clients)?;
+    }
+    let config = Config::read(tree, registry, None)?;
+    report.clients.clone_from(&config.clients);
+    let every: Vec<&str> = registry.ids().chain(config.clients.iter().map(String::as_str)).collect();
+    let targets = registry.targets(&every)?;
+    let mut import = Import::new(tree, registry, options, &config, &targets, detected, report)?;
+    if is_new {
+        import.look_for_orphans()?;
+    }
+    import.note_preloaded();
+    import.instructions(&migrations)?;
+    import.servers(&migrations)?;
+    import_settings(&mut import, &migrations, is_new)?;
+    import.documents(&migrations)?;
+    import.account(&migrations)?;
+    import.finish(is_new)
+}
+
+/// Hooks, permissions, defaults, ignore files, review guidance and environments. What is taken from a structured file
+/// is claimed in the ledger, so the sync that follows keeps or replaces it in place.
+fn import_settings(import: &mut Import<'_>, migrations: &[Migration], is_new: bool) -> Result<()> {
+    // Other tools' sources come first, so that what they generated is known for a copy. They are not to be claimed.
+    let (portable, ledger) = (import.registry.client(PORTABLE)?, std::mem::take(&mut import.ledger));
+    for (path, value) in migrations.iter().flat_map(|tool| &tool.settings) {
+        let file = NativeFile { path: path.clone(), format: Format::Json, value: value.clone() };
+        import.hooks_in(&portable, &file)?;
+        import.permission_lists(&portable, &file, true)?;
+    }
+    import.ledger = ledger;
+    import.texts_of_tools(migrations)?;
+
+    let is_asked_for = |target: &&Target| !import.passes_over(&RelPath::root(), [*target].into_iter());
+    let targets: Vec<&Target> = import.served().filter(is_asked_for).collect();
+    let mut clients: Vec<_> = targets.iter().map(|target| &target.client).collect();
+    clients.dedup_by(|a, b| a.id == b.id);
+    // Ignore files come early, so that rules which repeat them are known.
+    clients.iter().try_for_each(|client| import.ignore_file(client))?;
+    if import.options.from.is_empty() {
+        import.reclaim_ejected(is_new)?;
+    }
+    // So do portable hooks, for other clients' copies of them.
+    clients.sort_by_key(|client| !client.hooks.as_ref().is_some_and(|hooks| hooks.portable));
+    for client in &clients {
+        for kind in Kind::ALL {
+            match kind {
+                Kind::Hook => import.hooks(client)?,
+                Kind::Permission => import.permissions(client)?,
+                Kind::Setting => import.defaults(client)?,
+                Kind::Review => import.reviews(client)?,
+                // These are taken from all clients at once.
+                Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command => {}
+                Kind::Mcp | Kind::Ignore | Kind::Environment => {}
+            }
+        }
+    }
+    import.environment(&targets)?;
+    // The sync has to know of every settings file that it cannot edit.
+    for file in clients.iter().flat_map(|client| client.files.values()) {
+        for path in import.spellings(file) {
+            if !import.passes_over(&path, targets.iter().copied()) {
+                import.parse(&path, file.format);
+            }
+        }
+    }
+    Ok(())
+}
