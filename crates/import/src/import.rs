@@ -1,7 +1,7 @@
 //! The state of one import, and the steps that every kind of item shares.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 use terret_apply::Ledger;
@@ -52,6 +52,8 @@ pub(crate) struct Import<'a> {
     /// Why git could not say what it tracks, which fails the import when it ends.
     git_failure: OnceCell<Failure>,
     emptied: BTreeSet<RelPath>,
+    /// The lists that [`Self::list_holds`] has read, by file and key.
+    lists: HashMap<(RelPath, Vec<String>), HashSet<Value>>,
 }
 
 /// A client's structured file.
@@ -93,6 +95,7 @@ impl<'a> Import<'a> {
             preloaded: Vec::new(),
             git_failure: OnceCell::new(),
             emptied: BTreeSet::new(),
+            lists: HashMap::new(),
             tree,
             registry,
             options,
@@ -240,6 +243,17 @@ impl<'a> Import<'a> {
             Ok((terret_edit::parse(path, format, &text)?, terret_model::text::normalise(&text).into_owned()))
         });
         self.report.attempt(path, read).map(|(value, text)| (text, value))
+    }
+
+    /// Whether the list at a key of a client's file has that element.
+    pub fn list_holds(&mut self, path: &RelPath, format: Format, key: &[String], element: &Value) -> bool {
+        let place = (path.clone(), key.to_vec());
+        if !self.lists.contains_key(&place) {
+            let (_, file) = self.parse(path, format).unwrap_or_default();
+            let list = terret_edit::get(&file, key).and_then(Value::as_array).cloned().unwrap_or_default();
+            self.lists.insert(place.clone(), list.into_iter().collect());
+        }
+        self.lists[&place].contains(element)
     }
 
     /// The fewest ids that stand for these surfaces: a client's own, if all its surfaces are among them.

@@ -200,7 +200,7 @@ impl<'a> Import<'a> {
         let before = common.clone();
         for tool in migrations {
             let own: Vec<_> = tool.instructions.iter().filter(|(at, ..)| at == folder).collect();
-            if let Some(rest) = tool.texts()?.beyond(&common) {
+            if let Some(rest) = tool.texts().and_then(|texts| texts.beyond(&common)) {
                 self.report.generated(&agents, tool.name, None);
                 self.report.diagnostics.extend((!rest.is_empty()).then(|| edited_output(&agents, tool.name)));
                 common = prose::join(own.iter().map(|(.., text)| text).chain([&rest]));

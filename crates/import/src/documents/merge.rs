@@ -1,6 +1,6 @@
 //! Sorts copies into items, and each item's copies into versions that really differ.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use terret_clients::{Role, SameName};
 use terret_dialects::{Native, globs, parse, plain_name, render};
@@ -24,6 +24,7 @@ impl<'a> Import<'a> {
         self.drop_copies_of_instructions(&mut copies, migrations)?;
         let mut items = BTreeMap::<(Kind, String), Vec<Version<'a>>>::new();
         let mut rule_of_text = HashMap::<String, String>::new();
+        let mut by_plain_name = HashMap::<String, BTreeSet<(Kind, String)>>::new();
         let (skills, others): (Vec<_>, Vec<_>) = copies.into_iter().partition(|copy| copy.kind == Kind::Skill);
         for copy in others.into_iter().chain(skills) {
             let mut homes = vec![(copy.kind, copy.key())];
@@ -37,14 +38,18 @@ impl<'a> Import<'a> {
                 homes.push((id.kind, key(id.kind, &id.name)));
             } else if copy.kind == Kind::Skill && !items.contains_key(&homes[0]) {
                 // A skill may stand in for another kind, in a client that lacks it.
-                homes.extend(items.keys().filter(|(_, name)| plain_name(name) == copy.key()).cloned());
+                homes.extend(by_plain_name.get(&copy.key()).into_iter().flatten().cloned());
             }
             let fits = |home: &(Kind, String)| {
                 Some((home.clone(), items.get(home)?.iter().position(|version| self.says_the_same(version, &copy))?))
             };
             match homes.iter().filter(|_| copy.origin != Origin::Source).find_map(fits) {
                 Some((home, at)) => items.entry(home).or_default()[at].copies.push(copy),
-                None => items.entry(homes.remove(0)).or_default().push(Version { copies: vec![copy], clients: None }),
+                None => {
+                    let home = homes.remove(0);
+                    by_plain_name.entry(plain_name(&home.1)).or_default().insert(home.clone());
+                    items.entry(home).or_default().push(Version { copies: vec![copy], clients: None });
+                }
             }
         }
         let mut settled = Vec::new();
@@ -99,15 +104,18 @@ impl<'a> Import<'a> {
             let text = self.tree.read_text(&file).ok().flatten().unwrap_or_default();
             texts.push((file, text::normalise(&text).into_owned()));
         }
+        // The copy of a nested file has the name that terret gives it, and is a skill where rules have no globs.
+        let mut by_name = HashMap::<Option<String>, Vec<(RelPath, String)>>::new();
         for (file, text) in texts.into_iter().filter(|(_, text)| !text.trim().is_empty()) {
-            // The copy of a nested file has the name that terret gives it, and is a skill where rules have no globs.
-            let stand_in = plain_name(&format!("{}-instructions", file.folder()));
-            let repeats = |copy: &mut Copy<'_>| {
-                let fits = if file.folder().is_root() { copy.kind == Kind::Rule } else { copy.key() == stand_in };
-                fits && copy.is_native() && prose::same(&copy.portable.body, &text)
-            };
-            for copy in copies.extract_if(.., repeats).collect::<Vec<_>>() {
-                self.take_copy(&copy, &file, None)?;
+            let name = (!file.folder().is_root()).then(|| plain_name(&format!("{}-instructions", file.folder())));
+            by_name.entry(name).or_default().push((file, text));
+        }
+        for copy in std::mem::take(copies) {
+            let root = by_name.get(&None).filter(|_| copy.kind == Kind::Rule);
+            let mut texts = by_name.get(&Some(copy.key())).into_iter().chain(root).flatten();
+            match texts.find(|(_, text)| copy.is_native() && prose::same(&copy.portable.body, text)) {
+                Some((file, _)) => self.take_copy(&copy, file, None)?,
+                None => copies.push(copy),
             }
         }
         Ok(())

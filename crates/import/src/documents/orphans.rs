@@ -131,13 +131,14 @@ impl<'a> Import<'a> {
         for copy in finds.copies.extract_if(.., stands_in_for_instructions).collect::<Vec<_>>() {
             self.take_copy(&copy, &RelPath::of(copy.made_from().unwrap_or_default()), Some(TERRET))?;
         }
+        let mut known: BTreeSet<_> = finds.copies.iter().map(|copy| (copy.kind, copy.key())).collect();
         for at in 0..finds.copies.len() {
             let Some(id) = finds.copies[at].made_from().and_then(item_at) else { continue };
-            let is_known = finds.copies.iter().any(|copy| copy.kind == id.kind && copy.key() == key(id.kind, &id.name));
             let copy = &mut finds.copies[at];
             if copy.kind == id.kind && id.kind != Kind::Agent {
                 copy.name = id.name;
-            } else if copy.kind == Kind::Skill && !is_known {
+                known.insert((copy.kind, copy.key()));
+            } else if copy.kind == Kind::Skill && known.insert((id.kind, key(id.kind, &id.name))) {
                 let original = Copy::new(
                     id.kind,
                     &id.name,

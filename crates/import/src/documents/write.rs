@@ -256,12 +256,8 @@ impl<'a> Import<'a> {
             for switch in reader.slot.switches.iter().filter(|switch| switch.element && switch.value == "{path}") {
                 let Some(file) = reader.target.client.files.get(&switch.file) else { continue };
                 for path in self.spellings(file) {
-                    let (_, settings) = self.parse(&path, file.format).unwrap_or_default();
                     let element = Value::from(copy.path.as_str());
-                    if terret_edit::get(&settings, &switch.key)
-                        .and_then(Value::as_array)
-                        .is_some_and(|list| list.contains(&element))
-                    {
+                    if self.list_holds(&path, file.format, &switch.key, &element) {
                         self.ledger.claim_element(&path, file.format, &switch.key, &element, None);
                     }
                 }
