@@ -277,8 +277,7 @@ fn a_hook_that_cannot_be_read_is_reported() {
 
 #[test]
 fn a_personal_client_file_counts_as_little_as_for_sync() {
-    let client =
-        "name = 'Acme'\n[hooks]\nlayout = 'scripts'\npath = '.acme/{event}'\nevents.PreToolUse.obeys = ['deny']\n";
+    let client = include_str!("../../../clients/data/codex.toml");
     let sandbox = project(&format!("-- .terret/local/clients/acme.toml --\n{client}"));
     before(&sandbox, "acme", shell("codex", "ls")).says("no client with hooks is called `acme`");
     sandbox.write(".terret/clients/acme.toml", client);
