@@ -20,13 +20,15 @@ pub struct Ground<'a> {
     parsed: RefCell<HashMap<RelPath, Rc<Value>>>,
     /// By file and key: the lists without terret's own elements, of which they may hold thousands.
     users_lists: RefCell<HashMap<(RelPath, Vec<String>), Value>>,
+    /// For each shared file that terret created, whether the user has added to it.
+    added_to: RefCell<HashMap<RelPath, bool>>,
 }
 
 impl<'a> Ground<'a> {
     /// The view for tracked output, in which ignored files do not exist.
     pub fn new(tree: &'a Tree, ledger: &'a Ledger) -> Self {
-        let (passed_over, parsed, users_lists) = Default::default();
-        Self { tree, ledger, tracked: None, passed_over, parsed, users_lists }
+        let (passed_over, parsed, users_lists, added_to) = Default::default();
+        Self { tree, ledger, tracked: None, passed_over, parsed, users_lists, added_to }
     }
 
     /// The view for personal output, given the tracked outputs.
@@ -108,10 +110,15 @@ impl<'a> Ground<'a> {
         if !self.ledger.created(path) {
             return Ok(true);
         }
-        match self.ledger.at(path).iter().find_map(|entry| entry.format) {
-            Some(format) => Ok(self.holds_foreign(path, &mut Vec::new(), &*self.parse(path, format)?)),
-            None => Ok(!self.users_text(path)?.trim().is_empty()),
+        if let Some(known) = self.added_to.borrow().get(path) {
+            return Ok(*known);
         }
+        let added_to = match self.ledger.at(path).iter().find_map(|entry| entry.format) {
+            Some(format) => self.holds_foreign(path, &mut Vec::new(), &*self.parse(path, format)?),
+            None => !self.users_text(path)?.trim().is_empty(),
+        };
+        self.added_to.borrow_mut().insert(path.clone(), added_to);
+        Ok(added_to)
     }
 
     fn holds_foreign(&self, path: &RelPath, key: &mut Vec<String>, value: &Value) -> bool {

@@ -45,7 +45,6 @@ impl Report {
     fn take(pass: &mut Pass<'_>) -> Self {
         let mut plan = take(&mut pass.plan);
         pass.plan.outputs = take(&mut plan.outputs);
-        // Unlike the other stable sorts, this one needs no scratch copy of the deliveries.
         plan.deliveries.sort_by_cached_key(|delivery| delivery.kind);
         Self { plan, passed_over: pass.ground.take_passed_over() }
     }

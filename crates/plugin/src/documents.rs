@@ -8,7 +8,7 @@ use terret_model::{
     Delivery, Document, File, Form, Kind, Problem, ProblemKind, RelPath, Result, SKILL_FILE, State, Trigger,
 };
 
-use crate::packer::Packer;
+use crate::packer::{AS_A_PACK, PACKS_FOLDER, Packer, left_behind};
 
 impl Packer<'_> {
     pub(crate) fn documents(&mut self) -> Result<()> {
@@ -18,8 +18,8 @@ impl Packer<'_> {
         documents.sort_by_key(|document| (document.kind() != Kind::Skill, order(document), &document.meta.id));
         for document in documents {
             let mut delivery = self.document(document)?;
-            if delivery.form != Form::None && document.body.contains(crate::PACKS_FOLDER) {
-                delivery.report(crate::packer::left_behind(crate::PACKS_FOLDER));
+            if delivery.form != Form::None && document.body.contains(PACKS_FOLDER) {
+                delivery.report(left_behind(PACKS_FOLDER));
             }
             self.deliveries.push(delivery);
         }
@@ -54,7 +54,7 @@ impl Packer<'_> {
         if always || critical {
             let message = "this plugin format has no rules, so the model chooses when to read it, as a skill";
             let problem = Problem::new(if critical { ProblemKind::Widened } else { ProblemKind::Lost }, message);
-            delivery.report(problem.hint(crate::AS_A_PACK));
+            delivery.report(problem.hint(AS_A_PACK));
         }
         self.write(&document, &slot, native, delivery)
     }

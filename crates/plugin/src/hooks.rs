@@ -8,7 +8,7 @@ use terret_hook::{Request, direct};
 use terret_model::{Delivery, Form, RelPath, Result};
 use terret_source::HookItem;
 
-use crate::packer::{Packer, left_behind};
+use crate::packer::{PACKS_FOLDER, Packer, left_behind};
 
 impl Packer<'_> {
     pub(crate) fn hooks(&mut self) -> Result<()> {
@@ -81,7 +81,7 @@ impl Packer<'_> {
         let words = item.hook.command.iter().flat_map(|command| command.words());
         for word in words.filter(|word| !item.own_files.contains(word)) {
             let in_project = terret_source::in_project(&word).map(|path| self.input.project.is_file(&path));
-            if word.contains(crate::PACKS_FOLDER) || in_project.transpose()? == Some(true) {
+            if word.contains(PACKS_FOLDER) || in_project.transpose()? == Some(true) {
                 return Ok(Some(word));
             }
         }

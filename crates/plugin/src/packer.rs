@@ -8,9 +8,13 @@ use terret_dialects::Vocabulary;
 use terret_hook::template::{fill, merge};
 use terret_model::{Content, Delivery, File, Form, ItemId, Meta, Output, Problem, ProblemKind, RelPath, Result, text};
 
+use crate::about::{self, About};
 use crate::container::{Container, Template};
-use crate::{About, Built, Input, about};
+use crate::types::{Built, Input};
 
+/// Where a pack's trusted files lie in a project.
+pub(crate) const PACKS_FOLDER: &str = ".terret/packs/";
+pub(crate) const AS_A_PACK: &str = "those who need it can take the source as a pack, with `terret add`";
 /// How much of the content's hash goes into a version.
 const HASH_DIGITS: usize = 12;
 
@@ -58,7 +62,7 @@ impl<'a> Packer<'a> {
 
     pub fn unsupported(&self, id: &ItemId, reason: String) -> Delivery {
         let mut delivery = self.delivery(id, Form::None);
-        delivery.report(Problem::new(ProblemKind::Unsupported, reason).hint(crate::AS_A_PACK));
+        delivery.report(Problem::new(ProblemKind::Unsupported, reason).hint(AS_A_PACK));
         delivery
     }
 
