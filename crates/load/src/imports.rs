@@ -9,6 +9,8 @@ use crate::files::Files;
 
 /// How many imports deep a client is trusted to go.
 const DEPTH: usize = 4;
+/// What some clients drop from the end of a word.
+const PUNCTUATION: &str = ".,:;!?)]";
 
 /// What follows the `@` of each word that starts with one, with its line. Code is left alone.
 /// With `trims`, punctuation at its end is dropped.
@@ -20,7 +22,7 @@ pub fn references(text: &str, trims: bool) -> Vec<(usize, &str)> {
         }
         let words = line.split('`').step_by(2).flat_map(str::split_whitespace);
         for reference in words.filter_map(|word| word.strip_prefix('@')) {
-            found.push((number, reference.trim_end_matches(|letter| trims && ".,:;!?)]".contains(letter))));
+            found.push((number, reference.trim_end_matches(|letter| trims && PUNCTUATION.contains(letter))));
         }
     }
     found
@@ -47,6 +49,8 @@ pub struct Imports {
     /// The file itself, then each import once, in the order of loading.
     pub files: Vec<RelPath>,
     pub missing: Vec<MissingImport>,
+    /// Some word ends in punctuation, so a client that drops it imports other files.
+    pub has_punctuation: bool,
 }
 
 /// Gives the text of a file.
@@ -54,7 +58,7 @@ type Read<'a> = &'a dyn Fn(&RelPath) -> Option<Arc<str>>;
 
 impl Imports {
     pub fn of(files: &dyn Files, path: &RelPath, trims: bool, read: Read<'_>) -> Self {
-        let mut imports = Self { files: vec![path.clone()], missing: Vec::new() };
+        let mut imports = Self { files: vec![path.clone()], ..Self::default() };
         imports.follow(files, path, trims, read, DEPTH);
         imports
     }
@@ -62,6 +66,7 @@ impl Imports {
     fn follow(&mut self, files: &dyn Files, from: &RelPath, trims: bool, read: Read<'_>, depth: usize) {
         let Some(text) = read(from) else { return };
         for (line, reference) in references(&text, trims) {
+            self.has_punctuation |= reference.ends_with(|letter| PUNCTUATION.contains(letter));
             let path = match reference.strip_prefix('~') {
                 Some(rest) => rest.strip_prefix('/').filter(|_| files.is_home()).map(RelPath::of),
                 None => from.folder().follow(reference),

@@ -52,7 +52,13 @@ impl InstructionFile {
             file.text = ground.users_text(real)?;
         }
         if file.text.contains('@') {
-            (file.imported, file.imported_if_trimmed) = (imported(ground, path, false), imported(ground, path, true));
+            let read = |file: &RelPath| ground.users_text(file).ok().map(Into::into);
+            let imports = Imports::of(ground.tree, path, false, &read);
+            file.imported = real_paths(ground, &imports);
+            file.imported_if_trimmed = match imports.has_punctuation {
+                true => real_paths(ground, &Imports::of(ground.tree, path, true, &read)),
+                false => file.imported.clone(),
+            };
         }
         Ok(file)
     }
@@ -68,8 +74,7 @@ impl InstructionFile {
     }
 }
 
-fn imported(ground: &Ground<'_>, path: &RelPath, trims: bool) -> Vec<RelPath> {
-    let imports = Imports::of(ground.tree, path, trims, &|file| ground.users_text(file).ok().map(Into::into));
+fn real_paths(ground: &Ground<'_>, imports: &Imports) -> Vec<RelPath> {
     let paths = imports.files.iter().skip(1).chain(imports.missing.iter().map(|missing| &missing.path));
     // A word such as `@team` need not be a name that the file system takes.
     paths.filter_map(|path| ground.real(path).ok()?).collect()
