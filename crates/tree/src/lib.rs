@@ -109,13 +109,6 @@ impl Tree {
         }
     }
 
-    /// Lets go of the bytes that were read at `path` if they equal those of `node`, which are kept instead.
-    pub fn share(&self, path: &RelPath, node: &Node) {
-        if let Some(Some(read)) = self.nodes.borrow_mut().get_mut(path).filter(|read| read.as_ref() == Some(node)) {
-            *read = node.clone();
-        }
-    }
-
     /// What is at `path` after following links. Anything outside the project is absent.
     pub fn kind(&self, path: &RelPath) -> Result<Option<Entry>> {
         self.resolve(path)?.map_or(Ok(None), |real| self.entry(&real))
