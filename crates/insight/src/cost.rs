@@ -78,17 +78,17 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub fn of(targets: &[Target], texts: &[LoadedText], tree: &Tree) -> Self {
+    pub fn of(surfaces: &[Target], texts: &[LoadedText], tree: &Tree) -> Self {
         let reader = &Reader::new(tree);
         let (mut cost, mut known) = (Self::default(), HashMap::new());
         let mut estimate = |text| *known.entry(text).or_insert_with(|| tokens::estimate(text));
         let mut items = BTreeMap::<&ItemId, BTreeMap<String, Tokens>>::new();
-        for target in targets {
-            let own: Vec<&LoadedText> = texts.iter().filter(|text| text.surface == target.id).collect();
+        for surface in surfaces {
+            let own: Vec<&LoadedText> = texts.iter().filter(|text| text.surface == surface.id).collect();
             let (mut total, mut listed, mut wordy, mut duplicated) = (Tokens::default(), 0, 0, 0);
             for text in &own {
                 let (always, on_demand) = (estimate(&*text.always), estimate(&*text.on_demand));
-                let of_item = items.entry(&text.item).or_default().entry(target.id.clone()).or_default();
+                let of_item = items.entry(&text.item).or_default().entry(surface.id.clone()).or_default();
                 for sum in [&mut total, of_item] {
                     (sum.always, sum.on_demand) = (sum.always + always, sum.on_demand + on_demand);
                 }
@@ -100,9 +100,9 @@ impl Cost {
                     }
                     (When::Always, Kind::Instructions) => {
                         let how = format!("move what only some tasks need from {} into skills", item.name);
-                        cost.save(target, always.saturating_sub(AMPLE_INSTRUCTIONS), how);
+                        cost.save(surface, always.saturating_sub(AMPLE_INSTRUCTIONS), how);
                     }
-                    (When::Always, _) => cost.save(target, always, format!("give {item} globs, or make it a skill")),
+                    (When::Always, _) => cost.save(surface, always, format!("give {item} globs, or make it a skill")),
                     _ => {}
                 }
             }
@@ -111,12 +111,12 @@ impl Cost {
                 listed -= if repeat.text.when == When::OnDemand { repeat.tokens } else { 0 };
             }
             cost.save(
-                target,
+                surface,
                 duplicated,
                 format!("load each text once; `{}` names the copies", tree.command("doctor")),
             );
-            cost.save(target, wordy, format!("cut descriptions to {AMPLE_LISTING} tokens each"));
-            let (client, surface, caps) = (target.client.id.clone(), target.id.clone(), caps(target, &own, reader));
+            cost.save(surface, wordy, format!("cut descriptions to {AMPLE_LISTING} tokens each"));
+            let (client, surface, caps) = (surface.client.id.clone(), surface.id.clone(), caps(surface, &own, reader));
             cost.surfaces.push(SurfaceCost { client, surface, tokens: total, listed, duplicated, caps });
         }
         for (item, surfaces) in items {
@@ -129,9 +129,9 @@ impl Cost {
         cost
     }
 
-    fn save(&mut self, target: &Target, tokens: usize, how: String) {
+    fn save(&mut self, surface: &Target, tokens: usize, how: String) {
         if tokens >= LEAST_SAVING {
-            self.savings.push(Saving { tokens, surfaces: vec![target.id.clone()], how });
+            self.savings.push(Saving { tokens, surfaces: vec![surface.id.clone()], how });
         }
     }
 
@@ -156,9 +156,9 @@ impl Cost {
 }
 
 /// A surface's limits on the whole of its instructions or skills, as its settings have raised them.
-pub(crate) fn caps(target: &Target, texts: &[&LoadedText], reader: &Reader<'_>) -> Vec<Fill> {
-    let instructions = target.instruction_slots().flat_map(|slot| &slot.caps);
-    let all = instructions.chain(target.slots(Kind::Skill).flat_map(|slot| &slot.caps));
+pub(crate) fn caps(surface: &Target, texts: &[&LoadedText], reader: &Reader<'_>) -> Vec<Fill> {
+    let instructions = surface.instruction_slots().flat_map(|slot| &slot.caps);
+    let all = instructions.chain(surface.slots(Kind::Skill).flat_map(|slot| &slot.caps));
     let measure = |cap: &Cap| {
         let (size, file) = match cap.of {
             Measure::Chain => longest_chain(texts)?,
@@ -168,7 +168,7 @@ pub(crate) fn caps(target: &Target, texts: &[&LoadedText], reader: &Reader<'_>) 
             }
             _ => return None,
         };
-        let raised = cap.raise.as_ref().and_then(|switch| reader.setting(&target.client, switch)?.as_u64());
+        let raised = cap.raise.as_ref().and_then(|switch| reader.setting(&surface.client, switch)?.as_u64());
         let limit = raised.and_then(|limit| limit.try_into().ok()).unwrap_or(cap.limit);
         (size > 0).then(|| Fill { of: cap.of, size, limit, beyond: cap.beyond.clone(), file })
     };

@@ -29,10 +29,10 @@ impl Examination<'_> {
 
     /// An entry without a text of its own only adjusts a file, which is no fault.
     fn check_entries(&self, loaded: &Loaded, kind: Kind, declared: &Declared) {
-        let target = &loaded.surface;
+        let surface = &loaded.surface;
         let first_files: HashMap<&ItemId, &RelPath> =
             loaded.documents.iter().rev().map(|it| (&it.item, &it.path)).collect();
-        let Some(file) = self.reader.settings(&target.client, &declared.file) else { return };
+        let Some(file) = self.reader.settings(&surface.client, &declared.file) else { return };
         let entries = terret_edit::get(&file.value, &declared.key).and_then(|entries| entries.as_object());
         let include = declared.include.as_deref().and_then(|form| form.split_once("{path}"));
         for (name, entry) in entries.into_iter().flatten() {
@@ -49,7 +49,7 @@ impl Examination<'_> {
             if let Some(twin) = first_files.get(&ItemId::new(kind, name)) {
                 let message = format!("the {} `{name}` is also {twin}", kind.noun());
                 let found = Check::DivergedCopies.warning(message).at(&file.path, self.line_of(&file, &key));
-                self.add(found.hint("keep the entry or the file: the client uses the text of only one").hurts(target));
+                self.add(found.hint("keep the entry or the file: the client uses the text of only one").hurts(surface));
             }
         }
     }

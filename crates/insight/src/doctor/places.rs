@@ -11,15 +11,15 @@ use super::fix::Fix;
 
 impl Examination<'_> {
     pub(super) fn check_places(&self) {
-        for target in self.surfaces() {
-            let instructions = target.instruction_slots().map(|slot| &slot.path);
-            for path in instructions.chain(target.client.files.values().map(|file| &file.path)) {
-                self.check_link(path, Some(target), false);
+        for surface in self.surfaces() {
+            let instructions = surface.instruction_slots().map(|slot| &slot.path);
+            for path in instructions.chain(surface.client.files.values().map(|file| &file.path)) {
+                self.check_link(path, Some(surface), false);
             }
             for kind in DOCUMENT_KINDS {
-                target.slots(kind).for_each(|slot| self.check_slot(target, kind, slot));
+                surface.slots(kind).for_each(|slot| self.check_slot(surface, kind, slot));
             }
-            self.check_own_folder(target);
+            self.check_own_folder(surface);
         }
         for path in self.named {
             if path.name() != SKILL_FILE && path.name() != SKILLS_FOLDER {
@@ -33,7 +33,7 @@ impl Examination<'_> {
         }
     }
 
-    fn check_link(&self, path: &RelPath, target: Option<&Target>, is_folder: bool) {
+    fn check_link(&self, path: &RelPath, surface: Option<&Target>, is_folder: bool) {
         let tree = self.input.tree;
         let Ok(Some(link)) = tree.locate(path) else { return };
         let Ok(Some(Node::Link(to))) = tree.node(&link) else { return };
@@ -43,19 +43,19 @@ impl Examination<'_> {
         let folder = tree.resolve_for_writing(path).ok().filter(|_| is_folder);
         let found = Check::DanglingLink.warning(format!("points to {to}, which does not exist")).file(link);
         let found = found.hint("create what it points to, or remove the link");
-        self.add(found.hurts(target).fixed_by(folder.map(Fix::MakeFolder)));
+        self.add(found.hurts(surface).fixed_by(folder.map(Fix::MakeFolder)));
     }
 
-    fn check_slot(&self, target: &Target, kind: Kind, slot: &Slot) {
-        self.check_link(&slot.path, Some(target), true);
+    fn check_slot(&self, surface: &Target, kind: Kind, slot: &Slot) {
+        self.check_link(&slot.path, Some(surface), true);
         for (path, entry) in self.reader.attempt(self.input.tree.walk(&slot.path)).unwrap_or_default() {
             if entry == Entry::Link {
-                self.check_link(&path, Some(target), false);
+                self.check_link(&path, Some(surface), false);
             } else if kind != Kind::Skill && !slot.needs_switches && is_prose(&path) && !self.has_a_known_ending(&path)
             {
                 let message = format!("a {} here must end in {}", kind.noun(), slot.suffixes.join(" or "));
                 let found = Check::SkippedFile.warning(message).file(path);
-                self.add(found.hint("convert the file, or move it out of that folder").hurts(target));
+                self.add(found.hint("convert the file, or move it out of that folder").hurts(surface));
             }
         }
     }
@@ -78,11 +78,11 @@ impl Examination<'_> {
     }
 
     /// Instructions put in a client's own folder, where that client was found not to look.
-    fn check_own_folder(&self, target: &Target) {
-        let unread = target.client.not_read.get(&Kind::Instructions).into_iter().flatten();
-        for path in unread.filter(|path| target.client.detect.contains(&path.folder()) && self.reader.exists(path)) {
-            let found = Check::UnreadFile.warning(format!("{} does not load this file", target.client.name));
-            self.add(found.file(path).hint("move its text into the instructions at the root").hurts(target));
+    fn check_own_folder(&self, surface: &Target) {
+        let unread = surface.client.not_read.get(&Kind::Instructions).into_iter().flatten();
+        for path in unread.filter(|path| surface.client.detect.contains(&path.folder()) && self.reader.exists(path)) {
+            let found = Check::UnreadFile.warning(format!("{} does not load this file", surface.client.name));
+            self.add(found.file(path).hint("move its text into the instructions at the root").hurts(surface));
         }
     }
 }

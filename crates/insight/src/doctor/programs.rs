@@ -29,7 +29,7 @@ struct Starter<'a> {
     file: &'a RelPath,
     /// Asked only for a finding, since it takes a search of the file.
     line: &'a dyn Fn() -> usize,
-    target: Option<&'a Target>,
+    surface: Option<&'a Target>,
 }
 
 impl Examination<'_> {
@@ -50,7 +50,7 @@ impl Examination<'_> {
         for server in self.input.source.iter().flat_map(|(items, _)| &items.servers) {
             known.insert(server.meta.id.name.as_str());
             let what = format!("the server `{}`", server.meta.id.name);
-            let starter = Starter { what, file: &server.meta.path, line: &|| server.meta.line, target: None };
+            let starter = Starter { what, file: &server.meta.path, line: &|| server.meta.line, surface: None };
             let words: Vec<&str> = [&server.target].into_iter().chain(&server.args).map(String::as_str).collect();
             if server.transport == Transport::Stdio {
                 self.check_words(&starter, &words, &RelPath::root());
@@ -75,7 +75,7 @@ impl Examination<'_> {
 
     fn check_native_server(&self, surface: &Target, server: &FoundServer) {
         let (what, file, entry) = (format!("the server `{}`", server.name), &server.path, &server.entry);
-        let starter = Starter { what, file, line: &|| self.server_line(surface, server), target: Some(surface) };
+        let starter = Starter { what, file, line: &|| self.server_line(surface, server), surface: Some(surface) };
         if entry.get("cwd").is_none() {
             self.check_words(&starter, &server.words.iter().map(String::as_str).collect::<Vec<_>>(), &RelPath::root());
         }
@@ -100,7 +100,7 @@ impl Examination<'_> {
         if !(self.input.machine.is_set)(name) {
             let found = Check::UnsetVariable.warning(format!("{} needs {name}", starter.what));
             let hint = "set it where the client starts, or give the reference a default";
-            self.add(found.at(starter.file, (starter.line)()).hint(hint).hurts(starter.target));
+            self.add(found.at(starter.file, (starter.line)()).hint(hint).hurts(starter.surface));
         }
     }
 
@@ -127,7 +127,7 @@ impl Examination<'_> {
                 let (folder, file) = (layer.join(&name), layer.join(&name).join(HOOK_FILE));
                 let Some(text) = self.reader.text(&file) else { continue };
                 let line = &|| terret_hook::line_of_key(&text, "command");
-                let starter = Starter { what: format!("the hook `{name}`"), file: &file, line, target: None };
+                let starter = Starter { what: format!("the hook `{name}`"), file: &file, line, surface: None };
                 match Hook::parse(file.as_str(), &text).ok().and_then(|hook| hook.command) {
                     Some(Command::Shell(script)) => self.check_script(&starter, &script, &folder, None),
                     Some(Command::Words(words)) => {
@@ -161,7 +161,7 @@ impl Examination<'_> {
             let scripts = handlers.iter().filter(|handler| handler.get("cwd").is_none());
             for script in scripts.filter_map(|handler| handler.get("command").or(handler.get("bash"))?.as_str()) {
                 let line = &|| text::line_at(&file.text, file.text.find(&Value::from(script).to_string()).unwrap_or(0));
-                let starter = Starter { what: "a hook".into(), file: &file.path, line, target: Some(surface) };
+                let starter = Starter { what: "a hook".into(), file: &file.path, line, surface: Some(surface) };
                 self.check_script(&starter, script, &RelPath::root(), hooks.root_variable.as_deref());
             }
         }
@@ -212,7 +212,7 @@ impl Starter<'_> {
         Check::MissingProgram
             .warning(format!("{} runs {fault}", self.what))
             .at(self.file, (self.line)())
-            .hurts(self.target)
+            .hurts(self.surface)
     }
 }
 

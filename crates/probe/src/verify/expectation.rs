@@ -35,27 +35,27 @@ const NOT_SET_OFF: &str = "nothing in a run sets it off";
 
 impl Scratch<'_> {
     /// The model waits only for the servers that this surface should start, and only its own subagents are approved.
-    pub(super) fn scenario_for(&self, target: &Target) -> Scenario {
+    pub(super) fn scenario_for(&self, surface: &Target) -> Scenario {
         let servers = self.items.list.iter().filter(|item| item.id.kind == Kind::Mcp);
-        let tools = servers.filter(|item| self.expects(target, item) == Expected::Once).filter_map(|item| item.marker);
+        let tools = servers.filter(|item| self.expects(surface, item) == Expected::Once).filter_map(|item| item.marker);
         let own = self
             .scenario
             .agents
             .iter()
-            .filter(|(_, path)| target.slots(Kind::Agent).any(|slot| path.is_within(&slot.path)));
+            .filter(|(_, path)| surface.slots(Kind::Agent).any(|slot| path.is_within(&slot.path)));
         let agents = own.filter_map(|(name, path)| Some((name.clone(), self.found.get(path)?.real.clone()))).collect();
         Scenario { tools: tools.collect(), agents, ..self.scenario.clone() }
     }
 
-    pub(super) fn delivery(&self, target: &Target, item: &Item) -> Option<&Delivery> {
-        self.deliveries.get(&(target.id.as_str(), item.id.clone())).copied()
+    pub(super) fn delivery(&self, surface: &Target, item: &Item) -> Option<&Delivery> {
+        self.deliveries.get(&(surface.id.as_str(), item.id.clone())).copied()
     }
 
-    pub(super) fn expects(&self, target: &Target, item: &Item) -> Expected {
-        let expected = match self.delivery(target, item) {
-            Some(delivery) => self.by_plan(target, item, delivery),
-            None if self.planned.contains(&item.id) && self.is_served(target) => Expected::Never,
-            None => self.by_data(target, item),
+    pub(super) fn expects(&self, surface: &Target, item: &Item) -> Expected {
+        let expected = match self.delivery(surface, item) {
+            Some(delivery) => self.by_plan(surface, item, delivery),
+            None if self.planned.contains(&item.id) && self.is_served(surface) => Expected::Never,
+            None => self.by_data(surface, item),
         };
         match (&expected, &item.unchecked) {
             (Expected::Once, Some(reason)) => Expected::hidden(reason),
@@ -63,32 +63,32 @@ impl Scratch<'_> {
         }
     }
 
-    fn is_served(&self, target: &Target) -> bool {
-        self.intent.deliveries.iter().any(|delivery| delivery.surface == target.id)
+    fn is_served(&self, surface: &Target) -> bool {
+        self.intent.deliveries.iter().any(|delivery| delivery.surface == surface.id)
     }
 
     fn document(&self, item: &Item) -> Option<&Document> {
         self.intent.documents.iter().find(|document| document.meta.id == item.id)
     }
 
-    fn by_plan(&self, target: &Target, item: &Item, delivery: &Delivery) -> Expected {
+    fn by_plan(&self, surface: &Target, item: &Item, delivery: &Delivery) -> Expected {
         if !delivery.arrives() {
             return if delivery.has(ProblemKind::Leak) { Expected::Open } else { Expected::Never };
         }
         if delivery.has(ProblemKind::OverCap) || delivery.has(ProblemKind::Unsupported) {
             return Expected::Open;
         }
-        if delivery.state == State::Inactive && target.launch().is_none_or(|launch| launch.trusts.is_empty()) {
+        if delivery.state == State::Inactive && surface.launch().is_none_or(|launch| launch.trusts.is_empty()) {
             return Expected::hidden("the client awaits something that a run cannot grant");
         }
         let manual = self.document(item).is_some_and(Document::is_manual);
         let in_slot = |kind, wanted: fn(&Slot) -> bool| {
-            target.slots(kind).any(|slot| wanted(slot) && delivery.paths.iter().any(|path| path.is_within(&slot.path)))
+            surface.slots(kind).any(|slot| wanted(slot) && delivery.paths.iter().any(|path| path.is_within(&slot.path)))
         };
         let undescribed = |slot: &Slot| slot.listing != Listing::Descriptions;
         let on_demand = self.document(item).is_some_and(|document| document.trigger() == Trigger::OnDemand);
         match item.id.kind {
-            Kind::Instructions => nested_note(target, item).unwrap_or(Expected::Once),
+            Kind::Instructions => nested_note(surface, item).unwrap_or(Expected::Once),
             Kind::Rule if on_demand && in_slot(Kind::Rule, |_| true) => Expected::hidden("the model has to ask for it"),
             Kind::Rule | Kind::Skill | Kind::Agent
                 if [Kind::Skill, Kind::Agent].into_iter().any(|kind| in_slot(kind, undescribed)) =>
@@ -100,7 +100,7 @@ impl Scratch<'_> {
                 Expected::hidden(FOR_THE_USER)
             }
             Kind::Hook => match self.runner.hooks.get(&item.id.name) {
-                Some(hook) if is_set_off(target, hook) => Expected::Once,
+                Some(hook) if is_set_off(surface, hook) => Expected::Once,
                 _ => Expected::hidden(NOT_SET_OFF),
             },
             Kind::Permission if delivery.has(ProblemKind::Widened) => Expected::Open,
@@ -108,8 +108,8 @@ impl Scratch<'_> {
         }
     }
 
-    fn by_data(&self, target: &Target, item: &Item) -> Expected {
-        let Some(loaded) = self.loaded.iter().find(|loaded| loaded.surface == *target) else { return Expected::Open };
+    fn by_data(&self, surface: &Target, item: &Item) -> Expected {
+        let Some(loaded) = self.loaded.iter().find(|loaded| loaded.surface == *surface) else { return Expected::Open };
         // A setting that names the item may well switch it off.
         let is_named = self.mentioned.iter().any(|text| {
             *text == item.id.name
@@ -162,15 +162,15 @@ fn is_meant_for_the_model(surface: &Target, found: &FoundDocument) -> bool {
 }
 
 /// Why a run that starts at the root cannot show a subfolder's instructions.
-fn nested_note(target: &Target, item: &Item) -> Option<Expected> {
-    let nested = || target.instruction_slots().filter(|slot| slot.nested);
+fn nested_note(surface: &Target, item: &Item) -> Option<Expected> {
+    let nested = || surface.instruction_slots().filter(|slot| slot.nested);
     let applies =
         item.id.kind == Kind::Instructions && !item.globs.is_empty() && nested().all(|slot| slot.nested_note.is_some());
     nested().find_map(|slot| slot.nested_note.as_deref()).filter(|_| applies).map(Expected::hidden)
 }
 
-fn is_set_off(target: &Target, hook: &Hook) -> bool {
-    let Some(launch) = target.launch() else { return false };
+fn is_set_off(surface: &Target, hook: &Hook) -> bool {
+    let Some(launch) = surface.launch() else { return false };
     let calls = [(Tool::Shell, true), (Tool::Read, launch.read.is_some()), (Tool::Write, launch.write.is_some())];
     let is_for = |tool: Tool| hook.tools.is_empty() || hook.tools.iter().any(|glob| wildcard(glob, tool.name()));
     match hook.event.as_str() {
