@@ -39,7 +39,8 @@ pub fn disagreements(tree: &Tree, registry: &Registry, surfaces: &[Target], plan
     for (tree, source) in [(tree, Some((items, &ledger as &dyn Ownership))), (&bare, None)] {
         for finding in examine(&Input { tree, registry, surfaces, bystanders: &[], source, machine }) {
             let found = finding.diagnostic;
-            let is_generated = plan.outputs.iter().any(|output| Some(output.path.as_str()) == found.file.as_deref());
+            let path = RelPath::of(found.file.as_deref().unwrap_or_default());
+            let is_generated = ledger.owns_file(&path) || ledger.created(&path);
             let is_fault = found.severity != Severity::Note && !(is_shared && ABOUT_SHARING.contains(&found.code));
             if is_generated && is_fault {
                 faults.push(format!("doctor, for {:?}: {found}", finding.clients));
