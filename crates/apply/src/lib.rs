@@ -15,7 +15,7 @@ mod store;
 
 pub use change::{Action, Change, changes};
 pub use conflict::Conflict;
-pub use ledger::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, Sharing, Thing};
+pub use ledger::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, OwnedPart, Sharing};
 pub use reconcile::{Options, clean, reconcile};
 pub use store::Store;
 pub use store::undo::Undone;

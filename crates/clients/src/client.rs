@@ -40,7 +40,7 @@ pub struct Client {
     pub evidence: BTreeMap<String, Evidence>,
     /// Empty for a client whose products all read the same files.
     #[serde(default)]
-    pub surfaces: Vec<Surface>,
+    pub surfaces: Vec<SurfaceData>,
     #[serde(default)]
     pub words: Words,
     #[serde(default)]
@@ -140,7 +140,8 @@ pub struct Contradiction {
 /// One product of a client that reads other files than its siblings.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Surface {
+#[schemars(rename = "Surface")]
+pub struct SurfaceData {
     /// The part after the dot.
     pub id: String,
     pub name: String,

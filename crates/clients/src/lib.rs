@@ -23,14 +23,14 @@ mod transcripts;
 mod user;
 mod workplace;
 
-pub use client::{Client, Condition, Contradiction, Evidence, Level, Models, Surface, Words};
+pub use client::{Client, Condition, Contradiction, Evidence, Level, Models, SurfaceData, Words};
 pub use files::{ConfigFile, Keys, Switch};
 pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream};
 pub use instructions::{InstructionSlot, Refusals};
 pub use launch::{Launch, ToolCall};
 pub use mcp::{McpPart, McpShape, McpSlot};
 pub use parse::BUILT_IN;
-pub use registry::{Registry, Target};
+pub use registry::{Registry, Surface};
 pub use run::Run;
 pub use schema::schema;
 pub use settings::{PermissionLayout, Permissions, RuleForms, Settings};

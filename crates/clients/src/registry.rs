@@ -40,20 +40,20 @@ pub struct Registry {
 
 /// One surface of one client: the unit that an item is delivered to.
 #[derive(Debug, Clone)]
-pub struct Target {
+pub struct Surface {
     /// `claude`, or `copilot.cli`.
     pub id: String,
     pub name: String,
     pub client: Arc<Client>,
 }
 
-impl PartialEq for Target {
+impl PartialEq for Surface {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
     }
 }
 
-impl Target {
+impl Surface {
     /// Whether a fact that lists these `surfaces` holds for this one.
     pub fn is_among(&self, surfaces: &[String]) -> bool {
         surfaces.is_empty() || self.id.split_once('.').is_some_and(|(_, own)| surfaces.iter().any(|id| id == own))
@@ -133,11 +133,11 @@ impl Registry {
     }
 
     /// The surfaces that these client or surface ids stand for, sorted by client and each once.
-    pub fn targets(&self, ids: &[impl AsRef<str>]) -> Result<Vec<Target>> {
+    pub fn targets(&self, ids: &[impl AsRef<str>]) -> Result<Vec<Surface>> {
         let mut targets = BTreeMap::new();
         for id in ids.iter().map(AsRef::as_ref) {
             let client = self.client(id.split_once('.').map_or(id, |(client, _)| client))?;
-            let full = |surface: &crate::Surface| format!("{}.{}", client.id, surface.id);
+            let full = |surface: &crate::SurfaceData| format!("{}.{}", client.id, surface.id);
             let mut found: Vec<_> = (client.surfaces.iter().enumerate())
                 .filter(|(_, surface)| if id == client.id { !surface.on_request } else { id == full(surface) })
                 .map(|(rank, surface)| (rank, full(surface), surface.name.clone()))
@@ -149,7 +149,7 @@ impl Registry {
                 return Err(unknown(id, known.iter().map(String::as_str)).into());
             }
             for (rank, id, name) in found {
-                targets.insert((client.id.clone(), rank), Target { id, name, client: client.clone() });
+                targets.insert((client.id.clone(), rank), Surface { id, name, client: client.clone() });
             }
         }
         Ok(targets.into_values().collect())

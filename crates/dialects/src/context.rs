@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use terret_clients::{Slot, Target};
+use terret_clients::{Slot, Surface};
 use terret_model::{Kind, Problem, ProblemKind, RelPath};
 
 /// One slot of one surface.
 #[derive(Debug, Clone, Copy)]
 pub struct Reader<'a> {
-    pub target: &'a Target,
+    pub target: &'a Surface,
     pub slot: &'a Slot,
     /// The slot's kind, which is `Skill` for an item that falls back to one.
     pub kind: Kind,
@@ -48,7 +48,7 @@ impl Remarks {
 }
 
 /// The entries of an `x-ID` list that are for this surface: the client's first, so that the surface's own win.
-pub fn addressed_to<'a, T>(entries: &'a [(String, T)], target: &'a Target) -> impl Iterator<Item = &'a T> {
+pub fn addressed_to<'a, T>(entries: &'a [(String, T)], target: &'a Surface) -> impl Iterator<Item = &'a T> {
     let of = |exact: bool| entries.iter().filter(move |(id, _)| target.answers_to(id) && id.contains('.') == exact);
     of(false).chain(of(true)).map(|(_, keys)| keys)
 }

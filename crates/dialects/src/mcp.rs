@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use terret_clients::names::SERVER_KEYS;
-use terret_clients::{McpPart, McpShape, McpSlot, OtherKeys, Target};
+use terret_clients::{McpPart, McpShape, McpSlot, OtherKeys, Surface};
 use terret_model::{Piece, Server, Transport, pieces};
 
 use crate::{Remarks, addressed_to};
@@ -17,7 +17,7 @@ pub struct Entry {
 }
 
 /// The entry, or why the slot cannot have one. A variable's value is never looked at.
-pub fn render(server: &Server, slot: &McpSlot, target: &Target) -> Result<Entry, String> {
+pub fn render(server: &Server, slot: &McpSlot, target: &Surface) -> Result<Entry, String> {
     let shape =
         slot.shape(server.transport).ok_or_else(|| format!("there is no {} transport", server.transport.as_str()))?;
     let name = slot.name_key.clone().map(|key| (key, server.meta.id.name.as_str().into()));

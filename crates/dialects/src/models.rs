@@ -1,7 +1,7 @@
 //! A model and a reasoning effort in one client's terms.
 
 use serde_json::Value;
-use terret_clients::Target;
+use terret_clients::Surface;
 pub use terret_clients::names::{EFFORTS, TIERS};
 use terret_model::text;
 
@@ -10,7 +10,7 @@ use crate::{Remarks, Vocabulary};
 const INHERIT: &str = "inherit";
 
 /// The model for this client, from a tier, a name or a map by client. One vendor's name never goes to another.
-pub fn model(value: &Value, target: &Target, vocabulary: &Vocabulary, remarks: &mut Remarks) -> Option<String> {
+pub fn model(value: &Value, target: &Surface, vocabulary: &Vocabulary, remarks: &mut Remarks) -> Option<String> {
     let ids = [target.id.as_str(), &target.client.id];
     let (name, addressed) = match value {
         Value::Object(map) => (ids.into_iter().find_map(|id| map.get(id))?.as_str()?, true),
@@ -36,7 +36,7 @@ pub fn model(value: &Value, target: &Target, vocabulary: &Vocabulary, remarks: &
 }
 
 /// The nearest effort on the client's scale.
-pub fn effort(wanted: &str, target: &Target, remarks: &mut Remarks) -> Option<String> {
+pub fn effort(wanted: &str, target: &Surface, remarks: &mut Remarks) -> Option<String> {
     effort_among(wanted, &target.client.models.efforts, remarks)
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use terret_clients::names::BEHAVIOUR_KEYS;
-use terret_clients::{Keys, Measure, OtherKeys, Role, Sidecar, Slot, Syntax, Target};
+use terret_clients::{Keys, Measure, OtherKeys, Role, Sidecar, Slot, Surface, Syntax};
 use terret_model::{Document, Field, Front, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, Trigger, text};
 
 use crate::tools::Grant;
@@ -278,7 +278,7 @@ fn wording(document: &Document, reader: &Reader<'_>) -> Arc<str> {
 impl Vocabulary {
     /// A body for surfaces that share one file: the sections that any of them is meant to get, and for each
     /// placeholder the value that they agree on or else a neutral phrase.
-    pub fn word(&self, text: &str, targets: &[&Target], skills_dir: Option<&RelPath>) -> String {
+    pub fn word(&self, text: &str, targets: &[&Surface], skills_dir: Option<&RelPath>) -> String {
         let sections = body::sections(text).unwrap_or_default();
         let wanted =
             sections.iter().filter(|section| targets.iter().any(|target| section.audience.includes(&target.id)));
@@ -293,7 +293,7 @@ impl Vocabulary {
         self.absolute.get(place).map_or(place, String::as_str)
     }
 
-    fn placeholder(&self, name: &str, target: Option<&Target>, skills_dir: Option<&RelPath>) -> Option<String> {
+    fn placeholder(&self, name: &str, target: Option<&Surface>, skills_dir: Option<&RelPath>) -> Option<String> {
         let words = target.map(|target| &target.client.words);
         let prefix = words.and_then(|words| words.command_prefix.as_deref()).unwrap_or("/");
         Some(match name {

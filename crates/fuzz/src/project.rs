@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use terret_apply::Conflict;
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_model::{Failure, RelPath, Result};
 use terret_project::{Environment, Project, Sources};
 use terret_source::{Config, LayerRoot};
 use terret_tree::Tree;
 
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
-pub static TARGETS: LazyLock<Vec<Target>> =
+pub static TARGETS: LazyLock<Vec<Surface>> =
     LazyLock::new(|| REGISTRY.targets(&REGISTRY.ids().collect::<Vec<_>>()).expect("valid client data"));
 
 /// The files of a text archive, in which `-- PATH --` starts each. The paths are damaged too, so they are checked.

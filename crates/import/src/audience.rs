@@ -1,6 +1,6 @@
 //! Whom an item of terret's own output was for, where no comment says so: those who have a copy.
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Code, Diagnostic, ItemId};
 
 use crate::import::Import;
@@ -10,12 +10,12 @@ impl Import<'_> {
     /// A client with no files here may be new to the project, and so is never taken to have been left out.
     pub fn infer_audience(
         &self,
-        has: impl Fn(&Target) -> bool,
-        could: impl Fn(&Target) -> bool,
+        has: impl Fn(&Surface) -> bool,
+        could: impl Fn(&Surface) -> bool,
     ) -> Option<(&'static str, Vec<String>)> {
-        let is_lacking = |target: &&Target| !has(target) && could(target) && self.is_detected(target);
-        let (lacking, others): (Vec<&Target>, Vec<&Target>) = self.served().partition(is_lacking);
-        let holders: Vec<&Target> = others.into_iter().filter(|target| has(target)).collect();
+        let is_lacking = |target: &&Surface| !has(target) && could(target) && self.is_detected(target);
+        let (lacking, others): (Vec<&Surface>, Vec<&Surface>) = self.served().partition(is_lacking);
+        let holders: Vec<&Surface> = others.into_iter().filter(|target| has(target)).collect();
         if !self.is_orphaned || lacking.is_empty() || holders.is_empty() {
             return None;
         }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use terret_clients::{EnvironmentFile, Target, Template};
+use terret_clients::{EnvironmentFile, Surface, Template};
 use terret_hook::shell::quote;
 use terret_hook::template::{fill, placeholder};
 use terret_model::{Format, ItemId, Kind, Ownership, Place, RelPath, Result};
@@ -22,12 +22,12 @@ struct NativeScript {
     script: Option<String>,
 }
 
-fn files(target: &Target) -> impl Iterator<Item = &EnvironmentFile> {
+fn files(target: &Surface) -> impl Iterator<Item = &EnvironmentFile> {
     target.client.environment.iter().filter(|file| target.is_among(&file.surfaces))
 }
 
 impl Import<'_> {
-    pub fn environment(&mut self, targets: &[&Target]) -> Result<()> {
+    pub fn environment(&mut self, targets: &[&Surface]) -> Result<()> {
         self.script(targets, "setup", |file| file.setup.as_ref())?;
         self.script(targets, "cleanup", |file| file.cleanup.as_ref())?;
         for target in targets {
@@ -39,7 +39,7 @@ impl Import<'_> {
     /// The source has one such script, so it is taken only if all clients that have one agree.
     fn script(
         &mut self,
-        targets: &[&Target],
+        targets: &[&Surface],
         name: &str,
         template: fn(&EnvironmentFile) -> Option<&Template>,
     ) -> Result<()> {
@@ -96,7 +96,7 @@ impl Import<'_> {
     }
 
     /// One client offers such a command as a button and another starts it at once, so each stays its client's.
-    fn dev_commands(&mut self, target: &Target, file: &EnvironmentFile) -> Result<()> {
+    fn dev_commands(&mut self, target: &Surface, file: &EnvironmentFile) -> Result<()> {
         let Some((template, native)) = file.dev.as_ref().zip(self.settings_file(&target.client, file.file.as_ref()))
         else {
             return Ok(());
@@ -146,7 +146,7 @@ pub(crate) fn unfill(template: &Value, value: &Value) -> Option<String> {
 }
 
 /// The dev command that gives this element again.
-fn read_dev(template: &Value, element: &Value, target: &Target) -> Option<Dev> {
+fn read_dev(template: &Value, element: &Value, target: &Surface) -> Option<Dev> {
     let (mut keys, mut native) = (Map::new(), Map::new());
     for (key, value) in element.as_object()? {
         match template.get(key).and_then(Value::as_str).and_then(placeholder) {

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 use terret_apply::Ledger;
-use terret_clients::{Client, ConfigFile, Registry, Target};
+use terret_clients::{Client, ConfigFile, Registry, Surface};
 use terret_dialects::parse::Page;
 use terret_dialects::{Credit, Vocabulary};
 use terret_model::{Audience, Failure, Format, INSTRUCTIONS_FILE, ItemId, Ownership, RelPath, Result, SOURCE_DIR};
-use terret_plan::Ground;
+use terret_plan::UserFiles;
 use terret_source::{Config, Items};
 use terret_tree::{Entry, Tree};
 
@@ -27,7 +27,7 @@ pub(crate) struct Import<'a> {
     pub registry: &'a Registry,
     pub options: &'a Options,
     /// Every surface of every client.
-    pub targets: &'a [Target],
+    pub targets: &'a [Surface],
     /// The ids of the surfaces that the project serves.
     served: Vec<String>,
     detected: Vec<String>,
@@ -69,12 +69,12 @@ impl<'a> Import<'a> {
         registry: &'a Registry,
         options: &'a Options,
         config: &Config,
-        targets: &'a [Target],
+        targets: &'a [Surface],
         detected: Vec<String>,
         report: Report,
     ) -> Result<Self> {
         let existing = terret_source::load(tree, config, registry, &[])?.shared;
-        let nested = targets.iter().flat_map(Target::instruction_slots).filter(|slot| slot.nested);
+        let nested = targets.iter().flat_map(Surface::instruction_slots).filter(|slot| slot.nested);
         let mut names: Vec<&str> = nested.map(|slot| slot.path.name()).collect();
         // Without nested instructions, as in a home folder, nothing is worth a walk.
         if !names.is_empty() {
@@ -131,21 +131,21 @@ impl<'a> Import<'a> {
         Ok(self.report)
     }
 
-    pub fn serves(&self, target: &Target) -> bool {
+    pub fn serves(&self, target: &Surface) -> bool {
         self.served.contains(&target.id)
     }
 
     /// The surfaces that the project serves.
-    pub fn served(&self) -> impl Iterator<Item = &'a Target> {
+    pub fn served(&self) -> impl Iterator<Item = &'a Surface> {
         self.targets.iter().filter(|target| self.serves(target))
     }
 
     /// Whether the client has files of its own here.
-    pub fn is_detected(&self, target: &Target) -> bool {
+    pub fn is_detected(&self, target: &Surface) -> bool {
         self.detected.contains(&target.client.id)
     }
 
-    pub fn is_in_use(&self, target: &Target) -> bool {
+    pub fn is_in_use(&self, target: &Surface) -> bool {
         self.serves(target) || self.is_detected(target)
     }
 
@@ -159,12 +159,12 @@ impl<'a> Import<'a> {
     }
 
     /// Whether a client's path may be taken for its own. An ordinary name such as `skills` needs a sign of the client.
-    pub fn may_be_at(&self, target: &Target, path: &RelPath) -> bool {
+    pub fn may_be_at(&self, target: &Surface, path: &RelPath) -> bool {
         path.as_str().starts_with('.') || self.is_in_use(target)
     }
 
     /// Whether the run was narrowed to other things than this file of these clients.
-    pub fn passes_over<'t>(&self, path: &RelPath, mut owners: impl Iterator<Item = &'t Target>) -> bool {
+    pub fn passes_over<'t>(&self, path: &RelPath, mut owners: impl Iterator<Item = &'t Surface>) -> bool {
         let Options { from, paths, .. } = self.options;
         let names_tool = from.iter().any(|id| self.report.tools.contains(&id.as_str()));
         let by_client = from.is_empty() || names_tool || owners.any(|owner| from.iter().any(|id| owner.answers_to(id)));
@@ -205,7 +205,7 @@ impl<'a> Import<'a> {
         if self.passes_over(path, self.targets.iter()) {
             return false;
         }
-        let exists = Ground::new(self.tree, &self.ledger).exists(path);
+        let exists = UserFiles::new(self.tree, &self.ledger).exists(path);
         if self.report.attempt(path, exists) != Some(true) {
             return false;
         }
@@ -231,7 +231,7 @@ impl<'a> Import<'a> {
     /// The same for the file of that name in the client's data, at the place where a sync would edit it.
     pub fn settings_file(&mut self, client: &Client, name: Option<&String>) -> Option<NativeFile> {
         let file = client.files.get(name?).filter(|file| !file.local)?;
-        let path = Ground::new(self.tree, &self.ledger).config_path(file);
+        let path = UserFiles::new(self.tree, &self.ledger).config_path(file);
         let path = self.report.attempt(&file.path, path)?;
         self.native_file(&path, file.format)
     }
@@ -257,12 +257,13 @@ impl<'a> Import<'a> {
     }
 
     /// The fewest ids that stand for these surfaces: a client's own, if all its surfaces are among them.
-    pub fn ids_of(&self, surfaces: &[&Target]) -> Vec<String> {
+    pub fn ids_of(&self, surfaces: &[&Surface]) -> Vec<String> {
         let whole = |client: &str| {
             let mut own = self.registry.targets(&[client]).unwrap_or_default().into_iter();
             own.all(|surface| surfaces.iter().any(|target| target.id == surface.id))
         };
-        let id = |target: &&Target| if whole(&target.client.id) { target.client.id.clone() } else { target.id.clone() };
+        let id =
+            |target: &&Surface| if whole(&target.client.id) { target.client.id.clone() } else { target.id.clone() };
         let ids: BTreeSet<String> = surfaces.iter().map(id).collect();
         ids.iter().filter(|id| !ids.iter().any(|other| other != *id && Audience::covers(other, id))).cloned().collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terret_clients::{InstructionSlot, Role, Target};
+use terret_clients::{InstructionSlot, Role, Surface};
 use terret_edit::block;
 use terret_model::{BlockStyle, Code, Diagnostic, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, text};
 use terret_tree::git::IgnoredBy;
@@ -34,7 +34,7 @@ const NOT_THE_PROJECTS: [&str; 14] = [
 /// Fewer shared lines than this are chance.
 const WORTH_REPORTING: usize = 3;
 
-type Readers<'a> = Vec<(&'a Target, &'a InstructionSlot)>;
+type Readers<'a> = Vec<(&'a Surface, &'a InstructionSlot)>;
 
 /// A client's own instruction file.
 struct OwnFile<'a> {
@@ -44,7 +44,7 @@ struct OwnFile<'a> {
 }
 
 impl OwnFile<'_> {
-    fn owners(&self) -> impl Iterator<Item = &Target> {
+    fn owners(&self) -> impl Iterator<Item = &Surface> {
         self.readers.iter().filter(|(_, slot)| slot.role != Role::Borrowed).map(|(target, _)| *target)
     }
 }
@@ -139,7 +139,7 @@ impl<'a> Import<'a> {
     fn link(&mut self, folder: &RelPath, own: OwnFile<'a>) -> Result<Option<OwnFile<'a>>> {
         let is_instructions = |real: &RelPath| {
             real.name() == INSTRUCTIONS_FILE
-                || self.targets.iter().flat_map(Target::instruction_slots).any(|slot| folder.join(&slot.path) == *real)
+                || self.targets.iter().flat_map(Surface::instruction_slots).any(|slot| folder.join(&slot.path) == *real)
         };
         let real = self
             .tree
@@ -182,7 +182,7 @@ impl<'a> Import<'a> {
 
     /// Whether its client still gets the text once that is in AGENTS.md alone.
     fn may_give_up(&self, own: &OwnFile<'_>) -> bool {
-        let falls_back = |target: &Target| {
+        let falls_back = |target: &Surface| {
             target.instruction_slots().any(|slot| slot.path.as_str() == INSTRUCTIONS_FILE && slot.switch.is_none())
         };
         own.owners().any(|owner| self.serves(owner) || falls_back(owner))
@@ -252,7 +252,7 @@ impl<'a> Import<'a> {
             (files.iter().filter(|other| holds(own, other)).count(), own.readers.len(), own.text.len())
         })?;
         let has_a_file =
-            |target: &Target| files.iter().flat_map(|own| &own.readers).any(|(reader, _)| reader.id == target.id);
+            |target: &Surface| files.iter().flat_map(|own| &own.readers).any(|(reader, _)| reader.id == target.id);
         // Files that really differ stay their clients' own, as long as that leaves no client with nothing.
         let needed = self.targets.iter().any(|target| self.serves(target) && !has_a_file(target));
         (needed || files.iter().all(|other| holds(best, other))).then_some(best)
@@ -260,7 +260,7 @@ impl<'a> Import<'a> {
 
     fn merge(&mut self, own: OwnFile<'a>, agents: &RelPath, common: &str, copies: &mut Vec<RelPath>) -> Result<()> {
         let text = self.rebased(&own.text, &own.path.folder(), &agents.folder());
-        let reads_both = |(target, slot): &(&Target, &InstructionSlot)| {
+        let reads_both = |(target, slot): &(&Surface, &InstructionSlot)| {
             let also = |other: &InstructionSlot| {
                 other.path.as_str() == INSTRUCTIONS_FILE && other.switch.is_none() && !other.unless.contains(&slot.path)
             };
@@ -311,7 +311,7 @@ impl<'a> Import<'a> {
             return Ok(());
         }
         // Links to the file would dangle.
-        for slot in self.targets.iter().flat_map(Target::instruction_slots) {
+        for slot in self.targets.iter().flat_map(Surface::instruction_slots) {
             let link = agents.folder().join(&slot.path);
             if self.tree.entry(&link)? == Some(Entry::Link) && self.tree.resolve(&link)?.as_ref() == Some(&own.path) {
                 self.remove(&link)?;

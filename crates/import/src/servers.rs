@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use terret_apply::Ledger;
-use terret_clients::{Keys, McpSlot, Role, Target};
+use terret_clients::{Keys, McpSlot, Role, Surface};
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
 use terret_edit::{Document, Edit};
@@ -28,7 +28,7 @@ pub(crate) fn source_file() -> RelPath {
 }
 
 /// A surface, with a map of servers that it reads.
-type MapReader<'a> = (&'a Target, &'a McpSlot);
+type MapReader<'a> = (&'a Surface, &'a McpSlot);
 
 /// One entry of one client's file.
 struct NativeServer<'a> {
@@ -228,15 +228,15 @@ impl<'a> Import<'a> {
             return Ok(None);
         }
         if existing.is_none() && foreign.is_none() && copies.iter().all(|copy| copy.read.is_switched_off()) {
-            let owners: Vec<&Target> =
+            let owners: Vec<&Surface> =
                 copies.iter().flat_map(NativeServer::owners).map(|(target, _)| *target).collect();
             entry.insert("clients".into(), self.ids_of(&owners).into());
         }
         let server = server?;
-        let has = |target: &Target| {
+        let has = |target: &Surface| {
             copies.iter().flat_map(|copy| &copy.map_readers).any(|(reader, _)| reader.id == target.id)
         };
-        let could = |target: &Target| {
+        let could = |target: &Surface| {
             target.mcp_slots().any(|slot| slot.role <= Role::Own && mcp::render(&server, slot, target).is_ok())
         };
         if let Some((key, ids)) =
@@ -247,7 +247,7 @@ impl<'a> Import<'a> {
         }
         let (mut paths, mut comments) = (Vec::from_iter(foreign.map(|(path, _)| path.clone())), Vec::new());
         for copy in &mut copies {
-            let readers: Vec<&Target> =
+            let readers: Vec<&Surface> =
                 copy.map_readers.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
             let has_secret = !copy.secrets.is_empty() || secrets::find("", &copy.entry.clone().into()).is_some();
             let launches = is_launcher(&copy.read) || script_of(&copy.read) == Some(&shell_script(&server));

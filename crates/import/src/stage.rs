@@ -1,6 +1,6 @@
 //! The steps of an import, in their order.
 
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, Kind, RelPath, Result, text};
 use terret_source::Config;
 use terret_tree::Tree;
@@ -78,8 +78,8 @@ fn import_settings(import: &mut Import<'_>, migrations: &[Migration], is_new: bo
     import.ledger = ledger;
     import.texts_of_tools(migrations)?;
 
-    let is_asked_for = |target: &&Target| !import.passes_over(&RelPath::root(), [*target].into_iter());
-    let targets: Vec<&Target> = import.served().filter(is_asked_for).collect();
+    let is_asked_for = |target: &&Surface| !import.passes_over(&RelPath::root(), [*target].into_iter());
+    let targets: Vec<&Surface> = import.served().filter(is_asked_for).collect();
     let mut clients: Vec<_> = targets.iter().map(|target| &target.client).collect();
     clients.dedup_by(|a, b| a.id == b.id);
     // Ignore files come early, so that rules which repeat them are known.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use serde::Serialize;
-use terret_clients::{Cap, Measure, Target};
+use terret_clients::{Cap, Measure, Surface};
 use terret_load::{LoadedText, Reader, When};
 use terret_model::{ItemId, Kind, RelPath, text};
 use terret_tree::Tree;
@@ -78,7 +78,7 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub fn of(surfaces: &[Target], texts: &[LoadedText], tree: &Tree) -> Self {
+    pub fn of(surfaces: &[Surface], texts: &[LoadedText], tree: &Tree) -> Self {
         let reader = &Reader::new(tree);
         let (mut cost, mut known) = (Self::default(), HashMap::new());
         let mut estimate = |text| *known.entry(text).or_insert_with(|| tokens::estimate(text));
@@ -129,7 +129,7 @@ impl Cost {
         cost
     }
 
-    fn save(&mut self, surface: &Target, tokens: usize, how: String) {
+    fn save(&mut self, surface: &Surface, tokens: usize, how: String) {
         if tokens >= LEAST_SAVING {
             self.savings.push(Saving { tokens, surfaces: vec![surface.id.clone()], how });
         }
@@ -156,7 +156,7 @@ impl Cost {
 }
 
 /// A surface's limits on the whole of its instructions or skills, as its settings have raised them.
-pub(crate) fn caps(surface: &Target, texts: &[&LoadedText], reader: &Reader<'_>) -> Vec<Fill> {
+pub(crate) fn caps(surface: &Surface, texts: &[&LoadedText], reader: &Reader<'_>) -> Vec<Fill> {
     let instructions = surface.instruction_slots().flat_map(|slot| &slot.caps);
     let all = instructions.chain(surface.slots(Kind::Skill).flat_map(|slot| &slot.caps));
     let measure = |cap: &Cap| {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use terret_clients::{Registry, Role, Target};
+use terret_clients::{Registry, Role, Surface};
 use terret_load::documents::Verdict;
 use terret_load::slot::Skip;
 use terret_load::{Loaded, LoadedText, Reader, When, scan};
@@ -25,7 +25,7 @@ pub struct LoadedItems {
 
 impl LoadedItems {
     /// For a project that has no source.
-    pub fn found(tree: &Tree, registry: &Registry, surfaces: &[Target]) -> Self {
+    pub fn found(tree: &Tree, registry: &Registry, surfaces: &[Surface]) -> Self {
         let (reader, mut all) = (Reader::new(tree), Self::default());
         for mut loaded in scan(&reader, registry, surfaces) {
             // A file that is loaded through a link is one item with its target.
@@ -43,7 +43,7 @@ impl LoadedItems {
     pub fn planned(
         tree: &Tree,
         registry: &Registry,
-        surfaces: &[Target],
+        surfaces: &[Surface],
         deliveries: Vec<Delivery>,
         items: &Items,
         outputs: &[Output],
@@ -79,7 +79,7 @@ impl LoadedItems {
 
 /// The deliveries of one surface, made from what it loads.
 struct Found<'a> {
-    surface: &'a Target,
+    surface: &'a Surface,
     deliveries: BTreeMap<ItemId, Delivery>,
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use terret_clients::{ItemList, Listing, Slot, Switch, Target};
+use terret_clients::{ItemList, Listing, Slot, Surface, Switch};
 use terret_model::{Format, ItemId, Kind, RelPath, Result, SKILL_FILE};
 use terret_tree::Entry;
 
@@ -37,11 +37,11 @@ pub struct FoundDocument {
 
 impl FoundDocument {
     /// `surface` is the one that found it.
-    pub fn slot<'a>(&self, surface: &'a Target) -> &'a Slot {
+    pub fn slot<'a>(&self, surface: &'a Surface) -> &'a Slot {
         surface.slots(self.item.kind).nth(self.slot).expect("the surface that found the document has its slot")
     }
 
-    pub(crate) fn text(&self, surface: &Target) -> LoadedText {
+    pub(crate) fn text(&self, surface: &Surface) -> LoadedText {
         let (slot, name, body) = (self.slot(surface), &self.item.name, &self.page.body);
         let listing = match slot.listing {
             Listing::Descriptions => {
@@ -74,7 +74,7 @@ pub fn paths_in(files: &dyn Files, kind: Kind, folder: &RelPath) -> Result<Vec<R
 }
 
 /// What the client finds in a slot, before it parses any file there.
-pub fn members(reader: &Reader<'_>, surface: &Target, kind: Kind, slot: &Slot) -> Vec<Member> {
+pub fn members(reader: &Reader<'_>, surface: &Surface, kind: Kind, slot: &Slot) -> Vec<Member> {
     if reader.any_exists(&slot.unless) {
         return Vec::new();
     }
@@ -110,7 +110,7 @@ fn elements(reader: &Reader<'_>, slot: &Slot, list: &ItemList) -> Option<Vec<Mem
 }
 
 /// The files that a setting lists: by a path or glob from the root, or in a table by a path from its own folder.
-fn named_by(reader: &Reader<'_>, surface: &Target, slot: &Slot, switch: &Switch) -> Option<Vec<RelPath>> {
+fn named_by(reader: &Reader<'_>, surface: &Surface, slot: &Slot, switch: &Switch) -> Option<Vec<RelPath>> {
     let file = reader.settings(&surface.client, &switch.file)?;
     let mut paths = Vec::new();
     for entry in terret_edit::get(&file.value, &switch.key)?.as_array()? {
@@ -137,7 +137,7 @@ fn path_in_table(slot: &Slot, switch: &Switch, file: &SettingsFile, table: &Valu
 }
 
 /// `instructions` are the instruction files that the surface loads. A setting that names one adds nothing.
-pub(crate) fn find(reader: &Reader<'_>, surface: &Target, instructions: &HashSet<&RelPath>) -> Vec<FoundDocument> {
+pub(crate) fn find(reader: &Reader<'_>, surface: &Surface, instructions: &HashSet<&RelPath>) -> Vec<FoundDocument> {
     let mut found = Vec::new();
     let mut namesakes = HashMap::<(Kind, String), Vec<RelPath>>::new();
     for kind in DOCUMENT_KINDS {
@@ -169,7 +169,13 @@ pub(crate) fn find(reader: &Reader<'_>, surface: &Target, instructions: &HashSet
     found
 }
 
-fn judge(reader: &Reader<'_>, surface: &Target, kind: Kind, slot: &Slot, member: &Member) -> (Arc<Page>, Option<Skip>) {
+fn judge(
+    reader: &Reader<'_>,
+    surface: &Surface,
+    kind: Kind,
+    slot: &Slot,
+    member: &Member,
+) -> (Arc<Page>, Option<Skip>) {
     let page = match &member.element {
         Some(element) => Some(Arc::new(Page::of_table(element, slot))),
         None => reader.page(&member.path, Some(slot)),
@@ -182,7 +188,7 @@ fn judge(reader: &Reader<'_>, surface: &Target, kind: Kind, slot: &Slot, member:
 }
 
 /// Whether the client's settings hold the subagent or point to its file, and so stand in for the keys that it lacks.
-fn is_declared(reader: &Reader<'_>, surface: &Target, member: &Member) -> bool {
+fn is_declared(reader: &Reader<'_>, surface: &Surface, member: &Member) -> bool {
     let mut files = surface.client.files.keys().filter_map(|name| reader.settings(&surface.client, name));
     member.element.is_some() || files.any(|file| file.text.contains(&member.path.relative_to(&file.path.folder())))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use terret_clients::{Client, HookLayout, Hooks, Registry, Target};
+use terret_clients::{Client, HookLayout, Hooks, Registry, Surface};
 use terret_hook::{Command, GUARDS, Request, entry, event, import};
 use terret_model::text::strings;
 use terret_model::{Format, RelPath};
@@ -37,14 +37,14 @@ struct Call {
 
 /// A surface's entries, whether in its own files or in another client's that it reads too.
 pub struct Entries<'a> {
-    surface: &'a Target,
+    surface: &'a Surface,
     native: Vec<FoundHook>,
     /// By event, and by the name of the one hook that they are for. Its own come first.
     calls: HashMap<(String, Option<String>), Vec<Call>>,
 }
 
 impl<'a> Entries<'a> {
-    pub fn read(reader: &Reader<'_>, registry: &Registry, surface: &'a Target) -> Self {
+    pub fn read(reader: &Reader<'_>, registry: &Registry, surface: &'a Surface) -> Self {
         let mut entries = Self { surface, native: Vec::new(), calls: HashMap::new() };
         let Some(dialect) = surface.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&surface.id)) else {
             return entries;

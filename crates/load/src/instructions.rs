@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use terret_clients::{InstructionSlot, Target};
+use terret_clients::{InstructionSlot, Surface};
 use terret_model::{INSTRUCTIONS_FILE, ItemId, Kind, RelPath, SKILL_FILE};
 
 use crate::files::Files;
@@ -15,18 +15,18 @@ use crate::text::{LoadedText, When};
 const OTHER_SOURCES: [&str; 5] = [".ruler", ".rulesync", ".agnostic-ai", ".apm", "apm_modules"];
 
 /// The paths, from any folder, at which these surfaces look for that folder's instructions.
-pub fn nested_paths(surfaces: &[Target]) -> BTreeSet<&str> {
-    let slots = surfaces.iter().flat_map(Target::instruction_slots).filter(|slot| slot.nested);
+pub fn nested_paths(surfaces: &[Surface]) -> BTreeSet<&str> {
+    let slots = surfaces.iter().flat_map(Surface::instruction_slots).filter(|slot| slot.nested);
     slots.map(|slot| slot.path.as_str()).chain([INSTRUCTIONS_FILE]).collect()
 }
 
 /// The names of those files, to search a tree for.
-pub fn file_names(surfaces: &[Target]) -> Vec<&str> {
+pub fn file_names(surfaces: &[Surface]) -> Vec<&str> {
     nested_paths(surfaces).into_iter().filter_map(|path| path.rsplit('/').next()).collect()
 }
 
 /// The root, and each folder for which one of the `found` files holds instructions.
-pub fn folders(files: &dyn Files, surfaces: &[Target], found: &[RelPath]) -> BTreeSet<RelPath> {
+pub fn folders(files: &dyn Files, surfaces: &[Surface], found: &[RelPath]) -> BTreeSet<RelPath> {
     let endings = nested_paths(surfaces);
     let mut folders = BTreeSet::from([RelPath::root()]);
     for path in found {
@@ -41,7 +41,7 @@ pub fn folders(files: &dyn Files, surfaces: &[Target], found: &[RelPath]) -> BTr
 }
 
 /// Whether the file is a client's own, a part of a skill, or another tool's source.
-fn has_other_meaning(files: &dyn Files, surfaces: &[Target], path: &RelPath) -> bool {
+fn has_other_meaning(files: &dyn Files, surfaces: &[Surface], path: &RelPath) -> bool {
     let is_a_clients = surfaces.iter().any(|surface| {
         DOCUMENT_KINDS.iter().flat_map(|kind| surface.slots(*kind)).any(|slot| path.is_within(&slot.path))
             || surface.instruction_slots().any(|slot| slot.path == *path)
@@ -60,11 +60,11 @@ pub trait InstructionFiles {
     fn real(&self, path: &RelPath) -> Option<RelPath>;
     fn have_same_bytes(&self, one: &RelPath, other: &RelPath) -> bool;
     /// Whether the client is set to read the slot.
-    fn is_on(&self, surface: &Target, slot: &InstructionSlot) -> bool;
+    fn is_on(&self, surface: &Surface, slot: &InstructionSlot) -> bool;
 }
 
 /// Whether the surface would load this slot in this folder, if the file were there.
-pub fn is_open(files: &dyn InstructionFiles, surface: &Target, slot: &InstructionSlot, folder: &RelPath) -> bool {
+pub fn is_open(files: &dyn InstructionFiles, surface: &Surface, slot: &InstructionSlot, folder: &RelPath) -> bool {
     (slot.nested || folder.is_root())
         && files.is_on(surface, slot)
         && !slot.rivals(folder).any(|(at, rival)| files.exists(&at.join(rival)))
@@ -73,7 +73,7 @@ pub fn is_open(files: &dyn InstructionFiles, surface: &Target, slot: &Instructio
 /// The slots whose files the surface loads for a folder.
 pub fn loaded_slots<'a>(
     files: &dyn InstructionFiles,
-    surface: &'a Target,
+    surface: &'a Surface,
     folder: &RelPath,
 ) -> Vec<&'a InstructionSlot> {
     let mut loaded: Vec<&InstructionSlot> = Vec::new();
@@ -104,14 +104,14 @@ impl InstructionFiles for Reader<'_> {
         self.text(one) == self.text(other)
     }
 
-    fn is_on(&self, surface: &Target, slot: &InstructionSlot) -> bool {
+    fn is_on(&self, surface: &Surface, slot: &InstructionSlot) -> bool {
         let Some(switch) = &slot.switch else { return true };
         self.setting(&surface.client, switch).is_some_and(|found| switch.for_path(slot.path.as_str()).is_set_by(&found))
     }
 }
 
 /// The texts that the surface loads for a folder, imports included, and the imports that lead nowhere.
-pub fn find(reader: &Reader<'_>, surface: &Target, folder: &RelPath) -> (Vec<LoadedText>, Vec<MissingImport>) {
+pub fn find(reader: &Reader<'_>, surface: &Surface, folder: &RelPath) -> (Vec<LoadedText>, Vec<MissingImport>) {
     let when = if folder.is_root() { When::Always } else { When::Below(folder.clone()) };
     let (mut texts, mut missing) = (Vec::new(), Vec::new());
     for slot in loaded_slots(reader, surface, folder) {

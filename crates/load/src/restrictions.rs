@@ -1,7 +1,7 @@
 //! The allow, ask and deny rules and the ignored files that hold for a surface.
 
 use serde_json::Value;
-use terret_clients::{PermissionLayout, Permissions, Reply, Target};
+use terret_clients::{PermissionLayout, Permissions, Reply, Surface};
 use terret_hook::ignore::IgnorePattern;
 use terret_hook::rule::{Decision, Rule};
 use terret_hook::{event, native};
@@ -30,7 +30,7 @@ pub struct FoundRestriction {
 
 pub(crate) fn find(
     reader: &Reader<'_>,
-    surface: &Target,
+    surface: &Surface,
     entries: &Entries<'_>,
     layers: &[RunnerLayer],
 ) -> Vec<FoundRestriction> {

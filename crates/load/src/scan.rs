@@ -1,6 +1,6 @@
 //! The whole answer for a surface.
 
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_hook::event;
 use terret_model::{ItemId, Kind};
 
@@ -17,7 +17,7 @@ use crate::text::{LoadedText, When};
 /// What one surface gets from one tree. It does not refer to the tree, so that two answers can be compared.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Loaded {
-    pub surface: Target,
+    pub surface: Surface,
     /// Each instruction file, rule, skill, subagent and command that reaches the model, once for every copy.
     pub texts: Vec<LoadedText>,
     /// All that lies in its slots, loaded or not.
@@ -29,7 +29,7 @@ pub struct Loaded {
 }
 
 /// One answer for each surface. The faults of files that could not be read stay with the reader.
-pub fn scan(reader: &Reader<'_>, registry: &Registry, surfaces: &[Target]) -> Vec<Loaded> {
+pub fn scan(reader: &Reader<'_>, registry: &Registry, surfaces: &[Surface]) -> Vec<Loaded> {
     let named = reader.files.find_named(&instructions::file_names(surfaces));
     let folders = instructions::folders(reader.files, surfaces, &named);
     let layers = runner_layers(reader);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
-use terret_clients::{McpSlot, Target};
+use terret_clients::{McpSlot, Surface};
 use terret_model::text::strings;
 use terret_model::{RelPath, Transport};
 
@@ -32,12 +32,12 @@ pub struct FoundServer {
 
 impl FoundServer {
     /// `surface` is the one that found it.
-    pub fn slot<'a>(&self, surface: &'a Target) -> &'a McpSlot {
+    pub fn slot<'a>(&self, surface: &'a Surface) -> &'a McpSlot {
         surface.mcp_slots().nth(self.slot).expect("the surface that found the server has its slot")
     }
 }
 
-pub fn find(reader: &Reader<'_>, surface: &Target) -> Vec<FoundServer> {
+pub fn find(reader: &Reader<'_>, surface: &Surface) -> Vec<FoundServer> {
     let (mut found, mut names) = (Vec::new(), HashSet::new());
     for (index, slot) in surface.mcp_slots().enumerate().filter(|(_, slot)| !reader.any_exists(&slot.unless)) {
         let Some(file) = reader.settings(&surface.client, &slot.file) else { continue };

@@ -1,7 +1,7 @@
 //! Setup, cleanup and dev commands.
 
 use serde_json::{Value, json};
-use terret_clients::{EnvironmentFile, Target};
+use terret_clients::{EnvironmentFile, Surface};
 use terret_hook::shell::quote;
 use terret_hook::template::{fill, merge};
 use terret_model::{Content, Delivery, File, Form, Output, ProblemKind, Result};
@@ -45,7 +45,12 @@ impl<'a> Pass<'a> {
 /// The first line of a setup script that does not bring its own.
 pub const SHEBANG: &str = "#!/usr/bin/env bash\n";
 
-fn output(step: &Step, file: &EnvironmentFile, settings: Option<&SettingsFile<'_>>, target: &Target) -> Option<Output> {
+fn output(
+    step: &Step,
+    file: &EnvironmentFile,
+    settings: Option<&SettingsFile<'_>>,
+    target: &Surface,
+) -> Option<Output> {
     let (template, script) = match (step, &file.script) {
         (Step::Setup(script), Some(path)) => {
             let text = format!("{}{}\n", if script.starts_with("#!") { "" } else { SHEBANG }, script.trim_end());
@@ -64,7 +69,7 @@ fn output(step: &Step, file: &EnvironmentFile, settings: Option<&SettingsFile<'_
 }
 
 /// A dev command in the form of a client's `template`.
-pub fn dev_element(dev: &Dev, template: &Value, target: &Target) -> Value {
+pub fn dev_element(dev: &Dev, template: &Value, target: &Surface) -> Value {
     let plain = dev.command.chars().all(|c| c.is_alphanumeric() || " _-./:,+@".contains(c));
     let words: Vec<&str> =
         if plain { dev.command.split_whitespace().collect() } else { vec!["sh", "-c", &dev.command] };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use terret_clients::{Reply, Target};
+use terret_clients::{Reply, Surface};
 use terret_dialects::Vocabulary;
 use terret_dialects::tools::Grant;
 use terret_hook::entry::Entry;
@@ -33,7 +33,7 @@ impl<'a> Pass<'a> {
     /// Asks for the entries through which a guard works, and records them in `delivery`.
     pub fn guard(
         &mut self,
-        target: &'a Target,
+        target: &'a Surface,
         needs: &[Need],
         personal: bool,
         delivery: &mut Delivery,
@@ -156,7 +156,7 @@ impl<'a> Pass<'a> {
 
     fn hold_tools(
         &mut self,
-        target: &'a Target,
+        target: &'a Surface,
         may_guard: bool,
         personal: bool,
         delivery: &mut Delivery,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
-use terret_clients::{HookLayout, Hooks, Matcher, Target};
+use terret_clients::{HookLayout, Hooks, Matcher, Surface};
 use terret_hook::entry::{self, Entry};
 use terret_hook::{MANIFEST_FILE, Manifest, Request};
 use terret_model::{
@@ -15,7 +15,7 @@ use crate::obstacle::{Arrival, Obstacle, arrives};
 use crate::pass::{EntryKey, Pass, SettingsFile};
 
 /// The client's `[hooks]`, if that event fires on this surface.
-pub(crate) fn dialect_for<'t>(target: &'t Target, event: &str) -> Arrival<&'t Hooks> {
+pub(crate) fn dialect_for<'t>(target: &'t Surface, event: &str) -> Arrival<&'t Hooks> {
     let dialect = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id) && dialect.path.is_some());
     let dialect = dialect.ok_or_else(|| Obstacle::lacks("there are no hooks at this scope"))?;
     dialect
@@ -37,7 +37,7 @@ impl<'a> Pass<'a> {
     /// The file for an event's entries, and whether it is the client's personal one.
     pub fn hooks_file(
         &self,
-        target: &'a Target,
+        target: &'a Surface,
         dialect: &Hooks,
         event: &str,
         personal: bool,
@@ -55,7 +55,7 @@ impl<'a> Pass<'a> {
         &self,
         delivery: &mut Delivery,
         form: Form,
-        target: &Target,
+        target: &Surface,
         dialect: &Hooks,
         file: &SettingsFile<'_>,
     ) {
@@ -67,16 +67,16 @@ impl<'a> Pass<'a> {
 
     /// The surface that the entries name. Editions of a client that read one file would each run all of its entries,
     /// so the first stands for the others.
-    pub fn first_edition(&self, target: &'a Target) -> &'a Target {
+    pub fn first_edition(&self, target: &'a Surface) -> &'a Surface {
         let shares_hooks =
-            |first: &&Target| first.client.id == target.client.id || first.client.hooks == target.client.hooks;
+            |first: &&Surface| first.client.id == target.client.id || first.client.hooks == target.client.hooks;
         self.targets.iter().find(shares_hooks).unwrap_or(target)
     }
 
     /// Asks for an entry that does at least what `wanted` does, and gives its file.
     pub fn add_entry(
         &mut self,
-        target: &'a Target,
+        target: &'a Surface,
         dialect: &Hooks,
         mut wanted: Entry,
         item: Option<&ItemId>,
@@ -153,7 +153,7 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let Content::Element { format, key, value, .. } = &output.content else { return Ok(()) };
         if !strays.contains_key(&request.event) {
-            let list = self.ground.users_value(&output.path, *format, key)?.unwrap_or_default();
+            let list = self.user_files.users_value(&output.path, *format, key)?.unwrap_or_default();
             let calls =
                 list.as_array().into_iter().flatten().filter(|element| entry::calls_runner(&element.to_string()));
             strays.insert(request.event.clone(), calls.cloned().collect());

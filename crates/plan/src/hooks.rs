@@ -1,7 +1,7 @@
 //! The hooks of the source.
 
 use serde_json::{Map, Value};
-use terret_clients::{Hooks, Reply, Target};
+use terret_clients::{Hooks, Reply, Surface};
 use terret_dialects::tools::canonical;
 use terret_hook::entry::{self, Entry};
 use terret_hook::shell::quote;
@@ -44,7 +44,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    fn portable_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrival> {
+    fn portable_hook(&mut self, item: &HookItem, target: &'a Surface, delivery: &mut Delivery) -> Result<Arrival> {
         let hook = &item.hook;
         let dialect = match dialect_for(target, &hook.event) {
             Ok(dialect) => dialect,
@@ -105,7 +105,7 @@ impl<'a> Pass<'a> {
     }
 
     /// A hook with no command is its `x-ID` keys.
-    fn native_hook(&mut self, item: &HookItem, target: &'a Target, delivery: &mut Delivery) -> Result<Arrival> {
+    fn native_hook(&mut self, item: &HookItem, target: &'a Surface, delivery: &mut Delivery) -> Result<Arrival> {
         let hook = &item.hook;
         let dialect = target.client.hooks.as_ref().filter(|dialect| dialect.runs_on(&target.id) && has_lists(dialect));
         let keys: Option<&Map<String, Value>> = hook.native(&target.client.id);
@@ -188,7 +188,7 @@ pub(crate) fn has_tool(dialect: &Hooks, tool: &str) -> bool {
 }
 
 /// Reports the hook's answers that this surface does not obey.
-pub fn report_answers(item: &HookItem, dialect: &Hooks, target: &Target, delivery: &mut Delivery) {
+pub fn report_answers(item: &HookItem, dialect: &Hooks, target: &Surface, delivery: &mut Delivery) {
     let event = item.hook.event.as_str();
     let obeys = |reply| dialect.events.get(event).is_some_and(|known| known.obeyed_on(reply, &target.id));
     let considered =

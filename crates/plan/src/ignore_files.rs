@@ -1,6 +1,6 @@
 //! The files that agents must not read: the client's ignore file or deny rules, and a guard for what those miss.
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_hook::Permission;
 use terret_hook::ignore::IgnorePattern;
 use terret_hook::rule::Decision;
@@ -49,7 +49,7 @@ impl<'a> Pass<'a> {
     }
 
     /// One block holds the patterns of all layers.
-    fn ignore_file(&mut self, item: &Ignore, target: &Target, delivery: &mut Delivery) -> Result<Guarantee> {
+    fn ignore_file(&mut self, item: &Ignore, target: &Surface, delivery: &mut Delivery) -> Result<Guarantee> {
         let Some(file) = target.client.ignore.as_ref().filter(|file| target.is_among(&file.surfaces)) else {
             return Ok(Guarantee::None);
         };
@@ -72,7 +72,7 @@ impl<'a> Pass<'a> {
         &mut self,
         item: &Ignore,
         higher: &[Ignore],
-        target: &'a Target,
+        target: &'a Surface,
         delivery: &mut Delivery,
     ) -> Result<bool> {
         // At user scope a rule's paths start at the client's own folder, not at the project.

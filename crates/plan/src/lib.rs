@@ -4,7 +4,6 @@
 mod cost;
 mod documents;
 mod environment;
-mod ground;
 mod guards;
 mod hook_entries;
 mod hooks;
@@ -24,12 +23,13 @@ mod settings;
 mod solve;
 mod standalone;
 mod switches;
+mod user_files;
 
 pub use environment::{SHEBANG, dev_element};
-pub use ground::Ground;
 pub use hooks::report_answers;
 pub use instructions::RULE_MARK;
 pub use passes::plan;
 pub use plan::{Input, Places, Plan};
 pub use reviews::{review_heading, review_mark};
 pub use standalone::{EJECTED_HOOKS, ejected_folder};
+pub use user_files::UserFiles;

@@ -1,13 +1,13 @@
 //! Whether an item reaches a surface, as its delivery records it.
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Delivery, Form, Problem, ProblemKind, RelPath};
 
 /// What an item arrives with, or why it does not.
 pub(crate) type Arrival<T = ()> = Result<T, Obstacle>;
 
 /// Records that the item arrives through `path`, once the condition of that name holds.
-pub(crate) fn arrives(delivery: &mut Delivery, form: Form, path: &RelPath, target: &Target, awaits: Option<&String>) {
+pub(crate) fn arrives(delivery: &mut Delivery, form: Form, path: &RelPath, target: &Surface, awaits: Option<&String>) {
     if delivery.form == Form::None {
         delivery.form = form;
         if let Some((name, condition)) = awaits.and_then(|name| target.client.conditions.get_key_value(name)) {

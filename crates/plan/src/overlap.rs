@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use terret_clients::{Registry, Target, Winner};
+use terret_clients::{Registry, Surface, Winner};
 use terret_dialects::plain_name;
 use terret_load::hooks::{Entries, runner_layers};
 use terret_load::servers::FoundServer;
@@ -42,7 +42,7 @@ enum Overlap {
 
 impl AtHome {
     /// Settings files can be large, so they are read only for a kind that the project has.
-    fn read(home: &Reader<'_>, registry: &Registry, target: &Target, kinds: &BTreeSet<Kind>) -> Self {
+    fn read(home: &Reader<'_>, registry: &Registry, target: &Surface, kinds: &BTreeSet<Kind>) -> Self {
         let mut found = Self::default();
         let (texts, _) = instructions::find(home, target, &RelPath::root());
         found.texts.extend(texts.into_iter().map(|text| (text.path, text.always)));
@@ -89,7 +89,7 @@ impl AtHome {
     }
 }
 
-fn overlap(target: &Target, kind: Kind, transports_differ: bool) -> Overlap {
+fn overlap(target: &Surface, kind: Kind, transports_differ: bool) -> Overlap {
     let winner = match kind {
         Kind::Instructions | Kind::Rule | Kind::Hook => Some(Winner::Both),
         _ => target.client.user.wins.get(&kind).copied(),
@@ -119,7 +119,7 @@ impl Plan {
         home: &Tree,
         settings: &SettingsCache,
         registry: &Registry,
-        user: &[Target],
+        user: &[Surface],
     ) {
         let layers = [&source.shared, &source.personal];
         let documents: HashMap<_, _> = layers.iter().flat_map(|it| &it.documents).map(|it| (&it.meta.id, it)).collect();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
-use terret_clients::{ConfigFile, Target};
+use terret_clients::{ConfigFile, Surface};
 use terret_dialects::Vocabulary;
 use terret_hook::Manifest;
 use terret_hook::entry::Entry;
@@ -12,15 +12,15 @@ use terret_model::{
 };
 use terret_source::{Config, Items};
 
-use crate::ground::Ground;
 use crate::obstacle::EXCEPT;
 use crate::plan::{Input, Plan};
+use crate::user_files::UserFiles;
 
 pub(crate) struct Pass<'a> {
     pub input: Input<'a>,
     pub config: &'a Config,
-    pub ground: &'a Ground<'a>,
-    pub targets: &'a [Target],
+    pub user_files: &'a UserFiles<'a>,
+    pub targets: &'a [Surface],
     pub items: &'a Items,
     /// Present in the personal pass.
     pub earlier: Option<&'a Tracked<'a>>,
@@ -83,16 +83,19 @@ pub(crate) struct SettingsFile<'a> {
 impl<'a> Pass<'a> {
     pub fn new(
         input: Input<'a>,
-        ground: &'a Ground<'a>,
-        targets: &'a [Target],
+        user_files: &'a UserFiles<'a>,
+        targets: &'a [Surface],
         items: &'a Items,
         earlier: Option<&'a Tracked<'a>>,
     ) -> Self {
         let commands = items.documents.iter().filter(|document| document.kind() == Kind::Command);
         let skills = targets.iter().flat_map(|target| target.slots(Kind::Skill)).map(|slot| slot.path.clone());
-        let named = skills.chain([RelPath::of(".terret/skills"), ground.instructions(&RelPath::root())]);
+        let named = skills.chain([RelPath::of(".terret/skills"), user_files.instructions(&RelPath::root())]);
         let vocabulary = Vocabulary {
-            absolute: named.filter(|_| input.tree.is_home()).map(|path| (path.clone(), ground.spelt(&path))).collect(),
+            absolute: named
+                .filter(|_| input.tree.is_home())
+                .map(|path| (path.clone(), user_files.spelt(&path)))
+                .collect(),
             tiers: input.config.models.clone(),
             commands: commands.map(Document::flat_name).collect(),
             servers: items.servers.iter().map(|server| server.meta.id.name.clone()).collect(),
@@ -100,7 +103,20 @@ impl<'a> Pass<'a> {
         };
         let (plan, gathered, switched, headed, writable) = Default::default();
         let config = input.config;
-        Self { input, config, ground, targets, items, earlier, vocabulary, plan, gathered, switched, headed, writable }
+        Self {
+            input,
+            config,
+            user_files,
+            targets,
+            items,
+            earlier,
+            vocabulary,
+            plan,
+            gathered,
+            switched,
+            headed,
+            writable,
+        }
     }
 
     /// For each surface, whether the item is for it.
@@ -109,7 +125,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The surfaces that an item is for.
-    pub fn audience(&self, meta: &Meta) -> Vec<&'a Target> {
+    pub fn audience(&self, meta: &Meta) -> Vec<&'a Surface> {
         self.targets.iter().filter(|target| meta.audience.includes(&target.id)).collect()
     }
 
@@ -123,16 +139,16 @@ impl<'a> Pass<'a> {
     }
 
     /// The file of that name in the client's data.
-    pub fn settings_file(&self, target: &'a Target, name: Option<&String>) -> Result<Option<SettingsFile<'a>>> {
+    pub fn settings_file(&self, target: &'a Surface, name: Option<&String>) -> Result<Option<SettingsFile<'a>>> {
         let Some(data) = name.and_then(|name| target.client.files.get(name)) else { return Ok(None) };
-        Ok(Some(SettingsFile { path: self.ground.config_path(data)?, format: data.format, data: Some(data) }))
+        Ok(Some(SettingsFile { path: self.user_files.config_path(data)?, format: data.format, data: Some(data) }))
     }
 
     pub fn may_write(&mut self, path: &RelPath) -> Result<bool> {
         if let Some(known) = self.writable.get(path) {
             return Ok(*known);
         }
-        let may = self.ground.may_write(&self.ground.real(path)?.unwrap_or_else(|| path.clone()))?;
+        let may = self.user_files.may_write(&self.user_files.real(path)?.unwrap_or_else(|| path.clone()))?;
         self.writable.insert(path.clone(), may);
         Ok(may)
     }
@@ -145,7 +161,7 @@ impl<'a> Pass<'a> {
     /// Adds a key or element of a client's shared file.
     pub fn set(&mut self, file: &ConfigFile, output: Output) -> Result<()> {
         if self.headed.insert(output.path.clone()) {
-            self.plan.outputs.extend(self.ground.header(file, &output.path)?);
+            self.plan.outputs.extend(self.user_files.header(file, &output.path)?);
         }
         self.plan.outputs.push(output);
         Ok(())

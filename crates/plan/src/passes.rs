@@ -8,10 +8,10 @@ use std::mem::take;
 
 use terret_model::{Delivery, Kind, RelPath, Result};
 
-use crate::ground::Ground;
 use crate::instructions::{self, Routes};
 use crate::pass::{Pass, Tracked};
 use crate::plan::{Input, Plan};
+use crate::user_files::UserFiles;
 use crate::{documents, servers};
 
 /// The kinds that are planned together.
@@ -46,15 +46,15 @@ impl Report {
         let mut plan = take(&mut pass.plan);
         pass.plan.outputs = take(&mut plan.outputs);
         plan.deliveries.sort_by_cached_key(|delivery| delivery.kind);
-        Self { plan, passed_over: pass.ground.take_passed_over() }
+        Self { plan, passed_over: pass.user_files.take_passed_over() }
     }
 }
 
 pub fn plan(input: Input<'_>) -> Result<Plan> {
-    let ground = Ground::new(input.tree, input.ledger);
-    let folders = instructions::folders(&ground, input.targets)?;
+    let user_files = UserFiles::new(input.tree, input.ledger);
+    let folders = instructions::folders(&user_files, input.targets)?;
 
-    let mut pass = Pass::new(input, &ground, input.targets, &input.source.shared, None);
+    let mut pass = Pass::new(input, &user_files, input.targets, &input.source.shared, None);
     let (routes, drafts) = plan_documents(&mut pass, &folders, None, &documents::Placed::new())?;
     let mut documents = Report::take(&mut pass);
     let entries = servers::place(&mut pass, &servers::Placed::new())?;
@@ -74,8 +74,8 @@ pub fn plan(input: Input<'_>) -> Result<Plan> {
     if for_servers || for_settings {
         let tracked = Tracked::new(input.targets.len(), &outputs, gathered);
         let (targets, items) = ([input.targets, input.personal_targets].concat(), input.source.all());
-        let ground = ground.after(&outputs);
-        let mut pass = Pass::new(input, &ground, &targets, &items, Some(&tracked));
+        let user_files = user_files.after(&outputs);
+        let mut pass = Pass::new(input, &user_files, &targets, &items, Some(&tracked));
         if for_documents {
             plan_documents(&mut pass, &folders, Some(&routes), &drafts)?;
             documents = Report::take(&mut pass);

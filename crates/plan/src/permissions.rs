@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use terret_clients::{PermissionLayout, Permissions, Reply, Target};
+use terret_clients::{PermissionLayout, Permissions, Reply, Surface};
 use terret_hook::native::{self, Native};
 use terret_hook::rule::{self, Decision};
 use terret_hook::{Permission, event};
@@ -65,7 +65,7 @@ impl<'a> Pass<'a> {
         &mut self,
         meta: &Meta,
         permission: &Permission,
-        target: &'a Target,
+        target: &'a Surface,
         native: Option<&Permissions>,
         delivery: &mut Delivery,
     ) -> Result<()> {
@@ -115,7 +115,7 @@ impl<'a> Pass<'a> {
         &mut self,
         meta: &Meta,
         permission: &Permission,
-        target: &'a Target,
+        target: &'a Surface,
         strictest: &Strictest,
         delivery: &mut Delivery,
     ) -> Result<Arrival<&'a Permissions>> {
@@ -212,9 +212,10 @@ impl<'a> Pass<'a> {
             .filter(|other| **other > decision)
             .filter_map(|other| dialect.decisions.get(other.as_str()))
             .collect();
-        let content = self.ground.parse(&file.path, file.format)?;
-        let users =
-            |key: &[String]| terret_edit::get(&content, key).filter(|_| !self.ground.ledger.owns_key(&file.path, key));
+        let content = self.user_files.parse(&file.path, file.format)?;
+        let users = |key: &[String]| {
+            terret_edit::get(&content, key).filter(|_| !self.user_files.ledger.owns_key(&file.path, key))
+        };
         let mut outputs = Vec::new();
         for own in keys {
             let key = [&dialect.key[..], own].concat();
@@ -263,8 +264,9 @@ impl<'a> Pass<'a> {
                         },
                     );
                 let keys: Vec<_> = keys.collect();
-                let users = self.ground.users_value(&file.path, file.format, &list)?;
-                let is_ours = self.ground.ledger.get(&file.path, &terret_apply::Thing::Parent(list.clone())).is_some();
+                let users = self.user_files.users_value(&file.path, file.format, &list)?;
+                let is_ours =
+                    self.user_files.ledger.get(&file.path, &terret_apply::OwnedPart::Parent(list.clone())).is_some();
                 if !keys.is_empty() && !keys.contains(&&list) && users.is_none_or(|found| is_ours && found == json!([]))
                 {
                     self.plan.outputs.push(Output::key(file.path.clone(), file.format, list, json!([])));
@@ -276,7 +278,7 @@ impl<'a> Pass<'a> {
 }
 
 /// Why a guard would never see a call that the rule is about.
-fn unseen(permission: &Permission, target: &Target) -> Option<Obstacle> {
+fn unseen(permission: &Permission, target: &Surface) -> Option<Obstacle> {
     let dialect = dialect_for(target, event::PRE_TOOL).ok()?;
     let tool = match permission.rule.target() {
         rule::Target::Other => return Some(Obstacle::lacks("guards do not know rules of its sort")),

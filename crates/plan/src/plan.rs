@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use terret_apply::Ledger;
-use terret_clients::{Role, Target};
+use terret_clients::{Role, Surface};
 use terret_model::{Delivery, Diagnostic, ItemId, Kind, Output, RelPath, text};
 use terret_source::{Config, Source};
 use terret_tree::Tree;
@@ -15,9 +15,9 @@ pub struct Input<'a> {
     pub config: &'a Config,
     pub source: &'a Source,
     /// The team's surfaces.
-    pub targets: &'a [Target],
+    pub targets: &'a [Surface],
     /// Further surfaces that only this checkout serves.
-    pub personal_targets: &'a [Target],
+    pub personal_targets: &'a [Surface],
 }
 
 #[derive(Debug, Clone, Default)]
@@ -45,7 +45,7 @@ impl Plan {
     }
 
     /// The files and folders that are written for these surfaces, or once were: what a narrowed run may change.
-    pub fn places_of(&self, targets: &[Target]) -> Places {
+    pub fn places_of(&self, targets: &[Surface]) -> Places {
         let served = |delivery: &&Delivery| targets.iter().any(|target| target.id == delivery.surface);
         let mut places: BTreeSet<_> =
             self.deliveries.iter().filter(served).flat_map(|delivery| &delivery.paths).cloned().collect();

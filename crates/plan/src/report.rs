@@ -1,6 +1,6 @@
 //! From the offers that were taken to each surface's delivery.
 
-use terret_clients::{SameName, Target};
+use terret_clients::{SameName, Surface};
 use terret_load::slot::Fate;
 use terret_model::{Delivery, Form, Hint, ItemId, Problem, ProblemKind, RelPath, SKILL_FILE};
 use terret_tree::Tree;
@@ -13,7 +13,7 @@ pub(crate) fn delivery(
     tree: &Tree,
     item: &ItemId,
     taken: &[&Offer],
-    targets: &[Target],
+    targets: &[Surface],
     index: usize,
     wanted: bool,
 ) -> Option<Delivery> {
@@ -93,7 +93,7 @@ fn why_needed(
     tree: &Tree,
     loaded: &[&(&Offer, &Reading, Fate)],
     taken: &[&Offer],
-    targets: &[Target],
+    targets: &[Surface],
     index: usize,
     item: &ItemId,
 ) -> String {

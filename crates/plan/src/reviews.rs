@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use terret_clients::{ReviewFile, Target};
+use terret_clients::{ReviewFile, Surface};
 use terret_model::{
     BlockStyle, Content, Delivery, File, Form, INSTRUCTIONS_FILE, Output, Problem, ProblemKind, RelPath, Result,
 };
@@ -47,7 +47,7 @@ impl Pass<'_> {
             }
         }
         // A bot reads the pushed branch, so nothing personal can reach it.
-        let served = |target: &Target| self.input.targets.iter().any(|team| team.client.id == target.client.id);
+        let served = |target: &Surface| self.input.targets.iter().any(|team| team.client.id == target.client.id);
         let mut sizes = BTreeMap::new();
         for (path, (file, held)) in &files {
             let piece = |review: &&Review| {
@@ -60,7 +60,7 @@ impl Pass<'_> {
                 )
             };
             let text = held.iter().map(piece).collect::<Vec<_>>().join("\n");
-            sizes.insert(path, text.chars().count() + self.ground.users_text(path)?.chars().count());
+            sizes.insert(path, text.chars().count() + self.user_files.users_text(path)?.chars().count());
             let content = match &file.preamble {
                 Some(preamble) => Content::File(File::text(format!("{preamble}{text}"))),
                 None => Content::Block { style: BlockStyle::Markdown, text },
@@ -118,7 +118,7 @@ impl Pass<'_> {
             return Ok(());
         }
         let path = RelPath::of(INSTRUCTIONS_FILE);
-        let real = self.ground.real(&path)?.unwrap_or(path.clone());
+        let real = self.user_files.real(&path)?.unwrap_or(path.clone());
         let blocks = self.plan.outputs.iter_mut().filter(|output| output.path == path || output.path == real);
         let mut found = false;
         for output in blocks {

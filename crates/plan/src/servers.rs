@@ -75,14 +75,14 @@ fn maps<'a>(pass: &Pass<'a>, written: &BTreeSet<RelPath>) -> Result<Vec<ServerMa
         'slots: for slot in target.mcp_slots() {
             let Some(file) = target.client.files.get(&slot.file) else { continue };
             for other in &slot.unless {
-                if written.contains(other) || pass.ground.has(other, false)? {
+                if written.contains(other) || pass.user_files.has(other, false)? {
                     continue 'slots;
                 }
             }
-            let primary = slot.role <= Role::Own && (!file.local || pass.ground.is_personal());
-            let path = pass.ground.config_path(file)?;
+            let primary = slot.role <= Role::Own && (!file.local || pass.user_files.is_personal());
+            let path = pass.user_files.config_path(file)?;
             let (writable, users) =
-                (pass.ground.may_write(&path).unwrap_or(true), users_entries(pass, slot, file, &path));
+                (pass.user_files.may_write(&path).unwrap_or(true), users_entries(pass, slot, file, &path));
             maps.push(ServerMap { target: index, slot, file, path, primary, writable, users });
         }
         if maps[first..].iter().all(|map| !map.primary) {
@@ -94,9 +94,10 @@ fn maps<'a>(pass: &Pass<'a>, written: &BTreeSet<RelPath>) -> Result<Vec<ServerMa
 
 /// A file that does not parse has none. If terret is to write to it, that is reported then.
 fn users_entries(pass: &Pass<'_>, slot: &McpSlot, file: &ConfigFile, path: &RelPath) -> HashMap<String, Value> {
-    match pass.ground.users_value(path, file.format, &slot.key) {
+    match pass.user_files.users_value(path, file.format, &slot.key) {
         Ok(Some(Value::Object(entries))) => {
-            let is_ours = |name: &String| pass.ground.ledger.owns_key(path, &[&slot.key[..], from_ref(name)].concat());
+            let is_ours =
+                |name: &String| pass.user_files.ledger.owns_key(path, &[&slot.key[..], from_ref(name)].concat());
             entries.into_iter().filter(|(name, _)| !is_ours(name)).collect()
         }
         Ok(Some(Value::Array(entries))) => {
@@ -227,7 +228,7 @@ fn deliver(pass: &mut Pass<'_>, maps: &[ServerMap<'_>], server: &Server, choice:
     let taken: Vec<&Offer> = choice.taken.iter().map(|(offer, _)| offer).chain(&foreign).collect();
     for (index, wanted) in pass.wanted(&server.meta).into_iter().enumerate() {
         let Some(mut delivery) =
-            report::delivery(pass.ground.tree, &server.meta.id, &taken, pass.targets, index, wanted)
+            report::delivery(pass.user_files.tree, &server.meta.id, &taken, pass.targets, index, wanted)
         else {
             continue;
         };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use terret_clients::{Settings, Target};
+use terret_clients::{Settings, Surface};
 use terret_dialects::{Remarks, models};
 use terret_model::{Content, Delivery, Form, Output, ProblemKind, Result};
 use terret_source::{Item, Setting};
@@ -47,7 +47,7 @@ impl<'a> Pass<'a> {
     fn setting(
         &mut self,
         item: &Item<Setting>,
-        target: &'a Target,
+        target: &'a Surface,
         first_output: usize,
         delivery: &mut Delivery,
     ) -> Result<Arrival> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use terret_clients::{SameName, Target};
+use terret_clients::{SameName, Surface};
 use terret_load::slot::{Fate, after_namesake};
 use terret_model::{Awaits, Form, Kind, Load, Problem, ProblemKind, RelPath};
 
@@ -132,7 +132,7 @@ struct Search<'a> {
 }
 
 /// The indexes of the offers to take, sorted. `wanted` says for each of `targets` whether the item is for it.
-pub(crate) fn solve(offers: &[Offer], targets: &[Target], wanted: &[bool]) -> Vec<usize> {
+pub(crate) fn solve(offers: &[Offer], targets: &[Surface], wanted: &[bool]) -> Vec<usize> {
     let mut search = Search::new(offers, targets, wanted);
     let sizes: Vec<usize> = search.shared.iter().map(|group| group.choices.len()).collect();
     let few = sizes.iter().try_fold(1_usize, |all, size| all.checked_mul(*size)).is_some_and(|all| all <= EXHAUSTIVE);
@@ -165,8 +165,8 @@ fn least(sizes: &[usize], mut cost: impl FnMut(&[usize]) -> Cost) -> (Cost, Vec<
 }
 
 impl<'a> Search<'a> {
-    fn new(offers: &'a [Offer], targets: &[Target], wanted: &'a [bool]) -> Self {
-        let first_of = |target: &Target| targets.iter().position(|other| other.client.id == target.client.id);
+    fn new(offers: &'a [Offer], targets: &[Surface], wanted: &'a [bool]) -> Self {
+        let first_of = |target: &Surface| targets.iter().position(|other| other.client.id == target.client.id);
         let client_of: Vec<usize> = targets.iter().filter_map(first_of).collect();
         let mut clients: Vec<ClientGroups> = targets.iter().map(|_| ClientGroups::default()).collect();
         client_of.iter().enumerate().for_each(|(target, client)| clients[*client].targets.push(target));

@@ -1,6 +1,6 @@
 //! Hooks for a project that leaves terret: each entry runs its script itself, and nothing translates for it.
 
-use terret_clients::{HookLayout, Hooks, Target};
+use terret_clients::{HookLayout, Hooks, Surface};
 use terret_hook::direct;
 use terret_hook::shell::quote;
 use terret_model::{
@@ -55,7 +55,7 @@ impl<'a> Pass<'a> {
     pub fn standalone_hook(
         &mut self,
         item: &HookItem,
-        target: &'a Target,
+        target: &'a Surface,
         dialect: &Hooks,
         delivery: &mut Delivery,
     ) -> Result<Arrival> {

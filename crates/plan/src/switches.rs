@@ -1,7 +1,7 @@
 //! The settings of a client that delivery depends on.
 
 use serde_json::Value;
-use terret_clients::{Cap, Switch, Target};
+use terret_clients::{Cap, Surface, Switch};
 use terret_model::{Awaits, Code, Content, Delivery, Output, Place, Problem, ProblemKind, RelPath, Result};
 
 use crate::pass::Pass;
@@ -16,7 +16,7 @@ pub(crate) enum Position {
     Stuck,
 }
 
-pub(crate) fn awaits(target: &Target, condition: Option<&String>) -> Option<Awaits> {
+pub(crate) fn awaits(target: &Surface, condition: Option<&String>) -> Option<Awaits> {
     let condition = condition?.clone();
     Some(Awaits { cure: target.client.conditions.get(&condition)?.cure.clone(), condition })
 }
@@ -34,11 +34,11 @@ pub(crate) fn about(switch: &Switch, name: &str, description: &str) -> Switch {
 
 impl Pass<'_> {
     /// `delivered` is the file that `{path}` stands for.
-    pub fn position(&self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<Position> {
+    pub fn position(&self, target: &Surface, switch: &Switch, delivered: Option<&RelPath>) -> Result<Position> {
         let Some(file) = target.client.files.get(&switch.file) else { return Ok(Position::Stuck) };
-        let switch = delivered.map_or_else(|| switch.clone(), |path| switch.for_path(&self.ground.spelt(path)));
-        let path = self.ground.config_path(file)?;
-        match self.ground.users_value(&path, file.format, &switch.key)? {
+        let switch = delivered.map_or_else(|| switch.clone(), |path| switch.for_path(&self.user_files.spelt(path)));
+        let path = self.user_files.config_path(file)?;
+        match self.user_files.users_value(&path, file.format, &switch.key)? {
             Some(found) if switch.is_set_by(&found) => return Ok(Position::On),
             Some(found) if !(switch.element && found.is_array()) => return Ok(Position::Stuck),
             _ => {}
@@ -51,14 +51,14 @@ impl Pass<'_> {
         };
         let output = Output::new(path, content);
         // The user's own entry for that item stays the only one.
-        if self.is_tracked(&output) || self.ground.has_namesake(&output, "name")? {
+        if self.is_tracked(&output) || self.user_files.has_namesake(&output, "name")? {
             return Ok(Position::On);
         }
-        Ok(if self.ground.may_write(&output.path)? { Position::Off(output) } else { Position::Stuck })
+        Ok(if self.user_files.may_write(&output.path)? { Position::Off(output) } else { Position::Stuck })
     }
 
     /// Sets a switch, unless it is stuck. Says whether it is then on.
-    pub fn turn_on(&mut self, target: &Target, switch: &Switch, delivered: Option<&RelPath>) -> Result<bool> {
+    pub fn turn_on(&mut self, target: &Surface, switch: &Switch, delivered: Option<&RelPath>) -> Result<bool> {
         let memo = (target.id.clone(), [&switch.key[..], &[switch.value.to_string()]].concat());
         let varies = switch.value.as_str().is_some_and(|pattern| pattern.contains("{path}"));
         if let Some(on) = self.switched.get(&memo).filter(|_| !varies) {
@@ -75,7 +75,7 @@ impl Pass<'_> {
     /// Raises a cap that `size` passes, or else reports it, on the deliveries that `affected` picks.
     pub fn fit(
         &mut self,
-        target: &Target,
+        target: &Surface,
         cap: &Cap,
         size: usize,
         what: &str,
@@ -91,8 +91,8 @@ impl Pass<'_> {
         if let Some((switch, file)) =
             cap.raise.as_ref().and_then(|switch| Some((switch, target.client.files.get(&switch.file)?)))
         {
-            let path = self.ground.config_path(file)?;
-            let own = self.ground.users_value(&path, file.format, &switch.key)?.and_then(|value| value.as_u64());
+            let path = self.user_files.config_path(file)?;
+            let own = self.user_files.users_value(&path, file.format, &switch.key)?.and_then(|value| value.as_u64());
             if own.is_some_and(|own| own >= size as u64) {
                 return Ok(());
             }

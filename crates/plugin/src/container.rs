@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use terret_clients::{Keys, Registry, Role, Slot, Target};
+use terret_clients::{Keys, Registry, Role, Slot, Surface};
 use terret_model::{Code, Diagnostic, Kind, RelPath, Result, text};
 
 const CONTAINERS: &str = include_str!("../data/containers.toml");
@@ -79,7 +79,7 @@ impl Container {
         self.surface == NEUTRAL.0
     }
 
-    pub(crate) fn target(&self, registry: &Registry) -> Result<Target> {
+    pub(crate) fn target(&self, registry: &Registry) -> Result<Surface> {
         let mut neutral = Registry::default();
         neutral.add(NEUTRAL.0, RelPath::of(NEUTRAL.0), NEUTRAL.1.to_owned());
         let registry = if self.is_neutral() { &neutral } else { registry };
@@ -89,7 +89,7 @@ impl Container {
     }
 
     /// The client's own slot for a kind, moved into the plugin.
-    pub(crate) fn slot(&self, target: &Target, kind: Kind) -> Option<Slot> {
+    pub(crate) fn slot(&self, target: &Surface, kind: Kind) -> Option<Slot> {
         let path = self.folders.get(&kind)?.clone();
         let mut slot = Slot { path, ..target.slots(kind).find(|slot| slot.role <= Role::Own)?.clone() };
         slot.fields.retain(|key, _| !self.ignores.get(&kind).is_some_and(|ignored| ignored.contains(key)));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_dialects::Vocabulary;
 use terret_hook::template::{fill, merge};
 use terret_model::{Content, Delivery, File, Form, ItemId, Meta, Output, Problem, ProblemKind, RelPath, Result, text};
@@ -20,7 +20,7 @@ const HASH_DIGITS: usize = 12;
 
 pub(crate) struct Packer<'a> {
     pub container: &'a Container,
-    pub target: Target,
+    pub target: Surface,
     pub input: &'a Input<'a>,
     pub vocabulary: &'a Vocabulary,
     /// The plugin's place in the output. The keys of `files` and `tables` start in it.

@@ -15,7 +15,7 @@ pub use sandbox::isolation::Isolation;
 pub use sandbox::{HELPER, Host, Unavailable};
 
 /// The release of an installed surface, asked of it in a scratch home.
-pub fn version(host: &Host, target: &terret_clients::Target) -> Option<String> {
+pub fn version(host: &Host, target: &terret_clients::Surface) -> Option<String> {
     sandbox::Sandbox::open(host, target).ok().map(|sandbox| sandbox.version.clone())
 }
 

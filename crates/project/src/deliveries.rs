@@ -1,13 +1,13 @@
 //! Deliveries as reports give them.
 
 use serde::{Serialize, Serializer};
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Awaits, Delivery, Form, Guarantee, Kind, Problem, State};
 use terret_tree::Tree;
 
 /// What the surfaces of one scope get. In JSON it is a list of [`ShownDelivery`].
 pub struct Deliveries {
-    pub targets: Vec<Target>,
+    pub targets: Vec<Surface>,
     pub all: Vec<Delivery>,
     tree: Tree,
 }
@@ -39,7 +39,7 @@ impl ShownDelivery {
 }
 
 impl Deliveries {
-    pub fn new(tree: &Tree, targets: Vec<Target>, all: Vec<Delivery>) -> Self {
+    pub fn new(tree: &Tree, targets: Vec<Surface>, all: Vec<Delivery>) -> Self {
         Self { targets, all, tree: tree.afresh() }
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use terret_apply::{Change, Conflict};
-use terret_clients::{Client, Target};
+use terret_clients::{Client, Surface};
 use terret_insight::cost::Cost;
 use terret_insight::items::LoadedItems;
 use terret_load::{LoadedText, When};
@@ -21,7 +21,7 @@ use crate::{budget, machine, roots, sources};
 pub struct Inspection {
     /// The files as they are.
     pub tree: Tree,
-    pub targets: Vec<Target>,
+    pub targets: Vec<Surface>,
     pub loaded: LoadedItems,
     pub managed: Option<Managed>,
     host: Host,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
-use terret_clients::{Client, Registry, Run, Target};
+use terret_clients::{Client, Registry, Run, Surface};
 use terret_insight::doctor::Presence;
 use terret_model::Result;
 use terret_probe::Host;
@@ -29,7 +29,7 @@ pub(crate) fn host_of(env: &Environment, root: &Path) -> Result<Host> {
 }
 
 /// Without a source: the clients that the repository has files for or that are on this machine, or else the usual ones.
-pub(crate) fn in_use(tree: &Tree, registry: &Registry, host: &Host) -> Result<Vec<Target>> {
+pub(crate) fn in_use(tree: &Tree, registry: &Registry, host: &Host) -> Result<Vec<Surface>> {
     let mut ids = if tree.is_home() { Vec::new() } else { terret_import::detect(tree, registry)? };
     for id in registry.ids() {
         if is_installed(host, &*registry.client(id)?) {
@@ -44,9 +44,9 @@ pub(crate) fn is_installed(host: &Host, client: &Client) -> bool {
 }
 
 /// Each client once. Versions are asked for side by side, since a client may take seconds to say.
-pub(crate) fn presences(host: &Host, homes: &ClientHomes<'_>, targets: &[Target], tree: &Tree) -> Vec<Presence> {
+pub(crate) fn presences(host: &Host, homes: &ClientHomes<'_>, targets: &[Surface], tree: &Tree) -> Vec<Presence> {
     let (system, root) = (tree.system(), tree.root());
-    let presence = |surfaces: &[Target]| {
+    let presence = |surfaces: &[Surface]| {
         let client = &surfaces[0].client;
         let probed = surfaces.iter().filter_map(|target| Some(Run::built_in(&target.id)?.client_version));
         let stated = client.evidence_of(None).map(|evidence| evidence.version.clone());
@@ -66,7 +66,7 @@ pub(crate) fn presences(host: &Host, homes: &ClientHomes<'_>, targets: &[Target]
 }
 
 /// The version in the npm package that holds the program, which spares starting it.
-fn packaged_version(system: &System, host: &Host, target: &Target) -> Option<String> {
+fn packaged_version(system: &System, host: &Host, target: &Surface) -> Option<String> {
     let launch = target.launch()?;
     let package = launch.package.as_deref()?.strip_prefix("npm:")?;
     let program = system.real_path(host.find(&launch.program).first()?);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Code, Diagnostic, Failure, Hint, Kind, RelPath, text};
 use terret_tree::Tree;
 
@@ -41,9 +41,9 @@ pub fn failure(home: &Tree, failure: Failure) -> Failure {
 }
 
 /// Some surfaces by name: a client stands for all of its own, and `all` for every one.
-pub fn name_surfaces<'a>(ids: impl IntoIterator<Item = &'a str>, targets: &[Target]) -> String {
+pub fn name_surfaces<'a>(ids: impl IntoIterator<Item = &'a str>, targets: &[Surface]) -> String {
     let ids: BTreeSet<&str> = ids.into_iter().collect();
-    let clients: Vec<&[Target]> = targets.chunk_by(|a, b| a.client.id == b.client.id).collect();
+    let clients: Vec<&[Surface]> = targets.chunk_by(|a, b| a.client.id == b.client.id).collect();
     let (mut with, mut without) = (Vec::new(), Vec::new());
     for surfaces in &clients {
         let own = surfaces.iter().map(|target| target.id.as_str());

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Delivery, Form, Layer, Meta, Result, State};
 use terret_packs::{Cache, Options, Packs, Site};
 use terret_plan::Plan;
@@ -56,10 +56,10 @@ pub(crate) fn forget_unwanted<'a>(packs: &mut Packs, config: &Config, items: imp
 }
 
 /// Adds what the packs have to say, and a delivery for each item of which no version has consent.
-pub(crate) fn add_to_plan(packs: &Packs, targets: &[Target], plan: &mut Plan) {
+pub(crate) fn add_to_plan(packs: &Packs, targets: &[Surface], plan: &mut Plan) {
     plan.warnings.extend(packs.diagnostics());
     for pending in packs.all.iter().flat_map(|pack| &pack.pending).filter(|pending| !pending.kept) {
-        let delivery = |target: &Target| Delivery::new(&pending.item.id, &target.id, Form::None);
+        let delivery = |target: &Surface| Delivery::new(&pending.item.id, &target.id, Form::None);
         let withheld = |target| Delivery { state: State::Withheld, reason: AWAITS_CONSENT, ..delivery(target) };
         plan.deliveries.extend(targets.iter().map(withheld));
     }

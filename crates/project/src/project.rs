@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use terret_apply::{Change, Conflict, Ledger};
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_model::{CONFIG_FILE, Code, Delivery, Diagnostic, Failure, RelPath, Result};
 use terret_packs::Packs;
 use terret_plan::Plan;
@@ -41,7 +41,7 @@ pub struct Project {
     pub source: Source,
     pub ledger: Ledger,
     /// The surfaces that this run is about: the team's, then this checkout's own.
-    pub targets: Vec<Target>,
+    pub targets: Vec<Surface>,
     /// For every surface, even in a narrowed run; its deliveries are those of `targets`.
     pub plan: Plan,
     /// Files that a sync leaves alone, whatever the plan wants there.
@@ -135,7 +135,7 @@ impl Project {
         let Some(home) = env.home_tree().ok().filter(|home| home.root() != self.tree.root()) else { return };
         let Ok(registry) = terret_source::registry(&home) else { return };
         let registry = user_scope::clients(env, &home, &registry, &Config::default(), 0);
-        let targets: Vec<Target> =
+        let targets: Vec<Surface> =
             self.targets.iter().filter_map(|it| registry.targets(&[&it.id]).ok()).flatten().collect();
         self.plan.compare_with_home(&self.tree, &self.source, &home, &env.home_settings, &registry, &targets);
     }
@@ -194,7 +194,7 @@ fn merge(deliveries: &mut Vec<Delivery>, more: Vec<Delivery>) {
 }
 
 /// Those of `targets` that `clients` names, or all if it is empty.
-pub fn narrow(tree: &Tree, registry: &Registry, mut targets: Vec<Target>, clients: &[String]) -> Result<Vec<Target>> {
+pub fn narrow(tree: &Tree, registry: &Registry, mut targets: Vec<Surface>, clients: &[String]) -> Result<Vec<Surface>> {
     for id in clients {
         registry.check(id)?;
         if !targets.iter().any(|target| target.answers_to(id)) {

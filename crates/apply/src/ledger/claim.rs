@@ -4,13 +4,13 @@ use serde_json::Value;
 use terret_model::{Format, ItemId, RelPath, Result};
 use terret_tree::{Node, Tree};
 
-use super::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, Sharing, Thing};
+use super::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, OwnedPart, Sharing};
 use crate::fingerprint;
 
 impl Ledger {
     /// Records the value at a key as terret's. The next sync keeps, replaces or prunes it where it stands.
     pub fn claim_key(&mut self, path: &RelPath, format: Format, key: &[String], value: &Value, item: Option<ItemId>) {
-        self.claim(path, Thing::Key(key.to_vec()), Some(format), fingerprint::of_value(value), item);
+        self.claim(path, OwnedPart::Key(key.to_vec()), Some(format), fingerprint::of_value(value), item);
     }
 
     /// The same for one element of the list at `key`.
@@ -23,12 +23,12 @@ impl Ledger {
         item: Option<ItemId>,
     ) {
         let hash = fingerprint::of_value(value);
-        self.claim(path, Thing::Element(key.to_vec(), hash.clone()), Some(format), hash, item);
+        self.claim(path, OwnedPart::Element(key.to_vec(), hash.clone()), Some(format), hash, item);
     }
 
     /// The same for a whole file or link.
     pub fn claim_node(&mut self, path: &RelPath, node: &Node) {
-        let thing = if matches!(node, Node::Link(_)) { Thing::Link } else { Thing::File };
+        let thing = if matches!(node, Node::Link(_)) { OwnedPart::Link } else { OwnedPart::File };
         if let Some(hash) = fingerprint::of_node(node) {
             let item = self.at(path).iter().find_map(|entry| entry.item.clone());
             self.claim(path, thing, None, hash, item);
@@ -37,10 +37,10 @@ impl Ledger {
 
     /// The same for the marked block whose text is `inner`.
     pub fn claim_block(&mut self, path: &RelPath, style: terret_model::BlockStyle, inner: &str) {
-        self.claim(path, Thing::Block(style), None, fingerprint::of_block(inner), None);
+        self.claim(path, OwnedPart::Block(style), None, fingerprint::of_block(inner), None);
     }
 
-    fn claim(&mut self, path: &RelPath, thing: Thing, format: Option<Format>, hash: String, item: Option<ItemId>) {
+    fn claim(&mut self, path: &RelPath, thing: OwnedPart, format: Option<Format>, hash: String, item: Option<ItemId>) {
         let sharing = self
             .at(path)
             .iter()
@@ -76,16 +76,16 @@ impl Entry {
     pub fn is_intact_in(&self, file: &terret_model::File) -> bool {
         let text = str::from_utf8(&file.bytes).unwrap_or_default();
         let hash = match (&self.thing, self.format) {
-            (Thing::File, _) => fingerprint::of_node(&Node::File(file.clone())),
-            (Thing::Block(style), _) => terret_edit::block::read(&self.path, *style, text)
+            (OwnedPart::File, _) => fingerprint::of_node(&Node::File(file.clone())),
+            (OwnedPart::Block(style), _) => terret_edit::block::read(&self.path, *style, text)
                 .ok()
                 .flatten()
                 .map(|inner| fingerprint::of_block(&inner)),
-            (Thing::Key(key), Some(format)) => {
+            (OwnedPart::Key(key), Some(format)) => {
                 let value = terret_edit::parse(&self.path, format, text).unwrap_or_default();
                 terret_edit::get(&value, key).map(fingerprint::of_value)
             }
-            (Thing::Element(key, hash), Some(format)) => {
+            (OwnedPart::Element(key, hash), Some(format)) => {
                 let value = terret_edit::parse(&self.path, format, text).unwrap_or_default();
                 let list = terret_edit::get(&value, key).and_then(Value::as_array);
                 list.into_iter().flatten().map(fingerprint::of_value).find(|found| found == hash)

@@ -3,7 +3,7 @@
 use terret_model::{RelPath, Result, text};
 use terret_tree::{Node, Tree};
 
-use super::{Entry, Ledger, Thing};
+use super::{Entry, Ledger, OwnedPart};
 use crate::fingerprint;
 
 impl Ledger {
@@ -23,15 +23,15 @@ impl Ledger {
         let Some(node) = tree.node(path)? else { return Ok(edited) };
         for entry in self.at(path) {
             let hash = match (&entry.thing, entry.format, &node) {
-                (Thing::File | Thing::Link, ..) => {
+                (OwnedPart::File | OwnedPart::Link, ..) => {
                     edited.extend((!self.is_intact(path, &node)).then_some(entry));
                     None
                 }
-                (Thing::Block(style), _, Node::File(file)) => {
+                (OwnedPart::Block(style), _, Node::File(file)) => {
                     let inner = terret_edit::block::read(path, *style, text::utf8(path, &file.bytes)?)?;
                     inner.map(|inner| fingerprint::of_block(&inner))
                 }
-                (Thing::Key(key), Some(format), Node::File(file)) => {
+                (OwnedPart::Key(key), Some(format), Node::File(file)) => {
                     let value = match &parsed {
                         Some(value) => value,
                         None => parsed.insert(terret_edit::parse(path, format, text::utf8(path, &file.bytes)?)?),
@@ -56,10 +56,10 @@ impl Ledger {
             let mut elements = fingerprint::Elements::default();
             for entry in entries {
                 let is_there = match &entry.thing {
-                    Thing::File | Thing::Link => tree.entry(path)?.is_some(),
-                    Thing::Block(style) => terret_edit::block::read(path, *style, &text()?)?.is_some(),
-                    Thing::Key(key) => terret_edit::get(&value, key).is_some(),
-                    Thing::Element(key, hash) => elements.find(&value, key, hash).is_some(),
+                    OwnedPart::File | OwnedPart::Link => tree.entry(path)?.is_some(),
+                    OwnedPart::Block(style) => terret_edit::block::read(path, *style, &text()?)?.is_some(),
+                    OwnedPart::Key(key) => terret_edit::get(&value, key).is_some(),
+                    OwnedPart::Element(key, hash) => elements.find(&value, key, hash).is_some(),
                     _ => true,
                 };
                 missing.extend((!is_there).then_some(entry));
@@ -72,7 +72,9 @@ impl Ledger {
     pub(crate) fn is_intact(&self, path: &RelPath, node: &Node) -> bool {
         let Some(hash) = fingerprint::of_node(node) else { return false };
         // Where git has no links, it checks one out as a file that holds the target. That has the link's hash.
-        let fits = |thing: &Thing| *thing == Thing::Link || (*thing == Thing::File && matches!(node, Node::File(_)));
+        let fits = |thing: &OwnedPart| {
+            *thing == OwnedPart::Link || (*thing == OwnedPart::File && matches!(node, Node::File(_)))
+        };
         self.at(path).iter().any(|entry| fits(&entry.thing) && entry.matches(&hash))
     }
 }

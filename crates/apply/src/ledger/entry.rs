@@ -6,7 +6,7 @@ use crate::fingerprint;
 
 /// What terret can own at a path.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Thing {
+pub enum OwnedPart {
     /// A folder that terret made.
     Folder,
     File,
@@ -21,7 +21,7 @@ pub enum Thing {
     Element(Vec<String>, String),
 }
 
-impl Thing {
+impl OwnedPart {
     pub fn key(&self) -> Option<&[String]> {
         match self {
             Self::Parent(key) | Self::Key(key) | Self::Element(key, _) => Some(key),
@@ -58,7 +58,7 @@ pub enum Sharing {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
     pub path: RelPath,
-    pub thing: Thing,
+    pub thing: OwnedPart,
     /// The file's syntax, for a thing with a key.
     pub format: Option<Format>,
     /// None for a container, else one; several after a merge, when each counts.
@@ -68,7 +68,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(crate) fn new(path: &RelPath, thing: Thing, sharing: Sharing) -> Self {
+    pub(crate) fn new(path: &RelPath, thing: OwnedPart, sharing: Sharing) -> Self {
         Self { path: path.clone(), thing, format: None, hashes: Vec::new(), item: None, sharing }
     }
 

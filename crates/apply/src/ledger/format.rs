@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use terret_model::{BlockStyle, Code, Diagnostic, Format, ItemId, RelPath, Result, text};
 
-use super::{Entry, Sharing, Thing};
+use super::{Entry, OwnedPart, Sharing};
 use crate::fingerprint;
 
 const VERSION: u64 = 1;
@@ -31,14 +31,14 @@ pub(super) fn render<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<Str
 
 fn write_line(text: &mut String, entry: &Entry, hash: Option<&str>) {
     let (kind, syntax) = match &entry.thing {
-        Thing::Folder => ("folder", None),
-        Thing::File => ("file", None),
-        Thing::Link => ("link", None),
-        Thing::Created => ("created", None),
-        Thing::Block(style) => ("block", name_of(&STYLES, Some(*style))),
-        Thing::Parent(_) => ("parent", name_of(&FORMATS, entry.format)),
-        Thing::Key(_) => ("key", name_of(&FORMATS, entry.format)),
-        Thing::Element(..) => ("element", name_of(&FORMATS, entry.format)),
+        OwnedPart::Folder => ("folder", None),
+        OwnedPart::File => ("file", None),
+        OwnedPart::Link => ("link", None),
+        OwnedPart::Created => ("created", None),
+        OwnedPart::Block(style) => ("block", name_of(&STYLES, Some(*style))),
+        OwnedPart::Parent(_) => ("parent", name_of(&FORMATS, entry.format)),
+        OwnedPart::Key(_) => ("key", name_of(&FORMATS, entry.format)),
+        OwnedPart::Element(..) => ("element", name_of(&FORMATS, entry.format)),
     };
     let (key, item) = (entry.thing.key().map(pointer), entry.item.as_ref().map(ItemId::to_string));
     let ignored = (entry.sharing == Sharing::Ignored && entry.thing.is_whole()).then_some(IGNORED);
@@ -130,27 +130,27 @@ fn split(mut line: &str) -> Option<Vec<Cow<'_, str>>> {
 }
 
 fn entry<'a>(path: &RelPath, mut words: impl Iterator<Item = &'a str>, sharing: Sharing) -> Option<Entry> {
-    let mut entry = Entry::new(path, Thing::Folder, sharing);
+    let mut entry = Entry::new(path, OwnedPart::Folder, sharing);
     entry.thing = match words.next()? {
-        "folder" => Thing::Folder,
-        "file" => Thing::File,
-        "link" => Thing::Link,
-        "created" => Thing::Created,
-        "block" => Thing::Block(named(&STYLES, words.next()?)?),
+        "folder" => OwnedPart::Folder,
+        "file" => OwnedPart::File,
+        "link" => OwnedPart::Link,
+        "created" => OwnedPart::Created,
+        "block" => OwnedPart::Block(named(&STYLES, words.next()?)?),
         kind => {
             entry.format = Some(named(&FORMATS, words.next()?)?);
             let key = key_of(words.next()?)?;
             match kind {
-                "parent" => Thing::Parent(key),
-                "key" => Thing::Key(key),
-                "element" => Thing::Element(key, String::new()),
+                "parent" => OwnedPart::Parent(key),
+                "key" => OwnedPart::Key(key),
+                "element" => OwnedPart::Element(key, String::new()),
                 _ => return None,
             }
         }
     };
     if !entry.thing.is_container() {
         let hash = words.next().filter(|hash| fingerprint::is_well_formed(hash))?;
-        if let Thing::Element(_, identity) = &mut entry.thing {
+        if let OwnedPart::Element(_, identity) = &mut entry.thing {
             identity.push_str(hash);
         }
         entry.hashes.push(hash.to_owned());

@@ -11,7 +11,7 @@ use serde_json::Value;
 use terret_model::{Ownership, RelPath, Result, text};
 use terret_tree::Tree;
 
-pub use self::entry::{Entry, Sharing, Thing};
+pub use self::entry::{Entry, OwnedPart, Sharing};
 use crate::fingerprint;
 
 /// The ledger that is committed.
@@ -77,7 +77,7 @@ impl Ledger {
         self.paths.get(path).map_or(&[], Vec::as_slice)
     }
 
-    pub fn get(&self, path: &RelPath, thing: &Thing) -> Option<&Entry> {
+    pub fn get(&self, path: &RelPath, thing: &OwnedPart) -> Option<&Entry> {
         let entries = self.at(path);
         entries.get(position(entries, thing).ok()?)
     }
@@ -98,7 +98,7 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn forget(&mut self, path: &RelPath, gone: impl Fn(&Thing) -> bool) {
+    pub(crate) fn forget(&mut self, path: &RelPath, gone: impl Fn(&OwnedPart) -> bool) {
         let Some(entries) = self.paths.get_mut(path) else { return };
         entries.retain(|entry| !gone(&entry.thing));
         if entries.is_empty() {
@@ -121,24 +121,24 @@ impl Ledger {
     }
 }
 
-fn position(entries: &[Entry], thing: &Thing) -> std::result::Result<usize, usize> {
+fn position(entries: &[Entry], thing: &OwnedPart) -> std::result::Result<usize, usize> {
     entries.binary_search_by(|entry| entry.thing.cmp(thing))
 }
 
 impl Ownership for Ledger {
     fn owns_file(&self, path: &RelPath) -> bool {
-        self.get(path, &Thing::File).is_some() || self.get(path, &Thing::Link).is_some()
+        self.get(path, &OwnedPart::File).is_some() || self.get(path, &OwnedPart::Link).is_some()
     }
 
     fn created(&self, path: &RelPath) -> bool {
-        self.get(path, &Thing::Created).is_some()
+        self.get(path, &OwnedPart::Created).is_some()
     }
 
     fn owns_key(&self, path: &RelPath, key: &[String]) -> bool {
-        self.get(path, &Thing::Key(key.to_vec())).is_some()
+        self.get(path, &OwnedPart::Key(key.to_vec())).is_some()
     }
 
     fn owns_element(&self, path: &RelPath, key: &[String], value: &Value) -> bool {
-        self.get(path, &Thing::Element(key.to_vec(), fingerprint::of_value(value))).is_some()
+        self.get(path, &OwnedPart::Element(key.to_vec(), fingerprint::of_value(value))).is_some()
     }
 }

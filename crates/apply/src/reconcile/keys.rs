@@ -10,7 +10,7 @@ use terret_model::{Format, ItemId, RelPath, Result};
 use super::wanted::{Part, SharedFile};
 use super::{Run, Verdict};
 use crate::fingerprint::Elements;
-use crate::{Entry, Thing, fingerprint};
+use crate::{Entry, OwnedPart, fingerprint};
 
 /// A file being edited.
 struct Open<'a> {
@@ -47,10 +47,10 @@ impl Run<'_> {
     fn prune_parts(&mut self, file: &mut Open, wanted: &SharedFile) -> Result<()> {
         let (mut leaving, mut forgotten, mut elements) = (Vec::new(), BTreeSet::new(), Elements::default());
         for entry in self.old.at(file.path).iter().filter(|entry| !wanted.index.contains_key(&entry.thing)) {
-            let (Thing::Key(key) | Thing::Element(key, _)) = &entry.thing else { continue };
+            let (OwnedPart::Key(key) | OwnedPart::Element(key, _)) = &entry.thing else { continue };
             match (&entry.thing, get(file.document.value(), key)) {
                 (_, None) => {}
-                (Thing::Element(_, hash), Some(_)) => leaving
+                (OwnedPart::Element(_, hash), Some(_)) => leaving
                     .extend(elements.find(file.document.value(), key, hash).map(|found| (key, Some(found.clone())))),
                 (_, Some(found)) if self.options.force || entry.matches(&fingerprint::of_value(found)) => {
                     leaving.push((key, None))
@@ -73,11 +73,11 @@ impl Run<'_> {
     /// From the deepest up. A parent that holds the user's entries becomes theirs.
     fn prune_parents(&mut self, file: &mut Open, wanted: &SharedFile) -> Result<()> {
         for entry in self.old.at(file.path).iter().rev() {
-            let Thing::Parent(key) = &entry.thing else { continue };
+            let OwnedPart::Parent(key) = &entry.thing else { continue };
             let mut staying = self.new.at(file.path).iter().map(|entry| &entry.thing).chain(wanted.index.keys());
             // A list is no use to what now needs a table there, nor the other way round.
             let is_list = get(file.document.value(), key).map(Value::is_array);
-            let fits = |thing: &Thing| is_list.is_none_or(|is_list| is_list == (thing.key() == Some(key)));
+            let fits = |thing: &OwnedPart| is_list.is_none_or(|is_list| is_list == (thing.key() == Some(key)));
             if !staying.any(|thing| is_held_by(thing, key) && fits(thing)) {
                 file.document.remove_if_empty(key)?;
                 self.new.forget(file.path, |thing| *thing == entry.thing);
@@ -88,7 +88,7 @@ impl Run<'_> {
 
     /// Records `part`, and gives the edit that it needs. Wanted parts never overlap, so each is judged on its own.
     fn plan_part<'p>(&mut self, file: &mut Open, part: &'p Part) -> Result<Option<Edit<'p>>> {
-        let (path, key, is_element) = (file.path, part.key, matches!(part.thing, Thing::Element(..)));
+        let (path, key, is_element) = (file.path, part.key, matches!(part.thing, OwnedPart::Element(..)));
         if let Some(blocker) = blocker(file, key, is_element) {
             if !self.options.force {
                 self.key_conflict(file, blocker, part.owner.item, false);
@@ -124,7 +124,7 @@ impl Run<'_> {
         let existed = self.tree.entry(file.path)?.is_some();
         for parent in file.document.missing(part.key) {
             if is_held_by(&part.thing, parent) && (existed || !parent.is_empty()) {
-                let entry = Entry::new(file.path, Thing::Parent(parent.to_vec()), part.owner.sharing);
+                let entry = Entry::new(file.path, OwnedPart::Parent(parent.to_vec()), part.owner.sharing);
                 self.note_container(Entry { format: Some(file.format), ..entry });
             }
         }
@@ -139,10 +139,10 @@ impl Run<'_> {
 }
 
 /// Whether the table or list at `parent` holds `thing`.
-pub(super) fn is_held_by(thing: &Thing, parent: &[String]) -> bool {
+pub(super) fn is_held_by(thing: &OwnedPart, parent: &[String]) -> bool {
     match thing {
-        Thing::Key(key) => key.len() > parent.len() && key.starts_with(parent),
-        Thing::Element(key, _) => key.starts_with(parent),
+        OwnedPart::Key(key) => key.len() > parent.len() && key.starts_with(parent),
+        OwnedPart::Element(key, _) => key.starts_with(parent),
         _ => false,
     }
 }

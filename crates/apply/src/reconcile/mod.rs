@@ -15,7 +15,7 @@ use terret_tree::{Node, Tree};
 pub use self::options::Options;
 use self::options::PROBE;
 use self::wanted::Wanted;
-use crate::{Conflict, Entry, Ledger, Sharing, Thing, fingerprint};
+use crate::{Conflict, Entry, Ledger, OwnedPart, Sharing, fingerprint};
 
 /// Stages every write and removal that `outputs` call for, and the new ledgers. Things in conflict are left as they
 /// are, and returned.
@@ -87,7 +87,7 @@ impl<'a> Run<'a> {
             if self.tree.entry(&folder)?.is_some() {
                 break;
             }
-            self.note_container(Entry::new(&folder, Thing::Folder, sharing));
+            self.note_container(Entry::new(&folder, OwnedPart::Folder, sharing));
         }
         self.tree.stage(path, node)
     }

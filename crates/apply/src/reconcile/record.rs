@@ -7,7 +7,7 @@ use super::Run;
 use super::keys::is_held_by;
 use super::options::{LOCAL_GITIGNORE, is_bookkeeping};
 use super::wanted::{Owner, Wanted, Whole};
-use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, Sharing, Thing};
+use crate::{Entry, LEDGER_FILE, LOCAL_LEDGER_FILE, Ledger, OwnedPart, Sharing};
 
 impl Run<'_> {
     /// With `guard_local`, a personal layer is hidden from git even if it has no output.
@@ -16,7 +16,7 @@ impl Run<'_> {
         self.hide_local_layer(guard_local)?;
         // These two folders come and go with the ledgers, so they have no lines.
         let homes = [LOCAL_DIR, SOURCE_DIR].map(RelPath::of);
-        homes.iter().for_each(|home| self.new.forget(home, |thing| *thing == Thing::Folder));
+        homes.iter().for_each(|home| self.new.forget(home, |thing| *thing == OwnedPart::Folder));
         for (file, committed) in [(LOCAL_LEDGER_FILE, false), (LEDGER_FILE, true)] {
             let path = RelPath::of(file);
             match (self.new.render(committed), self.tree.read_text(&path)?) {
@@ -75,7 +75,7 @@ impl Run<'_> {
             return self.write_whole(&path, &Whole { node, owner: Owner { item: None, sharing: Sharing::Ignored } });
         }
         // Once edited, it is the user's.
-        self.new.forget(&path, Thing::is_whole);
+        self.new.forget(&path, OwnedPart::is_whole);
         if is_ours { self.tree.stage_removal(&path) } else { Ok(()) }
     }
 }
@@ -89,11 +89,11 @@ fn holds_committed(ledger: &Ledger, container: &Entry) -> Option<bool> {
     }
     let here = ledger.at(&container.path).iter();
     match &container.thing {
-        Thing::Parent(key) => any(here.filter(|entry| is_held_by(&entry.thing, key))),
-        Thing::Created => any(here.filter(|entry| !entry.thing.is_container())),
+        OwnedPart::Parent(key) => any(here.filter(|entry| is_held_by(&entry.thing, key))),
+        OwnedPart::Created => any(here.filter(|entry| !entry.thing.is_container())),
         // An empty folder that was asked for counts as content.
         _ => any(ledger.below(&container.path).filter(|entry| match entry.thing {
-            Thing::Folder => ledger.below(&entry.path).next().is_none(),
+            OwnedPart::Folder => ledger.below(&entry.path).next().is_none(),
             ref other => !other.is_container(),
         })),
     }

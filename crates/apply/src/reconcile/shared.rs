@@ -6,7 +6,7 @@ use terret_tree::{Entry as Found, Node};
 
 use super::wanted::{Block, SharedFile, Wanted};
 use super::{Run, Verdict};
-use crate::{Entry, Sharing, Thing, fingerprint};
+use crate::{Entry, OwnedPart, Sharing, fingerprint};
 
 impl Run<'_> {
     /// The files that are to hold nothing of terret's any more.
@@ -21,7 +21,7 @@ impl Run<'_> {
             if self.may_touch(path) && self.tree.entry(path)? == Some(Found::File) {
                 self.update_shared_file(path, &SharedFile::default())?;
             } else {
-                self.new.forget(path, Thing::is_part);
+                self.new.forget(path, OwnedPart::is_part);
             }
         }
         Ok(())
@@ -55,13 +55,13 @@ impl Run<'_> {
         let after = self.update_keys(path, after, wanted)?;
         let sharing = wanted.owners().map(|owner| owner.sharing).min().unwrap_or(Sharing::Committed);
         if self.new.at(path).iter().all(|entry| entry.thing.is_container()) {
-            let created = self.new.get(path, &Thing::Created).is_some();
-            self.new.forget(path, Thing::is_part);
+            let created = self.new.get(path, &OwnedPart::Created).is_some();
+            self.new.forget(path, OwnedPart::is_part);
             if created && is_blank(&after) {
                 return self.tree.stage_removal(path);
             }
         } else if found.is_none() {
-            self.note_container(Entry::new(path, Thing::Created, sharing));
+            self.note_container(Entry::new(path, OwnedPart::Created, sharing));
         }
         if after == before {
             return Ok(());
@@ -72,7 +72,7 @@ impl Run<'_> {
 
     fn update_block(&mut self, path: &RelPath, mut text: String, wanted: Option<&Block>) -> Result<String> {
         for entry in self.old.at(path) {
-            let Thing::Block(style) = entry.thing else { continue };
+            let OwnedPart::Block(style) = entry.thing else { continue };
             if wanted.is_some_and(|wanted| wanted.style == style) {
                 continue;
             }
@@ -92,7 +92,7 @@ impl Run<'_> {
     }
 
     fn write_block(&mut self, path: &RelPath, text: String, wanted: &Block) -> Result<String> {
-        let (thing, style) = (Thing::Block(wanted.style), wanted.style);
+        let (thing, style) = (OwnedPart::Block(wanted.style), wanted.style);
         let (hash, recorded) = (fingerprint::of_block(&wanted.text), self.old.get(path, &thing));
         let found = block::read(path, style, &text)?.map(|found| fingerprint::of_block(&found));
         let verdict = self.judge(&hash, recorded, found.as_deref());

@@ -10,7 +10,7 @@ use terret_model::{
 use terret_tree::{Entry as Found, Node, Tree};
 
 use super::options::{Options, PROBE, is_bookkeeping};
-use crate::{Entry, Ledger, Sharing, Thing, fingerprint, git};
+use crate::{Entry, Ledger, OwnedPart, Sharing, fingerprint, git};
 
 const GITIGNORE: &str = ".gitignore";
 
@@ -22,7 +22,7 @@ pub(super) struct Owner<'a> {
 }
 
 impl Owner<'_> {
-    pub fn entry(self, path: &RelPath, thing: Thing, hash: String) -> Entry {
+    pub fn entry(self, path: &RelPath, thing: OwnedPart, hash: String) -> Entry {
         Entry { hashes: vec![hash], item: self.item.cloned(), ..Entry::new(path, thing, self.sharing) }
     }
 }
@@ -40,7 +40,7 @@ pub(super) struct Block<'a> {
 
 /// A key or an element.
 pub(super) struct Part<'a> {
-    pub thing: Thing,
+    pub thing: OwnedPart,
     pub key: &'a [String],
     pub value: &'a Value,
     pub hash: String,
@@ -54,7 +54,7 @@ pub(super) struct SharedFile<'a> {
     pub format: Option<Format>,
     /// In the order of the outputs, which is the order in which they are added.
     pub parts: Vec<Part<'a>>,
-    pub index: BTreeMap<Thing, usize>,
+    pub index: BTreeMap<OwnedPart, usize>,
 }
 
 #[derive(Default)]
@@ -127,7 +127,7 @@ impl<'a> Wanted<'a> {
             _ => return Err(clash(&path, "in different syntaxes", [owner.item, None]).into()),
         });
         let is_key = matches!(content, Content::Key { .. });
-        let thing = if is_key { Thing::Key(key.clone()) } else { Thing::Element(key.clone(), hash.clone()) };
+        let thing = if is_key { OwnedPart::Key(key.clone()) } else { OwnedPart::Element(key.clone(), hash.clone()) };
         match file.index.get(&thing).and_then(|at| file.parts.get_mut(*at)) {
             Some(other) => merge(&path, &mut other.owner, owner, other.hash == hash),
             None => {
@@ -215,7 +215,7 @@ impl<'a> Wanted<'a> {
 impl<'a> SharedFile<'a> {
     /// A wanted key whose value would hold `part`.
     fn enclosing(&self, part: &Part) -> Option<&Part<'a>> {
-        let keys = (0..=part.key.len()).map(|length| Thing::Key(part.key[..length].to_vec()));
+        let keys = (0..=part.key.len()).map(|length| OwnedPart::Key(part.key[..length].to_vec()));
         keys.filter(|key| *key != part.thing).find_map(|key| self.parts.get(*self.index.get(&key)?))
     }
 
@@ -259,7 +259,7 @@ impl Places<'_> {
     fn real_folder(&self, path: &RelPath) -> Result<RelPath> {
         // Something of terret's own above the path will be pruned, or reported as edited.
         let owned =
-            path.ancestors().find(|above| !self.ledger.at(above).iter().all(|entry| entry.thing == Thing::Folder));
+            path.ancestors().find(|above| !self.ledger.at(above).iter().all(|entry| entry.thing == OwnedPart::Folder));
         if let Some(owned) = owned.filter(|owned| self.tree.entry(owned).is_ok_and(|found| found == Some(Found::File)))
         {
             return Ok(self.real_folder(&owned)?.join(path.folder().below(owned.folder()).unwrap_or_default()));

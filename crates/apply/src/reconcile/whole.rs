@@ -7,13 +7,15 @@ use super::Run;
 use super::options::{PROBE, is_bookkeeping};
 use super::wanted::{Wanted, Whole};
 use crate::conflict::first_difference;
-use crate::{Entry, Thing, fingerprint};
+use crate::{Entry, OwnedPart, fingerprint};
 
 impl Run<'_> {
     /// Takes terret's own links away, so that no output's path is resolved through one. Those that are still wanted
     /// come back, which leaves no difference.
     pub(super) fn lift_links(&mut self) -> Result<()> {
-        for entry in self.old.entries().filter(|entry| entry.thing == Thing::Link && self.options.covers(&entry.path)) {
+        for entry in
+            self.old.entries().filter(|entry| entry.thing == OwnedPart::Link && self.options.covers(&entry.path))
+        {
             if self.tree.entry(&entry.path)? == Some(Found::Link) {
                 let intact = self.tree.node(&entry.path)?.is_some_and(|node| self.old.is_intact(&entry.path, &node));
                 if (intact || self.options.force) && self.may_touch(&entry.path) {
@@ -43,7 +45,7 @@ impl Run<'_> {
             }
             self.tree.stage_removal(path)?;
         }
-        self.new.forget(path, Thing::is_whole);
+        self.new.forget(path, OwnedPart::is_whole);
         Ok(())
     }
 
@@ -52,14 +54,14 @@ impl Run<'_> {
         let is_needed = |path: &RelPath| {
             wanted.folders.contains(path) || wanted.wholes.get(path).is_some_and(|whole| whole.node == Node::Folder)
         };
-        let folders = self.old.entries().filter(|entry| entry.thing == Thing::Folder && !is_needed(&entry.path));
+        let folders = self.old.entries().filter(|entry| entry.thing == OwnedPart::Folder && !is_needed(&entry.path));
         for Entry { path, .. } in folders.collect::<Vec<_>>().into_iter().rev() {
             let reached = wanted.covers(self.options, path) || self.old.below(path).next().is_some();
             if !reached || self.new.below(path).next().is_some() {
                 continue;
             }
             self.remove_if_empty(path)?;
-            self.new.forget(path, |thing| *thing == Thing::Folder);
+            self.new.forget(path, |thing| *thing == OwnedPart::Folder);
         }
         Ok(())
     }
@@ -111,10 +113,10 @@ impl Run<'_> {
         match hash {
             Some(hash) => {
                 self.new.forget(path, |_| true);
-                let thing = if matches!(node, Node::Link(_)) { Thing::Link } else { Thing::File };
+                let thing = if matches!(node, Node::Link(_)) { OwnedPart::Link } else { OwnedPart::File };
                 self.new.insert(owner.entry(path, thing, hash));
             }
-            None => self.note_container(Entry::new(path, Thing::Folder, owner.sharing)),
+            None => self.note_container(Entry::new(path, OwnedPart::Folder, owner.sharing)),
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use terret_tree::{Node, Tree};
 
 use super::journal::Journal;
 use super::{Store, history_in, key_of};
-use crate::{Entry, LOCAL_LEDGER_FILE, Ledger, Thing};
+use crate::{Entry, LOCAL_LEDGER_FILE, Ledger, OwnedPart};
 
 impl Store {
     /// The ledger of `tree`. At user scope it also holds the revived entries, so that they are removed again.
@@ -46,7 +46,7 @@ impl Store {
 }
 
 fn is_keyed(entry: &Entry) -> bool {
-    matches!(entry.thing, Thing::Key(_) | Thing::Element(..))
+    matches!(entry.thing, OwnedPart::Key(_) | OwnedPart::Element(..))
 }
 
 fn is_back(entry: &Entry, tree: &Tree) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use terret_apply::Entry;
-use terret_clients::{Role, Slot, Target};
+use terret_clients::{Role, Slot, Surface};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{Reader, frontmatter, render};
 use terret_model::{Document, Field, File, Front, Kind, Ownership, RelPath, Result, SKILL_FILE, text};
@@ -19,7 +19,7 @@ const TOGETHER: [&[&str]; 2] =
 /// The slot that a generated file lies in.
 #[derive(Clone)]
 struct SlotFolder<'a> {
-    target: &'a Target,
+    target: &'a Surface,
     slot: &'a Slot,
     kind: Kind,
     folder: RelPath,

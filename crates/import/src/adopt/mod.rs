@@ -11,8 +11,8 @@ mod settings;
 
 use std::collections::HashMap;
 
-use terret_apply::{Entry, Ledger, Thing};
-use terret_clients::{Registry, Target};
+use terret_apply::{Entry, Ledger, OwnedPart};
+use terret_clients::{Registry, Surface};
 use terret_dialects::Vocabulary;
 use terret_model::{
     BlockStyle, Code, Content, Diagnostic, Document, Failure, File, Hint, ItemId, Kind, Meta, Output, Place, RelPath,
@@ -26,7 +26,7 @@ use crate::report::Item;
 /// What `adopt` needs to know of a project.
 pub struct Adoption<'a> {
     pub registry: &'a Registry,
-    pub targets: &'a [Target],
+    pub targets: &'a [Surface],
     pub source: &'a Source,
     /// What the source wants now.
     pub outputs: &'a [Output],
@@ -73,14 +73,14 @@ pub fn adopt(tree: &mut Tree, ledger: &mut Ledger, project: &Adoption<'_>) -> Re
 impl<'a> Adopter<'a> {
     fn edit(&mut self, entry: &Entry) -> Result<()> {
         match entry.thing {
-            Thing::Block(BlockStyle::Hash) => return self.ignore_block(entry),
-            Thing::Block(BlockStyle::Markdown) if self.instructions_block(entry)? => return Ok(()),
-            Thing::Block(BlockStyle::Markdown) => return self.reviews_block(entry),
+            OwnedPart::Block(BlockStyle::Hash) => return self.ignore_block(entry),
+            OwnedPart::Block(BlockStyle::Markdown) if self.instructions_block(entry)? => return Ok(()),
+            OwnedPart::Block(BlockStyle::Markdown) => return self.reviews_block(entry),
             _ => {}
         }
         let Some(item) = &entry.item else { return Ok(()) };
         match (item.kind, &entry.thing) {
-            (Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command, Thing::File) => {
+            (Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command, OwnedPart::File) => {
                 self.file(entry)
             }
             (Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command, _) => Ok(()),
@@ -94,8 +94,8 @@ impl<'a> Adopter<'a> {
     /// What the source now wants in the entry's place.
     fn output_for(&self, entry: &Entry) -> Option<&'a Output> {
         let is_it = |output: &&Output| match (&output.content, &entry.thing) {
-            (Content::Key { key, .. }, Thing::Key(own)) => key == own,
-            (Content::Block { .. }, Thing::Block(_)) | (Content::File(_), Thing::File) => true,
+            (Content::Key { key, .. }, OwnedPart::Key(own)) => key == own,
+            (Content::Block { .. }, OwnedPart::Block(_)) | (Content::File(_), OwnedPart::File) => true,
             _ => false,
         };
         self.outputs.get(&entry.path)?.iter().copied().find(is_it)

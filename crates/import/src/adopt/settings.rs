@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, hash_map};
 
 use serde_json::{Map, Value, json};
 use terret_apply::Entry;
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_dialects::frontmatter;
 use terret_edit::block;
 use terret_hook::ignore::IGNORE_FILE;
@@ -41,7 +41,7 @@ impl<'a> Adopter<'a> {
     }
 
     /// The surface whose file that is.
-    fn owner(&self, path: &RelPath) -> Option<&'a Target> {
+    fn owner(&self, path: &RelPath) -> Option<&'a Surface> {
         self.project
             .targets
             .iter()

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use terret_clients::{Measure, Role, Target};
+use terret_clients::{Measure, Role, Surface};
 use terret_dialects::{MANUAL, frontmatter};
 use terret_model::{
     Code, Delivery, Diagnostic, Front, Hint, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text,
@@ -148,7 +148,7 @@ impl Import<'_> {
     }
 
     /// Keeps from a surface the longest of the skills that are new to it, until those that it had fit into its list.
-    fn keep_list_within_cap(&mut self, target: &Target, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<()> {
+    fn keep_list_within_cap(&mut self, target: &Surface, arrivals: &[Arrival], deliveries: &[Delivery]) -> Result<()> {
         let mut caps = target.slots(Kind::Skill).flat_map(|slot| &slot.caps);
         let Some(cap) = caps.find(|cap| cap.of == Measure::Catalogue && !cap.doubtful) else { return Ok(()) };
         let new = arrivals.iter().filter(|it| !it.listed_by.contains_key(&target.id));
@@ -164,7 +164,7 @@ impl Import<'_> {
             return Ok(());
         }
         // The surface would find it in the folder of a client that has no other.
-        let is_seen = |other: &&Target| {
+        let is_seen = |other: &&Surface| {
             let mut own = other.slots(Kind::Skill).filter(|slot| slot.role <= Role::Own).peekable();
             own.peek().is_some() && own.all(|slot| target.slots(Kind::Skill).any(|read| read.path == slot.path))
         };

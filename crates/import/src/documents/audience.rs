@@ -1,6 +1,6 @@
 //! The `clients` and `except` keys of an imported document.
 
-use terret_clients::{Role, Target};
+use terret_clients::{Role, Surface};
 use terret_dialects::parse::Page;
 use terret_model::{Document, Front, INSTRUCTIONS_FILE, ItemId, Kind, Result, Trigger};
 
@@ -18,7 +18,7 @@ impl Copy<'_> {
     }
 
     /// Whether the surface gets an item of this kind through this copy.
-    fn reaches(&self, kind: Kind, target: &Target) -> bool {
+    fn reaches(&self, kind: Kind, target: &Surface) -> bool {
         if self.origin == Origin::Block && self.kind == Kind::Rule {
             return self.path.as_str() == INSTRUCTIONS_FILE
                 || target.instruction_slots().any(|slot| slot.path == self.path);
@@ -97,7 +97,7 @@ impl<'a> Import<'a> {
             }
         } else if self.is_orphaned && all.len() == 1 && !base.is_in_place() {
             let document = self.document(base, &mut page.clone())?;
-            let has = |target: &Target| version.copies.iter().any(|copy| copy.reaches(base.kind, target));
+            let has = |target: &Surface| version.copies.iter().any(|copy| copy.reaches(base.kind, target));
             if let Some((key, ids)) = self.infer_audience(has, |target| self.could_have(&document, target)) {
                 page.front.set(key, ids);
                 self.report.diagnostics.push(inferred(&ItemId::new(base.kind, &base.name), key));
@@ -107,7 +107,7 @@ impl<'a> Import<'a> {
     }
 
     /// Whether the surface has a place for the item that a sync would use.
-    fn could_have(&self, document: &Document, target: &Target) -> bool {
+    fn could_have(&self, document: &Document, target: &Surface) -> bool {
         let kind = document.kind();
         let holds = |kind: Kind| {
             let slots = target.slots(kind).filter(|slot| slot.role <= Role::Own);
@@ -124,7 +124,7 @@ impl<'a> Import<'a> {
         }
     }
 
-    fn calls_runner(&self, target: &Target) -> bool {
+    fn calls_runner(&self, target: &Surface) -> bool {
         let file = target.client.hooks.as_ref().and_then(|hooks| self.tree.read_text(hooks.path.as_ref()?).ok()?);
         file.is_some_and(|text| text.contains("terret"))
     }

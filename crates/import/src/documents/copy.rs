@@ -1,6 +1,6 @@
 //! One occurrence of a rule, skill, subagent or command, and who reads it.
 
-use terret_clients::{Slot, Target};
+use terret_clients::{Slot, Surface};
 use terret_dialects::parse::Page;
 use terret_dialects::{Credit, Reader, Vocabulary};
 use terret_model::{File, Format, Kind, RelPath, SKILL_FILE, SOURCE_DIR};
@@ -11,7 +11,7 @@ pub(crate) const KINDS: [Kind; 4] = [Kind::Rule, Kind::Agent, Kind::Command, Kin
 /// A surface, with one of the slots that it reads.
 #[derive(Clone, Copy)]
 pub(super) struct SlotReader<'a> {
-    pub target: &'a Target,
+    pub target: &'a Surface,
     pub slot: &'a Slot,
     /// Its place among the surface's slots.
     pub rank: usize,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use terret_clients::{Role, Slot, Target};
+use terret_clients::{Role, Slot, Surface};
 use terret_dialects::{Credit, parse, plain_name};
 use terret_load::slot::{name_at_any_depth, name_in};
 use terret_model::{Code, Diagnostic, Hint, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
@@ -278,8 +278,8 @@ impl<'a> Import<'a> {
     /// Whether the sync puts skills into this folder, which is so if a surface that reads it reads no folder that
     /// another one needs.
     fn fills(&self, folder: &RelPath) -> bool {
-        let reads = |target: &Target, path: &RelPath| target.slots(Kind::Skill).any(|slot| slot.path == *path);
-        let (readers, others): (Vec<&Target>, Vec<&Target>) = self.served().partition(|target| reads(target, folder));
+        let reads = |target: &Surface, path: &RelPath| target.slots(Kind::Skill).any(|slot| slot.path == *path);
+        let (readers, others): (Vec<&Surface>, Vec<&Surface>) = self.served().partition(|target| reads(target, folder));
         let needed: Vec<&Slot> = others.iter().flat_map(|target| target.slots(Kind::Skill)).collect();
         readers.iter().any(|reader| needed.iter().all(|slot| slot.role > Role::Own || !reads(reader, &slot.path)))
     }

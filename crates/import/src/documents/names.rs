@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use terret_clients::{Role, Target};
+use terret_clients::{Role, Surface};
 use terret_dialects::plain_name;
 use terret_model::{Code, Diagnostic, Kind, RelPath};
 
@@ -10,7 +10,7 @@ use super::copy::{Finds, Origin, Version, key};
 use crate::import::Import;
 
 /// Whether the client has commands that are not listed among its skills.
-fn keeps_commands_apart(target: &Target) -> bool {
+fn keeps_commands_apart(target: &Surface) -> bool {
     target.slots(Kind::Command).any(|slot| slot.role <= Role::Own && !slot.among_skills)
 }
 
@@ -26,7 +26,7 @@ impl<'a> Import<'a> {
             items.iter().filter(|versions| is_settled(versions)).map(|versions| name_of(versions)).collect();
         for versions in items.iter_mut().filter(|versions| !is_settled(versions)) {
             let (base, (kind, own)) = (&versions[0].copies[0], name_of(versions));
-            let crowded: Vec<&Target> =
+            let crowded: Vec<&Surface> =
                 self.targets.iter().filter(|target| self.serves(target) && !keeps_commands_apart(target)).collect();
             let meets_skill =
                 kind == Kind::Command && !crowded.is_empty() && taken.contains(&(Kind::Skill, own.clone()));

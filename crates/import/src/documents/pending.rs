@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_dialects::MANUAL;
 use terret_dialects::parse::Page;
 use terret_model::{ItemId, Kind, RelPath, text};
@@ -45,7 +45,7 @@ impl Arrival {
 
 /// A file that a surface's instructions imported before the import.
 pub(crate) struct Preloaded<'a> {
-    pub(super) target: &'a Target,
+    pub(super) target: &'a Surface,
     pub(super) path: RelPath,
     pub(super) body: String,
 }

@@ -1,7 +1,7 @@
 //! Scoped rules that a client got at the start of every session, because its instructions imported a copy with `@`.
 //! Other tools write such imports as an index of their rules, and the index goes with their output.
 
-use terret_clients::{Role, Target};
+use terret_clients::{Role, Surface};
 use terret_dialects::frontmatter;
 use terret_load::Reader;
 use terret_model::{Code, Diagnostic, Field, Front, Kind, RelPath, Result, text};
@@ -13,13 +13,13 @@ use crate::import::Import;
 use crate::prose;
 
 /// What the surface's root instruction files import.
-fn imports_of(tree: &Tree, target: &Target) -> Vec<RelPath> {
+fn imports_of(tree: &Tree, target: &Surface) -> Vec<RelPath> {
     let (texts, _) = terret_load::instructions::find(&Reader::new(tree), target, &RelPath::root());
     texts.iter().filter(|text| text.item.name != text.path.as_str()).map(|text| RelPath::of(&text.item.name)).collect()
 }
 
 /// The `x-ID` keys that make a scoped rule always on, if the surface has a folder for rules.
-fn always_on(target: &Target) -> Option<Front> {
+fn always_on(target: &Surface) -> Option<Front> {
     let mut slots = target.slots(Kind::Rule).filter(|slot| slot.role <= Role::Own);
     let (always, globs) = slots.find_map(|slot| slot.always.as_ref().zip(slot.globs.as_ref()))?;
     let mut keys = Front(vec![Field::new(&globs.key, serde_json::Value::Null)]);

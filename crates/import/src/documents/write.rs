@@ -1,7 +1,7 @@
 //! Writes an item's versions to the source, and takes away the copies that they stand for.
 
 use serde_json::Value;
-use terret_clients::{Role, Target};
+use terret_clients::{Role, Surface};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{MANUAL, file, frontmatter};
 use terret_model::{Code, Diagnostic, Field, File, Front, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, text};
@@ -175,7 +175,7 @@ impl<'a> Import<'a> {
                 .filter(|reader| !done.contains(&reader.target.id.as_str()))
                 .collect();
             for reader in &readers {
-                let siblings: Vec<&Target> = readers
+                let siblings: Vec<&Surface> = readers
                     .iter()
                     .map(|other| other.target)
                     .filter(|other| other.client.id == reader.target.client.id)

@@ -5,7 +5,7 @@ mod remains;
 
 use std::collections::HashMap;
 
-use terret_apply::{Ledger, Thing};
+use terret_apply::{Ledger, OwnedPart};
 use terret_dialects::Credit;
 use terret_edit::block;
 use terret_model::{BlockStyle, Code, Diagnostic, Meta, RelPath, Result, SOURCE_DIR};
@@ -33,14 +33,14 @@ pub fn eject(tree: &mut Tree, project: &Ejection<'_>) -> Result<Vec<Diagnostic>>
     for entry in &entries {
         let path = &entry.path;
         match &entry.thing {
-            Thing::Link => copy_linked(tree, path)?,
-            Thing::File => {
+            OwnedPart::Link => copy_linked(tree, path)?,
+            OwnedPart::File => {
                 let text = tree.read_text(path).ok().flatten().unwrap_or_default();
                 if let (plain, Some(_)) = Credit::split(&text) {
                     tree.stage_text(path, &plain)?;
                 }
             }
-            Thing::Block(style) => unmark_block(tree, path, *style)?,
+            OwnedPart::Block(style) => unmark_block(tree, path, *style)?,
             _ => {}
         }
     }

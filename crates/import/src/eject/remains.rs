@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 use terret_apply::{LEDGER_FILE, Ledger, Sharing};
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_dialects::body;
 use terret_model::{
     Code, Delivery, Diagnostic, Format, ItemId, Kind, LOCAL_DIR, Layer, Meta, RelPath, Result, SOURCE_DIR,
@@ -23,13 +23,13 @@ const INCOMPLETE: &str = "no client has a copy of all that is in it";
 /// What `eject` needs to know of a project that has just been synced.
 pub struct Ejection<'a> {
     pub registry: &'a Registry,
-    pub targets: &'a [Target],
+    pub targets: &'a [Surface],
     pub source: &'a Source,
     pub deliveries: &'a [Delivery],
 }
 
 /// The surfaces that get each item, if any does.
-type Readers<'a> = HashMap<ItemId, Vec<&'a Target>>;
+type Readers<'a> = HashMap<ItemId, Vec<&'a Surface>>;
 
 pub(super) fn readers<'a>(project: &Ejection<'a>) -> Readers<'a> {
     let mut readers = Readers::new();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ignore::WalkBuilder;
-use terret_clients::{Measure, Target};
+use terret_clients::{Measure, Surface};
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::slot::{Skip, portable_text};
 use terret_load::{When, fixed_folder, glob_set};
@@ -27,7 +27,7 @@ impl Examination<'_> {
         }
     }
 
-    fn check_skipped(&self, surface: &Target, document: &FoundDocument) {
+    fn check_skipped(&self, surface: &Surface, document: &FoundDocument) {
         let (file, slot) = (self.reader.real(&document.path), document.slot(surface));
         let found = if document.verdict == Verdict::Skipped(Skip::InvalidYaml) {
             let line =
@@ -49,7 +49,7 @@ impl Examination<'_> {
         self.add(found.file(file).hurts(surface));
     }
 
-    fn check_keys(&self, surface: &Target, document: &FoundDocument) {
+    fn check_keys(&self, surface: &Surface, document: &FoundDocument) {
         let (slot, front) = (document.slot(surface), &document.page.front);
         for field in front.0.iter().filter(|field| !slot.knows(&field.key)) {
             let mut known = slot.fields.values().chain(slot.manual.keys());
@@ -66,7 +66,7 @@ impl Examination<'_> {
         }
     }
 
-    fn check_caps(&self, surface: &Target, document: &FoundDocument) {
+    fn check_caps(&self, surface: &Surface, document: &FoundDocument) {
         let (slot, page) = (document.slot(surface), &document.page);
         for cap in slot.caps.iter().filter(|_| document.verdict != Verdict::Shadowed) {
             let (part, text) = match cap.of {
@@ -139,7 +139,7 @@ impl Examination<'_> {
     }
 }
 
-pub(super) fn description<'a>(surface: &Target, document: &'a FoundDocument) -> &'a str {
+pub(super) fn description<'a>(surface: &Surface, document: &'a FoundDocument) -> &'a str {
     portable_text(document.slot(surface), &document.page.front, "description").unwrap_or_default()
 }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::servers::FoundServer;
 use terret_load::slot::Skip;
@@ -66,7 +66,7 @@ impl<'a> Examination<'a> {
         self.input.source.is_some_and(|(_, ledger)| ledger.owns_file(&self.reader.real(path)) || ledger.created(path))
     }
 
-    pub fn surfaces(&self) -> impl Iterator<Item = &'a Target> {
+    pub fn surfaces(&self) -> impl Iterator<Item = &'a Surface> {
         self.loaded.iter().map(|loaded| &loaded.surface)
     }
 
@@ -75,12 +75,12 @@ impl<'a> Examination<'a> {
     }
 
     /// Those that could be read, once for every surface that finds them.
-    pub fn documents(&self) -> impl Iterator<Item = (&'a Target, &'a FoundDocument)> {
+    pub fn documents(&self) -> impl Iterator<Item = (&'a Surface, &'a FoundDocument)> {
         let all = self.loaded.iter().flat_map(|loaded| loaded.documents.iter().map(|found| (&loaded.surface, found)));
         all.filter(|(_, found)| found.verdict != Verdict::Skipped(Skip::Unreadable))
     }
 
-    pub fn servers(&self) -> impl Iterator<Item = (&'a Target, &'a FoundServer)> {
+    pub fn servers(&self) -> impl Iterator<Item = (&'a Surface, &'a FoundServer)> {
         self.loaded.iter().flat_map(|loaded| loaded.servers.iter().map(|found| (&loaded.surface, found)))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use serde::{Serialize, Serializer};
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Code, Diagnostic, Hint, Severity};
 
 use super::fix::Fix;
@@ -108,7 +108,7 @@ impl Finding {
         Self { fix, ..self }
     }
 
-    pub(super) fn hurts<'a>(mut self, surface: impl Into<Option<&'a Target>>) -> Self {
+    pub(super) fn hurts<'a>(mut self, surface: impl Into<Option<&'a Surface>>) -> Self {
         self.clients.extend(surface.into().map(|surface| surface.id.clone()));
         self
     }

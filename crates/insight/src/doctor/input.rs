@@ -1,7 +1,7 @@
 //! What doctor examines.
 
 use serde::Serialize;
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_model::Ownership;
 use terret_source::Items;
 use terret_tree::Tree;
@@ -10,9 +10,9 @@ pub struct Input<'a> {
     pub tree: &'a Tree,
     pub registry: &'a Registry,
     /// The surfaces that are in use.
-    pub surfaces: &'a [Target],
+    pub surfaces: &'a [Surface],
     /// Surfaces that a teammate may well use. What hurts only those is a note.
-    pub bystanders: &'a [Target],
+    pub bystanders: &'a [Surface],
     /// In a terret project. Its output is judged by its source, and by the plan.
     pub source: Option<(&'a Items, &'a dyn Ownership)>,
     pub machine: &'a Machine<'a>,

@@ -16,7 +16,7 @@ mod texts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_load::{Reader, instructions, scan};
 use terret_model::{Code, SKILL_FILE, Severity};
 
@@ -71,7 +71,7 @@ pub fn examine(input: &Input<'_>) -> Vec<Finding> {
 }
 
 /// The ids of surfaces, with a client's id in place of all of its own.
-fn by_client(hurt: &BTreeSet<String>, surfaces: &[Target]) -> BTreeSet<String> {
+fn by_client(hurt: &BTreeSet<String>, surfaces: &[Surface]) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
     for surface in surfaces.iter().filter(|surface| hurt.contains(&surface.id)) {
         let spares_one = surfaces.iter().any(|other| other.client.id == surface.client.id && !hurt.contains(&other.id));

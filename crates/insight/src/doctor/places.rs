@@ -1,6 +1,6 @@
 //! Links that lead nowhere, and files that lie where they are not read.
 
-use terret_clients::{Slot, Target};
+use terret_clients::{Slot, Surface};
 use terret_load::slot::DOCUMENT_KINDS;
 use terret_model::{Kind, RelPath, SKILL_FILE};
 use terret_tree::{Entry, Node};
@@ -33,7 +33,7 @@ impl Examination<'_> {
         }
     }
 
-    fn check_link(&self, path: &RelPath, surface: Option<&Target>, is_folder: bool) {
+    fn check_link(&self, path: &RelPath, surface: Option<&Surface>, is_folder: bool) {
         let tree = self.input.tree;
         let Ok(Some(link)) = tree.locate(path) else { return };
         let Ok(Some(Node::Link(to))) = tree.node(&link) else { return };
@@ -46,7 +46,7 @@ impl Examination<'_> {
         self.add(found.hurts(surface).fixed_by(folder.map(Fix::MakeFolder)));
     }
 
-    fn check_slot(&self, surface: &Target, kind: Kind, slot: &Slot) {
+    fn check_slot(&self, surface: &Surface, kind: Kind, slot: &Slot) {
         self.check_link(&slot.path, Some(surface), true);
         for (path, entry) in self.reader.attempt(self.input.tree.walk(&slot.path)).unwrap_or_default() {
             if entry == Entry::Link {
@@ -78,7 +78,7 @@ impl Examination<'_> {
     }
 
     /// Instructions put in a client's own folder, where that client was found not to look.
-    fn check_own_folder(&self, surface: &Target) {
+    fn check_own_folder(&self, surface: &Surface) {
         let unread = surface.client.not_read.get(&Kind::Instructions).into_iter().flatten();
         for path in unread.filter(|path| surface.client.detect.contains(&path.folder()) && self.reader.exists(path)) {
             let found = Check::UnreadFile.warning(format!("{} does not load this file", surface.client.name));

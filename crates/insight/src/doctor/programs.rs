@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_hook::{Command, HOOK_FILE, Hook, entry, import, shell};
 use terret_load::SettingsFile;
 use terret_load::servers::FoundServer;
@@ -29,7 +29,7 @@ struct Starter<'a> {
     file: &'a RelPath,
     /// Asked only for a finding, since it takes a search of the file.
     line: &'a dyn Fn() -> usize,
-    surface: Option<&'a Target>,
+    surface: Option<&'a Surface>,
 }
 
 impl Examination<'_> {
@@ -73,7 +73,7 @@ impl Examination<'_> {
         }
     }
 
-    fn check_native_server(&self, surface: &Target, server: &FoundServer) {
+    fn check_native_server(&self, surface: &Surface, server: &FoundServer) {
         let (what, file, entry) = (format!("the server `{}`", server.name), &server.path, &server.entry);
         let starter = Starter { what, file, line: &|| self.server_line(surface, server), surface: Some(surface) };
         if entry.get("cwd").is_none() {
@@ -90,7 +90,7 @@ impl Examination<'_> {
         }
     }
 
-    fn server_line(&self, surface: &Target, server: &FoundServer) -> usize {
+    fn server_line(&self, surface: &Surface, server: &FoundServer) -> usize {
         let slot = server.slot(surface);
         let key: Vec<&str> = slot.key.iter().chain([&server.name]).map(String::as_str).collect();
         self.reader.settings(&surface.client, &slot.file).map_or(1, |file| self.line_of(&file, &key))
@@ -139,7 +139,7 @@ impl Examination<'_> {
         }
     }
 
-    fn check_native_hooks(&self, surface: &Target, file: &SettingsFile) {
+    fn check_native_hooks(&self, surface: &Surface, file: &SettingsFile) {
         let (client, machine) = (&surface.client, self.input.machine);
         let Some(hooks) = &client.hooks else { return };
         if entry::calls_runner(&file.text) && !(machine.has_program)("terret") {

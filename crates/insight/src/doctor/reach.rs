@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_load::documents::FoundDocument;
 use terret_load::{Loaded, LoadedText, When, fixed_folder};
 use terret_model::{Hint, ItemId, Kind, RelPath, Severity, text};
@@ -14,7 +14,7 @@ use crate::cost;
 use crate::repeats::repeats;
 
 /// A file, with the surface that finds it.
-type Copy<'a> = (&'a Target, &'a FoundDocument);
+type Copy<'a> = (&'a Surface, &'a FoundDocument);
 
 impl Examination<'_> {
     pub(super) fn check_reach(&self) {

@@ -34,12 +34,12 @@ impl PlacementContext<'_> {
             } else {
                 (draft.path.clone(), source.clone())
             };
-            let ground = self.pass.ground;
-            let to = if ground.tree.is_home() { ground.spelt(&to) } else { to.relative_to(&link.folder()) };
+            let user_files = self.pass.user_files;
+            let to = if user_files.tree.is_home() { user_files.spelt(&to) } else { to.relative_to(&link.folder()) };
             return Ok(vec![output(link, Content::Link(to))]);
         }
         let credit = (document.kind() != Kind::Skill)
-            .then(|| Credit::new(&self.pass.ground.credit(&document.meta.path)).with_keys(document, &native.front));
+            .then(|| Credit::new(&self.pass.user_files.credit(&document.meta.path)).with_keys(document, &native.front));
         let text = file::render(slot.data, &native.front, &native.body, credit.as_ref());
         // Most skills come out as they went in, and can share the source's bytes.
         let text = if *text == *document.text { document.text.clone() } else { text.into() };
@@ -73,14 +73,14 @@ impl PlacementContext<'_> {
     pub fn has_namesake(self, draft: &Draft) -> Result<bool> {
         let Shape::File { writer: Some(slot), .. } = &draft.shape else { return Ok(false) };
         let both = self.element(draft).zip(self.index.slots[*slot].data.list.as_ref());
-        both.map_or(Ok(false), |(element, list)| self.pass.ground.has_namesake(&element, &list.name_key))
+        both.map_or(Ok(false), |(element, list)| self.pass.user_files.has_namesake(&element, &list.name_key))
     }
 
     /// A warning if clients read the source file itself, or through a link, and it starts with a byte-order mark.
     pub fn check_mark(self) -> Result<Option<Diagnostic>> {
         let Some(path) = &self.job.document.location else { return Ok(None) };
         let marked =
-            self.pass.ground.tree.read(path)?.is_some_and(|file| file.bytes.starts_with("\u{feff}".as_bytes()));
+            self.pass.user_files.tree.read(path)?.is_some_and(|file| file.bytes.starts_with("\u{feff}".as_bytes()));
         let message = "clients read this file directly, and its byte-order mark may hide it from them";
         Ok(marked.then(|| {
             Diagnostic::warning(Code::ByteOrderMark, message).at(path, 1).hint("save it as UTF-8 without the mark")

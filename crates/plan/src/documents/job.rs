@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use terret_clients::{OtherKeys, Role, Syntax, Target};
+use terret_clients::{OtherKeys, Role, Surface, Syntax};
 use terret_dialects::{Native, Reader, body, plain_name, render};
 use terret_load::Page;
 use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger};
@@ -147,7 +147,7 @@ impl<'a> PlacementContext<'a> {
     }
 
     /// With the text worded for all of the surfaces in `body`, if they are given.
-    fn render(self, slot: usize, body: Option<&[&Target]>) -> Option<(Native, bool)> {
+    fn render(self, slot: usize, body: Option<&[&Surface]>) -> Option<(Native, bool)> {
         let (job, slot) = (self.job, &self.index.slots[slot]);
         let reader = Reader {
             target: &self.pass.targets[slot.target],
@@ -163,7 +163,7 @@ impl<'a> PlacementContext<'a> {
     }
 
     /// The text of the `terret:only` sections that are for any of these surfaces.
-    pub fn sections(self, readers: &[&Target]) -> String {
+    pub fn sections(self, readers: &[&Surface]) -> String {
         let body = &self.job.document.body;
         let all = if body::varies(body) { body::sections(body).unwrap_or_default() } else { Vec::new() };
         let is_theirs = |section: &body::Section| {
@@ -210,7 +210,7 @@ impl<'a> PlacementContext<'a> {
         }
         Ok(!path.is_within(SOURCE_DIR)
             && self.job.document.location.as_ref() != Some(path)
-            && self.pass.ground.may_write(path)?)
+            && self.pass.user_files.may_write(path)?)
     }
 
     pub fn draft(self, recipe: Recipe) -> Option<Draft> {
@@ -220,7 +220,7 @@ impl<'a> PlacementContext<'a> {
                 let block = &self.index.blocks[block];
                 let readers =
                     self.pass.targets.iter().enumerate().filter(|(at, _)| block.loads[*at] > 0 && self.job.wanted[*at]);
-                let readers: Vec<&Target> = readers.map(|(_, target)| target).collect();
+                let readers: Vec<&Surface> = readers.map(|(_, target)| target).collect();
                 let body = &self.job.inlined.as_ref().unwrap_or(&self.job.document).body;
                 let text = if body::varies(body) {
                     self.pass.vocabulary.word(body, &readers, None).into()
@@ -289,7 +289,7 @@ impl<'a> PlacementContext<'a> {
 }
 
 fn render_for(
-    readers: Option<&[&Target]>,
+    readers: Option<&[&Surface]>,
     document: &Document,
     trigger: &Trigger,
     reader: &Reader<'_>,

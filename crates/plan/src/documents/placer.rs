@@ -75,7 +75,7 @@ impl Placer<'_, '_> {
             outputs.extend(context.outputs(draft)?);
             if let Shape::Block(text) = &draft.shape {
                 let order = job.document.front.get("order").and_then(serde_json::Value::as_i64).unwrap_or(0);
-                let credit = terret_dialects::Credit::new(&context.pass.ground.credit(&meta.path));
+                let credit = terret_dialects::Credit::new(&context.pass.user_files.credit(&meta.path));
                 let credit = credit.with_keys(&job.document, &Default::default());
                 let rule = BlockRule { order, credit, text: text.clone() };
                 self.routes.rules.entry(draft.path.clone()).or_default().push(rule);
@@ -88,7 +88,7 @@ impl Placer<'_, '_> {
         let mut deliveries = Vec::new();
         for (target, wanted) in job.wanted.iter().enumerate() {
             let Some(mut delivery) =
-                report::delivery(context.pass.ground.tree, &job.id, &taken, context.pass.targets, target, *wanted)
+                report::delivery(context.pass.user_files.tree, &job.id, &taken, context.pass.targets, target, *wanted)
             else {
                 continue;
             };
@@ -190,7 +190,7 @@ fn explain_absence(context: PlacementContext<'_>, target: usize, delivery: &mut 
     if kind == Kind::Rule
         && job.trigger != Trigger::Always
         && context.index.blocks[0].loads[target] > 0
-        && !context.pass.ground.is_personal()
+        && !context.pass.user_files.is_personal()
     {
         delivery.reason = "it has neither scoped rules nor skills";
         let problem = Problem::new(ProblemKind::Unsupported, "there is no place for a rule that is not always on");
@@ -214,5 +214,5 @@ fn explain_absence(context: PlacementContext<'_>, target: usize, delivery: &mut 
     }
     let has_place = !wants.is_empty() || (job.may_be_in_block && context.index.blocks[0].loads[target] > 0);
     let obstacle = format!("there is no place for this {} at this scope", job.id.kind.noun());
-    context.pass.explain_absence(delivery, has_place && context.pass.ground.is_personal(), &obstacle);
+    context.pass.explain_absence(delivery, has_place && context.pass.user_files.is_personal(), &obstacle);
 }

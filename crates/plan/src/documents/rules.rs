@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use terret_clients::{Role, Target};
+use terret_clients::{Role, Surface};
 use terret_dialects::body::{self, Section};
 use terret_model::{Delivery, Document, Form, Kind, Result, Trigger};
 use terret_source::RuleFallback;
@@ -16,7 +16,7 @@ impl Placer<'_, '_> {
         let fallback =
             if job.document.front.flag("critical") { RuleFallback::Inline } else { self.pass.config.rule_fallback };
         let scopes =
-            |target: &Target| target.slots(Kind::Rule).any(|slot| slot.role <= Role::Own && slot.globs.is_some());
+            |target: &Surface| target.slots(Kind::Rule).any(|slot| slot.role <= Role::Own && slot.globs.is_some());
         let lacking: Vec<usize> =
             (0..job.wanted.len()).filter(|at| job.wanted[*at] && !scopes(&self.pass.targets[*at])).collect();
         let mut by_hook = Vec::new();

@@ -8,9 +8,9 @@ use terret_load::documents::paths_in;
 use terret_load::slot::{listed_as, name_in};
 use terret_model::{Document, Kind, Ownership, RelPath, Result, SKILL_FILE, Trigger, text};
 
-use crate::ground::Ground;
 use crate::instructions::BlockFile;
 use crate::pass::Pass;
+use crate::user_files::UserFiles;
 
 /// One slot of one surface, as it lies in this project.
 pub(super) struct ResolvedSlot<'a> {
@@ -52,20 +52,20 @@ pub(super) struct SlotIndex<'a> {
 
 impl<'a> SlotIndex<'a> {
     pub fn new(pass: &mut Pass<'a>, blocks: Vec<BlockFile>, documents: &[Document]) -> Result<Self> {
-        let (mut slots, mut listed, ground) = (Vec::new(), HashMap::new(), pass.ground);
+        let (mut slots, mut listed, user_files) = (Vec::new(), HashMap::new(), pass.user_files);
         let expects_block = documents.iter().any(|rule| rule.kind() == Kind::Rule && rule.trigger() == Trigger::Always);
         for (target, surface) in pass.targets.iter().enumerate() {
             for kind in [Kind::Skill, Kind::Rule, Kind::Agent, Kind::Command] {
                 let matters = documents.iter().any(|document| kind == Kind::Skill || document.kind() == kind);
                 for slot in surface.slots(kind) {
-                    let real = ground.real(&slot.path)?;
+                    let real = user_files.real(&slot.path)?;
                     let (escapes, folder) = (real.is_none(), real.unwrap_or_else(|| slot.path.clone()));
                     if slot.role <= Role::Own && pass.earlier.is_none() {
-                        pass.plan.outputs.extend(ground.mend(&slot.path, &folder)?);
+                        pass.plan.outputs.extend(user_files.mend(&slot.path, &folder)?);
                     }
                     let mut off = false;
                     for rival in &slot.unless {
-                        off |= ground.has(rival, false)? || (expects_block && *rival == blocks[0].path);
+                        off |= user_files.has(rival, false)? || (expects_block && *rival == blocks[0].path);
                     }
                     let (found, names_by_path, copies) = Default::default();
                     let mut resolved =
@@ -73,10 +73,9 @@ impl<'a> SlotIndex<'a> {
                     if matters && !off && slot.list.is_none() {
                         // What cannot be read is no copy that terret could know of.
                         let files = listed.entry((resolved.folder.clone(), kind));
-                        resolved
-                            .take_in(files.or_insert_with(|| {
-                                list_user_files(ground, &resolved.folder, kind).unwrap_or_default()
-                            }));
+                        resolved.take_in(files.or_insert_with(|| {
+                            list_user_files(user_files, &resolved.folder, kind).unwrap_or_default()
+                        }));
                     }
                     slots.push(resolved);
                 }
@@ -93,16 +92,16 @@ impl<'a> SlotIndex<'a> {
     }
 }
 
-fn list_user_files(ground: &Ground<'_>, folder: &RelPath, kind: Kind) -> Result<Vec<UserFile>> {
+fn list_user_files(user_files: &UserFiles<'_>, folder: &RelPath, kind: Kind) -> Result<Vec<UserFile>> {
     let mut files = Vec::new();
-    for path in paths_in(ground.tree, kind, folder)? {
-        if ground.ledger.owns_file(&path) || (kind == Kind::Skill && ground.ledger.owns_file(&path.folder())) {
+    for path in paths_in(user_files.tree, kind, folder)? {
+        if user_files.ledger.owns_file(&path) || (kind == Kind::Skill && user_files.ledger.owns_file(&path.folder())) {
             continue;
         }
-        let Some(real) = ground.real(&path)? else { continue };
-        let (is_users, mut body) = (ground.exists(&real)?, String::new());
+        let Some(real) = user_files.real(&path)? else { continue };
+        let (is_users, mut body) = (user_files.exists(&real)?, String::new());
         if kind == Kind::Rule && is_users {
-            let text = ground.tree.read_text(&real).ok().flatten().unwrap_or_default();
+            let text = user_files.tree.read_text(&real).ok().flatten().unwrap_or_default();
             let text = text::normalise(&text);
             body = frontmatter::parse(&real, &text).map_or(&*text, |(_, body)| body).trim().to_owned();
         }

@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use terret_clients::{InstructionSlot, Target};
+use terret_clients::{InstructionSlot, Surface};
 use terret_load::imports::Imports;
 use terret_model::{INSTRUCTIONS_FILE, RelPath, Result};
 
-use crate::ground::Ground;
+use crate::user_files::UserFiles;
 
 /// The folders whose AGENTS.md is the user's instructions, outermost first. The root is always among them.
-pub(crate) fn folders(ground: &Ground<'_>, targets: &[Target]) -> Result<Vec<RelPath>> {
-    let found = ground.tree.find_named(&[INSTRUCTIONS_FILE]);
-    let root = ground.real(&RelPath::of(INSTRUCTIONS_FILE))?;
+pub(crate) fn folders(user_files: &UserFiles<'_>, targets: &[Surface]) -> Result<Vec<RelPath>> {
+    let found = user_files.tree.find_named(&[INSTRUCTIONS_FILE]);
+    let root = user_files.real(&RelPath::of(INSTRUCTIONS_FILE))?;
     let mut folders = Vec::new();
-    for folder in terret_load::instructions::folders(ground.tree, targets, &found) {
+    for folder in terret_load::instructions::folders(user_files.tree, targets, &found) {
         let path = folder.join(INSTRUCTIONS_FILE);
-        let real = ground.real(&path)?;
-        if folder.is_root() || (real.is_some() && real != root && ground.has(&path, false)?) {
+        let real = user_files.real(&path)?;
+        if folder.is_root() || (real.is_some() && real != root && user_files.has(&path, false)?) {
             folders.push(folder);
         }
     }
@@ -40,23 +40,24 @@ pub(super) struct InstructionFile {
 
 impl InstructionFile {
     /// Without its text. `local` says that it is personal by its client's convention.
-    fn locate(ground: &Ground<'_>, path: &RelPath, local: bool) -> Result<Self> {
+    fn locate(user_files: &UserFiles<'_>, path: &RelPath, local: bool) -> Result<Self> {
         // The source counts even where git ignores it.
-        let exists = if path.name() == INSTRUCTIONS_FILE { ground.exists(path)? } else { ground.has(path, local)? };
-        Ok(Self { real: ground.real(path)?, exists, ..Self::default() })
+        let exists =
+            if path.name() == INSTRUCTIONS_FILE { user_files.exists(path)? } else { user_files.has(path, local)? };
+        Ok(Self { real: user_files.real(path)?, exists, ..Self::default() })
     }
 
-    pub fn read(ground: &Ground<'_>, path: &RelPath, local: bool) -> Result<Self> {
-        let mut file = Self::locate(ground, path, local)?;
+    pub fn read(user_files: &UserFiles<'_>, path: &RelPath, local: bool) -> Result<Self> {
+        let mut file = Self::locate(user_files, path, local)?;
         if let Some(real) = file.real.as_ref().filter(|_| file.exists) {
-            file.text = ground.users_text(real)?;
+            file.text = user_files.users_text(real)?;
         }
         if file.text.contains('@') {
-            let read = |file: &RelPath| ground.users_text(file).ok().map(Into::into);
-            let imports = Imports::of(ground.tree, path, false, &read);
-            file.imported = real_paths(ground, &imports);
+            let read = |file: &RelPath| user_files.users_text(file).ok().map(Into::into);
+            let imports = Imports::of(user_files.tree, path, false, &read);
+            file.imported = real_paths(user_files, &imports);
             file.imported_if_trimmed = match imports.has_punctuation {
-                true => real_paths(ground, &Imports::of(ground.tree, path, true, &read)),
+                true => real_paths(user_files, &Imports::of(user_files.tree, path, true, &read)),
                 false => file.imported.clone(),
             };
         }
@@ -74,25 +75,25 @@ impl InstructionFile {
     }
 }
 
-fn real_paths(ground: &Ground<'_>, imports: &Imports) -> Vec<RelPath> {
+fn real_paths(user_files: &UserFiles<'_>, imports: &Imports) -> Vec<RelPath> {
     let paths = imports.files.iter().skip(1).chain(imports.missing.iter().map(|missing| &missing.path));
     // A word such as `@team` need not be a name that the file system takes.
-    paths.filter_map(|path| ground.real(path).ok()?).collect()
+    paths.filter_map(|path| user_files.real(path).ok()?).collect()
 }
 
 /// By path: each file that these surfaces may load in these folders, and each that would switch one off.
 pub(super) fn read_all(
-    ground: &Ground<'_>,
-    targets: &[Target],
+    user_files: &UserFiles<'_>,
+    targets: &[Surface],
     folders: &[RelPath],
 ) -> Result<HashMap<RelPath, InstructionFile>> {
-    let slots = || targets.iter().flat_map(Target::instruction_slots);
+    let slots = || targets.iter().flat_map(Surface::instruction_slots);
     let local: Vec<&RelPath> = slots().filter(|slot| slot.local).map(|slot| &slot.path).collect();
     let (mut files, mut rivals) = (HashMap::new(), Vec::new());
     for folder in folders {
         for slot in slots().filter(|slot| slot.nested || folder.is_root()) {
             if let Entry::Vacant(entry) = files.entry(folder.join(&slot.path)) {
-                let file = InstructionFile::read(ground, entry.key(), local.contains(&&slot.path))?;
+                let file = InstructionFile::read(user_files, entry.key(), local.contains(&&slot.path))?;
                 entry.insert(file);
             }
             rivals.extend(slot.rivals(folder));
@@ -100,7 +101,7 @@ pub(super) fn read_all(
     }
     for (folder, rival) in rivals {
         if let Entry::Vacant(entry) = files.entry(folder.join(rival)) {
-            let file = InstructionFile::locate(ground, entry.key(), local.contains(&rival))?;
+            let file = InstructionFile::locate(user_files, entry.key(), local.contains(&rival))?;
             entry.insert(file);
         }
     }

@@ -1,11 +1,11 @@
 //! What makes a client cut one instruction file, or discard it.
 
-use terret_clients::{InstructionSlot, Measure, Refusals, Target};
+use terret_clients::{InstructionSlot, Measure, Refusals, Surface};
 use terret_model::{Problem, ProblemKind, RelPath};
 
 /// The text for a comment, with the second letter escaped in each word that one of the surfaces refuses there.
-pub fn tolerable(mut text: String, targets: &[Target], escape: fn(char) -> String) -> String {
-    let words = targets.iter().flat_map(Target::instruction_slots).flat_map(|slot| &slot.refuses.in_comments);
+pub fn tolerable(mut text: String, targets: &[Surface], escape: fn(char) -> String) -> String {
+    let words = targets.iter().flat_map(Surface::instruction_slots).flat_map(|slot| &slot.refuses.in_comments);
     for word in words.filter(|word| word.len() > 1 && word.is_ascii() && !word.contains('\\')) {
         let places: Vec<usize> = text.to_ascii_lowercase().match_indices(word.as_str()).map(|(at, _)| at + 1).collect();
         for at in places.into_iter().rev() {

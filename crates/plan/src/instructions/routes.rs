@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use terret_clients::{InstructionSlot, Role, Target};
+use terret_clients::{InstructionSlot, Role, Surface};
 use terret_dialects::Credit;
 use terret_load::instructions::{InstructionFiles, is_open, loaded_slots};
 use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, Kind, RelPath, Result, Trigger};
@@ -111,7 +111,7 @@ impl InstructionFiles for Routes {
         one.text == other.text && !self.gets_block(one) && !self.gets_block(other)
     }
 
-    fn is_on(&self, surface: &Target, slot: &InstructionSlot) -> bool {
+    fn is_on(&self, surface: &Surface, slot: &InstructionSlot) -> bool {
         let mut rivals =
             surface.instruction_slots().filter(|own| own.role == Role::Own && slot.unless.contains(&own.path));
         // In the home folder another client's file cannot carry this one's rules, so it gets a file of its own.
@@ -132,16 +132,18 @@ impl Routes {
     ) -> Result<Self> {
         let mut sources = HashMap::new();
         for folder in folders {
-            sources
-                .insert(folder.clone(), InstructionFile::read(pass.ground, &pass.ground.instructions(folder), false)?);
+            sources.insert(
+                folder.clone(),
+                InstructionFile::read(pass.user_files, &pass.user_files.instructions(folder), false)?,
+            );
         }
         let mut routes = Self {
             folders: folders.to_vec(),
             layout: Layout::default(),
             sources,
-            files: files::read_all(pass.ground, pass.targets, folders)?,
+            files: files::read_all(pass.user_files, pass.targets, folders)?,
             expects_block: documents.iter().any(|rule| rule.kind() == Kind::Rule && rule.trigger() == Trigger::Always),
-            is_home: pass.ground.tree.is_home(),
+            is_home: pass.user_files.tree.is_home(),
             always_bridges: pass.config.bridge,
             rules: BTreeMap::new(),
             tracked_rules: tracked.map(|tracked| tracked.rules.clone()).unwrap_or_default(),
@@ -195,7 +197,7 @@ impl Routes {
     fn add_best_bridge(
         &mut self,
         pass: &Pass<'_>,
-        target: &Target,
+        target: &Surface,
         folder: &RelPath,
         before: LayoutCost,
     ) -> Result<LayoutCost> {
@@ -212,8 +214,8 @@ impl Routes {
             let cost = self.with_reach(pass, folder, written);
             let tried = self.layout.bridges.remove_entry(&real);
             // Teammates never get a file that the repository ignores.
-            let is_ignored =
-                !pass.ground.is_personal() && pass.ground.tree.ignored_by(&real)? == Some(IgnoredBy::Repository);
+            let is_ignored = !pass.user_files.is_personal()
+                && pass.user_files.tree.ignored_by(&real)? == Some(IgnoredBy::Repository);
             if cost < least || (cost == least && best_is_ignored && !is_ignored) {
                 (least, best, best_is_ignored) = (cost, tried, is_ignored);
             }
@@ -235,7 +237,7 @@ impl Routes {
     }
 
     /// How often the surface gets the folder's AGENTS.md.
-    pub(super) fn count(&self, target: &Target, folder: &RelPath) -> usize {
+    pub(super) fn count(&self, target: &Surface, folder: &RelPath) -> usize {
         self.loads(target, folder).iter().filter(|loaded| loaded.brings_text).count()
     }
 
@@ -252,25 +254,26 @@ impl Routes {
     fn writable(
         &self,
         pass: &Pass<'_>,
-        target: &Target,
+        target: &Surface,
         slot: &InstructionSlot,
         folder: &RelPath,
     ) -> Result<Option<RelPath>> {
         if slot.role > Role::Own || !is_open(self, target, slot, folder) {
             return Ok(None);
         }
-        let (file, ground) = (&self.files[&folder.join(&slot.path)], pass.ground);
+        let (file, user_files) = (&self.files[&folder.join(&slot.path)], pass.user_files);
         let Some(real) = file.real.as_ref().filter(|_| file.real != self.sources[folder].real) else { return Ok(None) };
         // An ignored file is not in other checkouts, and must not get a tracked block.
-        if file.is_flat_link() || (!file.exists && (slot.local || ground.exists(real)?)) {
+        if file.is_flat_link() || (!file.exists && (slot.local || user_files.exists(real)?)) {
             return Ok(None);
         }
-        let may =
-            ground.may_write(real)? && ground.tree.resolve_for_writing(real).is_ok() && !ground.tree.is_folder(real)?;
+        let may = user_files.may_write(real)?
+            && user_files.tree.resolve_for_writing(real).is_ok()
+            && !user_files.tree.is_folder(real)?;
         Ok(may.then(|| real.clone()))
     }
 
-    pub(super) fn loads<'a>(&'a self, target: &'a Target, folder: &RelPath) -> Vec<LoadedFile<'a>> {
+    pub(super) fn loads<'a>(&'a self, target: &'a Surface, folder: &RelPath) -> Vec<LoadedFile<'a>> {
         let (source, mut loads) = (&self.sources[folder], Vec::new());
         for slot in loaded_slots(self, target, folder) {
             let file = &self.files[&folder.join(&slot.path)];
@@ -294,7 +297,7 @@ impl Routes {
         let loads: Vec<usize> =
             targets.iter().map(|it| self.loads(it, &root).iter().filter(|file| file.brings_block).count()).collect();
         // Personal text never goes into AGENTS.md, which the user may commit at any time.
-        let serves = loads.iter().map(|count| *count > 0 && !pass.ground.is_personal()).collect();
+        let serves = loads.iter().map(|count| *count > 0 && !pass.user_files.is_personal()).collect();
         let path = self.root().real.clone().unwrap_or_else(|| RelPath::of(INSTRUCTIONS_FILE));
         let mut blocks = vec![BlockFile { path, loads, serves, is_new: false }];
         for (index, target) in targets.iter().enumerate() {
@@ -305,7 +308,7 @@ impl Routes {
                 let Some(path) = &self.files[&slot.path].real else { continue };
                 let is_new = !self.exists(&slot.path);
                 let suppresses =
-                    targets.iter().flat_map(Target::instruction_slots).any(|other| other.unless.contains(&slot.path));
+                    targets.iter().flat_map(Surface::instruction_slots).any(|other| other.unless.contains(&slot.path));
                 let is_writable = self.writable(pass, target, slot, &root)?.is_some() && !(is_new && suppresses);
                 if let Some(known) = blocks.iter_mut().find(|block| block.path == *path) {
                     known.serves[index] |= is_writable;
@@ -320,7 +323,7 @@ impl Routes {
     }
 
     /// How often the surface would load a file at the root with this real path.
-    fn times_read(&self, target: &Target, real: &RelPath) -> usize {
+    fn times_read(&self, target: &Surface, real: &RelPath) -> usize {
         let mut count = 0;
         for slot in target.instruction_slots().filter(|slot| self.files[&slot.path].real.as_ref() == Some(real)) {
             if (count == 0 || !slot.links_once) && is_open(self, target, slot, &RelPath::root()) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use terret_clients::{Measure, Role, Target};
+use terret_clients::{Measure, Role, Surface};
 use terret_dialects::{Credit, body, plain_name};
 use terret_model::{
     BlockStyle, Content, Delivery, Document, Form, Front, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Meta, Output,
@@ -31,7 +31,7 @@ fn item(folder: &RelPath) -> ItemId {
     ItemId::new(Kind::Instructions, folder.join(INSTRUCTIONS_FILE).as_str())
 }
 
-fn block_text(rules: &[BlockRule], targets: &[Target]) -> String {
+fn block_text(rules: &[BlockRule], targets: &[Surface]) -> String {
     let mut rules: Vec<&BlockRule> = rules.iter().collect();
     rules.sort_by_key(|rule| rule.order);
     let marked = |rule: &&BlockRule| {
@@ -55,9 +55,9 @@ impl Routes {
             if !folder.is_root() {
                 front.set("globs", vec![format!("{folder}/**")]);
             }
-            let whose = if pass.ground.tree.is_home() { "user" } else { "project" };
+            let whose = if pass.user_files.tree.is_home() { "user" } else { "project" };
             let name = plain_name(&format!("{}-instructions", if folder.is_root() { whose } else { folder.as_str() }));
-            let (id, path) = (ItemId::new(Kind::Rule, name), pass.ground.instructions(folder));
+            let (id, path) = (ItemId::new(Kind::Rule, name), pass.user_files.instructions(folder));
             let meta = Meta { id, path, line: 1, layer: Layer::Project, audience: Default::default() };
             let rule = Document::new(meta, front, &format!("{}\n", text.trim_end()));
             stand_ins.push(StandIn { rule, id: item(folder), wanted });
@@ -95,7 +95,7 @@ impl Routes {
 
     /// An import of the folder's AGENTS.md, or a copy of it.
     fn bridge_text(&self, pass: &Pass<'_>, path: &RelPath, bridge: &Bridge, root_block: Option<&String>) -> String {
-        let source = pass.ground.credit(&pass.ground.instructions(&bridge.folder));
+        let source = pass.user_files.credit(&pass.user_files.instructions(&bridge.folder));
         if bridge.imports {
             return format!("@{}\n", source.relative_to(&path.folder()));
         }
@@ -106,14 +106,14 @@ impl Routes {
                 pass.targets,
             ));
         }
-        if bridge.folder.is_root() && !pass.ground.tree.is_home() {
+        if bridge.folder.is_root() && !pass.user_files.tree.is_home() {
             parts.extend(root_block.cloned());
         }
         parts.join("\n")
     }
 
     /// `blocks` gives the text that terret adds to each file, in this pass or the tracked one.
-    fn serve(&self, pass: &mut Pass<'_>, target: &Target, blocks: &BTreeMap<RelPath, String>) -> Result<()> {
+    fn serve(&self, pass: &mut Pass<'_>, target: &Surface, blocks: &BTreeMap<RelPath, String>) -> Result<()> {
         let (begin, end) = terret_edit::block::markers(BlockStyle::Markdown);
         let (mut sizes, mut problems) = (HashMap::<&RelPath, usize>::new(), HashMap::<RelPath, Vec<Problem>>::new());
         for folder in &self.folders {
@@ -160,7 +160,7 @@ impl Routes {
     fn delivery(
         &self,
         pass: &Pass<'_>,
-        target: &Target,
+        target: &Surface,
         folder: &RelPath,
         loads: &[LoadedFile<'_>],
     ) -> Option<Delivery> {
@@ -181,7 +181,7 @@ impl Routes {
             (true, _) if first.slot.switch.is_some() => "a setting makes it read AGENTS.md",
             (true, _) => "it reads this file itself",
             (false, true) => "it does not read AGENTS.md here, so its own file imports it",
-            (false, false) if pass.ground.tree.is_home() => "its own file in the home folder holds a copy",
+            (false, false) if pass.user_files.tree.is_home() => "its own file in the home folder holds a copy",
             (false, false) => "it neither reads AGENTS.md here nor imports it, so its own file holds a copy",
         };
         delivery.paths = carriers.iter().map(|loaded| folder.join(&loaded.slot.path)).collect();

@@ -1,7 +1,7 @@
 //! Holds a plan against what `load` and `doctor` find in the files that it led to.
 
 use terret_apply::Ledger;
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_insight::doctor::{Input, Machine, examine};
 use terret_load::restrictions::Restriction;
 use terret_load::{Loaded, Reader, When, scan};
@@ -14,7 +14,13 @@ use terret_tree::Tree;
 const ABOUT_SHARING: [Code; 3] = [Code::Duplicate, Code::NotDelivered, Code::DivergedCopies];
 
 /// Each way in which they disagree. `tree` has the plan staged, and the text of each item holds `mark-NAME.`.
-pub fn disagreements(tree: &Tree, registry: &Registry, surfaces: &[Target], plan: &Plan, items: &Items) -> Vec<String> {
+pub fn disagreements(
+    tree: &Tree,
+    registry: &Registry,
+    surfaces: &[Surface],
+    plan: &Plan,
+    items: &Items,
+) -> Vec<String> {
     let (mut bare, mut faults) = (tree.clone(), Vec::new());
     bare.stage_removal(&RelPath::of(SOURCE_DIR)).unwrap();
     let [with_source, without] = [tree, &bare].map(|tree| scan(&Reader::new(tree), registry, surfaces));

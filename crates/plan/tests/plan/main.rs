@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config as Runner, RngSeed};
 use terret_apply::{Ledger, Options, changes, clean, reconcile};
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_model::{Delivery, Form, Guarantee, Kind, Meta, ProblemKind, RelPath};
 use terret_plan::{Input, Plan};
 use terret_source::{Config, Items};
@@ -92,7 +92,7 @@ fn projects() -> impl Strategy<Value = Vec<(String, String)>> {
     })
 }
 
-fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Items) {
+fn sync(tree: &mut Tree) -> (Vec<Surface>, Plan, Items) {
     let registry = &*REGISTRY;
     let config = Config::read(tree, registry, None).unwrap();
     let source = terret_source::load(tree, &config, registry, &[]).unwrap();
@@ -110,7 +110,7 @@ fn sync(tree: &mut Tree) -> (Vec<Target>, Plan, Items) {
     (targets, plan, source.all())
 }
 
-fn delivery_of<'a>(plan: &'a Plan, meta: &Meta, target: &Target) -> Option<&'a Delivery> {
+fn delivery_of<'a>(plan: &'a Plan, meta: &Meta, target: &Surface) -> Option<&'a Delivery> {
     plan.deliveries.iter().find(|found| found.surface == target.id && found.item() == meta.id)
 }
 

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use terret_clients::{SameName, Switch, Target};
+use terret_clients::{SameName, Surface, Switch};
 use terret_dialects::frontmatter;
 use terret_model::{Kind, RelPath};
 use terret_tree::Tree;
 
 /// How often the surface loads `marker`. With `offered`, a skill that the model is not told of does not count.
-pub fn count(tree: &Tree, target: &Target, marker: &str, offered: bool) -> usize {
+pub fn count(tree: &Tree, target: &Surface, marker: &str, offered: bool) -> usize {
     let loaded = [instructions(tree, target), documents(tree, target, offered), servers(tree, target)].concat();
     loaded.iter().map(|text| text.matches(marker).count()).sum()
 }
@@ -18,20 +18,20 @@ pub fn read(tree: &Tree, path: &RelPath) -> Option<String> {
     tree.read_text(path).unwrap()
 }
 
-pub fn setting(tree: &Tree, target: &Target, file: &str, key: &[String]) -> Option<Value> {
+pub fn setting(tree: &Tree, target: &Surface, file: &str, key: &[String]) -> Option<Value> {
     let file = &target.client.files[file];
     let text = file.instead.iter().chain([&file.path]).find_map(|path| read(tree, path))?;
     terret_edit::get(&terret_edit::parse(&file.path, file.format, &text).unwrap(), key).cloned()
 }
 
-fn is_on(tree: &Tree, target: &Target, switch: &Switch, path: &RelPath) -> bool {
+fn is_on(tree: &Tree, target: &Surface, switch: &Switch, path: &RelPath) -> bool {
     let wanted =
         switch.value.as_str().map_or(switch.value.clone(), |text| text.replace("{path}", path.as_str()).into());
     let found = setting(tree, target, &switch.file, &switch.key);
     found.is_some_and(|found| found == wanted || found.as_array().is_some_and(|list| list.contains(&wanted)))
 }
 
-fn instructions(tree: &Tree, target: &Target) -> Vec<String> {
+fn instructions(tree: &Tree, target: &Surface) -> Vec<String> {
     let (mut files, mut loaded) = (Vec::new(), Vec::new());
     for slot in target.instruction_slots() {
         let is_off = slot.unless.iter().any(|other| read(tree, other).is_some())
@@ -47,7 +47,7 @@ fn instructions(tree: &Tree, target: &Target) -> Vec<String> {
     [files, loaded].concat()
 }
 
-fn documents(tree: &Tree, target: &Target, offered: bool) -> Vec<String> {
+fn documents(tree: &Tree, target: &Surface, offered: bool) -> Vec<String> {
     let (mut listed, mut loaded) = (HashSet::new(), Vec::new());
     for kind in [Kind::Skill, Kind::Rule, Kind::Agent, Kind::Command] {
         for slot in target.slots(kind).filter(|slot| slot.unless.iter().all(|other| read(tree, other).is_none())) {
@@ -77,7 +77,7 @@ fn documents(tree: &Tree, target: &Target, offered: bool) -> Vec<String> {
     loaded
 }
 
-fn servers(tree: &Tree, target: &Target) -> Vec<String> {
+fn servers(tree: &Tree, target: &Surface) -> Vec<String> {
     let (mut listed, mut loaded) = (HashSet::new(), Vec::new());
     for slot in target.mcp_slots().filter(|slot| slot.unless.iter().all(|other| read(tree, other).is_none())) {
         let named = |entry: Value| (entry[slot.name_key.as_deref().unwrap()].as_str().unwrap().to_owned(), entry);

@@ -1,14 +1,14 @@
 //! Hook entries and permission rules as a client's data describes them, knowing nothing of the plan.
 
 use serde_json::Value;
-use terret_clients::{HookLayout, PermissionLayout, Reply, Target};
+use terret_clients::{HookLayout, PermissionLayout, Reply, Surface};
 use terret_model::RelPath;
 use terret_tree::Tree;
 
 use crate::model::{read, setting};
 
 /// The calls of the runner that the surface's own files make on an event, each with the one hook that it names.
-fn calls(tree: &Tree, target: &Target, event: &str) -> Vec<Call> {
+fn calls(tree: &Tree, target: &Surface, event: &str) -> Vec<Call> {
     let Some(hooks) = target.client.hooks.as_ref().filter(|hooks| hooks.event_on(event, &target.id).is_some()) else {
         return Vec::new();
     };
@@ -36,7 +36,7 @@ struct Call {
 
 /// How often the surface runs a hook that is for it. A call that names no hook runs those of its own layer, and the
 /// team's runs the personal ones too if there is no personal call.
-pub fn runs(tree: &Tree, target: &Target, event: &str, name: &str, personal: bool) -> usize {
+pub fn runs(tree: &Tree, target: &Surface, event: &str, name: &str, personal: bool) -> usize {
     let calls = calls(tree, target, event);
     let count = |local: bool| {
         calls.iter().filter(|call| call.local == local && call.name.as_ref().is_none_or(|own| own == name)).count()
@@ -45,19 +45,19 @@ pub fn runs(tree: &Tree, target: &Target, event: &str, name: &str, personal: boo
 }
 
 /// Whether the surface has an entry of its own for this hook.
-pub fn names(tree: &Tree, target: &Target, event: &str, name: &str) -> bool {
+pub fn names(tree: &Tree, target: &Surface, event: &str, name: &str) -> bool {
     calls(tree, target, event).iter().any(|call| call.name.as_deref() == Some(name))
 }
 
 /// Whether the built-in guards see the surface's tool calls, and can refuse them.
-pub fn is_guarded(tree: &Tree, target: &Target, personal: bool) -> bool {
+pub fn is_guarded(tree: &Tree, target: &Surface, personal: bool) -> bool {
     let event = target.client.hooks.as_ref().and_then(|hooks| hooks.events.get("PreToolUse"));
     event.is_some_and(|event| event.obeyed_on(Reply::Deny, &target.id))
         && runs(tree, target, "PreToolUse", "terret-guards", personal) > 0
 }
 
 /// The portable decisions of the surface's own rules that hold `marker`.
-pub fn decisions(tree: &Tree, target: &Target, marker: &str) -> Vec<String> {
+pub fn decisions(tree: &Tree, target: &Surface, marker: &str) -> Vec<String> {
     let Some(rules) = target.client.permissions.as_ref().filter(|rules| target.is_among(&rules.surfaces)) else {
         return Vec::new();
     };

@@ -1,7 +1,7 @@
 //! One fact, and the list that each kind adds its own to.
 
 use serde_json::{Value, json};
-use terret_clients::{Keys, Level, Run, Switch, Target};
+use terret_clients::{Keys, Level, Run, Surface, Switch};
 use terret_model::{Kind, RelPath};
 
 use super::experiment::Experiment;
@@ -36,9 +36,9 @@ impl Fact {
 
 /// The facts as they are being listed.
 pub(super) struct FactList<'a> {
-    pub project: &'a Target,
+    pub project: &'a Surface,
     /// The surface at this scope. Formats are the same at both, so at the user's only places are listed.
-    pub target: &'a Target,
+    pub target: &'a Surface,
     pub scope: Scope,
     pub markers: Markers,
     pub about: Option<(Kind, String, Option<String>)>,

@@ -1,6 +1,6 @@
 //! The surface that is probed.
 
-use terret_clients::{Home, Registry, Target};
+use terret_clients::{Home, Registry, Surface};
 use terret_model::Result;
 
 use super::list::{Fact, FactList};
@@ -11,15 +11,15 @@ use crate::marker::Markers;
 /// A surface at both scopes.
 #[derive(Debug, Clone)]
 pub struct Subject {
-    pub target: Target,
-    user: Option<Target>,
+    pub target: Surface,
+    user: Option<Surface>,
 }
 
 impl Subject {
     /// The surfaces that these ids stand for.
     pub fn all(registry: &Registry, ids: &[impl AsRef<str>]) -> Result<Vec<Self>> {
         let at_home = registry.for_user(Home::default());
-        let subject = |target: Target| {
+        let subject = |target: Surface| {
             // A client or surface that only a project describes has nothing in the home folder.
             let user = at_home.targets(&[&target.id]).ok().and_then(|mut found| found.pop());
             Self { user, target }

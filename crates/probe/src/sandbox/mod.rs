@@ -12,7 +12,7 @@ use std::process::Stdio;
 use std::{fmt, fs, io};
 
 use serde_json::{Map, Value, json};
-use terret_clients::{Launch, Target, ToolCall};
+use terret_clients::{Launch, Surface, ToolCall};
 use terret_hook::event;
 use terret_model::{RelPath, text};
 
@@ -60,7 +60,7 @@ pub struct Sandbox<'a> {
 
 impl<'a> Sandbox<'a> {
     /// Finds the program that is this surface, and its version.
-    pub fn open(host: &'a Host, target: &'a Target) -> Result<Self, Unavailable> {
+    pub fn open(host: &'a Host, target: &'a Surface) -> Result<Self, Unavailable> {
         let launch = target.launch().ok_or_else(|| Unavailable("it cannot run offline".into()))?;
         let mut reason = format!("`{}` is not on PATH", launch.program);
         for program in host.find(&launch.program) {

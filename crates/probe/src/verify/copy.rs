@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::json;
-use terret_clients::{Client, Registry, Target};
+use terret_clients::{Client, Registry, Surface};
 use terret_hook::{entry, event};
 use terret_load::documents::has_manual_file;
 use terret_load::{Loaded, Reader, scan};
@@ -50,7 +50,7 @@ pub struct Scratch<'a> {
 
 impl<'a> Scratch<'a> {
     /// `surfaces` are those to be run. The files of all clients are copied, since one may read another's.
-    pub fn of(tree: &Tree, registry: &Registry, surfaces: &[Target], intent: Intent<'a>) -> Result<Self> {
+    pub fn of(tree: &Tree, registry: &Registry, surfaces: &[Surface], intent: Intent<'a>) -> Result<Self> {
         let clients = &registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
         let ids: Vec<&str> = registry.ids().chain(surfaces.iter().map(|surface| surface.id.as_str())).collect();
         let loaded = scan(&Reader::new(tree), registry, surfaces);
@@ -108,7 +108,7 @@ impl<'a> Scratch<'a> {
     }
 
     /// What the copy lacks of the project, apart from the settings of other clients than these.
-    pub fn omissions(&self, targets: &[Target]) -> Vec<Diagnostic> {
+    pub fn omissions(&self, targets: &[Surface]) -> Vec<Diagnostic> {
         let files = || targets.iter().flat_map(|target| target.client.files.values());
         let is_read = |path: &RelPath| files().any(|file| file.path == *path || file.instead.contains(path));
         let others: Vec<&str> = self.settings.iter().filter(|path| !is_read(path)).map(RelPath::as_str).collect();

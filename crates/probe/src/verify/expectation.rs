@@ -1,6 +1,6 @@
 //! Whether a surface should get an item: by the plan, or for a hand-written item by the client's data.
 
-use terret_clients::{Listing, Slot, Target};
+use terret_clients::{Listing, Slot, Surface};
 use terret_hook::{Hook, event};
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::slot::Skip;
@@ -35,7 +35,7 @@ const NOT_SET_OFF: &str = "nothing in a run sets it off";
 
 impl Scratch<'_> {
     /// The model waits only for the servers that this surface should start, and only its own subagents are approved.
-    pub(super) fn scenario_for(&self, surface: &Target) -> Scenario {
+    pub(super) fn scenario_for(&self, surface: &Surface) -> Scenario {
         let servers = self.items.list.iter().filter(|item| item.id.kind == Kind::Mcp);
         let tools = servers.filter(|item| self.expects(surface, item) == Expected::Once).filter_map(|item| item.marker);
         let own = self
@@ -47,11 +47,11 @@ impl Scratch<'_> {
         Scenario { tools: tools.collect(), agents, ..self.scenario.clone() }
     }
 
-    pub(super) fn delivery(&self, surface: &Target, item: &Item) -> Option<&Delivery> {
+    pub(super) fn delivery(&self, surface: &Surface, item: &Item) -> Option<&Delivery> {
         self.deliveries.get(&(surface.id.as_str(), item.id.clone())).copied()
     }
 
-    pub(super) fn expects(&self, surface: &Target, item: &Item) -> Expected {
+    pub(super) fn expects(&self, surface: &Surface, item: &Item) -> Expected {
         let expected = match self.delivery(surface, item) {
             Some(delivery) => self.by_plan(surface, item, delivery),
             None if self.planned.contains(&item.id) && self.is_served(surface) => Expected::Never,
@@ -63,7 +63,7 @@ impl Scratch<'_> {
         }
     }
 
-    fn is_served(&self, surface: &Target) -> bool {
+    fn is_served(&self, surface: &Surface) -> bool {
         self.intent.deliveries.iter().any(|delivery| delivery.surface == surface.id)
     }
 
@@ -71,7 +71,7 @@ impl Scratch<'_> {
         self.intent.documents.iter().find(|document| document.meta.id == item.id)
     }
 
-    fn by_plan(&self, surface: &Target, item: &Item, delivery: &Delivery) -> Expected {
+    fn by_plan(&self, surface: &Surface, item: &Item, delivery: &Delivery) -> Expected {
         if !delivery.arrives() {
             return if delivery.has(ProblemKind::Leak) { Expected::Open } else { Expected::Never };
         }
@@ -108,7 +108,7 @@ impl Scratch<'_> {
         }
     }
 
-    fn by_data(&self, surface: &Target, item: &Item) -> Expected {
+    fn by_data(&self, surface: &Surface, item: &Item) -> Expected {
         let Some(loaded) = self.loaded.iter().find(|loaded| loaded.surface == *surface) else { return Expected::Open };
         // A setting that names the item may well switch it off.
         let is_named = self.mentioned.iter().any(|text| {
@@ -142,13 +142,13 @@ fn by_model(loaded: &Loaded, item: &Item) -> Expected {
 }
 
 /// A table without the keys that name it may be the half of a subagent that the settings point to.
-fn may_be_declared_elsewhere(surface: &Target, found: &FoundDocument) -> bool {
+fn may_be_declared_elsewhere(surface: &Surface, found: &FoundDocument) -> bool {
     let (slot, front) = (found.slot(surface), &found.page.front);
     slot.syntax.format().is_some() && !front.0.is_empty() && slot.requires.iter().any(|key| front.get(key).is_none())
 }
 
 /// A file that the client skips for a fault in it is still meant to arrive, and so is reported as missing.
-fn is_meant_for_the_model(surface: &Target, found: &FoundDocument) -> bool {
+fn is_meant_for_the_model(surface: &Surface, found: &FoundDocument) -> bool {
     let slot = found.slot(surface);
     let is_shown = match found.item.kind {
         Kind::Rule => matches!(found.when, When::Always | When::Globs(_)),
@@ -162,14 +162,14 @@ fn is_meant_for_the_model(surface: &Target, found: &FoundDocument) -> bool {
 }
 
 /// Why a run that starts at the root cannot show a subfolder's instructions.
-fn nested_note(surface: &Target, item: &Item) -> Option<Expected> {
+fn nested_note(surface: &Surface, item: &Item) -> Option<Expected> {
     let nested = || surface.instruction_slots().filter(|slot| slot.nested);
     let applies =
         item.id.kind == Kind::Instructions && !item.globs.is_empty() && nested().all(|slot| slot.nested_note.is_some());
     nested().find_map(|slot| slot.nested_note.as_deref()).filter(|_| applies).map(Expected::hidden)
 }
 
-fn is_set_off(surface: &Target, hook: &Hook) -> bool {
+fn is_set_off(surface: &Surface, hook: &Hook) -> bool {
     let Some(launch) = surface.launch() else { return false };
     let calls = [(Tool::Shell, true), (Tool::Read, launch.read.is_some()), (Tool::Write, launch.write.is_some())];
     let is_for = |tool: Tool| hook.tools.is_empty() || hook.tools.iter().any(|glob| wildcard(glob, tool.name()));

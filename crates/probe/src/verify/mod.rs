@@ -17,7 +17,7 @@ mod settings;
 mod tests;
 mod trials;
 
-use terret_clients::Target;
+use terret_clients::Surface;
 
 use crate::sandbox::{Host, Sandbox, Unavailable};
 pub use copy::{Intent, Scratch};
@@ -40,7 +40,7 @@ impl Report {
     }
 }
 
-pub fn verify(host: &Host, target: &Target, scratch: &Scratch<'_>) -> Result<Report, Unavailable> {
+pub fn verify(host: &Host, target: &Surface, scratch: &Scratch<'_>) -> Result<Report, Unavailable> {
     let sandbox = Sandbox::open(host, target)?;
     let baseline = sandbox.run_empty()?;
     let recording = sandbox.run(&scratch.scenario_for(target))?;

@@ -1,7 +1,7 @@
 //! Counts each item in what a run showed, and judges the count.
 
 use serde::Serialize;
-use terret_clients::{Reply, Target};
+use terret_clients::{Reply, Surface};
 use terret_hook::event;
 use terret_model::text::wildcard;
 use terret_model::{Form, Kind, ProblemKind, RelPath};
@@ -100,14 +100,14 @@ struct Count {
     blind: Option<String>,
 }
 
-pub fn all(scratch: &Scratch<'_>, target: &Target, recording: &Recording) -> Vec<Observation> {
+pub fn all(scratch: &Scratch<'_>, target: &Surface, recording: &Recording) -> Vec<Observation> {
     let observer = Observer { scratch, target, recording };
     scratch.items.list.iter().map(|item| observer.observe(item)).collect()
 }
 
 struct Observer<'a> {
     scratch: &'a Scratch<'a>,
-    target: &'a Target,
+    target: &'a Surface,
     recording: &'a Recording,
 }
 

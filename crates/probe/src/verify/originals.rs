@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use globset::GlobBuilder;
-use terret_clients::{Slot, Target};
+use terret_clients::{Slot, Surface};
 use terret_dialects::frontmatter;
 use terret_load::slot::{DOCUMENT_KINDS, name_at_any_depth};
 use terret_load::{Page, imports, instructions};
@@ -68,12 +68,12 @@ pub fn is_prose(path: &RelPath) -> bool {
 }
 
 impl<'a> Originals<'a> {
-    pub fn of(tree: &'a Tree, surfaces: &[Target]) -> Result<Self> {
+    pub fn of(tree: &'a Tree, surfaces: &[Surface]) -> Result<Self> {
         let mut all = Self { tree, files: BTreeMap::new(), strays: Vec::new() };
         let named = tree.find_named(&instructions::file_names(surfaces));
         for folder in instructions::folders(tree, surfaces, &named) {
             let slots =
-                surfaces.iter().flat_map(Target::instruction_slots).filter(|slot| slot.nested || folder.is_root());
+                surfaces.iter().flat_map(Surface::instruction_slots).filter(|slot| slot.nested || folder.is_root());
             let paths: BTreeSet<_> = slots.flat_map(|slot| slot.unless.iter().chain([&slot.path])).collect();
             for path in paths.into_iter().map(|path| folder.join(path)) {
                 all.add(Kind::Instructions, &path, path.as_str(), None, &folder)?;

@@ -1,7 +1,7 @@
 //! `terret compare`
 
 use serde::Serialize;
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_insight::cost::SurfaceCost;
 use terret_model::{Code, Diagnostic, Result};
 use terret_project::{Environment, Inspection, Options, Project, roots, stage_client};
@@ -29,7 +29,7 @@ pub struct Comparison {
     differences: Vec<compare::Difference>,
     cost: Vec<SurfaceCost>,
     #[serde(skip)]
-    sides: [Target; 2],
+    sides: [Surface; 2],
     /// The clients that the project does not serve yet.
     #[serde(skip)]
     added: Vec<String>,
@@ -88,7 +88,7 @@ pub fn run(args: Args, env: &Environment) -> Result<Comparison> {
 }
 
 /// A client's id stands for its first surface.
-fn first_surface(registry: &Registry, id: &str) -> Result<Target> {
+fn first_surface(registry: &Registry, id: &str) -> Result<Surface> {
     let unknown = || Diagnostic::error(Code::UnknownClient, format!("`{id}` has no surface")).hint("name one in full");
     Ok(registry.targets(&[id])?.into_iter().next().ok_or_else(unknown)?)
 }

@@ -7,7 +7,7 @@ mod table;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
-use terret_clients::{Registry, Target};
+use terret_clients::{Registry, Surface};
 use terret_model::{Code, Diagnostic, Failure, Result};
 use terret_probe::Host;
 use terret_probe::verify::{Intent, Scratch, verify};
@@ -68,13 +68,13 @@ pub fn run(args: Args, env: &Environment) -> Result<Verified> {
 }
 
 /// The surfaces that can run offline and whose program is on `PATH`.
-fn present(registry: &Registry, host: &Host) -> Result<Vec<Target>> {
+fn present(registry: &Registry, host: &Host) -> Result<Vec<Surface>> {
     let mut targets = registry.targets(&registry.ids().collect::<Vec<_>>())?;
     targets.retain(|target| target.launch().is_some_and(|launch| !host.find(&launch.program).is_empty()));
     Ok(targets)
 }
 
-fn run_all<'a>(host: &Host, targets: &'a [Target], scratch: &Scratch<'_>, progress: &Progress) -> Vec<Checked<'a>> {
+fn run_all<'a>(host: &Host, targets: &'a [Surface], scratch: &Scratch<'_>, progress: &Progress) -> Vec<Checked<'a>> {
     let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::channel());
     let mut checked = std::collections::BTreeMap::new();
     std::thread::scope(|scope| {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_insight::cost::SurfaceCost;
 use terret_model::text::{some_of, thousands};
 use terret_model::{Delivery, Form, ItemId, Kind, State};
@@ -32,7 +32,7 @@ pub struct Difference {
     to: Option<ShownDelivery>,
 }
 
-pub fn differences(inspection: &Inspection, from: &Target, to: &Target) -> Vec<Difference> {
+pub fn differences(inspection: &Inspection, from: &Surface, to: &Surface) -> Vec<Difference> {
     let mut pairs = BTreeMap::<ItemId, [Option<&Delivery>; 2]>::new();
     for delivery in &inspection.loaded.deliveries {
         if let Some(side) = [from, to].iter().position(|target| target.id == delivery.surface) {
@@ -41,7 +41,8 @@ pub fn differences(inspection: &Inspection, from: &Target, to: &Target) -> Vec<D
     }
     let mut found = Vec::new();
     for (item, [before, after]) in pairs {
-        let absence = |delivery: Option<&Delivery>, target: &Target| match delivery.and_then(|it| it.problems.first()) {
+        let absence = |delivery: Option<&Delivery>, target: &Surface| match delivery.and_then(|it| it.problems.first())
+        {
             Some(problem) => problem.message.clone(),
             None if delivery.is_some_and(|it| it.state == State::Withheld) => format!("withheld from {}", target.id),
             None if inspection.managed.is_some() => format!("not meant for {}", target.id),
@@ -78,7 +79,7 @@ fn drawbacks(delivery: &Delivery) -> BTreeSet<String> {
 
 pub fn page(
     inspection: &Inspection,
-    sides: [&Target; 2],
+    sides: [&Surface; 2],
     found: &[Difference],
     cost: &[SurfaceCost],
     all: bool,
@@ -99,11 +100,11 @@ pub fn page(
         rows.extend((before + after > 0).then(|| vec![label, thousands(before), thousands(after), change]));
     };
     for kind in Kind::ALL {
-        let of = |it: &&Delivery, target: &Target| it.kind == kind && it.surface == target.id && it.arrives();
+        let of = |it: &&Delivery, target: &Surface| it.kind == kind && it.surface == target.id && it.arrives();
         let counts = sides.map(|target| inspection.loaded.deliveries.iter().filter(|it| of(it, target)).count());
         row(format!("{}s", kind.noun()), counts, true);
     }
-    let always = |target: &Target| cost.iter().find(|it| it.surface == target.id).map(|it| it.tokens.always);
+    let always = |target: &Surface| cost.iter().find(|it| it.surface == target.id).map(|it| it.tokens.always);
     row("tokens in every request, estimated".into(), sides.map(|target| always(target).unwrap_or_default()), false);
     page.table("<>>>", &rows);
     for section in found.chunk_by(|a, b| a.change == b.change) {

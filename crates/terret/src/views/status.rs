@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::{Delivery, Form, Kind, ProblemKind, State, text};
 use terret_project::Inspection;
 use terret_project::naming::{count_kinds, name_surfaces};
@@ -78,14 +78,14 @@ impl Counts {
     }
 }
 
-fn counts(inspection: &Inspection, target: &Target, kinds: &[Kind]) -> Counts {
+fn counts(inspection: &Inspection, target: &Surface, kinds: &[Kind]) -> Counts {
     Counts::of(inspection.loaded.deliveries.iter().filter(|it| it.surface == target.id && kinds.contains(&it.kind)))
 }
 
 pub fn rows(inspection: &Inspection) -> Vec<Row> {
     let row = |target| {
         let kinds = Kind::ALL.into_iter().map(|kind| (kind, counts(inspection, target, &[kind])));
-        let Target { id, name, client } = target;
+        let Surface { id, name, client } = target;
         let kinds = kinds.filter(|(_, counts)| counts.total > 0).collect();
         Row {
             client: client.id.clone(),

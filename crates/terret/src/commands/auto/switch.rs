@@ -129,7 +129,7 @@ pub fn on(args: On, switches: &Switches, env: &Environment) -> Result<Switched> 
 
 /// The surfaces that run nothing at the start of a conversation.
 fn without_session_hook(project: &Project) -> Vec<String> {
-    let lacks = |target: &&terret_clients::Target| {
+    let lacks = |target: &&terret_clients::Surface| {
         let hooks = target.client.hooks.as_ref().filter(|hooks| hooks.path.is_some());
         hooks.and_then(|hooks| hooks.event_on(terret_auto::SESSION_EVENT, &target.id)).is_none()
     };

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use terret_clients::{Reply, Target};
+use terret_clients::{Reply, Surface};
 use terret_hook::trial::{Sample, Subject, Trial};
 use terret_hook::{Answer, Places, Response, event};
 use terret_model::text::{one_line, suggest};
@@ -122,7 +122,7 @@ fn sample(args: &Args, env: &Environment) -> Result<Sample> {
     Ok(sample)
 }
 
-fn row(subject: &Subject<'_>, target: &Target, sample: &Sample) -> Row {
+fn row(subject: &Subject<'_>, target: &Surface, sample: &Sample) -> Row {
     let row =
         Row { client: target.client.id.clone(), surface: target.id.clone(), decision: "skipped", ..Row::default() };
     let event = subject.hook.event.as_str();

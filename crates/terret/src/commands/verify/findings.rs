@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use terret_clients::Target;
+use terret_clients::Surface;
 use terret_model::text::some_of;
 use terret_model::{Code, Diagnostic, Severity};
 use terret_probe::Unavailable;
 use terret_probe::verify::{Observation, Report, Verdict};
 
-pub type Checked<'a> = (&'a Target, Result<Report, Unavailable>);
+pub type Checked<'a> = (&'a Surface, Result<Report, Unavailable>);
 
 /// A message names this many items or files; the table and the JSON have all.
 const NAMED: usize = 4;

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde_json::Value;
-use terret_apply::{Ledger, Sharing, Thing};
+use terret_apply::{Ledger, OwnedPart, Sharing};
 use terret_clients::ConfigFile;
 use terret_edit::block;
 use terret_model::{BlockStyle, Content, INSTRUCTIONS_FILE, Output, Ownership, RelPath, Result, text};
 use terret_tree::{Entry, Tree};
 
-pub struct Ground<'a> {
+pub struct UserFiles<'a> {
     pub tree: &'a Tree,
     pub ledger: &'a Ledger,
     /// What the tracked pass wrote to, once it is over. From then on ignored files count.
@@ -24,7 +24,7 @@ pub struct Ground<'a> {
     added_to: RefCell<HashMap<RelPath, bool>>,
 }
 
-impl<'a> Ground<'a> {
+impl<'a> UserFiles<'a> {
     /// The view for tracked output, in which ignored files do not exist.
     pub fn new(tree: &'a Tree, ledger: &'a Ledger) -> Self {
         let (passed_over, parsed, users_lists, added_to) = Default::default();
@@ -76,7 +76,8 @@ impl<'a> Ground<'a> {
     pub fn may_write(&self, path: &RelPath) -> Result<bool> {
         let Some(tracked) = &self.tracked else { return Ok(true) };
         let is_personal = |entry: &terret_apply::Entry| {
-            entry.sharing == Sharing::Personal && matches!(entry.thing, Thing::File | Thing::Link | Thing::Created)
+            entry.sharing == Sharing::Personal
+                && matches!(entry.thing, OwnedPart::File | OwnedPart::Link | OwnedPart::Created)
         };
         Ok(!tracked.contains(path)
             && !tracked.contains(&path.folder())
@@ -203,7 +204,7 @@ impl<'a> Ground<'a> {
         if path == real || real.is_within(terret_model::SOURCE_DIR) || self.tree.locate(path)?.as_ref() == Some(real) {
             return Ok(None);
         }
-        let dangles = self.ledger.get(real, &Thing::Folder).is_some() || self.tree.entry(real)?.is_none();
+        let dangles = self.ledger.get(real, &OwnedPart::Folder).is_some() || self.tree.entry(real)?.is_none();
         Ok(dangles.then(|| Output::new(real.clone(), Content::Folder)))
     }
 }
