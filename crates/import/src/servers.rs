@@ -99,7 +99,8 @@ impl<'a> Import<'a> {
         }
         document.apply(&Vec::from_iter(new.iter().map(|(key, value)| Edit::Set { key, value, place: Place::Last })))?;
         for (path, names) in differing {
-            let message = format!("{path} had its own version of {}, which its client keeps", prose::and(&names));
+            let shown = self.tree.shown(&path);
+            let message = format!("{shown} had its own version of {}, which its client keeps", prose::and(&names));
             let hint = "to give every client the same, delete the entry's `x-` keys";
             self.report.diagnostics.push(Diagnostic::note(Code::DifferingCopies, message).file(&file).hint(hint));
         }

@@ -145,7 +145,8 @@ impl<'a> Pass<'a> {
                     reason: "it runs the entries of that file too",
                     ..Delivery::new(&item.meta.id, &target.id, Form::Shared)
                 });
-            let file = from.paths.first().cloned().unwrap_or_default();
+            let path = from.paths.first().cloned().unwrap_or_default();
+            let file = self.input.tree.shown(&path);
             if !wanted {
                 let message = format!("it is not for this client, which runs the entries of `{file}` all the same");
                 delivery.report(Problem::new(ProblemKind::Leak, message));
@@ -156,7 +157,7 @@ impl<'a> Pass<'a> {
                         .hint("give it a `command`, or remove this client's `x-ID`"),
                 );
             }
-            delivery.paths.push(file);
+            delivery.paths.push(path);
             deliveries.push(delivery);
         }
     }

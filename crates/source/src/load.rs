@@ -79,7 +79,10 @@ impl Loader<'_> {
         let mut documents = self.documents(root, skill_dirs);
         self.settle_variants(&mut documents, project);
         let servers = self.servers(root);
-        self.refuse_clashes(documents.iter().map(|item| &item.meta).chain(servers.iter().map(|item| &item.meta)));
+        self.refuse_clashes(
+            project,
+            documents.iter().map(|item| &item.meta).chain(servers.iter().map(|item| &item.meta)),
+        );
         let hooks = self.hooks(root, project);
         let file = self.settings_file(root, &lower.settings);
         let file = self.keep(file).unwrap_or_default();
@@ -100,7 +103,7 @@ impl Loader<'_> {
     }
 
     /// Names are compared flat and without case, as some clients and file systems do.
-    fn refuse_clashes<'m>(&mut self, metas: impl Iterator<Item = &'m Meta>) {
+    fn refuse_clashes<'m>(&mut self, tree: &Tree, metas: impl Iterator<Item = &'m Meta>) {
         let mut seen = HashMap::new();
         for meta in metas {
             if let Some(other) = seen.insert((meta.id.kind, meta.id.name.replace('/', "-").to_lowercase()), meta) {
@@ -108,7 +111,7 @@ impl Loader<'_> {
                     "this {} ends up with the same name as `{}` in {}",
                     meta.id.kind.noun(),
                     other.id.name,
-                    other.path
+                    tree.shown(&other.path)
                 );
                 self.findings
                     .push(meta.diagnostic(Severity::Error, Code::DuplicateName, message).hint("rename one of the two"));

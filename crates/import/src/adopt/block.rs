@@ -99,7 +99,8 @@ impl Adopter<'_> {
     /// Makes in the body of `source` the change from `before` to `after` that was made in `path`.
     pub(super) fn merge_body(&mut self, path: &RelPath, source: &RelPath, before: &str, after: &str) -> Result<()> {
         let (head, body) = self.page_of(source)?;
-        let merged = merge::body(before, &body, after).map_err(|line| clash(path, source, &format!("`{line}`")))?;
+        let merged =
+            merge::body(before, &body, after).map_err(|line| clash(self.tree, path, source, &format!("`{line}`")))?;
         self.write_source(source, &(head + &merged))
     }
 

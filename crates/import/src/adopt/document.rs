@@ -83,10 +83,10 @@ impl<'a> Adopter<'a> {
         let bytes = match &texts {
             _ if own.bytes == base.bytes || own.bytes == found.bytes => found.bytes.clone(),
             [Some(base), Some(own), Some(found)] => merge::lines(base, own, found)
-                .map_err(|line| clash(&entry.path, source, &format!("`{line}`")))?
+                .map_err(|line| clash(self.tree, &entry.path, source, &format!("`{line}`")))?
                 .into_bytes()
                 .into(),
-            _ => return Err(clash(&entry.path, source, "this file")),
+            _ => return Err(clash(self.tree, &entry.path, source, "this file")),
         };
         let real = self.tree.resolve_for_writing(source)?;
         self.tree.stage(&real, Node::File(File { bytes, executable }))
@@ -161,7 +161,7 @@ impl<'a> Adopter<'a> {
                 && now.get(key) != edited.front.get(key)
         };
         if let Some(key) = keys().find(|key| moved(key)) {
-            return Err(clash(path, source, &format!("`{key}`")));
+            return Err(clash(self.tree, path, source, &format!("`{key}`")));
         }
         let (before, after) = (portable(&base), portable(&edited));
         let (mut front, body) = frontmatter::parse(source, &text)?;
@@ -175,8 +175,8 @@ impl<'a> Adopter<'a> {
             |comment: &String| comments(&base.front).contains(comment) && !comments(&edited.front).contains(comment);
         lost.retain(|comment| !comments(&front).contains(comment) && !was_deleted(comment));
         parse::keep_comments(&mut front, &lost);
-        let merged =
-            merge::body(&before.body, body, &after.body).map_err(|line| clash(path, source, &format!("`{line}`")))?;
+        let merged = merge::body(&before.body, body, &after.body)
+            .map_err(|line| clash(self.tree, path, source, &format!("`{line}`")))?;
         if place.kind == document.kind() {
             let mut rest =
                 parse::remainder(&edited.front, &rendered(&frontmatter::join(&front, &merged))?, &reader, true);

@@ -167,6 +167,6 @@ fn refusal(path: &RelPath, message: String) -> Failure {
 }
 
 /// `what` changed in both `path` and its source.
-fn clash(path: &RelPath, source: &RelPath, what: &str) -> Failure {
-    refusal(path, format!("{what} was edited both here and in {source}"))
+fn clash(tree: &Tree, path: &RelPath, source: &RelPath, what: &str) -> Failure {
+    refusal(path, format!("{what} was edited both here and in {}", tree.shown(source)))
 }

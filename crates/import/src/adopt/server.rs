@@ -61,7 +61,7 @@ impl Adopter<'_> {
             .chain(edited.keys())
             .find(|key| changed(key) && now.get(*key) != base.get(*key) && now.get(*key) != edited.get(*key))
         {
-            return Err(clash(path, source, &format!("`{key}` of the server `{name}`")));
+            return Err(clash(self.tree, path, source, &format!("`{key}` of the server `{name}`")));
         }
         let mut new = old.clone();
         let is_own = terret_dialects::addressed_to(&server.native, target).flatten().any(|(key, _)| changed(key));

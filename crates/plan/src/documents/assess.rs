@@ -80,7 +80,8 @@ impl PlacementContext<'_> {
             let surface = &self.pass.targets[target];
             reading.awaits = awaits(surface, surface.instruction_slots().find_map(|slot| slot.awaits.as_ref()));
             if *count > 1 {
-                let twice = Problem::new(ProblemKind::Duplicate, format!("`{}` is loaded more than once", draft.path));
+                let path = self.pass.input.tree.shown(&draft.path);
+                let twice = Problem::new(ProblemKind::Duplicate, format!("`{path}` is loaded more than once"));
                 reading.problems.push(twice.hint("remove your own link or `@` line that leads to it"));
             }
             reading

@@ -131,7 +131,7 @@ impl Placer<'_, '_> {
                 let message = format!(
                     "this {} and {} are both called `{name}` in {}",
                     job.id.kind.noun(),
-                    other.path,
+                    self.pass.input.tree.shown(&other.path),
                     surface.name
                 );
                 let error = job.document.meta.diagnostic(Severity::Error, Code::DuplicateName, message);

@@ -1,7 +1,7 @@
 //! What makes a client cut one instruction file, or discard it.
 
 use terret_clients::{InstructionSlot, Measure, Refusals, Surface};
-use terret_model::{Problem, ProblemKind, RelPath};
+use terret_model::{Problem, ProblemKind};
 
 /// The text for a comment, with the second letter escaped in each word that one of the surfaces refuses there.
 pub fn tolerable(mut text: String, targets: &[Surface], escape: fn(char) -> String) -> String {
@@ -16,7 +16,7 @@ pub fn tolerable(mut text: String, targets: &[Surface], escape: fn(char) -> Stri
 }
 
 /// What the client does to a file at `path` that has the user's text and this block.
-pub fn problems(slot: &InstructionSlot, path: &RelPath, users: &str, block: &str) -> Vec<Problem> {
+pub fn problems(slot: &InstructionSlot, path: &str, users: &str, block: &str) -> Vec<Problem> {
     let mut problems = Vec::new();
     if let Some(cap) = slot.caps.iter().find(|cap| cap.of == Measure::Body)
         && users.chars().count() + block.chars().count() > cap.limit

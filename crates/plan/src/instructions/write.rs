@@ -126,7 +126,8 @@ impl Routes {
                     pass.turn_on(target, switch, Some(&slot.path))?;
                 }
                 let path = folder.join(&slot.path);
-                for problem in limits::problems(slot, &path, &loaded.file.text, block.map_or("", String::as_str)) {
+                let shown = pass.input.tree.shown(&path);
+                for problem in limits::problems(slot, &shown, &loaded.file.text, block.map_or("", String::as_str)) {
                     problems.entry(path.clone()).or_default().push(problem.clone());
                     problems.entry(loaded.real.clone()).or_default().push(problem);
                 }

@@ -261,3 +261,10 @@ fn reports_leave_the_users_own_words_as_they_are() {
     assert_eq!(report["results"][0]["payload"]["tool_input"]["path"], "src/a.ts");
     sandbox.run("hook test @/words --user").exits(2).says("no hook is called `@/words`");
 }
+
+#[test]
+fn a_path_within_a_message_is_the_real_one() {
+    let rules = format!("-- {SOURCE}/rules/a/b.md --\nOne.\n-- {SOURCE}/rules/a-b.md --\nTwo.\n");
+    let sandbox = with_home(&(config(SOURCE, "claude") + &rules));
+    sandbox.run("sync --user").exits(2).says("` in ~/.config/terret/rules/a");
+}
