@@ -5,9 +5,9 @@ use serde_json::{Map, Value, json};
 use terret_clients::{EnvironmentFile, Surface, Template};
 use terret_hook::shell::quote;
 use terret_hook::template::{fill, placeholder};
-use terret_model::{Format, ItemId, Kind, Ownership, Place, RelPath, Result};
+use terret_model::{Format, ItemId, Kind, Ownership, Place, RelPath, Result, credentials};
 use terret_plan::{SHEBANG, dev_element};
-use terret_source::{Dev, ENVIRONMENT_FILE, secrets, shell_text};
+use terret_source::{Dev, ENVIRONMENT_FILE, shell_text};
 use terret_tree::Node;
 
 use crate::import::Import;
@@ -69,7 +69,7 @@ impl Import<'_> {
             let agrees = |own: &NativeScript| {
                 is_empty(own) || own.script.as_ref().is_some_and(|other| other.trim() == script.trim())
             };
-            found.iter().all(agrees) && secrets::find("", &json!(script)).is_none()
+            found.iter().all(agrees) && credentials::find("", &json!(script)).is_none()
         });
         let is_set = edit(self.tree, &path, |document| match (document.value().get(name), &agreed) {
             (None, Some(script)) => document.set(&key_of([name]), &json!(script), Place::Last).map(|()| true),
@@ -106,7 +106,7 @@ impl Import<'_> {
             if self.ledger.owns_element(&native.path, &template.key, element) {
                 continue;
             }
-            let dev = read_dev(&template.value, element, target).filter(|_| secrets::find("", element).is_none());
+            let dev = read_dev(&template.value, element, target).filter(|_| credentials::find("", element).is_none());
             let added = edit(self.tree, &path, |document| {
                 let known = document.value().get("dev").and_then(Value::as_array);
                 let Some(dev) = dev.filter(|dev| known.into_iter().flatten().all(|other| other["name"] != dev.name))

@@ -6,8 +6,8 @@ use terret_clients::Client;
 use terret_hook::import::{Imported, calls_to_runner, entries};
 use terret_hook::{Command, HOOK_FILE, Hook};
 use terret_model::layers::HOOKS_FOLDER;
-use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Ownership, RelPath, Result};
-use terret_source::{in_project, secrets};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Ownership, RelPath, Result, credentials};
+use terret_source::in_project;
 use terret_tree::{Entry, Tree};
 
 use crate::import::{Import, NativeFile};
@@ -112,7 +112,7 @@ impl Import<'_> {
             };
             if found.element.to_string().contains(DIRECT_MARK) {
                 self.report.left(&file.path, "an entry that `eject` wrote has changed, or its hook.toml is gone");
-            } else if secrets::find("", &found.element).is_some() {
+            } else if credentials::find("", &found.element).is_some() {
                 self.report.left(
                     &file.path,
                     format!("a hook in `{}` holds what looks like a credential", found.key.join(".")),

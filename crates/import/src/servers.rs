@@ -9,8 +9,9 @@ use terret_clients::{Keys, McpSlot, Role, Surface};
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
 use terret_edit::{Document, Edit};
-use terret_model::{Code, Diagnostic, Format, Hint, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR};
-use terret_source::secrets;
+use terret_model::{
+    Code, Diagnostic, Format, Hint, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR, credentials,
+};
 
 use crate::audience::inferred;
 use crate::eject::shell_script;
@@ -157,7 +158,7 @@ impl<'a> Import<'a> {
                     continue;
                 };
                 let secrets = redact(name, &mut read.portable);
-                read.rest.retain(|key, value| secrets::find(key, value).is_none());
+                read.rest.retain(|key, value| credentials::find(key, value).is_none());
                 let comments = if map_readers[0].1.listed { Vec::new() } else { document.comments_within(&key) };
                 let name = name.to_owned();
                 let (path, entry, map_readers) = (path.clone(), entry.clone(), map_readers.clone());
@@ -250,7 +251,7 @@ impl<'a> Import<'a> {
         for copy in &mut copies {
             let readers: Vec<&Surface> =
                 copy.map_readers.iter().map(|(target, _)| *target).filter(|target| self.serves(target)).collect();
-            let has_secret = !copy.secrets.is_empty() || secrets::find("", &copy.entry.clone().into()).is_some();
+            let has_secret = !copy.secrets.is_empty() || credentials::find("", &copy.entry.clone().into()).is_some();
             let launches = is_launcher(&copy.read) || script_of(&copy.read) == Some(&shell_script(&server));
             let same = launches || same_server(&entry, &copy.read);
             if has_secret || (copy.ignored && !same && foreign.is_none()) {
@@ -402,7 +403,7 @@ pub(crate) fn redact(server: &str, entry: &mut Map<String, Value>) -> Vec<String
                     flag = next;
                 }
             }
-            Value::String(text) if secrets::is_credential(key, text) => {
+            Value::String(text) if credentials::is_credential(key, text) => {
                 let is_variable = key == native::variable_name(key);
                 let what = if key.is_empty() || key.eq_ignore_ascii_case("authorization") {
                     "token"
@@ -416,7 +417,7 @@ pub(crate) fn redact(server: &str, entry: &mut Map<String, Value>) -> Vec<String
                 let lead = text
                     .rfind([' ', '='])
                     .map(|at| &text[..=at])
-                    .filter(|lead| !lead.contains('&') && !secrets::is_credential(key, lead));
+                    .filter(|lead| !lead.contains('&') && !credentials::is_credential(key, lead));
                 *text = format!(
                     "{}${{{name}}}",
                     lead.filter(|lead| lead.len() < text.len() && !is_variable).unwrap_or_default()

@@ -8,8 +8,7 @@ use terret_dialects::models::EFFORTS;
 use terret_hook::rule::{Decision, Rule};
 use terret_hook::{SETTINGS_FILE, native};
 use terret_model::text::wildcard;
-use terret_model::{Code, Diagnostic, ItemId, Kind, Ownership, Place, RelPath, Result};
-use terret_source::secrets;
+use terret_model::{Code, Diagnostic, ItemId, Kind, Ownership, Place, RelPath, Result, credentials};
 
 use crate::import::{Import, NativeFile};
 use crate::source_files::{add_elements, edit, key_of, source};
@@ -63,7 +62,7 @@ impl Import<'_> {
                     continue;
                 };
                 let id = match native::read_listed(dialect, decision, text) {
-                    _ if secrets::has_token(text) || secrets::find("", element).is_some() => {
+                    _ if credentials::has_token(text) || credentials::find("", element).is_some() => {
                         self.report.left(&file.path, "a permission rule holds what looks like a credential");
                         continue;
                     }

@@ -2,6 +2,7 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod code;
+pub mod credentials;
 mod delivery;
 mod diagnostic;
 mod document;

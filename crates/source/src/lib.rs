@@ -11,7 +11,6 @@ mod load;
 mod loader;
 mod places;
 mod reviews;
-pub mod secrets;
 mod servers;
 mod settings;
 pub mod table;

@@ -3,11 +3,10 @@
 use serde_json::Value;
 use terret_clients::Registry;
 use terret_model::{
-    Audience, Code, Diagnostic, Failure, Hint, ItemId, Kind, Layer, Meta, RelPath, Result, layers, limits, text,
+    Audience, Code, Diagnostic, Failure, Hint, ItemId, Kind, Layer, Meta, RelPath, Result, credentials, layers, limits,
+    text,
 };
 use terret_tree::Tree;
-
-use crate::secrets;
 
 /// A folder in the source layout.
 #[derive(Debug, Clone)]
@@ -74,7 +73,7 @@ impl<'a> Loader<'a> {
 
     /// Records a literal credential among native keys.
     pub fn check_secrets(&mut self, keys: &Value, file: &RelPath, text: &str) {
-        if let Some(key) = secrets::find("", keys).and_then(|mut key| key.pop()) {
+        if let Some(key) = credentials::find("", keys).and_then(|mut key| key.pop()) {
             let error = Diagnostic::error(Code::Secret, format!("`{key}` holds what looks like a credential"));
             let line = terret_hook::line_of_key(text, &key);
             self.findings.push(error.at(file, line).hint("refer to an environment variable instead"));

@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 use terret_model::layers::SERVERS_FILE;
-use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, text};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, credentials, text};
 
 use crate::loader::{LayerRoot, Loader};
-use crate::secrets;
 use crate::table::{Parsed, Table};
 
 const KEYS: [&str; 8] = ["type", "command", "args", "env", "url", "headers", "clients", "except"];
@@ -98,7 +97,7 @@ impl Loader<'_> {
             }
             server.other.insert(key.clone(), value.clone());
         }
-        if let Some(path) = entry.map.iter().find_map(|(key, value)| secrets::find(key, value)) {
+        if let Some(path) = entry.map.iter().find_map(|(key, value)| credentials::find(key, value)) {
             let message = format!("`{}` of the server `{name}` looks like a credential", path.join("."));
             let error = match (entry.table(&path[0]).ok().flatten(), path.get(1)) {
                 (Some(inner), Some(key)) => inner.error(key, Code::Secret, message),

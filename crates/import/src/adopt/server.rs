@@ -6,8 +6,7 @@ use terret_clients::Role;
 use terret_dialects::mcp;
 use terret_dialects::parse::mcp as native;
 use terret_edit::Document;
-use terret_model::{Code, Diagnostic, File, Format, Result, text};
-use terret_source::secrets;
+use terret_model::{Code, Diagnostic, File, Format, Result, credentials, text};
 
 use super::{Adopter, clash, refusal};
 use crate::servers::{SERVERS_KEY, is_launcher, update};
@@ -36,7 +35,7 @@ impl Adopter<'_> {
         };
         let (base, edited) =
             (value(&self.base(entry)?)?, value(&self.tree.read(path)?.unwrap_or_else(|| File::text("")))?);
-        if secrets::find("", &edited.clone().into()).is_some() {
+        if credentials::find("", &edited.clone().into()).is_some() {
             let error = Diagnostic::error(
                 Code::Secret,
                 format!("the server `{name}` now has a literal credential, which never enters the source"),

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use terret_clients::{Role, Slot, Surface};
 use terret_dialects::{Credit, parse, plain_name};
 use terret_load::slot::{name_at_any_depth, name_in};
-use terret_model::{Code, Diagnostic, Hint, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR};
-use terret_source::{is_litter, secrets};
+use terret_model::{
+    Code, Diagnostic, Hint, INSTRUCTIONS_FILE, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, credentials,
+};
+use terret_source::is_litter;
 
 use super::copy::{Copy, Finds, KINDS, Origin, SlotReader, key};
 use crate::import::{IGNORED, Import, NOT_SERVED};
@@ -254,13 +256,14 @@ impl<'a> Import<'a> {
             let keys = terret_dialects::frontmatter::render(&copy.native.front);
             let mut texts =
                 [&keys, &copy.native.body].map(|text| (copy.path.clone(), text.as_str())).into_iter().chain(files);
-            let found =
-                texts.find(|(_, text)| copy.origin != Origin::Source && holds_credential(text)).map(|(path, _)| path);
+            let found = texts
+                .find(|(_, text)| copy.origin != Origin::Source && credentials::has_issued_token(text))
+                .map(|(path, _)| path);
             drop(texts);
             match found {
                 Some(path) => {
                     let whole = self.tree.read_text(&path).ok().flatten().unwrap_or_default();
-                    let line = whole.lines().position(holds_credential).map(|at| at + 1);
+                    let line = whole.lines().position(credentials::has_issued_token).map(|at| at + 1);
                     let warning = Diagnostic::warning(
                         Code::Secret,
                         "this looks like a credential, so the item was left where it is",
@@ -383,22 +386,4 @@ pub(super) fn name_subagent(copy: &mut Copy<'_>) {
     } else {
         copy.portable.front.set("name", RelPath::of(&copy.name).name());
     }
-}
-
-/// Prose is full of sample keys, so only a token that looks issued counts.
-fn holds_credential(text: &str) -> bool {
-    let issued = |word: &str| {
-        let kinds: HashSet<char> = word.chars().collect();
-        let is_sample =
-            word.starts_with("eyJ") || ["EXAMPLE", "12345", "abcde", "test"].iter().any(|sign| word.contains(sign));
-        secrets::has_token(word) && kinds.len() >= 14 && word.contains(|c: char| c.is_ascii_digit()) && !is_sample
-    };
-    let has_key = text
-        .split("PRIVATE KEY-----")
-        .skip(1)
-        .any(|rest| rest.split_whitespace().next().is_some_and(|line| line.len() >= 60));
-    has_key
-        || text
-            .split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c))
-            .any(|word| word.len() >= 20 && issued(word))
 }

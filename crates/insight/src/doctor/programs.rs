@@ -7,8 +7,7 @@ use terret_clients::Surface;
 use terret_hook::{Command, HOOK_FILE, Hook, entry, import, shell};
 use terret_load::SettingsFile;
 use terret_load::servers::FoundServer;
-use terret_model::{LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Severity, Transport, pieces, text};
-use terret_source::secrets;
+use terret_model::{LOCAL_DIR, Piece, RelPath, SOURCE_DIR, Severity, Transport, credentials, pieces, text};
 
 use super::examination::Examination;
 use super::finding::{Check, Finding};
@@ -63,7 +62,7 @@ impl Examination<'_> {
             }
         }
         for (surface, server) in self.servers() {
-            if let Some(key) = secrets::find(&server.name, &server.entry) {
+            if let Some(key) = credentials::find(&server.name, &server.entry) {
                 let message = format!("`{}` looks like a credential", key.join("."));
                 self.secret(message, &server.path, self.server_line(surface, server));
             }
@@ -149,7 +148,7 @@ impl Examination<'_> {
             self.add(found.hint("install it, or put it on PATH").hurts(surface));
         }
         let is_personal = client.files.values().any(|known| known.local && known.path == file.path);
-        if let Some(key) = file.value.get("env").and_then(|variables| secrets::find("env", variables))
+        if let Some(key) = file.value.get("env").and_then(|variables| credentials::find("env", variables))
             && !is_personal
         {
             let line = self.line_of(file, &[&key[0], &key[key.len() - 1]]);

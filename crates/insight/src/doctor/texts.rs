@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, Parser, Tag};
-use terret_model::{Kind, RelPath, SKILL_FILE, text};
-use terret_source::secrets;
+use terret_model::{Kind, RelPath, SKILL_FILE, credentials, text};
 
 use super::examination::Examination;
 use super::finding::Check;
@@ -50,10 +49,10 @@ impl Examination<'_> {
             let found = found.hint("remove them: they can carry orders that a reviewer does not see");
             self.add(found.fixed_by(Some(Fix::RemoveInvisible(path.clone()))));
         }
-        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| secrets::has_token(line)) {
+        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| credentials::has_token(line)) {
             // A token that trails off is an illustration.
             let mut cut = line.split(' ').filter(|word| word.contains("...") || word.contains('…'));
-            if !cut.any(secrets::has_token) {
+            if !cut.any(credentials::has_token) {
                 self.secret("this line looks like it holds a token", path, number);
             }
         }

@@ -1,0 +1,116 @@
+//! Whether a value is a credential, by its name and its looks.
+
+/// Where a value stands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Configuration,
+    Prose,
+}
+
+/// What a name says of its value.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Chosen by a person.
+    Password,
+    /// Made by a program.
+    Token,
+    /// As likely the key of a table as that of a door.
+    Key,
+}
+
+const PASSWORDS: [&str; 3] = ["password", "passwd", "passphrase"];
+const TOKENS: [&str; 9] =
+    ["token", "secret", "apikey", "accesskey", "privatekey", "secretkey", "accountkey", "authorization", "credential"];
+/// Tokens that only mark a place in a list.
+const CURSORS: [&str; 4] = ["pagetoken", "nexttoken", "continuationtoken", "synctoken"];
+/// Words that mark a value as one that the reader is to replace.
+const STAND_INS: [&str; 12] =
+    ["your", "example", "changeme", "placeholder", "replace", "redacted", "xxxx", "***", "<", "...", "…", "_here"];
+/// What samples are made of, longer spellings first.
+const SAMPLE_WORDS: &str = "password passw0rd p@ssw0rd passwd pass secret s3cr3t token test dummy sample fake demo \
+    admin user root some my new old key api foo bar abcdef abc def xyz 1234567890 123456789 12345678 123456 12345 1234 \
+    123 456 789 base64 sha256 sha512 argon2id argon2 pbkdf2 oauth2 string";
+
+pub fn is_secret(name: &str, value: &str, setting: Setting) -> bool {
+    let Some(kind) = kind(name, setting) else { return false };
+    if value.len() < 6 || value.contains(' ') || is_reference(value) || is_stand_in(value) {
+        return false;
+    }
+    let is_variable_name = value.contains('_') && value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+    let is_word = value.len() < 16 && value.chars().all(|c| c.is_ascii_lowercase() || c == '-' || c == '_');
+    match (kind, setting) {
+        (Kind::Key, _) => value.len() >= 16 && looks_random(value),
+        (_, Setting::Configuration) => !is_variable_name && !is_word,
+        (_, Setting::Prose) if !value.is_ascii() || is_code(value) || is_sample(value) => false,
+        (Kind::Password, Setting::Prose) => {
+            let has_sign = value.contains(|c: char| c.is_ascii_digit() || "!@#%^&+".contains(c));
+            (has_sign && value.contains(char::is_alphabetic)) || looks_random(value)
+        }
+        (Kind::Token, Setting::Prose) => looks_random(value),
+    }
+}
+
+/// Whether `name` is that of something secret.
+pub fn is_telling(name: &str, setting: Setting) -> bool {
+    kind(name, setting).is_some()
+}
+
+fn kind(name: &str, setting: Setting) -> Option<Kind> {
+    let bare: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| bare.ends_with(ending));
+    let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or_default().to_ascii_lowercase();
+    let is_configuration = setting == Setting::Configuration;
+    if ends_in(&PASSWORDS) || matches!(last_word.as_str(), "pass" | "pwd") || name.ends_with("Pass") {
+        Some(Kind::Password)
+    } else if ends_in(&CURSORS) {
+        None
+    } else if ends_in(&TOKENS) || name.ends_with("_PAT") || (is_configuration && name.ends_with("_KEY")) {
+        Some(Kind::Token)
+    } else {
+        (is_configuration && matches!(last_word.as_str(), "key" | "auth")).then_some(Kind::Key)
+    }
+}
+
+pub fn is_stand_in(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    STAND_INS.iter().any(|word| lower.contains(word))
+}
+
+/// A variable, a template, a path, a URL or the next flag.
+fn is_reference(value: &str) -> bool {
+    let is_variable =
+        value.starts_with(['$', '{']) || value.contains("${") || (value.starts_with('%') && value.ends_with('%'));
+    let is_path =
+        value.starts_with(['/', '~', '.', '-']) || value.get(1..3).is_some_and(|it| it == ":\\" || it == ":/");
+    let is_base64 = looks_random(value) && !value.contains(['.', '\\']) && (value.len() >= 32 || !value.contains('/'));
+    is_variable || value.contains("://") || (is_path && !is_base64)
+}
+
+/// An expression such as `config.db2.password` or `read(file2)`, a constant's name, or Markdown's link.
+fn is_code(value: &str) -> bool {
+    let is_name = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let head = value.split(['(', '[']).next().unwrap_or_default();
+    let is_call = head.len() < value.len() && (head.is_empty() || head.split('.').all(is_name)) && !looks_random(head);
+    let is_member = value.contains('.') && value.split('.').all(is_name) && !looks_random(value);
+    let is_constant = value.contains('_') && is_name(value) && !value.contains(char::is_lowercase);
+    is_call || is_member || is_constant
+}
+
+fn is_sample(value: &str) -> bool {
+    let rest = SAMPLE_WORDS.split(' ').fold(value.to_lowercase(), |rest, word| rest.replace(word, ""));
+    rest.chars().filter(char::is_ascii_alphanumeric).count() <= 1
+}
+
+/// Random text changes between digits, small letters and capitals far more often than names do.
+fn looks_random(value: &str) -> bool {
+    let changes = value.as_bytes().windows(2).filter(|pair| {
+        let are_alphanumeric = pair.iter().all(u8::is_ascii_alphanumeric);
+        (are_alphanumeric && pair[0].is_ascii_digit() != pair[1].is_ascii_digit())
+            || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+    });
+    let changes = changes.count();
+    value.len() >= 10 && (changes >= 8 && changes * 6 >= value.len() || changes >= 4 && changes * 4 >= value.len())
+}
