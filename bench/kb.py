@@ -25,16 +25,24 @@ FOLDERS = 100
 WORDS_PER_PAGE = 400
 CALLS = 200
 STARTS = 15
+# The commonest words of the pages, and what turns three to six other words into a question.
+STOP_WORDS = "the of and to a in is for that it with on as are we this by from when do how what which our".split()
+QUESTIONS = [
+    "how do we {} the {} for a {}?",
+    "what is the {} of our {} when the {} is {}?",
+    "which {} do we {} to {} a {} from the {}?",
+    "how are {} and {} {} by the {} in this {} {}?",
+]
 
 
 class Words:
-    """Made-up words that are as unevenly frequent as those of a language (Zipf's law)."""
+    """English stop words, then made-up words, which are as unevenly frequent as those of a language (Zipf's law)."""
 
     def __init__(self) -> None:
         self.random = random.Random(1)
         syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
         made = ("".join(self.random.choices(syllables, k=self.random.randint(2, 4))) for _ in range(2 * VOCABULARY))
-        self.all = list(dict.fromkeys(made))[:VOCABULARY]
+        self.all = list(dict.fromkeys([*STOP_WORDS, *made]))[:VOCABULARY]
         self.weights = list(itertools.accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
 
     def text(self, length: int) -> str:
@@ -111,6 +119,11 @@ def measure(terret: Path, concepts: int, scratch: Path) -> bool:
     for number, name in enumerate(words.random.choices(ids, k=CALLS)):
         page = (base / f"{name}.md").read_text().split("\n## ")[1].split()
         queries.append(" ".join(words.random.sample([word for word in page if word not in common], 1 + number % 3)))
+    # A question's words are drawn from a page as they come, the very common ones too.
+    questions = []
+    for name, form in zip(words.random.choices(ids, k=CALLS), itertools.cycle(QUESTIONS)):
+        page = [word for word in (base / f"{name}.md").read_text().split("\n## ")[1].split() if word not in STOP_WORDS]
+        questions.append(form.format(*words.random.sample(page, form.count("{}"))))
     servers: list[Server] = []
 
     def start(query: str) -> None:
@@ -125,6 +138,7 @@ def measure(terret: Path, concepts: int, scratch: Path) -> bool:
     rg, warm = zip(*((timed(grep, [q])[0], timed(start, [q])[0]) for q in queries[:STARTS]), strict=True)
     server, grep_time = servers[-1], statistics.median(rg)
     search = timed(server.find, queries)
+    asked = timed(server.find, questions)
     commonest = timed(server.find, words.all[:10])
     read = timed(lambda name: server.call("concept_read", id=name), words.random.choices(ids, k=CALLS))
     listing = timed(lambda tag: server.call("concept_list", where=[f"tags={tag}"]), words.all[:10])
@@ -139,6 +153,8 @@ def measure(terret: Path, concepts: int, scratch: Path) -> bool:
     median = statistics.median
     rows: list[tuple[str, float, str, float | None]] = [
         ("rg -l WORD", grep_time, "ms", None),
+        ("search, a whole question", median(asked), "ms", grep_time / 5),
+        ("  95th percentile", statistics.quantiles(asked, n=20)[-1], "ms", None),
         ("search, 1 to 3 words", median(search), "ms", grep_time / 5),
         ("  95th percentile", statistics.quantiles(search, n=20)[-1], "ms", None),
         ("  a word of every page", median(commonest), "ms", None),

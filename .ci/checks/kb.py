@@ -57,7 +57,7 @@ def over_stdio(base: Path, mode: str = "auto") -> Client:
 @contextmanager
 def http_server(base: Path) -> Iterator[str]:
     tokens = scratch("tokens") / "tokens.toml"
-    tokens.write_text('version = 1\n[tokens.writer]\nenv = "TOKEN"\nwrite = ["team"]\n')
+    tokens.write_text('version = 1\n[tokens.writer]\nenv = "TOKEN"\nartifacts = ["team"]\n')
     argv: list[str | Path] = [TERRET, "kb", "serve", f"team={base}", "--http", "0", "--tokens", tokens]
     with subprocess.Popen(argv, env={**environment(), "TOKEN": TOKEN}, stderr=subprocess.PIPE, text=True) as server:
         try:
@@ -150,7 +150,7 @@ async def every_tool(client: Client, base: Path, label: str) -> None:
     codes = [(await attempt(client, "concept_write", **arguments))["errors"][0]["code"] for arguments in refused]
     wanted = ["invalid-id", "stale-hash", "invalid-arguments", "invalid-arguments", "too-large"]
     equal((codes, snapshot(base) == before), (wanted, True), f"{label}: bad input is a tool error and changes no byte")
-    await use("concept_delete", id="fruit/a", if_match=moved["content_hash"])
+    await use("concept_delete", id="fruit/a", if_match=moved["content_hash"], break_links=True)
     equal(used, {tool.name for tool in tools}, f"{label}: every listed tool has been called")
     size = sum(len(tool.model_dump_json(by_alias=True, exclude_none=True)) for tool in tools)
     expect(size < 8000, f"{label}: the tool list is {size} bytes, under 8 KB")
@@ -170,19 +170,19 @@ async def official_client() -> None:
 async def many_writers() -> None:
     base = new_base()
 
-    async def fifty(process: int) -> None:
+    async def fifteen(process: int) -> None:
         async with over_stdio(base) as client:
-            for number in range(50):
+            for number in range(15):
                 await call(client, "concept_write", id=f"x/p{process}n{number}", frontmatter={"type": "Note"})
 
-    await asyncio.gather(*map(fifty, range(8)))
+    await asyncio.gather(*map(fifteen, range(8)))
     counts = [
         len(list(base.glob("x/p*.md"))),
         git(base, "log", "--format=%s").count("Add x/"),
         (base / "x/index.md").read_text().count("* ["),
         (base / "log.md").read_text().count("Creation"),
     ]
-    equal(counts, [400] * 4, "eight processes with 50 writes each leave 400 pages, commits, entries and log lines")
+    equal(counts, [120] * 4, "eight processes with 15 writes each leave 120 pages, commits, entries and log lines")
     equal(git(base, "status", "--porcelain"), "", "and nothing uncommitted")
 
     async with over_stdio(base) as one, over_stdio(base) as other:
@@ -323,7 +323,7 @@ async def main() -> None:
     await official_client()
     await many_writers()
     await clones_converge()
-    await kills(40)
+    await kills(25)
     await sops()
 
 

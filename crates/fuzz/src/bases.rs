@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use terret_kb::server::{Tokens, messages};
-use terret_kb::{Base, Hub, Writer};
+use terret_kb::{Base, Bases, Writer};
 use terret_model::{Code, Result};
 
 use crate::input::parts;
@@ -33,7 +33,7 @@ pub const TOKENS: &[&str] = &[
     "version = 1\n[tokens]\n\"the build\" = { env = \"BUILD_TOKEN\" }\n",
 ];
 
-fn call(base: &mut Base, tool: &str, arguments: Value) -> Result<Value> {
+fn call(base: &Base, tool: &str, arguments: Value) -> Result<Value> {
     let writer = Writer { author: Some("A <a@example.com>".into()), ..Writer::default() };
     base.call(tool, arguments.as_object().cloned().unwrap_or_default(), &writer)
 }
@@ -57,14 +57,14 @@ pub fn pages_are_linted(input: &str) -> bool {
 pub fn queries_are_text(input: &str) -> bool {
     let folder = Folder::of("");
     project::write(&folder.root().join("a.md"), &format!("---\ntype: Note\ntags: [a]\n---\nneedle {input}\n"));
-    let mut base = open(&folder);
-    let found = call(&mut base, "search", json!({"query": format!("{input} needle")}));
+    let base = open(&folder);
+    let found = call(&base, "search", json!({"query": format!("{input} needle")}));
     let found = found.unwrap_or_else(|failure| panic!("search: {failure}"));
     assert!(input.contains('"') || found["hits"][0]["id"] == "a", "{found}");
     for (tool, arguments) in
         [("concept_list", json!({"where": [input]})), ("concept_read", json!({"id": "a", "section": input}))]
     {
-        let codes = call(&mut base, tool, arguments).err().into_iter().flat_map(|failure| failure.0).map(|it| it.code);
+        let codes = call(&base, tool, arguments).err().into_iter().flat_map(|failure| failure.0).map(|it| it.code);
         codes.for_each(|code| assert!([Code::InvalidArguments, Code::NoSection].contains(&code), "{tool}: {code}"));
     }
     true
@@ -75,24 +75,24 @@ pub fn writes_touch_only_their_part(input: &str) -> bool {
     let folder = Folder::of("-- b.md --\n---\ntype: Note\n---\n# C\n");
     project::write(&folder.root().join("a.md"), input);
     terret_kb::init(&folder.root(), Some("Base"), None).expect("a new base");
-    let mut base = open(&folder);
+    let base = open(&folder);
     let broken =
         || terret_kb::lint(&folder.root()).expect("findings").iter().filter(|it| it.code == Code::BrokenLink).count();
-    let (Ok(before), were_broken) = (call(&mut base, "concept_read", json!({"id": "a"})), broken()) else {
+    let (Ok(before), were_broken) = (call(&base, "concept_read", json!({"id": "a"})), broken()) else {
         return false;
     };
     let patch = json!({"id": "a", "if_match": before["content_hash"], "frontmatter": {"owner": "x: #y"}});
-    if call(&mut base, "concept_patch", patch).is_err() {
+    if call(&base, "concept_patch", patch).is_err() {
         return false;
     }
-    let after = call(&mut base, "concept_read", json!({"id": "a"})).expect("the page that was written");
+    let after = call(&base, "concept_read", json!({"id": "a"})).expect("the page that was written");
     assert_eq!((&after["frontmatter"]["owner"], &after["body"]), (&json!("x: #y"), &before["body"]));
     for (key, value) in before["frontmatter"].as_object().into_iter().flatten().filter(|(key, _)| *key != "owner") {
         assert_eq!(&after["frontmatter"][key], value, "{key}");
     }
     for (id, to) in [("b", "x y/(b)"), ("a", "z/a")] {
-        let hash = call(&mut base, "concept_read", json!({"id": id})).expect("a page")["content_hash"].take();
-        call(&mut base, "concept_move", json!({"id": id, "to": to, "if_match": hash})).expect("a move");
+        let hash = call(&base, "concept_read", json!({"id": id})).expect("a page")["content_hash"].take();
+        call(&base, "concept_move", json!({"id": id, "to": to, "if_match": hash})).expect("a move");
         assert!(broken() <= were_broken, "moving {id} broke a link");
     }
     true
@@ -104,9 +104,9 @@ pub fn credentials_are_withheld(input: &str) -> bool {
     project::write(&folder.root().join("a.md"), &format!("---\ntype: Note\n---\nneedle {before} ghp_{value} {after}"));
     let findings = terret_kb::lint(&folder.root()).expect("findings");
     assert!(findings.iter().any(|finding| finding.code == Code::Secret), "{findings:?}");
-    let mut base = open(&folder);
-    let found = call(&mut base, "search", json!({"query": "needle"}));
-    let read = call(&mut base, "concept_read", json!({"id": "a"}));
+    let base = open(&folder);
+    let found = call(&base, "search", json!({"query": "needle"}));
+    let read = call(&base, "concept_read", json!({"id": "a"}));
     let shown = format!("{findings:?} {found:?} {read:?}");
     assert!(!shown.contains(&value), "{shown}");
     read.is_ok()
@@ -132,7 +132,7 @@ pub fn requests_get_an_answer(input: &str) -> bool {
 /// A refusal names the file, and never a token's value.
 pub fn tokens_stay_secret(input: &str) -> bool {
     const VALUE: &str = "a-value-that-is-not-to-be-shown";
-    let read = Tokens::parse("tokens.toml", input, &Hub::default(), |_| Some(VALUE.into()));
+    let read = Tokens::parse("tokens.toml", input, &Bases::default(), |_| Some(VALUE.into()));
     assert!(read.as_ref().err().is_none_or(|failure| !failure.to_string().contains(VALUE)));
     accepted(read).is_some()
 }

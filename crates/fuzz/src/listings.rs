@@ -31,7 +31,7 @@ pub fn entries_reverse(input: &str) -> bool {
     }
     index.add("# Note", &line);
     let mut index = Lines::new(&index.text());
-    index.remove(index.find(&["new (1).md"]).unwrap_or_else(|| panic!("not found: {line:?}")));
+    index.remove(index.find(&["new (1).md"]).unwrap_or_else(|| panic!("not found: {line:?}")), "# Note");
     assert_eq!(content(&index.text()), content(text));
     let mut log = Lines::new(text);
     log.log("## 2026-01-02", "* logged");

@@ -2,16 +2,19 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use terret_model::{Code, Diagnostic, RelPath, Result, Severity, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, Severity, credentials, text};
 
-use crate::layout::{INDEX, LOG, Layout, View, excerpt};
-use crate::links::{self, Form};
+use crate::layout::{INDEX, LOG, Layout};
+use crate::links::{self, Link, Syntax};
 use crate::page::{Page, instant, is_present, items};
+use crate::paths::excerpt;
 use crate::settings::{About, Settings};
-use crate::{conflict, markdown, secrets};
+use crate::view::View;
+use crate::{conflict, git, listing, markdown, secrets};
 
 /// Beyond this many broken links in one page, more say nothing new.
 const LINK_FINDINGS: usize = 100;
+const MOVE_IT: &str = "remove it, or let `terret kb lint --fix` make this file a concept";
 
 pub struct Checker {
     settings: Settings,
@@ -41,18 +44,19 @@ impl Checker {
     fn page(&self, view: &View, file: &RelPath, text: &str) -> Vec<Diagnostic> {
         let mut found = secrets::findings(file, text);
         // Messages quote the page.
-        let text = secrets::redact(text);
+        let text = credentials::redact(text);
         let page = &Page::parse(file, &text);
         found.extend(page.problem.clone());
         if view.layout.is_reserved(file) {
-            found.extend(self.reserved(view.layout, page));
+            found.extend(view.layout.conventions.okf_listings.then(|| self.reserved(page)).into_iter().flatten());
         } else if let Some(kind) = page.kind() {
             found.extend(self.contracts(view.layout.id(file).unwrap_or_default(), page, &kind));
-            found.extend(self.fields(page, &kind, view.layout.cartographer));
+            found.extend(self.fields(page, &kind, view.layout.conventions.okf_statuses));
             found.extend(secrets::references(view, page).into_iter().filter_map(std::result::Result::err));
         } else if page.problem.is_none() && !is_repository_file(file) {
-            let skipped = Diagnostic::warning(Code::MissingType, "this page has no `type`, so it is not a concept");
-            found.push(skipped.at(file, 1).hint("add frontmatter such as `type: Note`"));
+            let skipped =
+                Diagnostic::warning(Code::MissingType, "this page has no `type`, so other OKF readers pass it over");
+            found.push(skipped.at(file, 1).hint("add `type: Note`, or run `terret kb lint --fix`"));
         }
         if file.name() != LOG {
             found.extend(self.links(view, page));
@@ -60,18 +64,18 @@ impl Checker {
         found
     }
 
-    fn reserved(&self, layout: &Layout, page: &Page) -> Vec<Diagnostic> {
+    fn reserved(&self, page: &Page) -> Vec<Diagnostic> {
         let severity = if self.legacy { Severity::Warning } else { Severity::Error };
         let finding =
             |message: String, line| Diagnostic::new(severity, Code::ReservedFile, message).at(page.file, line);
         let mut found = Vec::new();
-        if page.frontmatter.is_some() && !layout.cartographer && page.file.as_str() != INDEX {
-            found.push(finding("only the root `index.md` may have frontmatter".into(), 1).hint("remove it"));
+        if page.frontmatter.is_some() && page.file.as_str() != INDEX {
+            found.push(finding("only the root `index.md` may have frontmatter".into(), 1).hint(MOVE_IT));
         }
         let days = if page.file.name() == LOG { markdown::sections(page.body()) } else { Vec::new() };
         let mut above = None;
-        for day in days.into_iter().filter(|section| section.level == 2 && !layout.cartographer) {
-            let date = instant(&day.heading.as_str().into()).filter(|_| day.heading.len() == "2026-01-01".len());
+        for day in days.into_iter().filter(|section| section.level == 2) {
+            let date = instant(&day.heading.as_str().into()).filter(|_| listing::is_day(&day.heading));
             if date.is_none() || above.is_some_and(|above| date > Some(above)) {
                 let message = format!("`{}` is no date, or is out of order", excerpt(&day.heading));
                 let line = text::line_at(page.text, page.body_start + day.span.start);
@@ -100,7 +104,7 @@ impl Checker {
     }
 
     /// The fields that the format defines.
-    fn fields(&self, page: &Page, kind: &str, own_statuses: bool) -> Vec<Diagnostic> {
+    fn fields(&self, page: &Page, kind: &str, okf_statuses: bool) -> Vec<Diagnostic> {
         let at = |finding: Diagnostic, key: &str| finding.at(page.file, page.line_of(key));
         let mut found = Vec::new();
         let mut expect = |holds: bool, key: &str, shape: &str| {
@@ -120,11 +124,11 @@ impl Checker {
             found.push(at(Diagnostic::error(Code::MissingField, "an Attested Computation requires `runtime`"), "type"));
         }
         let status = page.text_field("status").unwrap_or_else(|| "stable".into());
-        if !own_statuses && !["draft", "stable", "deprecated"].contains(&status.as_str()) {
+        if okf_statuses && !["draft", "stable", "deprecated"].contains(&status.as_str()) {
             let message = format!("readers take the status `{}` for not stable", excerpt(&status));
             found
                 .push(at(Diagnostic::warning(Code::Status, message), "status").hint("use draft, stable or deprecated"));
-        } else if !own_statuses && status != "deprecated" && page.field("superseded_by").is_some() {
+        } else if okf_statuses && status != "deprecated" && page.field("superseded_by").is_some() {
             let finding = Diagnostic::warning(Code::Status, "`superseded_by` means nothing on a current concept");
             found.push(at(finding, "superseded_by").hint("add `status: deprecated`"));
         }
@@ -136,34 +140,29 @@ impl Checker {
     }
 
     fn links(&self, view: &View, page: &Page) -> Vec<Diagnostic> {
-        let check = |link: links::Link| {
-            let spelling = excerpt(&link.spelling);
-            let found = link.resolve(|file| view.exists(file));
-            let finding = match (&link.form, found) {
-                (Form::Wiki(_), _) if !view.layout.cartographer => {
-                    let finding =
-                        Diagnostic::warning(Code::Wikilink, format!("`[[{spelling}]]` is no link in this format"));
-                    finding.hint("write `[text](path.md)`")
-                }
-                (Form::Field(..), Some(found)) if !self.legacy && Some(found) != link.target.as_ref() => {
-                    let message = format!("`{spelling}` does not resolve from this page's folder");
-                    Diagnostic::warning(Code::BrokenLink, message).hint(format!("write `/{spelling}`"))
-                }
-                (_, Some(_)) => return None,
-                // A bare word in a path field may be a name in another system.
-                (Form::Field(..), None) if !link.spelling.contains('/') && !link.spelling.ends_with(".md") => {
-                    return None;
-                }
-                _ if link.target.is_none() => {
-                    Diagnostic::warning(Code::OutsideLink, format!("`{spelling}` leaves the base"))
-                        .hint("use a URL, which works in every clone")
-                }
-                _ => Diagnostic::warning(Code::BrokenLink, format!("`{spelling}` does not exist"))
-                    .hint("write that page, or correct the link; `/a/b.md` starts at the base's root"),
-            };
-            Some(finding.at(page.file, link.line(page)))
-        };
-        links::of(view.layout, page).into_iter().filter_map(check).take(LINK_FINDINGS).collect()
+        let finding = |link: Link| Some(self.link(view, page, &link)?.at(page.file, link.line(page)));
+        links::of(page).into_iter().filter_map(finding).take(LINK_FINDINGS).collect()
+    }
+
+    fn link(&self, view: &View, page: &Page, link: &Link) -> Option<Diagnostic> {
+        let (spelling, is_field) = (excerpt(&link.spelling), link.reference.syntax == Syntax::Field);
+        match links::resolve(view, page.file, &link.reference) {
+            Some(target) if is_field && !self.legacy && !target.is_certain => {
+                let message = format!("`{spelling}` does not resolve from this page's folder");
+                Some(Diagnostic::warning(Code::BrokenLink, message).hint(format!("write `/{spelling}`")))
+            }
+            Some(_) => None,
+            // A bare word in a path field may be a name in another system.
+            None if is_field && !link.spelling.contains('/') && !link.spelling.ends_with(".md") => None,
+            None if link.reference.literal(view.layout, page.file).is_none() => {
+                let finding = Diagnostic::warning(Code::OutsideLink, format!("`{spelling}` leaves the base"));
+                Some(finding.hint("use a URL, which works in every clone"))
+            }
+            None => {
+                let finding = Diagnostic::warning(Code::BrokenLink, format!("`{spelling}` does not exist"));
+                Some(finding.hint("write that page, or correct the link; `/a/b.md` starts at the base's root"))
+            }
+        }
     }
 }
 
@@ -175,7 +174,8 @@ fn is_repository_file(file: &RelPath) -> bool {
 /// The findings of every file at or below `scope`, the gravest first.
 pub fn lint(layout: &Layout, scope: &RelPath) -> Result<Vec<Diagnostic>> {
     let (checker, view) = (Checker::new(layout)?, View::new(layout));
-    let mut files = [layout.files(&RelPath::root()), layout.files(&RelPath::of(terret_model::SOURCE_DIR))].concat();
+    let (mut files, ignored) = (layout.all_files(), git::Ignored::of(&layout.root));
+    files.retain(|file| !ignored.holds(file));
     files.retain(|file| {
         scope.is_root() || layout.id(file).or(layout.in_bundle(file)).is_some_and(|id| RelPath::of(id).is_within(scope))
     });

@@ -1,24 +1,78 @@
 //! Where a base keeps its pages, and the one guarded way from an id or a path to the disk.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use terret_model::text::one_line;
-use terret_model::{Code, Diagnostic, RelPath, Result, SOURCE_DIR, limits};
+use terret_model::{Code, Diagnostic, Format, RelPath, Result, SOURCE_DIR, limits};
+
+use crate::paths::{excerpt, inside, too_large};
 
 pub const INDEX: &str = "index.md";
 pub const LOG: &str = "log.md";
-/// Cartographer's description of a folder.
-pub const MAP: &str = "_map.md";
-const DATA: &str = "data";
-const SERVICES: &str = "services";
+pub const SETTINGS: &str = ".terret/kb.toml";
+/// Markdown under another name. Such a page keeps its extension in its id.
+const OTHER_EXTENSIONS: [&str; 3] = [".markdown", ".mdx", ".MD"];
+
+/// What sets one kind of base apart from another.
+#[derive(Debug)]
+pub struct Conventions {
+    pub name: &'static str,
+    /// The folder that ids, and links with a leading `/`, start from.
+    bundle: &'static str,
+    /// Folders beside the bundle that hold pages too.
+    other_page_folders: &'static [&'static str],
+    /// The folder that holds skills, subagents, hooks and templates.
+    artifacts: &'static str,
+    /// Names besides `index.md` and `log.md` that are never concepts.
+    reserved: &'static [&'static str],
+    /// The file in which a folder states what it requires.
+    pub contract_file: Option<&'static str>,
+    /// `a/b.md` may have become `a/b/index.md`, which keeps its id and the links to it.
+    pub pages_become_folders: bool,
+    /// A wikilink may give a page's name alone, and not its whole id.
+    pub short_wikilinks: bool,
+    /// A write records itself in `generated`.
+    pub stamps_pages: bool,
+    /// `status` is draft, stable or deprecated.
+    pub okf_statuses: bool,
+    /// `index.md` and `log.md` have no frontmatter, and a log's headings are dates.
+    pub okf_listings: bool,
+}
+
+const OKF: Conventions = Conventions {
+    name: "OKF",
+    bundle: "",
+    other_page_folders: &[],
+    artifacts: SOURCE_DIR,
+    reserved: &[],
+    contract_file: None,
+    pages_become_folders: false,
+    short_wikilinks: true,
+    stamps_pages: true,
+    okf_statuses: true,
+    okf_listings: true,
+};
+
+const CARTOGRAPHER: Conventions = Conventions {
+    name: "Cartographer",
+    bundle: "data",
+    other_page_folders: &["services"],
+    artifacts: "",
+    reserved: &["_map.md", "_archive.md"],
+    contract_file: Some("_map.md"),
+    pages_become_folders: true,
+    short_wikilinks: false,
+    stamps_pages: false,
+    okf_statuses: false,
+    okf_listings: false,
+};
 
 #[derive(Debug, Clone)]
 pub struct Layout {
     pub root: PathBuf,
-    /// Cartographer's layout: pages in `data/` and `services/`, artifacts beside them, and `[[id]]` as a link.
-    pub cartographer: bool,
+    pub conventions: &'static Conventions,
+    /// An Obsidian vault, where a Markdown link too may give a file's name alone.
+    pub is_vault: bool,
 }
 
 impl Layout {
@@ -34,50 +88,67 @@ impl Layout {
                 .hint(hint)
                 .into());
         }
-        let cartographer = !root.join(INDEX).exists() && [INDEX, LOG].iter().all(|f| root.join(DATA).join(f).is_file());
-        Ok(Self { root, cartographer })
+        let has_listings = |bundle: &str| [INDEX, LOG].iter().all(|file| root.join(bundle).join(file).is_file());
+        let conventions =
+            if !root.join(INDEX).exists() && has_listings(CARTOGRAPHER.bundle) { &CARTOGRAPHER } else { &OKF };
+        let mut layout = Self { is_vault: root.join(".obsidian").is_dir(), root, conventions };
+        // Git ignores that folder, so a clone knows only from the settings.
+        layout.is_vault |= layout.raw_settings().is_some_and(|settings| settings["obsidian"] == true);
+        Ok(layout)
     }
 
-    /// The folder that a link with a leading `/` starts from.
+    fn raw_settings(&self) -> Option<serde_json::Value> {
+        let file = RelPath::of(SETTINGS);
+        terret_edit::parse(&file, Format::Toml, &String::from_utf8(self.read(&file).ok()??).ok()?).ok()
+    }
+
+    /// The name that the base has if it is given none: its folder's.
+    pub fn name(&self) -> String {
+        self.root.file_name().map_or("kb".into(), |name| name.to_string_lossy().into_owned())
+    }
+
     pub fn bundle(&self) -> RelPath {
-        RelPath::of(if self.cartographer { DATA } else { "" })
+        RelPath::of(self.conventions.bundle)
     }
 
     /// The folders that hold pages.
     pub fn page_folders(&self) -> Vec<RelPath> {
-        if self.cartographer { vec![RelPath::of(DATA), RelPath::of(SERVICES)] } else { vec![RelPath::root()] }
+        [self.conventions.bundle].iter().chain(self.conventions.other_page_folders).map(|it| RelPath::of(it)).collect()
     }
 
-    /// The folder that holds skills, subagents, hooks and templates.
     pub fn artifacts(&self) -> RelPath {
-        RelPath::of(if self.cartographer { "" } else { SOURCE_DIR })
+        RelPath::of(self.conventions.artifacts)
+    }
+
+    fn is_beside_bundle(&self, path: &RelPath) -> bool {
+        self.conventions.other_page_folders.iter().any(|folder| path.is_within(folder))
     }
 
     /// The file that a path from the bundle's root stands for.
     pub fn place(&self, path: &RelPath) -> RelPath {
-        if path.is_within(SERVICES) { path.clone() } else { self.bundle().join(path) }
+        if self.is_beside_bundle(path) { path.clone() } else { self.bundle().join(path) }
     }
 
     /// The reverse of [`Self::place`]; `None` outside the bundle.
     pub fn in_bundle<'a>(&self, file: &'a RelPath) -> Option<&'a str> {
         let hidden = file.parts().any(|part| part.starts_with('.'));
-        let path = if file.is_within(SERVICES) { Some(file.as_str()) } else { file.below(self.bundle()) };
+        let path = if self.is_beside_bundle(file) { Some(file.as_str()) } else { file.below(self.conventions.bundle) };
         path.filter(|_| !hidden)
     }
 
     /// The id of the page in `file`.
     pub fn id<'a>(&self, file: &'a RelPath) -> Option<&'a str> {
-        let id = self.in_bundle(file)?.strip_suffix(".md")?;
-        Some(id.strip_suffix("/index").filter(|outer| self.cartographer && outer.contains('/')).unwrap_or(id))
+        let path = self.in_bundle(file)?;
+        let id = path.strip_suffix(".md").or(other_extension(path).map(|_| path))?;
+        let folder = id.strip_suffix("/index").filter(|_| self.conventions.pages_become_folders);
+        Some(folder.filter(|folder| folder.contains('/')).unwrap_or(id))
     }
 
-    /// Whether `file` is a listing, a log or a folder's description, which are never concepts.
+    /// Whether `file` has the name of an index, a log or a folder's description, which the format gives no `type`.
     pub fn is_reserved(&self, file: &RelPath) -> bool {
         match file.name() {
             INDEX => self.id(file).is_none_or(|id| id == "index" || id.ends_with("/index")),
-            LOG => true,
-            MAP | "_archive.md" => self.cartographer,
-            _ => false,
+            name => name == LOG || self.conventions.reserved.contains(&name),
         }
     }
 
@@ -90,8 +161,13 @@ impl Layout {
                 .hint("an id is a path such as `decisions/use-postgres`, with no `..` and no leading `/` or `.`")
         })?);
         let (plain, expanded) = (RelPath::of(&format!("{path}.md")), path.join(INDEX));
-        let is_expanded = !self.is_reserved(&expanded) && !self.exists(&plain) && self.exists(&expanded);
-        Ok(if is_expanded { expanded } else { plain })
+        if self.exists(&plain) {
+            Ok(plain)
+        } else if other_extension(path.as_str()).is_some() {
+            Ok(path)
+        } else {
+            Ok(if !self.is_reserved(&expanded) && self.exists(&expanded) { expanded } else { plain })
+        }
     }
 
     /// The place of `file` on disk. No symbolic link is followed, so none can lead out of the base.
@@ -128,21 +204,36 @@ impl Layout {
     /// Every regular file below `folder` but hidden ones, sorted.
     pub fn files(&self, folder: &RelPath) -> Vec<RelPath> {
         let mut found = Vec::new();
-        self.walk(folder, &mut |_| {}, &mut |file, _| found.push(file));
+        self.walk(folder, &mut |_| true, &mut |file, _| found.push(file));
         found.sort();
         found
     }
 
-    /// Calls `enter` before it lists a folder, and `visit` for each regular file that is not hidden.
+    /// The files of the base, its artifacts included.
+    pub fn all_files(&self) -> Vec<RelPath> {
+        [self.files(&RelPath::root()), self.files(&RelPath::of(SOURCE_DIR))].concat()
+    }
+
+    pub fn is_executable(&self, file: &RelPath) -> bool {
+        let found = self.root.join(file.as_str()).metadata();
+        #[cfg(unix)]
+        return found.is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o100 != 0);
+        #[cfg(not(unix))]
+        found.is_ok_and(|_| false)
+    }
+
+    /// Lists each folder for which `enter` is true, and calls `visit` for each regular file that is not hidden.
     pub fn walk(
         &self,
         folder: &RelPath,
-        enter: &mut impl FnMut(&RelPath),
+        enter: &mut impl FnMut(&RelPath) -> bool,
         visit: &mut impl FnMut(RelPath, &std::fs::DirEntry),
     ) {
         let mut pending = Vec::from_iter(self.exists(folder).then(|| folder.clone()));
         while let Some(folder) = pending.pop() {
-            enter(&folder);
+            if !enter(&folder) {
+                continue;
+            }
             for entry in std::fs::read_dir(self.root.join(folder.as_str())).into_iter().flatten().flatten() {
                 let name = entry.file_name();
                 let Some(name) = name.to_str().filter(|name| !name.starts_with('.')) else { continue };
@@ -156,66 +247,7 @@ impl Layout {
     }
 }
 
-/// The base as it would be after a write.
-pub struct View<'a> {
-    pub layout: &'a Layout,
-    /// New content by file; `None` deletes.
-    pub staged: BTreeMap<RelPath, Option<Vec<u8>>>,
-}
-
-impl<'a> View<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        Self { layout, staged: BTreeMap::new() }
-    }
-
-    pub fn read(&self, file: &RelPath) -> Result<Option<Vec<u8>>> {
-        self.staged.get(file).map_or_else(|| self.layout.read(file), |content| Ok(content.clone()))
-    }
-
-    pub fn text(&self, file: &RelPath) -> Result<Option<String>> {
-        self.read(file)?.map(|bytes| Ok(terret_model::text::utf8(file, &bytes)?.to_owned())).transpose()
-    }
-
-    pub fn exists(&self, path: &RelPath) -> bool {
-        let staged_below = || self.staged.iter().any(|(file, content)| content.is_some() && file.is_within(path));
-        self.staged.get(path).map_or_else(|| self.layout.exists(path) || staged_below(), Option::is_some)
-    }
-
-    pub fn put(&mut self, file: &RelPath, text: String) {
-        self.staged.insert(file.clone(), Some(text.into_bytes()));
-    }
-}
-
-/// An untrusted path, if it is spelled plainly and stays below its root.
-pub fn inside(text: &str) -> Option<RelPath> {
-    let plain = !text.is_empty() && text.len() <= 1024 && !text.contains(|c: char| c == '\\' || c.is_control());
-    RelPath::new(text).ok().filter(|path| plain && path.as_str() == text)
-}
-
-/// Refuses a new name that a teammate on another system could not check out.
-pub fn portable(file: &RelPath) -> Result<()> {
-    let unfit = |part: &str| {
-        let stem = part.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        let device = matches!(stem.as_bytes(), b"con" | b"prn" | b"aux" | b"nul")
-            || matches!(stem.as_bytes(), [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']);
-        device || part.len() > 200 || part.contains(['<', '>', ':', '"', '|', '?', '*']) || part.ends_with([' ', '.'])
-    };
-    match file.parts().find(|part| unfit(part)) {
-        Some(part) => {
-            Err(Diagnostic::error(Code::InvalidId, format!("`{}` is no name on every system", excerpt(part)))
-                .hint("use at most 200 letters, digits and hyphens, and no Windows device name such as `aux`")
-                .into())
-        }
-        None => Ok(()),
-    }
-}
-
-pub fn too_large(file: &RelPath) -> Diagnostic {
-    let message = format!("this file is over the limit of {} MiB", limits::TEXT_ITEM_BYTES >> 20);
-    Diagnostic::error(Code::TooLarge, message).file(file).hint("split it")
-}
-
-/// Untrusted text, short enough to quote in a message.
-pub fn excerpt(text: &str) -> String {
-    one_line(text, 120)
+/// The extension of a page that does not end in `.md`.
+pub fn other_extension(path: &str) -> Option<&'static str> {
+    OTHER_EXTENSIONS.into_iter().find(|extension| path.ends_with(extension))
 }

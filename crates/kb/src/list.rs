@@ -1,4 +1,4 @@
-//! Concepts chosen by their frontmatter.
+//! Pages chosen by their frontmatter.
 
 use std::cmp::Ordering;
 
@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use terret_model::Result;
 
-use crate::base::Base;
-use crate::layout::excerpt;
-use crate::page::{Fields, instant, items, scalar};
-use crate::tools::{bounded, folder, invalid};
+use crate::arguments::{bounded, folder, invalid};
+use crate::index::Index;
+use crate::page::{instant, items, scalar};
+use crate::paths::excerpt;
+use crate::yaml::Fields;
 
 /// Longer spellings first.
 const OPERATORS: [&str; 6] = ["!=", "<=", ">=", "=", "<", ">"];
@@ -32,30 +33,28 @@ struct Condition {
     value: String,
 }
 
-impl Base {
-    pub(crate) fn list(&self, list: &List) -> Result<Value> {
-        let conditions = conditions(list.conditions.as_ref())?;
-        let (offset, limit) = (list.offset.unwrap_or_default(), bounded(list.limit, 100, 500));
-        let (mut concepts, mut total, mut bytes) = (Vec::new(), 0, 0);
-        self.index.each_with_fields(&folder(list.folder.as_deref())?, |concept, fields| {
-            if conditions.iter().all(|condition| condition.holds(&fields)) {
-                total += 1;
-                if total > offset && concepts.len() < limit && bytes < ANSWER_BYTES {
-                    let mut row = json!(concept);
-                    let wanted = list.fields.iter().flatten().filter_map(|key| Some((key, fields.get(key)?)));
-                    wanted.for_each(|(key, value)| row["fields"][key] = value.clone());
-                    bytes += row.to_string().len();
-                    concepts.push(row);
-                }
+pub fn list(index: &Index, list: &List) -> Result<Value> {
+    let conditions = conditions(list.conditions.as_ref())?;
+    let (offset, limit) = (list.offset.unwrap_or_default(), bounded(list.limit, 100, 500));
+    let (mut concepts, mut total, mut bytes) = (Vec::new(), 0, 0);
+    index.each_with_fields(&folder(list.folder.as_deref())?, |concept, fields| {
+        if conditions.iter().all(|condition| condition.holds(&fields)) {
+            total += 1;
+            if total > offset && concepts.len() < limit && bytes < ANSWER_BYTES {
+                let mut row = json!(concept);
+                let wanted = list.fields.iter().flatten().filter_map(|key| Some((key, fields.get(key)?)));
+                wanted.for_each(|(key, value)| row["fields"][key] = value.clone());
+                bytes += row.to_string().len();
+                concepts.push(row);
             }
-        })?;
-        let next = offset.saturating_add(concepts.len());
-        let mut answer = json!({"concepts": concepts, "total": total});
-        if next < total {
-            answer["next_offset"] = next.into();
         }
-        Ok(answer)
+    })?;
+    let next = offset.saturating_add(concepts.len());
+    let mut answer = json!({"concepts": concepts, "total": total});
+    if next < total {
+        answer["next_offset"] = next.into();
     }
+    Ok(answer)
 }
 
 /// From `["type=Decision"]`, from one such string, or from `{"type": "Decision"}`.

@@ -4,7 +4,7 @@ use terret_model::text::normalise;
 
 use crate::links;
 use crate::markdown::{self, escape};
-use crate::page::Page;
+use crate::page::{Page, instant};
 
 /// The heading under which an index lists its folders.
 pub const FOLDERS: &str = "# Subdirectories";
@@ -23,10 +23,27 @@ pub fn entry(title: &str, target: &str, description: &str) -> String {
     if description.is_empty() { link } else { format!("{link} - {}", escape(description)) }
 }
 
+/// Whether the entry `line` says nothing but what `page` says of itself, so that nothing is lost with it.
+pub fn is_generated(line: &str, page: &Page) -> bool {
+    let item = line.get(1..).unwrap_or_default().trim();
+    let Some((label, rest)) = item.strip_prefix('[').and_then(|rest| rest.split_once("](")) else {
+        return item.starts_with("[[") && item.find("]]") == Some(item.len() - 2) && !item.contains('|');
+    };
+    let says = |written: &str, text: &str| written == text || written == escape(text);
+    let after = rest.split_once(')').map_or("", |(_, after)| after);
+    let repeats = after.is_empty() || after.strip_prefix(" - ").is_some_and(|text| says(text, &page.description()));
+    repeats && (says(label, &page.name()) || says(label, &page.title()))
+}
+
+/// Whether a log's heading names a day.
+pub fn is_day(heading: &str) -> bool {
+    heading.len() == "2026-01-01".len() && instant(&heading.into()).is_some()
+}
+
 /// What a line such as `* [Title](target) - description` links to.
-fn target(line: &str) -> Option<String> {
+pub fn target(line: &str) -> Option<String> {
     let item = line.strip_prefix(['*', '-', '+']).filter(|item| item.trim_start().starts_with('['))?;
-    let path = links::local_path(&markdown::destinations(item.trim()).first()?.target)?;
+    let path = links::local_path(&links::destinations(item.trim()).first()?.target)?;
     Some(path.trim_start_matches("./").trim_end_matches("/index.md").trim_end_matches('/').to_owned())
 }
 
@@ -73,6 +90,15 @@ impl Lines {
         })
     }
 
+    pub fn line(&self, at: usize) -> &str {
+        self.lines[at].trim_end()
+    }
+
+    /// Whether an entry goes on in the next line, or has entries of its own below it.
+    pub fn is_continued(&self, at: usize) -> bool {
+        self.lines.get(at + 1).is_some_and(|next| !next.trim().is_empty() && !next.starts_with(['*', '-', '+', '#']))
+    }
+
     pub fn replace(&mut self, at: usize, entry: &str) {
         let old = &self.lines[at];
         self.lines[at] = format!("{}{}{}", &old[..1], &entry[1..], &old[old.trim_end().len()..]);
@@ -92,11 +118,11 @@ impl Lines {
         }
     }
 
-    /// Removes an entry, and its heading if nothing else is under that.
-    pub fn remove(&mut self, at: usize) {
+    /// Removes an entry. Its heading goes too if that is `own_heading`, and nothing else is under it.
+    pub fn remove(&mut self, at: usize, own_heading: &str) {
         self.lines.remove(at);
         let is_filled = |line: &String| !line.trim().is_empty();
-        let above = self.lines[..at].iter().rposition(is_filled).filter(|above| is_heading(&self.lines[*above]));
+        let above = self.lines[..at].iter().rposition(is_filled).filter(|above| self.line(*above) == own_heading);
         let below = self.lines[at..].iter().position(is_filled).map(|below| at + below);
         match (above, below) {
             (Some(above), None) => {
@@ -138,13 +164,19 @@ pub fn replay(old: &str, new: &str, current: &str, is_log: bool) -> Option<Strin
         added.iter().rev().for_each(|(day, line)| merged.log(day, line));
         return Some(merged.text());
     }
-    for (_, line) in removed.iter().filter(|(_, gone)| !added.iter().any(|(_, line)| target(line) == target(gone))) {
-        merged.find(&[&target(line)?]).into_iter().for_each(|at| merged.remove(at));
+    // An entry that the other clone has reworded stays, whatever happened to it here.
+    let place_of = |lines: &Lines, entry: &str| (0..lines.lines.len()).find(|at| lines.line(*at) == entry);
+    for (heading, gone) in &removed {
+        let Some(at) = place_of(&merged, gone) else { continue };
+        match added.iter().find(|(under, line)| under == heading && target(line) == target(gone)) {
+            Some((_, line)) => merged.replace(at, line),
+            None => merged.remove(at, if new.heading(heading).is_none() { heading } else { "" }),
+        }
     }
     for (heading, line) in added {
-        match merged.find(&[&target(line)?]) {
-            Some(at) => merged.replace(at, line),
-            None => merged.add(heading, line),
+        let is_there = merged.lines.iter().any(|other| other.trim_end().get(1..) == line.get(1..));
+        if !is_there {
+            merged.add(heading, line);
         }
     }
     Some(merged.text())
@@ -178,7 +210,7 @@ mod tests {
         assert_eq!(lines.text(), format!("{text}{added}"));
         assert!(lines.find(&["a.md"]).is_some());
         for target in ["b c.md", "f"] {
-            lines.remove(lines.find(&[target]).unwrap());
+            lines.remove(lines.find(&[target]).unwrap(), FOLDERS);
         }
         assert_eq!(lines.text(), text);
     }

@@ -1,65 +1,17 @@
-//! The links and headings of a body, with their places. Code is never mistaken for either.
+//! The headings and the words of a body. Code is never mistaken for a heading.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use terret_model::{Code, Diagnostic, Result};
+
+use crate::paths::excerpt;
 
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES).union(Options::ENABLE_WIKILINKS);
 
-pub struct Destination {
-    pub target: String,
-    /// Where the target is spelled.
-    pub span: Range<usize>,
-    pub wiki: bool,
-}
-
-pub fn destinations(body: &str) -> Vec<Destination> {
-    let mut events = Parser::new_ext(body, OPTIONS).into_offset_iter();
-    let mut found = Vec::new();
-    let mut add = |target: &str, span: Option<Range<usize>>, wiki| {
-        found.extend(span.map(|span| Destination { target: target.to_owned(), span, wiki }));
-    };
-    for (_, definition) in events.reference_definitions().iter() {
-        add(&definition.dest, spelled_after(body, definition.span.clone(), "]:"), false);
-    }
-    let (mut open, mut label_end) = (Vec::new(), 0);
-    for (event, range) in &mut events {
-        match event {
-            Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
-                open.push((link_type, dest_url));
-                label_end = range.start;
-                continue;
-            }
-            Event::End(TagEnd::Link | TagEnd::Image) => match open.pop() {
-                Some((LinkType::Inline, target)) => {
-                    add(&target, spelled_after(body, label_end..range.end, "]("), false)
-                }
-                Some((LinkType::WikiLink { .. }, target)) => {
-                    let start = body.get(range.clone()).and_then(|link| link.find(&*target)).map(|at| range.start + at);
-                    add(&target, start.map(|start| start..start + target.len()), true);
-                }
-                _ => {}
-            },
-            _ => {}
-        }
-        label_end = range.end;
-    }
-    found.sort_by_key(|destination| destination.span.start);
-    found
-}
-
-/// The destination that follows `opener`.
-fn spelled_after(body: &str, within: Range<usize>, opener: &str) -> Option<Range<usize>> {
-    let rest = body.get(within.clone())?.split_once(opener)?.1.trim_start();
-    let start = within.end - rest.len();
-    if let Some(bracketed) = rest.strip_prefix('<') {
-        return Some(start + 1..start + 1 + bracketed.find('>')?);
-    }
-    let rest = if opener == "](" { rest.strip_suffix(')')? } else { rest };
-    Some(start..start + rest.find(char::is_whitespace).unwrap_or(rest.len()))
-}
-
 pub struct Section {
+    /// A heading that the page has had before is numbered: `Examples (2)`.
     pub heading: String,
     pub level: usize,
     /// From the heading to the next one of its level or above.
@@ -85,7 +37,28 @@ pub fn sections(body: &str) -> Vec<Section> {
             _ => {}
         }
     }
+    let mut seen = HashMap::<String, usize>::new();
+    for section in &mut found {
+        let number = *seen.entry(section.heading.clone()).and_modify(|number| *number += 1).or_insert(1);
+        if number > 1 {
+            section.heading = format!("{} ({number})", section.heading);
+        }
+    }
     found
+}
+
+/// The section with this heading, which may be given as a link's fragment or with its `#` signs.
+pub fn section(body: &str, heading: &str) -> Result<Range<usize>> {
+    let sections = sections(body);
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let exact = sections.iter().find(|section| section.heading == heading.trim_start_matches(['#', ' ']));
+    let found = exact.or_else(|| sections.iter().find(|section| letters(&section.heading) == letters(heading)));
+    found.map(|section| section.span.clone()).ok_or_else(|| {
+        let known: Vec<_> = sections.iter().take(50).map(|section| excerpt(&section.heading)).collect();
+        let hint =
+            if known.is_empty() { "this page has no headings".into() } else { format!("it has: {}", known.join("; ")) };
+        Diagnostic::error(Code::NoSection, format!("there is no section `{}`", excerpt(heading))).hint(hint).into()
+    })
 }
 
 /// The words of a piece of Markdown, without its markup and link targets.
@@ -117,14 +90,6 @@ pub fn with_newline(text: &str, newline: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn each_form_of_link_is_found_where_it_is_spelled() {
-        let body = "[a `](x)`](a.md \"t\") [![i](i.png)](<b c.md>) [r] [[w#s|l]] `[no](no.md)`[^f] [](e(1).md)\n\n\
-                    ```\n[no](no.md)\n```\n\n[r]: r.md#top\n\n[^f]: note\n";
-        let spelled: Vec<_> = destinations(body).into_iter().map(|found| &body[found.span]).collect();
-        assert_eq!(spelled, ["a.md", "i.png", "b c.md", "w#s", "e(1).md", "r.md#top"]);
-    }
 
     #[test]
     fn a_section_holds_its_subsections() {

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use terret_model::text::one_line;
 use terret_model::{Code, Diagnostic, RelPath, limits};
 
-use crate::{markdown, yaml};
-
-pub type Fields = Map<String, Value>;
+use crate::layout::INDEX;
+use crate::markdown;
+use crate::yaml::{self, Fields};
 
 pub struct Page<'a> {
     pub file: &'a RelPath,
@@ -62,6 +62,11 @@ impl<'a> Page<'a> {
         &self.text[self.body_start..]
     }
 
+    /// What a read calls the body. Frontmatter that does not parse is part of it, so that it can be repaired.
+    pub fn readable_body(&self) -> &'a str {
+        if self.problem.is_some() { self.text } else { self.body() }
+    }
+
     /// A field, unless it is null, `""` or `[]`, which all mean that it is absent.
     pub fn field(&self, key: &str) -> Option<&Value> {
         self.fields.get(key).filter(|value| is_present(value))
@@ -76,9 +81,21 @@ impl<'a> Page<'a> {
         self.text_field("type").map(|kind| one_line(&kind, 100)).filter(|kind| !kind.is_empty())
     }
 
+    /// The `title`, or else the first heading, or else the file's name.
     pub fn title(&self) -> String {
-        let name = self.file.parts().rev().find(|part| *part != crate::layout::INDEX).unwrap_or_default();
-        one_line(&self.text_field("title").unwrap_or_else(|| name.trim_end_matches(".md").to_owned()), 200)
+        one_line(&self.text_field("title").or_else(|| self.first_heading()).unwrap_or_else(|| self.name()), 200)
+    }
+
+    /// A lesser heading further down is that of a section, not of the page.
+    fn first_heading(&self) -> Option<String> {
+        let first = markdown::sections(self.body()).into_iter().next()?;
+        let is_of_page = first.level == 1 || self.body()[..first.span.start].trim().is_empty();
+        (is_of_page && !first.heading.trim().is_empty()).then_some(first.heading)
+    }
+
+    /// The file's name without `.md`; for an index, its folder's.
+    pub fn name(&self) -> String {
+        self.file.parts().rev().find(|part| *part != INDEX).unwrap_or("index").trim_end_matches(".md").to_owned()
     }
 
     pub fn description(&self) -> String {

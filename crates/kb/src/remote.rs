@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use terret_model::text::one_line;
 use terret_model::{Code, Diagnostic, Result};
 
-use crate::base::Writer;
-use crate::hub::Answer;
-use crate::tools::Arguments;
+use crate::answer::Answer;
+use crate::arguments::Arguments;
+use crate::writer::Writer;
 
 pub const AUTHOR_HEADER: &str = "terret-author";
 pub const AGENT_HEADER: &str = "terret-agent";

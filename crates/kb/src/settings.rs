@@ -3,18 +3,27 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use terret_model::{Code, Diagnostic, RelPath, Result, text};
+use terret_model::{Code, Diagnostic, RelPath, Result, credentials, text};
 
-use crate::layout::{INDEX, Layout, MAP, View};
+use crate::layout::{INDEX, Layout, SETTINGS};
 use crate::page::{Page, items, scalar};
+use crate::view::View;
 
-pub const FILE: &str = ".terret/kb.toml";
+pub const OKF_VERSION: &str = "0.3";
 const VERSION: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     version: u32,
+    title: Option<String>,
+    description: Option<String>,
+    /// Writes go to a branch of their own, for a pull request.
+    #[serde(default)]
+    pub review: bool,
+    /// [`Layout`] reads it.
+    #[serde(default, rename = "obsidian")]
+    _obsidian: bool,
     /// The git remotes of the repositories that get this base without being bound to it.
     #[serde(default)]
     pub repos: Vec<String>,
@@ -39,12 +48,12 @@ impl Settings {
     pub fn load(layout: &Layout) -> Result<Self> {
         let view = View::new(layout);
         let mut settings =
-            view.text(&RelPath::of(FILE))?.map(|text| Self::parse(&text)).transpose()?.unwrap_or_default();
-        let folders =
-            std::fs::read_dir(layout.root.join(layout.bundle().as_str())).ok().filter(|_| layout.cartographer);
+            view.text(&RelPath::of(SETTINGS))?.map(|text| Self::parse(&text)).transpose()?.unwrap_or_default();
+        let Some(contract_file) = layout.conventions.contract_file else { return Ok(settings) };
+        let folders = std::fs::read_dir(layout.root.join(layout.bundle().as_str()));
         for entry in folders.into_iter().flatten().flatten() {
             let folder = RelPath::of(&entry.file_name().to_string_lossy());
-            let file = layout.place(&folder).join(MAP);
+            let file = layout.place(&folder).join(contract_file);
             if let Ok(Some(text)) = view.text(&file) {
                 settings.folders.entry(folder).or_insert_with(|| Contract::of_map(&Page::parse(&file, &text)));
             }
@@ -53,10 +62,10 @@ impl Settings {
     }
 
     fn parse(source: &str) -> Result<Self> {
-        let settings: Self = parse_toml(FILE, source)?;
+        let settings: Self = parse_toml(SETTINGS, source)?;
         if settings.version != VERSION {
             let problem = Diagnostic::error(Code::Version, format!("this terret reads version {VERSION} only"));
-            return Err(problem.file(FILE).hint("upgrade terret").into());
+            return Err(problem.file(SETTINGS).hint("upgrade terret").into());
         }
         Ok(settings)
     }
@@ -81,7 +90,7 @@ impl Contract {
     }
 }
 
-/// The frontmatter of the bundle's root `index.md`.
+/// From the settings, or else from the frontmatter of the bundle's root `index.md`.
 #[derive(Default, serde::Serialize)]
 pub struct About {
     pub title: Option<String>,
@@ -92,12 +101,13 @@ pub struct About {
 impl About {
     pub fn load(layout: &Layout) -> Self {
         let file = layout.bundle().join(INDEX);
-        let Ok(Some(text)) = View::new(layout).text(&file) else { return Self::default() };
-        let text = crate::secrets::redact(&text);
+        let text = View::new(layout).text(&file).ok().flatten().unwrap_or_default();
+        let settings = Settings::load(layout).unwrap_or_default();
+        let text = credentials::redact(&text);
         let page = Page::parse(&file, &text);
         Self {
-            title: page.field("title").map(|_| page.title()),
-            description: page.field("description").map(|_| page.description()),
+            title: settings.title.or(page.field("title").map(|_| page.title())),
+            description: settings.description.or(page.field("description").map(|_| page.description())),
             okf_version: page.text_field("okf_version"),
         }
     }

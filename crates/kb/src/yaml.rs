@@ -1,11 +1,9 @@
-//! Reads frontmatter, and edits it without touching the bytes of other fields.
+//! Reads YAML that has to be a mapping.
 
-use serde_json::Value;
-use terret_edit::Document;
-use terret_model::{Code, Diagnostic, Format, Place, RelPath, Result};
+use serde_json::{Map, Value};
+use terret_model::{Code, Diagnostic, Format, RelPath};
 
-use crate::markdown::with_newline;
-use crate::page::{Fields, Page};
+pub type Fields = Map<String, Value>;
 
 pub fn mapping(file: &RelPath, text: &str) -> std::result::Result<Fields, Diagnostic> {
     let not_a_mapping =
@@ -14,72 +12,5 @@ pub fn mapping(file: &RelPath, text: &str) -> std::result::Result<Fields, Diagno
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(_) => Err(not_a_mapping()),
         Err(failure) => Err(failure.0.into_iter().next().unwrap_or_else(not_a_mapping)),
-    }
-}
-
-/// The page's text with `changes` made; null removes a field. Frontmatter that does not parse is an error.
-pub fn merge(page: &Page, changes: &Fields) -> Result<String> {
-    let differs = |(key, value): &(&String, &Value)| page.fields.get(*key).unwrap_or(&Value::Null) != *value;
-    let changes: Vec<_> = changes.iter().filter(differs).collect();
-    if changes.is_empty() {
-        return Ok(page.text.to_owned());
-    }
-    if let Some(problem) = page.problem.clone() {
-        return Err(problem.hint("first repair it with `old_string` and `new_string` of `concept_patch`").into());
-    }
-    let mut block = page.frontmatter.clone().map_or("", |span| &page.text[span]).to_owned();
-    let (present, new): (Vec<_>, Vec<_>) = changes.into_iter().partition(|(key, _)| page.fields.contains_key(*key));
-    if !present.is_empty() {
-        let mut document = Document::open(page.file, Format::Yaml, &block)?;
-        for (key, value) in present {
-            let key = std::slice::from_ref(key);
-            if value.is_null() { document.remove(key)? } else { document.set(key, value, Place::Last)? }
-        }
-        document.text().clone_into(&mut block);
-    }
-    for (key, value) in new {
-        let mut document = Document::open(page.file, Format::Yaml, &block)?;
-        let line = format!(
-            "{}: {}{}",
-            terret_edit::yaml_inline(&key.as_str().into()),
-            terret_edit::yaml_inline(value),
-            page.newline()
-        );
-        // One line for `generated` and for short lists, as the format's own examples have them.
-        let is_short = key == "generated" || (value.is_array() && line.len() <= 100);
-        if is_short && mapping(page.file, &(block.clone() + &line)).is_ok_and(|read| read.get(key) == Some(value)) {
-            block += &line;
-        } else {
-            document.set(std::slice::from_ref(key), value, Place::Last)?;
-            block =
-                if block.is_empty() { with_newline(document.text(), page.newline()) } else { document.text().into() };
-        }
-    }
-    Ok(with_block(page, &block))
-}
-
-fn with_block(page: &Page, block: &str) -> String {
-    let newline = page.newline();
-    let end = if block.is_empty() || block.ends_with('\n') { "" } else { newline };
-    match &page.frontmatter {
-        Some(span) => format!("{}{block}{end}{}", &page.text[..span.start], &page.text[span.end..]),
-        None => format!("{}---{newline}{block}{end}---{newline}{}", &page.text[..page.body_start], page.body()),
-    }
-}
-
-/// The page's text with one string, at `pointer` below `key`, replaced.
-pub fn replace_text(page: &Page, key: &str, pointer: &str, new: &str) -> Result<String> {
-    let mut wanted = page.fields.clone();
-    let Some(slot) = wanted.get_mut(key).and_then(|value| value.pointer_mut(pointer)) else {
-        return Ok(page.text.to_owned());
-    };
-    let old = std::mem::replace(slot, new.into());
-    let (old, block) = (old.as_str().unwrap_or_default(), page.frontmatter.clone().map_or("", |span| &page.text[span]));
-    // Replacing the very characters keeps the rest of a list as it is written.
-    let mut attempts =
-        block.match_indices(old).map(|(at, _)| format!("{}{new}{}", &block[..at], &block[at + old.len()..]));
-    match attempts.find(|attempt| mapping(page.file, attempt).is_ok_and(|read| read == wanted)) {
-        Some(block) => Ok(with_block(page, &block)),
-        None => merge(page, &wanted),
     }
 }

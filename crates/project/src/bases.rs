@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use terret_kb::{Base, Mount, Remote, Token, Writer};
-use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result};
+use terret_kb::{Base, Remote, ServedBase, Token, Writer};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result, text};
 use terret_packs::{Declared, Entry, Pages, Spec};
 use terret_tree::Tree;
 
@@ -40,6 +40,16 @@ pub fn of(env: &Environment) -> Result<Vec<Named>> {
 /// Whether the project names a base.
 pub(crate) fn has_any(tree: &Tree) -> Result<bool> {
     Ok(!declared(tree)?.is_empty())
+}
+
+/// A finding for each base whose checkout holds writes that the team does not have yet. Nothing is cloned or fetched.
+pub fn waiting_writes(env: &Environment) -> Vec<Diagnostic> {
+    let project = env.find_project().filter(|_| !env.user).map(|root| Tree::on(&env.system, root));
+    // A table that cannot be read is reported with the source.
+    let bases = project.into_iter().chain(env.home_tree()).flat_map(|tree| read(&tree, env).unwrap_or_default());
+    let mut found: Vec<_> = bases.filter_map(|base| base.waiting_writes()).collect();
+    found.dedup();
+    found
 }
 
 /// Settles how clients reach each of the user's bases. `is_given` says that a project has the shared entry.
@@ -86,6 +96,24 @@ impl Named {
         }
     }
 
+    fn waiting_writes(&self) -> Option<Diagnostic> {
+        let folder = match &self.pages {
+            Pages::Folder(folder) => folder.clone(),
+            Pages::Git(url) => {
+                terret_kb::clone_folder(url, self.declared.spec.reference.as_deref(), &self.env.state_dir().ok()?)
+            }
+            Pages::Server(_) => return None,
+        };
+        let waiting = terret_kb::waiting_writes(&folder)?;
+        let has = format!("the base `{}` has {}", self.name(), text::count(waiting.writes, "write"));
+        Some(match waiting.branch {
+            Some(branch) => Diagnostic::note(Code::NotReviewed, format!("{has} waiting for review"))
+                .hint(format!("open a pull request from `{branch}`, or merge it")),
+            None => Diagnostic::warning(Code::NotPushed, format!("{has} waiting to be pushed"))
+                .hint(format!("its `sync_check` tool tries again and says why; the checkout is {}", folder.display())),
+        })
+    }
+
     /// A base that lists repositories is for their checkouts and its own. One that cannot be opened is kept, so that
     /// its tools say why.
     fn is_for(&self, folder: &Path) -> bool {
@@ -94,16 +122,19 @@ impl Named {
         repos.is_empty() || folder.starts_with(&own) || terret_kb::is_checkout_of(folder, &repos)
     }
 
-    pub fn mount(&self) -> Mount {
+    pub fn served(&self) -> ServedBase {
         let base = self.declared.spec.base.clone().unwrap_or_default();
-        let mount = if let Pages::Server(url) = &self.pages {
+        let served = if let Pages::Server(url) = &self.pages {
             let token = |name: String| variable(&self.env, &name).map_or(Token::Missing(name), Token::Given);
-            Mount::remote(self.name(), Remote { url: url.clone(), token: base.token_env.map_or(Token::None, token) })
+            ServedBase::remote(
+                self.name(),
+                Remote { url: url.clone(), token: base.token_env.map_or(Token::None, token) },
+            )
         } else {
             let named = self.clone();
-            Mount::local(self.name(), move || Base::open_to_serve(&named.folder()?, &named.env.cache_dir()?))
+            ServedBase::local(self.name(), move || Base::open_to_serve(&named.folder()?, &named.env.cache_dir()?))
         };
-        mount.allowing_writes(!base.read_only)
+        served.allowing_writes(!base.read_only)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::client_homes::ClientHomes;
 use crate::environment::Environment;
 use crate::naming::{count_kinds, name_file, name_surfaces};
 use crate::project::{Options, Project};
-use crate::{machine, roots, sources};
+use crate::{bases, machine, roots, sources};
 
 #[derive(Serialize)]
 pub struct Checkup {
@@ -72,7 +72,7 @@ impl Checkup {
             let is_planned = it.code == Code::Duplicate && it.file.as_ref().is_some_and(|file| doubled.contains(file));
             !is_planned && !places.contains(&(it.code, it.file.clone(), it.line))
         });
-        findings.extend(found.into_iter().map(Finding::from));
+        findings.extend(found.into_iter().chain(bases::waiting_writes(env)).map(Finding::from));
         if tree.is_home() {
             findings.iter_mut().for_each(|it| it.diagnostic = name_file(it.diagnostic.clone(), Some(tree)));
         }

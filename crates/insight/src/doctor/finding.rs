@@ -25,6 +25,7 @@ macro_rules! checks {
         pub fn title(code: Code) -> &'static str {
             match code {
                 $(Code::$name => $title,)*
+                Code::NotPushed | Code::NotReviewed => "Writes to a knowledge base that wait",
                 _ => "Faults in files",
             }
         }

@@ -4,22 +4,28 @@ use std::path::{Path, PathBuf};
 
 use terret_model::{Code, Diagnostic, Result};
 
-use super::{bytes, git, text};
+use super::command::{bytes, git, text};
+use crate::paths::private_folder;
 
 /// A stalled transfer ends, since a tool call waits for it.
 const PATIENCE: [&str; 4] = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=20"];
 
-/// The clone of `url` below `state`, made if it is missing. It is on `reference` if that is a branch.
-pub fn clone(url: &str, reference: Option<&str>, state: &Path) -> Result<PathBuf> {
+/// Where below `state` the clone of `url` is, once it has been made.
+pub fn clone_folder(url: &str, reference: Option<&str>, state: &Path) -> PathBuf {
     let key = terret_model::text::sha256(format!("{url} {}", reference.unwrap_or_default()).as_bytes());
     let name = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', '\\', ':']).next().unwrap_or_default();
     let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(40).collect();
-    let (parent, folder) = (state.join("kb"), state.join("kb").join(format!("{name}-{}", &key[..12])));
+    state.join("kb").join(format!("{name}-{}", &key[..12]))
+}
+
+/// The clone of `url` below `state`, made if it is missing. It is on `reference` if that is a branch.
+pub fn clone(url: &str, reference: Option<&str>, state: &Path) -> Result<PathBuf> {
+    let (parent, folder) = (state.join("kb"), clone_folder(url, reference, state));
     if folder.is_dir() {
         return Ok(folder);
     }
     let cannot = |error: std::io::Error| Diagnostic::io("create", folder.display(), &error);
-    crate::index::private_folder(&folder).map_err(cannot)?;
+    private_folder(&folder).map_err(cannot)?;
     // It gets its name only once it is whole, so neither a kill nor a second process finds half a clone.
     let partial = tempfile::Builder::new().prefix(".partial").tempdir_in(&parent).map_err(cannot)?;
     let arguments = ["clone", "--quiet", "--origin", "origin", "--no-recurse-submodules", "--", url, "."];

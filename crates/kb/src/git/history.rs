@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use terret_model::text::one_line;
-use terret_model::{Code, Diagnostic, RelPath, Result};
+use terret_model::{Code, Diagnostic, RelPath, Result, credentials};
 
-use super::{Repo, bytes, text};
+use super::command::{bytes, text};
+use super::repo::Repo;
 use crate::layout::Layout;
-use crate::secrets;
 
 const FILES_SHOWN: usize = 20;
 
@@ -53,7 +53,7 @@ impl Repo {
                 .map(|file| layout.id(&file).unwrap_or(file.as_str()).to_owned());
             Commit { commit, at, author, summary, reason, agent, changed: named.take(FILES_SHOWN).collect() }
         };
-        Ok(secrets::redact(&listed).split('\u{1e}').skip(1).map(commit).collect())
+        Ok(credentials::redact(&listed).split('\u{1e}').skip(1).map(commit).collect())
     }
 
     /// A file as it was in a commit.

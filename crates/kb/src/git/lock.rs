@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -13,18 +12,16 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use terret_model::{Code, Diagnostic, RelPath, Result, text::sha256};
 
-use super::{Repo, bytes, text};
-use crate::layout::{Layout, View};
+use super::command::{CHUNK, bytes, text};
+use super::files::{PARTIAL, remove, replace};
+use super::repo::Repo;
+use crate::layout::Layout;
 
 const JOURNAL_VERSION: u32 = 1;
 const JOURNAL: &str = "journal";
 const INDEX_LOCK: &str = "index.lock";
-/// The name of a file while it is being written.
-const PARTIAL: &str = ".terret-partial";
 /// How long another git command gets to release a lock file of git's.
 const GRACE: Duration = Duration::from_millis(500);
-/// Paths on one command line.
-pub(super) const CHUNK: usize = 100;
 /// Files by which git marks an operation that the user has yet to finish.
 const UNFINISHED: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
 
@@ -44,33 +41,27 @@ pub(super) enum Expected {
     Nothing,
 }
 
-pub struct Message {
-    pub text: String,
-    /// `Name <address>`; the repository's own user if absent.
-    pub author: Option<String>,
-}
-
 pub struct Lock<'a> {
     pub(super) repo: &'a Repo,
-    layout: &'a Layout,
+    pub(super) layout: &'a Layout,
     file: File,
     /// The journal lists files, so it has to outlive a failure.
     is_midway: std::cell::Cell<bool>,
 }
 
 impl Repo {
-    pub(super) fn own(&self, name: &str) -> PathBuf {
-        self.git_dir.join("terret").join(name)
-    }
-
     fn lock_file(&self) -> std::io::Result<File> {
-        fs::create_dir_all(self.own(""))?;
-        File::options().read(true).append(true).create(true).open(self.own("lock"))
+        fs::create_dir_all(self.state_file(""))?;
+        File::options().read(true).append(true).create(true).open(self.state_file("lock"))
     }
 
     pub fn lock<'a>(&'a self, layout: &'a Layout) -> Result<Lock<'a>> {
         let file = self.lock_file().and_then(|file| file.lock().map(|()| file));
-        Lock::begin(self, layout, file.map_err(|error| Diagnostic::io("lock", self.own("lock").display(), &error))?)
+        Lock::begin(
+            self,
+            layout,
+            file.map_err(|error| Diagnostic::io("lock", self.state_file("lock").display(), &error))?,
+        )
     }
 
     /// The lock, unless someone holds it.
@@ -80,7 +71,7 @@ impl Repo {
 
     /// Clears up if a writer was killed, so that a reader does not see half a write.
     pub fn recover(&self, layout: &Layout) {
-        if self.own(JOURNAL).exists() && !self.git_dir.join(INDEX_LOCK).exists() {
+        if self.state_file(JOURNAL).exists() && !self.git_dir.join(INDEX_LOCK).exists() {
             self.try_lock(layout);
         }
     }
@@ -89,9 +80,9 @@ impl Repo {
 impl<'a> Lock<'a> {
     fn begin(repo: &'a Repo, layout: &'a Layout, file: File) -> Result<Self> {
         let lock = Self { repo, layout, file, is_midway: true.into() };
-        if repo.own(JOURNAL).exists() {
+        if repo.state_file(JOURNAL).exists() {
             // Only a holder of our lock uses this index. Any other lock file may be that of a running command.
-            let _ = fs::remove_file(repo.own("index.lock"));
+            let _ = fs::remove_file(repo.state_file("index.lock"));
             lock.restore()?;
         }
         lock.expect(BTreeMap::new())?;
@@ -114,7 +105,7 @@ impl<'a> Lock<'a> {
     }
 
     /// A git command that can commit, even for a user who never told git a name.
-    pub(super) fn git_as_someone(&self) -> Command {
+    pub(super) fn git_with_identity(&self) -> Command {
         let mut command = self.git();
         if bytes(self.git().args(["var", "GIT_COMMITTER_IDENT"])).is_err() {
             command.args(["-c", "user.name=terret", "-c", "user.email=terret@localhost"]);
@@ -126,7 +117,7 @@ impl<'a> Lock<'a> {
     pub(super) fn expect(&self, files: BTreeMap<RelPath, Expected>) -> Result<()> {
         let is_midway = !files.is_empty();
         let journal = serde_json::to_vec(&Journal { version: JOURNAL_VERSION, files }).unwrap_or_default();
-        let path = self.repo.own(JOURNAL);
+        let path = self.repo.state_file(JOURNAL);
         replace(&path, &journal, is_midway).map_err(|error| Diagnostic::io("write", path.display(), &error))?;
         self.is_midway.set(is_midway);
         Ok(())
@@ -134,14 +125,14 @@ impl<'a> Lock<'a> {
 
     /// A scratch file of this lock's holder.
     pub(super) fn scratch(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
-        let path = self.repo.own(name);
+        let path = self.repo.state_file(name);
         fs::write(&path, content).map_err(|error| Diagnostic::io("write", path.display(), &error))?;
         Ok(path)
     }
 
     /// Takes back the step in the journal, unless it got as far as moving `HEAD`.
     pub(super) fn restore(&self) -> Result<()> {
-        let path = self.repo.own(JOURNAL);
+        let path = self.repo.state_file(JOURNAL);
         let Ok(journal) = serde_json::from_slice::<Journal>(&fs::read(&path).unwrap_or_default()) else {
             return Ok(());
         };
@@ -202,64 +193,12 @@ impl<'a> Lock<'a> {
         let hint = "let that command end; if none is running, delete this file";
         Err(busy("is locked by a git command", hint).file(index_lock.display()).into())
     }
-
-    /// Writes and commits what is staged in `view`, all or nothing. Other files are left as they are, staged or not.
-    pub fn commit(&self, view: &View, executable: &BTreeMap<RelPath, bool>, message: &Message) -> Result<()> {
-        let files: Vec<&str> = view.staged.keys().map(RelPath::as_str).collect();
-        self.keep_manual_edits(&files)?;
-        let expected =
-            |content: &Option<Vec<u8>>| content.as_ref().map_or(Expected::Nothing, |new| Expected::Sha256(sha256(new)));
-        self.expect(view.staged.iter().map(|(file, content)| (file.clone(), expected(content))).collect())?;
-        let written = view.staged.iter().try_for_each(|(file, content)| {
-            let path = self.layout.on_disk(file)?;
-            let done = match content {
-                Some(content) => {
-                    replace(&path, content, true).and_then(|()| set_executable(&path, executable.get(file)))
-                }
-                None => remove(&self.layout.root, &path),
-            };
-            Ok(done.map_err(|error| Diagnostic::io("write", file, &error))?)
-        });
-        match written.and_then(|()| self.commit_files(&files, message)) {
-            Ok(()) => self.expect(BTreeMap::new()),
-            Err(failure) => {
-                // If this fails too, the journal stays for the next call.
-                let _ = self.restore();
-                Err(failure)
-            }
-        }
-    }
-
-    /// Uncommitted edits to files that are about to change get a commit of their own, so history keeps them.
-    fn keep_manual_edits(&self, files: &[&str]) -> Result<()> {
-        let mut edited = Vec::new();
-        for files in files.chunks(CHUNK) {
-            let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored", "--"];
-            let listed = text(self.git().args(status).args(files))?;
-            let paths = listed.split_terminator('\0').filter_map(|line| line.get(3..)?.strip_prefix(&self.repo.prefix));
-            edited.extend(paths.map(str::to_owned));
-        }
-        let message = Message { text: "Record edits made by hand".into(), author: None };
-        if edited.is_empty() { Ok(()) } else { self.commit_files(&edited, &message) }
-    }
-
-    pub fn commit_files(&self, files: &[impl AsRef<str>], message: &Message) -> Result<()> {
-        let files: Vec<&str> = files.iter().map(AsRef::as_ref).collect();
-        for files in files.chunks(CHUNK) {
-            bytes(self.git().args(["update-index", "--add", "--remove", "--"]).args(files))?;
-        }
-        let mut commit = self.git_as_someone();
-        commit.args(["commit", "--quiet", "--only", "--allow-empty", "--cleanup=whitespace", "--pathspec-file-nul"]);
-        commit.arg("--pathspec-from-file").arg(self.scratch("paths", files.join("\0").as_bytes())?);
-        commit.arg("--file").arg(self.scratch("message", message.text.as_bytes())?);
-        bytes(commit.args(message.author.iter().map(|author| format!("--author={author}")))).map(drop)
-    }
 }
 
 impl Drop for Lock<'_> {
     fn drop(&mut self) {
         if !self.is_midway.get() {
-            let _ = fs::remove_file(self.repo.own(JOURNAL));
+            let _ = fs::remove_file(self.repo.state_file(JOURNAL));
         }
         // An SSH connection that git left open may have inherited the file.
         let _ = self.file.unlock();
@@ -277,46 +216,4 @@ fn wait_while(holds: impl Fn() -> bool) -> bool {
         std::thread::sleep(Duration::from_millis(20));
     }
     !holds()
-}
-
-/// Replaces a file in one step, keeping its mode.
-fn replace(path: &Path, content: &[u8], flush: bool) -> std::io::Result<()> {
-    let partial = path.with_file_name(PARTIAL);
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let _ = fs::remove_file(&partial);
-    let mut file = File::create_new(&partial)?;
-    file.write_all(content)?;
-    if let Ok(old) = path.metadata() {
-        file.set_permissions(old.permissions())?;
-    }
-    if flush {
-        file.sync_data()?;
-    }
-    drop(file);
-    fs::rename(partial, path)
-}
-
-/// Removes a file and the folders that this leaves empty.
-fn remove(root: &Path, path: &Path) -> std::io::Result<()> {
-    if path.exists() {
-        fs::remove_file(path)?;
-    }
-    let _ = path.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
-    Ok(())
-}
-
-#[cfg(unix)]
-fn set_executable(path: &Path, executable: Option<&bool>) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let Some(executable) = executable else { return Ok(()) };
-    let plain = path.metadata()?.permissions().mode() & !0o111;
-    fs::set_permissions(
-        path,
-        fs::Permissions::from_mode(if *executable { plain | (plain & 0o444) >> 2 } else { plain }),
-    )
-}
-
-#[cfg(not(unix))]
-fn set_executable(_: &Path, _: Option<&bool>) -> std::io::Result<()> {
-    Ok(())
 }

@@ -6,11 +6,11 @@ use std::process::Command;
 
 use terret_model::{Code, Diagnostic, RelPath, Result};
 
-use super::lock::{CHUNK, Expected};
-use super::{Lock, bytes, text};
+use super::command::{CHUNK, bytes, text};
+use super::lock::{Expected, Lock};
 use crate::layout::{INDEX, LOG};
 use crate::page::Page;
-use crate::{conflict, listing};
+use crate::{conflict, frontmatter, listing};
 
 /// A file in a tree.
 #[derive(Clone, PartialEq, Eq)]
@@ -33,47 +33,75 @@ struct Replay<'a> {
     findings: Vec<Diagnostic>,
 }
 
+/// A commit that has the changes of both sides.
+pub(super) struct Combined {
+    pub commit: String,
+    pub conflicts: Vec<Diagnostic>,
+}
+
 impl Lock<'_> {
-    /// The commit that has our commits on top of `theirs`, and the conflicts met.
-    pub(super) fn rebase(&self, ours: &str, theirs: &str) -> Result<(String, Vec<Diagnostic>)> {
-        let mut replay = Replay { lock: self, diverted: BTreeMap::new(), findings: Vec::new() };
-        let listed = text(self.git().args(["rev-list", "--reverse", "--parents", ours, "--not", theirs]))?;
-        let commits: Vec<Vec<&str>> = listed.lines().map(|line| line.split(' ').collect()).collect();
-        bytes(replay.git().args(["read-tree", theirs]))?;
-        let mut tip = theirs.to_owned();
-        if commits.iter().any(|commit| commit.len() > 2) {
-            // Replaying a merge that someone made by hand would lose how they resolved it.
-            let base = text(self.git().args(["merge-base", ours, theirs])).ok();
-            let tree = replay.apply(base.as_deref(), ours)?;
-            tip = text(self.git_as_someone().args([
-                "commit-tree",
-                &tree,
-                "-p",
-                ours,
-                "-p",
-                theirs,
-                "-m",
-                "Merge the remote",
-            ]))?;
-        } else {
-            for commit in commits {
-                let tree = replay.apply(commit.get(1).copied(), commit[0])?;
-                tip = self.recommit(commit[0], &tree, &tip)?;
+    /// Our commits on top of `theirs`, but for `accepted` and those before it, and for merges.
+    pub(super) fn rebase(&self, ours: &str, theirs: &str, accepted: Option<&str>) -> Result<Combined> {
+        let list = ["rev-list", "--reverse", "--topo-order", "--no-merges", "--parents", ours, "--not", theirs];
+        let listed = text(self.git().args(list).args(accepted))?;
+        let (mut replay, mut tip) = (Replay::onto(self, theirs)?, theirs.to_owned());
+        for line in listed.lines() {
+            let (commit, parent) = line.split_once(' ').map_or((line, None), |(commit, parent)| (commit, Some(parent)));
+            let tree = replay.apply(parent, commit)?;
+            tip = self.recommit(commit, &tree, &tip)?;
+        }
+        Ok(replay.finish(tip))
+    }
+
+    pub(super) fn merge(&self, ours: &str, theirs: &str) -> Result<Combined> {
+        let mut replay = Replay::onto(self, theirs)?;
+        let base = text(self.git().args(["merge-base", ours, theirs])).ok();
+        let tree = replay.apply(base.as_deref(), ours)?;
+        let commit = ["commit-tree", &tree, "-p", ours, "-p", theirs, "-m", "Merge the remote"];
+        Ok(replay.finish(text(self.git_with_identity().args(commit).args(self.signing()))?))
+    }
+
+    /// Whether the changes of `ours` have reached `theirs` in other commits, as after a squash. The listings, which
+    /// every write changes, say nothing about that.
+    pub(super) fn has_arrived(&self, ours: &str, theirs: &str) -> Result<bool> {
+        let base = text(self.git().args(["merge-base", ours, theirs]))?;
+        let (replay, mut changes) = (Replay::onto(self, theirs)?, self.changes(Some(&base), ours)?);
+        let is_page = |change: &Change| !matches!(change.file.name(), INDEX | LOG);
+        if changes.iter().any(is_page) {
+            changes.retain(is_page);
+        }
+        for Change { file, old, new } in &changes {
+            let (current, range) = (replay.current(file)?, format!("{base}..{theirs}"));
+            let history = ["log", "--format=", "--raw", "--no-abbrev", "--no-renames", &range, "--", file.as_str()];
+            let is_there = match new {
+                _ if current == *new => true,
+                Some(new) if current != *old => {
+                    text(self.git().args(history))?.contains(&new.id)
+                        || (current.is_some() && replay.merge(file, old.as_ref(), new, current.as_ref())? == current)
+                }
+                _ => false,
+            };
+            if !is_there {
+                return Ok(false);
             }
         }
-        replay.findings.extend(replay.diverted.values().filter_map(conflict::finding));
-        Ok((tip, replay.findings))
+        Ok(!changes.is_empty())
+    }
+
+    /// `commit-tree` does not read the setting itself.
+    fn signing(&self) -> Option<&'static str> {
+        let signs = text(self.git().args(["config", "--bool", "commit.gpgsign"])).is_ok_and(|signs| signs == "true");
+        signs.then_some("-S")
     }
 
     fn recommit(&self, commit: &str, tree: &str, parent: &str) -> Result<String> {
         let format = "--format=%an%x00%ae%x00%aI%x00%B";
         let shown = text(self.git().args(["log", "-1", "--no-show-signature", format, commit]))?;
         let mut parts = shown.splitn(4, '\0');
-        let mut command = self.git_as_someone();
+        let mut command = self.git_with_identity();
         command.envs(["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(parts.by_ref()));
         let message = self.scratch("message", format!("{}\n", parts.next().unwrap_or_default()).as_bytes())?;
-        let signs = text(self.git().args(["config", "--bool", "commit.gpgsign"])).is_ok_and(|signs| signs == "true");
-        text(command.args(["commit-tree", tree, "-p", parent]).args(signs.then_some("-S")).arg("-F").arg(message))
+        text(command.args(["commit-tree", tree, "-p", parent]).args(self.signing()).arg("-F").arg(message))
     }
 
     fn changes(&self, from: Option<&str>, to: &str) -> Result<Vec<Change>> {
@@ -88,6 +116,26 @@ impl Lock<'_> {
             Change { file: RelPath::of(pair[1]), old, new }
         };
         Ok(fields.chunks_exact(2).map(change).collect())
+    }
+
+    /// Brings the checkout up to `theirs`. If both sides have commits, `combine` is given ours.
+    pub(super) fn take_in(
+        &self,
+        theirs: &str,
+        conflicts: &mut Vec<Diagnostic>,
+        combine: impl FnOnce(&str) -> Result<Combined>,
+    ) -> Result<()> {
+        let ours = self.repo.head().unwrap_or_default();
+        if self.repo.is_ancestor(theirs, &ours) {
+            return Ok(());
+        }
+        if self.repo.is_ancestor(&ours, theirs) {
+            return self.check_out(Some(&ours), theirs);
+        }
+        let combined = combine(&ours)?;
+        self.check_out(Some(&ours), &combined.commit)?;
+        conflicts.extend(combined.conflicts);
+        Ok(())
     }
 
     /// Moves the branch and the work tree. Uncommitted edits stay, and stop it if they are in the way.
@@ -109,7 +157,7 @@ impl Lock<'_> {
         self.expect(changes.iter().map(|change| (change.file.clone(), Expected::Blobs(ids(change)))).collect())?;
         let _ = bytes(self.git().args(["update-index", "-q", "--refresh"]));
         let moved = bytes(self.git().args(["read-tree", "-m", "-u"]).args(from).arg(to)).and_then(|_| {
-            bytes(self.git_as_someone().args([
+            bytes(self.git_with_identity().args([
                 "update-ref",
                 "-m",
                 "terret: pull",
@@ -122,10 +170,21 @@ impl Lock<'_> {
     }
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
+    fn onto(lock: &'a Lock<'a>, commit: &str) -> Result<Self> {
+        let replay = Self { lock, diverted: BTreeMap::new(), findings: Vec::new() };
+        bytes(replay.git().args(["read-tree", commit]))?;
+        Ok(replay)
+    }
+
+    fn finish(mut self, commit: String) -> Combined {
+        self.findings.extend(self.diverted.values().filter_map(conflict::finding));
+        Combined { commit, conflicts: self.findings }
+    }
+
     fn git(&self) -> Command {
         let mut command = self.lock.git();
-        command.env("GIT_INDEX_FILE", self.lock.repo.own("index"));
+        command.env("GIT_INDEX_FILE", self.lock.repo.state_file("index"));
         command
     }
 
@@ -211,6 +270,5 @@ impl Replay<'_> {
 fn one_stamp(file: &RelPath, sides: [String; 3]) -> [String; 3] {
     let stamps = sides.iter().filter_map(|text| Page::parse(file, text).field("generated").cloned());
     let Some(latest) = stamps.max_by_key(|stamp| crate::page::instant(&stamp["at"])) else { return sides };
-    let change = [("generated".to_owned(), latest)].into_iter().collect();
-    sides.map(|text| crate::yaml::merge(&Page::parse(file, &text), &change).unwrap_or(text))
+    sides.map(|text| frontmatter::set(&Page::parse(file, &text), "generated", latest.clone()).unwrap_or(text))
 }

@@ -4,163 +4,119 @@ use std::fs::{self, File};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
-use terret_model::{Code, Diagnostic, Failure, Result};
+use terret_model::{Code, Diagnostic, Result};
 use terret_tree::git::cannot_start;
 
-use super::{Lock, Repo, bytes, failed, text};
+use super::command::{failed, text};
+use super::lock::Lock;
+use super::review;
+use super::state::{FETCHED, REVIEW, State, SyncState, UNPUSHED, Upstream};
+use crate::settings::Settings;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const PUSH_ATTEMPTS: u32 = 8;
-/// How old the last fetch may be before a read starts another.
-const FRESH: Duration = Duration::from_secs(60);
-/// Exists while a write waits to be pushed.
-const UNPUSHED: &str = "unpushed";
-/// Its time is that of the last attempt to fetch.
-const FETCHED: &str = "fetched";
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    /// There is no remote, or the base is only a folder of a larger repository.
-    #[default]
-    Local,
-    Synced,
-    /// The remote could not be reached or refused; the next call tries again.
-    Pending,
-    /// Something in this checkout needs a person.
-    Blocked,
-}
-
-#[derive(Default, Serialize)]
-pub struct Synced {
-    pub state: State,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    #[serde(skip)]
-    pub conflicts: Vec<Diagnostic>,
-}
-
-struct Upstream {
-    remote: String,
-    /// The branch's name on the remote.
-    there: String,
-    /// Its name among our remote-tracking branches.
-    here: String,
-}
-
-impl Synced {
-    fn stop(&mut self, state: State, failure: &Failure) {
-        (self.state, self.detail) = (state, Some(failure.to_string()));
-    }
-}
-
-impl Repo {
-    pub fn is_fetch_due(&self) -> bool {
-        let age = self.own(FETCHED).metadata().and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
-        let has_remote =
-            || fs::read_to_string(self.common_dir.join("config")).is_ok_and(|text| text.contains("[remote "));
-        self.prefix.is_empty() && age.is_none_or(|age| age > FRESH) && has_remote()
-    }
-
-    fn upstream(&self, branch: &str) -> Option<Upstream> {
-        // Pushing a folder of a larger repository would publish the user's other commits.
-        let name = branch.strip_prefix("refs/heads/").filter(|_| self.prefix.is_empty())?;
-        let settings = text(self.git().args(["config", "--null", "--get-regexp", r"^(branch|remote)\."])).ok()?;
-        let get = |key: String| settings.split('\0').find_map(|entry| entry.strip_prefix(&key)?.strip_prefix('\n'));
-        let remote = get(format!("branch.{name}.remote")).unwrap_or("origin");
-        get(format!("remote.{remote}.url"))?;
-        // A topic branch that tracks another name is not pushed into it.
-        let there = get(format!("branch.{name}.merge")).unwrap_or(branch);
-        (there == branch).then(|| Upstream {
-            remote: remote.into(),
-            there: there.into(),
-            here: format!("refs/remotes/{remote}/{name}"),
-        })
-    }
-}
+/// What the last command that went to the remote said.
+const SAID: &str = "stderr";
 
 impl Lock<'_> {
     /// Takes in the remote's commits, and pushes writes that are still waiting.
-    pub fn catch_up(&self) -> Synced {
-        let mut synced = Synced::default();
+    pub fn catch_up(&self) -> SyncState {
+        let mut sync = SyncState::default();
         match self.ready() {
             Ok(branch) => {
-                self.pull(&branch, &mut synced);
-                if self.repo.own(UNPUSHED).exists() {
-                    self.push(&branch, &mut synced);
+                self.pull(&branch, &mut sync);
+                if self.repo.state_file(UNPUSHED).exists() {
+                    self.push(&branch, &mut sync);
                 }
             }
-            Err(failure) => synced.stop(State::Blocked, &failure),
+            Err(failure) => sync.stop(State::Blocked, &failure),
         }
-        synced
+        sync
     }
 
-    pub fn pull(&self, branch: &str, synced: &mut Synced) {
+    pub fn pull(&self, branch: &str, sync: &mut SyncState) {
         let _ = self.scratch(FETCHED, b"\n");
         let Some(upstream) = self.repo.upstream(branch) else { return };
-        if let Err(failure) =
-            self.network(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", &upstream.remote])
-        {
-            return synced.stop(State::Pending, &failure);
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", &upstream.remote];
+        if let Err(failure) = self.network(&fetch) {
+            return sync.stop(State::Pending, &failure);
         }
-        match self.integrate(&upstream.here, &mut synced.conflicts) {
-            Ok(()) => (synced.state, synced.detail) = (State::Synced, None),
-            Err(failure) => synced.stop(State::Blocked, &failure),
+        if let Err(failure) = self.integrate(&upstream, &mut sync.conflicts) {
+            return sync.stop(State::Blocked, &failure);
         }
+        (sync.branch, sync.detail) = (self.repo.review_branch(), None);
+        sync.state = if sync.branch.is_some() { State::Review } else { State::Synced };
     }
 
     /// Notes, before a commit is made, that it will have to be pushed.
-    pub fn owe_push(&self, synced: &Synced) -> Result<()> {
-        if synced.state == State::Local { Ok(()) } else { self.scratch(UNPUSHED, b"").map(drop) }
+    pub fn mark_unpushed(&self, sync: &SyncState) -> Result<()> {
+        if sync.state == State::Local { Ok(()) } else { self.scratch(UNPUSHED, b"").map(drop) }
     }
 
     /// Follows a [`Self::pull`]. If another clone pushes first, pulls again.
-    pub fn push(&self, branch: &str, synced: &mut Synced) {
-        let upstream = (synced.state == State::Synced).then(|| self.repo.upstream(branch)).flatten();
-        let Some(upstream) = upstream else { return };
+    pub fn push(&self, branch: &str, sync: &mut SyncState) {
+        let is_ready = |sync: &SyncState| matches!(sync.state, State::Synced | State::Review);
+        let Some(upstream) = is_ready(sync).then(|| self.repo.upstream(branch)).flatten() else { return };
         for attempt in 1..=PUSH_ATTEMPTS {
-            let Err(failure) =
-                self.network(&["push", "--quiet", "--", &upstream.remote, &format!("HEAD:{}", upstream.there)])
-            else {
-                return drop(fs::remove_file(self.repo.own(UNPUSHED)));
+            let Err(failure) = self.push_once(&upstream, sync) else {
+                return drop(fs::remove_file(self.repo.state_file(UNPUSHED)));
             };
             let before = self.repo.resolve(&upstream.here);
-            self.pull(branch, synced);
-            if synced.state != State::Synced {
+            self.pull(branch, sync);
+            if !is_ready(sync) {
                 return;
             }
             // The same refusal from an unchanged remote is no race.
             if attempt == PUSH_ATTEMPTS || (attempt > 1 && before == self.repo.resolve(&upstream.here)) {
-                return synced.stop(State::Pending, &failure);
+                return sync.stop(State::Pending, &failure);
             }
         }
     }
 
-    fn integrate(&self, tracking: &str, conflicts: &mut Vec<Diagnostic>) -> Result<()> {
-        let Some(theirs) = self.repo.resolve(tracking) else { return Ok(()) };
-        let Some(ours) = self.repo.head() else { return self.check_out(None, &theirs) };
-        let holds =
-            |newer: &str, older: &str| bytes(self.git().args(["merge-base", "--is-ancestor", older, newer])).is_ok();
-        if ours == theirs {
-            return Ok(());
+    /// To the remote's own branch, unless the base or the remote wants writes reviewed.
+    fn push_once(&self, upstream: &Upstream, sync: &mut SyncState) -> Result<()> {
+        let push = |to: &str| self.network(&["push", "--quiet", "--", &upstream.remote, &format!("HEAD:{to}")]);
+        let open = self.repo.review_branch();
+        if open.is_none() && !Settings::load(self.layout)?.review {
+            let pushed = push(&upstream.there);
+            if pushed.is_ok()
+                || !review::is_asked_for(&fs::read_to_string(self.repo.state_file(SAID)).unwrap_or_default())
+            {
+                return pushed;
+            }
         }
-        // History that was rewritten, say to remove a secret, must not be pushed back.
-        if text(self.git().args(["merge-base", "--fork-point", tracking])).is_ok_and(|fork| !holds(&theirs, &fork)) {
-            let message = "the remote's history was rewritten: run `git pull --rebase` in the base";
-            return Err(Diagnostic::error(Code::Git, message).into());
-        }
-        if holds(&ours, &theirs) {
-            return Ok(());
-        }
-        let (tip, found) = if holds(&theirs, &ours) { (theirs, Vec::new()) } else { self.rebase(&ours, &theirs)? };
-        self.check_out(Some(&ours), &tip)?;
-        conflicts.extend(found);
+        let Some(name) = open.or_else(|| review::new_branch(self.repo, upstream)) else { return Ok(()) };
+        push(&format!("refs/heads/{name}"))?;
+        self.scratch(REVIEW, name.as_bytes())?;
+        (sync.state, sync.branch) = (State::Review, Some(name));
         Ok(())
     }
 
+    fn integrate(&self, upstream: &Upstream, conflicts: &mut Vec<Diagnostic>) -> Result<()> {
+        let Some(theirs) = self.repo.resolve(&upstream.here) else { return Ok(()) };
+        let Some(ours) = self.repo.head() else { return self.check_out(None, &theirs) };
+        let review = self.repo.review_branch();
+        if ours == theirs && review.is_none() {
+            return Ok(());
+        }
+        // History that was rewritten, say to remove a secret, must not be pushed back.
+        let fork = text(self.git().args(["merge-base", "--fork-point", &upstream.here]));
+        if fork.is_ok_and(|fork| !self.repo.is_ancestor(&fork, &theirs)) {
+            let message = "the remote's history was rewritten: run `git pull --rebase` in the base";
+            return Err(Diagnostic::error(Code::Git, message).into());
+        }
+        if let Some(branch) = review {
+            return review::integrate(self, upstream, &branch, conflicts);
+        }
+        self.take_in(&theirs, conflicts, |ours| {
+            // Replaying a merge that someone made by hand would lose how they resolved it.
+            let merges = text(self.git().args(["rev-list", "--merges", ours, "--not", &theirs]))?;
+            if merges.is_empty() { self.rebase(ours, &theirs, None) } else { self.merge(ours, &theirs) }
+        })
+    }
+
     fn network(&self, arguments: &[&str]) -> Result<()> {
-        let (log, started) = (self.scratch("stderr", b"")?, Instant::now());
+        let (log, started) = (self.scratch(SAID, b"")?, Instant::now());
         let stderr = File::create(&log).map_err(|error| Diagnostic::io("write", log.display(), &error))?;
         let child = self.git().args(arguments).stdout(Stdio::null()).stderr(stderr).spawn();
         let mut child = child.map_err(cannot_start)?;

@@ -1,130 +1,128 @@
-//! Ranked search, with snippets cut from the files themselves.
+//! Search: every page that has a word of the query, the best first.
 
-use std::cmp::Reverse;
+use std::collections::HashSet;
 
-use rusqlite::params;
 use serde::Serialize;
-use terret_model::text::one_line;
 use terret_model::{RelPath, Result};
 
-use super::Index;
+use super::database::{Index, failed};
 use super::lookup::{SUMMARY, Summary, below};
-use super::words::{Query, Words};
-use crate::layout::{Layout, View};
-use crate::page::Page;
-use crate::{markdown, secrets};
+use super::query::{Query, Role};
+use super::ranking::{Candidate, Places, Ranking};
+use super::snippet::Snippets;
+use super::words;
 
-/// The weights of the title, the labels, the description and the body.
-const SCORE: &str = "-bm25(words, 10, 4, 3, 1)";
 const RETIRED: [&str; 3] = ["deprecated", "superseded", "archived"];
-const SNIPPET_CHARACTERS: usize = 200;
-/// How far into a page a snippet is looked for.
-const SNIPPET_REACH: usize = 256 * 1024;
+/// How many pages are scored a second time. No search gives more.
+const RESCORED: usize = 50;
 
 #[derive(Serialize)]
 pub struct Hits {
     pub hits: Vec<Hit>,
-    /// Whether the hits have `all` words, all as `prefixes` of longer ones, or `any`.
-    pub matched: &'static str,
+    pub matched: Matched,
+}
+
+/// What the best hit has of the query's words.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Matched {
+    All,
+    /// All, some as the start of longer ones.
+    Prefixes,
+    Any,
 }
 
 #[derive(Serialize)]
 pub struct Hit {
     pub id: String,
-    pub title: String,
+    title: String,
     #[serde(rename = "type")]
-    pub kind: String,
+    kind: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-    pub snippet: String,
+    status: Option<String>,
+    /// The heading above the snippet, which `concept_read` takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    section: Option<String>,
+    snippet: String,
+    score: f64,
+}
+
+struct Scored {
+    page: Summary,
+    /// From 0 to 1, and 1 more each for every word, for the phrases in quotation marks, and for the query as its title.
+    score: f64,
+    has_all_words: bool,
 }
 
 impl Index {
-    pub fn search(&self, layout: &Layout, text: &str, folder: &RelPath, limit: usize) -> Result<Hits> {
-        let query = Query::parse(text);
-        let (mut matched, mut found) = ("all", Vec::new());
-        for (asked, expression) in query.expressions() {
-            (matched, found) = (asked, self.ranked(&expression, folder, limit)?);
-            if !found.is_empty() {
-                break;
-            }
+    pub fn search(&self, text: &str, folder: &RelPath, limit: usize) -> Result<Hits> {
+        // Another process may store a page between two of the questions below.
+        let _snapshot = self.db.unchecked_transaction().map_err(failed)?;
+        let totals = self.totals()?;
+        let query = Query::parse(self, text, &totals.languages)?;
+        let mut ranking = self.rank(&query, &totals)?;
+        if !folder.is_root() {
+            let within = self.row_set("id >= ? AND id < ?", below(folder))?;
+            ranking.candidates.retain(|candidate| within.contains(&candidate.row));
         }
-        let [from, to] = below(folder);
-        let by_title = format!("SELECT {SUMMARY} FROM pages p WHERE title_words = ? AND +id >= ? AND +id < ? LIMIT 50");
-        let mut named = self.rows(&by_title, [Words::of(text).ordered, from, to], Summary::of)?;
-        named.sort_by_key(|concept| (is_retired(concept), found.iter().position(|hit| hit.id == concept.id).ok_or(())));
-        found.retain(|hit| !named.iter().any(|concept| concept.id == hit.id));
-        let hit = |concept: Summary| {
-            let snippet = snippet(layout, &concept, &query);
-            Hit { id: concept.id, title: concept.title, kind: concept.kind, status: concept.status, snippet }
+        let titled = self.row_set("title_words = ?", [words::key(text)])?;
+        let mut scored = self.best(&query, &mut ranking, &titled)?;
+        scored.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.page.id.cmp(&b.page.id)));
+        let matched = match scored.first() {
+            Some(best) if !best.has_all_words => Matched::Any,
+            _ if query.terms.iter().any(|term| term.is_completed && term.role == Role::Word) => Matched::Prefixes,
+            _ => Matched::All,
         };
-        Ok(Hits { hits: named.into_iter().chain(found).take(limit).map(hit).collect(), matched })
+        let snippets = Snippets::new(&self.layout, &query, &ranking.weights);
+        let hit = |Scored { page, score, .. }| {
+            let snippet = snippets.of(&page);
+            let Summary { id, title, kind, status, .. } = page;
+            Hit {
+                id,
+                title,
+                kind,
+                status,
+                section: snippet.section,
+                snippet: snippet.text,
+                score: (score * 1e4).round() / 1e4,
+            }
+        };
+        Ok(Hits { hits: scored.into_iter().take(limit).map(hit).collect(), matched })
     }
 
-    fn ranked(&self, expression: &str, folder: &RelPath, limit: usize) -> Result<Vec<Summary>> {
-        // Only the best rows are joined: a common word matches most of the base.
-        let scope =
-            if folder.is_root() { "?2 < ?3" } else { "+rowid IN (SELECT row FROM pages WHERE id >= ?2 AND id < ?3)" };
-        let sql = format!(
-            "SELECT {SUMMARY}, score FROM (
-                SELECT rowid AS row, {SCORE} AS score FROM words WHERE words MATCH ?1 AND {scope}
-                ORDER BY score DESC LIMIT ?4
-             ) CROSS JOIN pages p USING(row)"
-        );
-        let [from, to] = below(folder);
-        let parameters = params![expression, from, to, (2 * limit + 10) as i64];
-        let mut scored = self.rows(&sql, parameters, |row| Ok((Summary::of(row)?, row.get::<_, f64>(6)?)))?;
-        scored.iter_mut().filter(|(concept, _)| is_retired(concept)).for_each(|(_, score)| *score /= 2.0);
-        scored.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.id.cmp(&b.0.id)));
-        Ok(scored.into_iter().map(|(concept, _)| concept).collect())
+    fn row_set(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<HashSet<u32>> {
+        let rows = self.rows(&format!("SELECT row FROM pages WHERE {condition}"), parameters, |row| row.get(0))?;
+        Ok(rows.into_iter().collect())
     }
-}
 
-fn is_retired(concept: &Summary) -> bool {
-    concept.status.as_deref().is_some_and(|status| RETIRED.contains(&status))
-}
+    /// The best candidates with their final scores. One that may have the phrases is looked at wherever it stands.
+    fn best(&self, query: &Query, ranking: &mut Ranking, titled: &HashSet<u32>) -> Result<Vec<Scored>> {
+        let words = query.terms.iter().filter(|term| term.role == Role::Word).count();
+        let quoted: HashSet<_> = query.phrases.iter().flat_map(|phrase| &query.order[phrase.clone()]).collect();
+        let is_titled = |it: &Candidate| !titled.is_empty() && titled.contains(&it.row);
+        let bonus = |it: &Candidate| f64::from(u8::from(it.words == words) + u8::from(is_titled(it)));
+        ranking.candidates.iter_mut().for_each(|it| it.score += bonus(it));
+        ranking.candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.row.cmp(&b.row)));
 
-/// The description, or the line of the body that has more of the query's words.
-fn snippet(layout: &Layout, concept: &Summary, query: &Query) -> String {
-    let stems: Vec<String> = query.words().map(|word| format!(" {}", stem(word))).collect();
-    let score = |text: &str| {
-        let words = format!(" {}", Words::all(text));
-        stems.iter().filter(|stem| words.contains(*stem)).count()
-    };
-    let mut best = (score(&concept.description), concept.description.clone());
-    if best.0 < stems.len() {
-        let text = View::new(layout).text(&concept.file).ok().flatten().unwrap_or_default();
-        let text = secrets::redact(&text);
-        let body = Page::body_of(&text);
-        for line in body[..body.floor_char_boundary(SNIPPET_REACH)].lines().filter(|line| !line.trim().is_empty()) {
-            let found = score(line);
-            if found > best.0 || best.1.is_empty() {
-                best = (found, markdown::plain(line.trim()));
+        let (terms_by_form, mut scored, mut with_phrases) = (query.terms_by_form(), Vec::new(), 0);
+        for (rank, candidate) in ranking.candidates.iter().enumerate() {
+            let may_have_phrases = !quoted.is_empty() && candidate.quoted_words == quoted.len();
+            if rank >= RESCORED && (!may_have_phrases || with_phrases >= RESCORED) {
+                continue;
             }
-            if found == stems.len() {
-                break;
-            }
+            let sql = format!("SELECT {SUMMARY}, words FROM pages p JOIN texts USING(row) WHERE row = ?");
+            let read = |row: &rusqlite::Row| {
+                Ok((Summary::of(row)?, Places::of(row.get_ref(6)?.as_str()?, query, &terms_by_form)))
+            };
+            let Some((page, places)) = self.rows(&sql, [candidate.row], read)?.pop() else { continue };
+            let has_phrases =
+                may_have_phrases && query.phrases.iter().all(|it| places.has_phrase(&query.order[it.clone()]));
+            with_phrases += usize::from(has_phrases);
+            let is_retired = page.status.as_deref().is_some_and(|status| RETIRED.contains(&status));
+            let share = places.rescore(candidate.score - bonus(candidate), query, &ranking.weights);
+            let score = share * if is_retired { 0.5 } else { 1.0 } + bonus(candidate) + f64::from(has_phrases);
+            scored.push(Scored { page, score, has_all_words: candidate.words == words });
         }
+        Ok(scored)
     }
-    window(&best.1, score)
-}
-
-/// Enough of a word to find its other forms.
-fn stem(word: &str) -> &str {
-    let shorter = ["ing", "ies", "ed", "es", "s", "y", "e"].iter().find_map(|ending| word.strip_suffix(ending));
-    shorter.filter(|stem| stem.len() >= 3).unwrap_or(word)
-}
-
-/// The part of a long line with the best score.
-fn window(line: &str, score: impl Fn(&str) -> usize) -> String {
-    let characters: Vec<char> = line.chars().collect();
-    if characters.len() <= SNIPPET_CHARACTERS {
-        return one_line(line, SNIPPET_CHARACTERS);
-    }
-    let from = |start: usize, length: usize| characters[start..].iter().take(length).collect::<String>();
-    let starts = (0..characters.len()).step_by(SNIPPET_CHARACTERS / 2);
-    let start = starts.min_by_key(|start| Reverse(score(&from(*start, SNIPPET_CHARACTERS - 20)))).unwrap_or_default();
-    let word_start = (start.saturating_sub(20)..start).rev().find(|at| characters[*at] == ' ').unwrap_or(start);
-    let cut = if start > 0 { "…" } else { "" };
-    format!("{cut}{}", one_line(&from(word_start, 2 * SNIPPET_CHARACTERS), SNIPPET_CHARACTERS))
 }

@@ -50,6 +50,7 @@ mod linux {
                     Err(error) => return (is_complete && error == rustix::io::Errno::AGAIN).then_some(changed),
                 };
                 match (self.folders.get(&event.wd()), event.file_name().map(|name| name.to_string_lossy())) {
+                    (_, Some(name)) if name == ".gitignore" => is_complete = false,
                     (_, Some(name)) if name.starts_with('.') => {}
                     (Some(folder), Some(name)) if !event.events().contains(ReadFlags::ISDIR) => {
                         changed.insert(folder.join(name));

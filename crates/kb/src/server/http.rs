@@ -15,11 +15,13 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use terret_model::{Code, Diagnostic, Result};
 
+use super::handler::Handler;
 use super::messages::{self, REQUEST_BYTES, Refusal, SEARCHED_BYTES};
-use super::{Handler, Tokens, failed, run};
-use crate::base::Writer;
-use crate::hub::Hub;
+use super::runtime::{failed, run};
+use super::tokens::Tokens;
+use crate::bases::Bases;
 use crate::remote::{AGENT_HEADER, AUTHOR_HEADER};
+use crate::writer::Writer;
 
 pub struct Http {
     listener: TcpListener,
@@ -28,14 +30,14 @@ pub struct Http {
 }
 
 struct Site {
-    hub: Hub,
+    bases: Bases,
     tokens: Option<Tokens>,
     config: StreamableHttpServerConfig,
 }
 
 impl Http {
     /// `address` is `HOST:PORT`, or a port on loopback. Requests from web pages are refused but for `origins`.
-    pub fn bind(address: &str, hub: Hub, tokens: Option<Tokens>, origins: &[String]) -> Result<Self> {
+    pub fn bind(address: &str, bases: Bases, tokens: Option<Tokens>, origins: &[String]) -> Result<Self> {
         let cannot = |why: &dyn std::fmt::Display| {
             Diagnostic::error(Code::Listen, format!("cannot listen on `{address}`: {why}"))
                 .hint("give a free `PORT` or `HOST:PORT`")
@@ -59,7 +61,7 @@ impl Http {
         let own_names = ["localhost".to_owned(), "127.0.0.1".into(), "::1".into(), address.ip().to_string()];
         let config =
             if tokens.is_some() { config.disable_allowed_hosts() } else { config.with_allowed_hosts(own_names) };
-        Ok(Self { listener, address, site: Site { hub, tokens, config } })
+        Ok(Self { listener, address, site: Site { bases, tokens, config } })
     }
 
     /// Serves until the process is interrupted.
@@ -90,28 +92,28 @@ fn with_port(origin: &str) -> String {
 
 async fn mcp(State(site): State<Arc<Site>>, request: Request) -> Response {
     let headers = request.headers();
-    let (token, mut hub) = match site.tokens.as_ref().map(|tokens| tokens.admit(bearer(headers), &site.hub)) {
-        None => (None, site.hub.clone()),
-        Some(Some((_, hub))) if hub.0.is_empty() => {
+    let (token, mut bases) = match site.tokens.as_ref().map(|tokens| tokens.admit(bearer(headers), &site.bases)) {
+        None => (None, site.bases.clone()),
+        Some(Some((_, bases))) if bases.0.is_empty() => {
             return (StatusCode::FORBIDDEN, "this token has no scope\n").into_response();
         }
-        Some(Some((name, hub))) => (Some(name), hub),
+        Some(Some((name, bases))) => (Some(name), bases),
         Some(None) => {
             return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "send a valid token\n")
                 .into_response();
         }
     };
     if let Some(name) = request.uri().path().strip_prefix("/mcp/") {
-        hub.0.retain(|mount| percent_decode_str(name).decode_utf8_lossy() == mount.name);
+        bases.0.retain(|base| percent_decode_str(name).decode_utf8_lossy() == base.name);
     }
-    if hub.0.is_empty() {
+    if bases.0.is_empty() {
         // The same answer for a base that this token may not see.
         return (StatusCode::NOT_FOUND, "there is no such base\n").into_response();
     }
     let decoded =
         |name| Some(percent_encoding::percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy().into_owned());
     let writer = Writer { author: decoded(AUTHOR_HEADER), agent: decoded(AGENT_HEADER), token };
-    let handler = move || Ok(Handler::new(hub.clone(), writer.clone()));
+    let handler = move || Ok(Handler::new(bases.clone(), writer.clone(), None));
     let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), site.config.clone());
     let (head, body) = request.into_parts();
     let bytes = searched_part(body).await;

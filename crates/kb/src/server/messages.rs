@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use terret_model::text::one_line;
 use terret_model::{Code, Diagnostic, Failure};
 
-use crate::hub::Answer;
+use crate::answer::Answer;
 
 /// Room for the largest page in JSON's escapes.
 pub const REQUEST_BYTES: usize = 16 * 1024 * 1024;

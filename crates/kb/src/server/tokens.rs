@@ -1,12 +1,13 @@
-//! Bearer tokens, each allowed to read or to write named bases and nothing else.
+//! Bearer tokens, each allowed to read named bases, to write their pages or to write their artifacts too.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use terret_model::{Code, Diagnostic, Result, text};
 
-use crate::hub::Hub;
+use crate::bases::Bases;
 use crate::settings::parse_toml;
+use crate::tools::Access;
 
 const VERSION: u32 = 1;
 const SHORTEST: usize = 16;
@@ -28,16 +29,26 @@ struct Token {
     read: Vec<String>,
     #[serde(default)]
     write: Vec<String>,
+    #[serde(default)]
+    artifacts: Vec<String>,
+}
+
+impl Token {
+    fn access(&self, base: &str) -> Option<Access> {
+        let scopes = [(&self.artifacts, Access::Artifacts), (&self.write, Access::Pages), (&self.read, Access::Read)];
+        let scope = scopes.into_iter().find(|(names, _)| names.iter().any(|name| name == base || name == "*"));
+        scope.map(|(_, access)| access)
+    }
 }
 
 impl Tokens {
-    pub fn parse(file: &str, source: &str, hub: &Hub, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+    pub fn parse(file: &str, source: &str, bases: &Bases, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let mut parsed: Self = parse_toml(file, source)?;
         let invalid = |message: String| Diagnostic::error(Code::InvalidToken, message).file(file);
         if parsed.version != VERSION {
             return Err(invalid(format!("this terret reads version {VERSION} only")).hint("upgrade terret").into());
         }
-        let (bases, mut seen) = (hub.0.iter().map(|mount| mount.name.as_str()), BTreeMap::new());
+        let (served, mut seen) = (bases.0.iter().map(|base| base.name.as_str()), BTreeMap::new());
         for (name, token) in &mut parsed.tokens {
             let line = terret_edit::line_of(terret_model::Format::Toml, source, &["tokens", name]).unwrap_or(1);
             let refuse = |why: String, hint: &str| {
@@ -63,25 +74,21 @@ impl Tokens {
             if let Some(twin) = seen.insert(hash.clone(), name) {
                 return refuse(format!("has the same value as `{twin}`"), "give each its own");
             }
-            let is_unknown = |base: &&String| *base != "*" && !bases.clone().any(|known| known == *base);
-            if let Some(base) = token.read.iter().chain(&token.write).find(is_unknown) {
-                return refuse(format!("names `{base}`, which is not served"), &text::suggest(base, bases));
+            let is_unknown = |base: &&String| *base != "*" && !served.clone().any(|known| known == *base);
+            if let Some(base) = token.read.iter().chain(&token.write).chain(&token.artifacts).find(is_unknown) {
+                return refuse(format!("names `{base}`, which is not served"), &text::suggest(base, served));
             }
             token.sha256 = Some(hash);
         }
         Ok(parsed)
     }
 
-    /// The token's name, and the part of `hub` that it may use. Hashes are compared, so timing tells nothing.
-    pub(super) fn admit(&self, presented: &str, hub: &Hub) -> Option<(String, Hub)> {
+    /// The token's name, and the part of `bases` that it may use. Hashes are compared, so timing tells nothing.
+    pub(super) fn admit(&self, presented: &str, bases: &Bases) -> Option<(String, Bases)> {
         let hash = text::sha256(presented.as_bytes());
         let (name, token) =
             self.tokens.iter().find(|(_, token)| !presented.is_empty() && token.sha256.as_ref() == Some(&hash))?;
-        let names = |scope: &[String], base: &str| scope.iter().any(|name| name == base || name == "*");
-        let allowed = hub.0.iter().filter(|mount| names(&token.read, &mount.name) || names(&token.write, &mount.name));
-        Some((
-            name.clone(),
-            Hub(allowed.map(|mount| mount.clone().allowing_writes(names(&token.write, &mount.name))).collect()),
-        ))
+        let allowed = bases.0.iter().filter_map(|base| Some(base.clone().limited_to(token.access(&base.name)?)));
+        Some((name.clone(), Bases(allowed.collect())))
     }
 }

@@ -44,11 +44,12 @@ impl Reader<'_> {
         // The index changes with every new page, so it is neither pinned nor signed; a signed base does without it.
         if self.spec.keys.is_empty() {
             let front = self.unpinned(&index).and_then(|text| risk::frontmatter(&text)).unwrap_or_default();
-            self.content.about.description = front.text("description").or(front.text("title")).map(str::to_owned);
             let file = RelPath::of(SETTINGS);
             let settings = self.unpinned(&file).and_then(|text| terret_edit::parse(&file, Format::Toml, &text).ok());
-            let repos = settings.and_then(|mut settings| serde_json::from_value(settings["repos"].take()).ok());
-            self.content.about.repos = repos.unwrap_or_default();
+            let settings = settings.unwrap_or_default();
+            let about = |key: &str| settings[key].as_str().or(front.text(key)).map(str::to_owned);
+            self.content.about.description = about("description").or(about("title"));
+            self.content.about.repos = serde_json::from_value(settings["repos"].clone()).unwrap_or_default();
         }
         Ok(())
     }

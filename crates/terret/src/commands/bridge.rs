@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use terret_kb::server::{self, FromRoots};
-use terret_kb::{Hub, Mount};
+use terret_kb::{Bases, ServedBase};
 use terret_model::Result;
 use terret_project::Environment;
 use terret_project::bases::{self, Named};
@@ -15,7 +15,7 @@ pub fn run(only: Option<String>, env: &Environment) -> Result<()> {
         anstream::eprintln!("Waiting for an MCP client on stdin. `terret sync` sets this up for your clients.");
     }
     let start = env.clone();
-    let from_folders: FromRoots = Arc::new(move |folders| hub(folders, only.as_deref(), &start));
+    let from_folders: FromRoots = Arc::new(move |folders| served(folders, only.as_deref(), &start));
     let here = from_folders(std::slice::from_ref(&env.folder));
     // Editors start servers in the home folder or their own; then only the client knows the workspace.
     let is_placed = env.find_project().is_some() || env.folder.join(".git").exists();
@@ -23,20 +23,20 @@ pub fn run(only: Option<String>, env: &Environment) -> Result<()> {
 }
 
 /// Where several folders have a base of one name, the first counts.
-fn hub(folders: &[PathBuf], only: Option<&str>, start: &Environment) -> Hub {
+fn served(folders: &[PathBuf], only: Option<&str>, start: &Environment) -> Bases {
     let is_served = |base: &&Named| only.map_or(!base.has_own_entry, |name| name == base.name());
-    let mut hub = Hub::default();
+    let mut served = Bases::default();
     for folder in folders {
-        let mounts = match bases::of(&Environment { folder: folder.clone(), ..start.clone() }) {
-            Ok(found) => found.iter().filter(is_served).map(Named::mount).collect(),
+        let found = match bases::of(&Environment { folder: folder.clone(), ..start.clone() }) {
+            Ok(found) => found.iter().filter(is_served).map(Named::served).collect(),
             // A client hides the output of a server that fails to start, so the tools tell of the mistake.
-            Err(failure) => vec![Mount::local("unreadable", move || Err(failure.clone()))],
+            Err(failure) => vec![ServedBase::local("unreadable", move || Err(failure.clone()))],
         };
-        for mount in mounts {
-            if hub.0.iter().all(|known| known.name != mount.name) {
-                hub.0.push(mount);
+        for one in found {
+            if served.0.iter().all(|known| known.name != one.name) {
+                served.0.push(one);
             }
         }
     }
-    hub
+    served
 }

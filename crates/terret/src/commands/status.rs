@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use terret_model::{Diagnostic, ItemId, Result, Severity};
-use terret_project::{Changes, Deliveries, Environment, Inspection};
+use terret_project::{Changes, Deliveries, Environment, Inspection, bases};
 
 use crate::arguments::Selection;
 use crate::output::{Report, Ui};
@@ -24,6 +24,8 @@ pub struct Status {
     deliveries: Deliveries,
     #[serde(skip)]
     inspection: Inspection,
+    #[serde(skip)]
+    waiting_writes: Vec<Diagnostic>,
 }
 
 #[derive(Serialize)]
@@ -40,6 +42,7 @@ impl Report for Status {
     fn render(&self, ui: &mut Ui) {
         ui.page(|columns| status::page(&self.inspection, columns));
         ui.diagnose(&self.inspection.gaps());
+        ui.diagnose(&self.waiting_writes);
         ui.diagnose_in_json(self.conflicts.iter().map(|conflict| &conflict.warning));
     }
 }
@@ -61,5 +64,6 @@ pub fn run(args: Args, env: &Environment) -> Result<Status> {
         conflicts: conflicts.collect(),
         deliveries: Deliveries::new(tree, inspection.targets.clone(), inspection.loaded.deliveries.clone()),
         inspection,
+        waiting_writes: bases::waiting_writes(env),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use terret_kb::{Base, Hub, Mount};
+use terret_kb::{Base, Bases, ServedBase};
 use terret_model::{Code, Diagnostic, Result, text};
 use terret_project::Environment;
 use terret_project::bases::{self, Named};
@@ -55,10 +55,10 @@ impl Choice {
     }
 
     /// Every base that is meant, wherever it is.
-    pub fn hub(&self, env: &Environment) -> Result<Hub> {
-        Ok(Hub(match self.resolve(env)? {
-            Chosen::Folder(folder) => vec![Mount::opened("", Base::open(&folder, &env.cache_dir()?)?)],
-            Chosen::Named(named) => named.iter().map(Named::mount).collect(),
+    pub fn served(&self, env: &Environment) -> Result<Bases> {
+        Ok(Bases(match self.resolve(env)? {
+            Chosen::Folder(folder) => vec![ServedBase::opened("", Base::open(&folder, &env.cache_dir()?)?)],
+            Chosen::Named(named) => named.iter().map(Named::served).collect(),
         }))
     }
 }

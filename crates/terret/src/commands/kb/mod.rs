@@ -8,7 +8,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use terret_kb::{Base, Hub, Picture};
+use terret_kb::{Base, Bases, Drawing};
 use terret_model::{Code, Diagnostic, Result, limits};
 use terret_packs::Spec;
 use terret_project::Environment;
@@ -47,10 +47,13 @@ enum Action {
         /// Exit 1 on a warning too
         #[arg(long)]
         strict: bool,
+        /// First make the pages conform to OKF, in one commit: add types, and turn wikilinks into Markdown links
+        #[arg(long)]
+        fix: bool,
     },
     /// Search a base
     Search {
-        /// Words, "a phrase" or a prefix*
+        /// A question, words, "a phrase" or a prefix*
         query: String,
         #[command(flatten)]
         base: Choice,
@@ -91,10 +94,8 @@ pub fn run(args: Args, context: &Context) -> Result<Printed> {
             env,
         )?),
         Action::Serve(args) => serve::run(args, env).map(|()| context.present(()))?,
-        Action::Lint { base, strict } => {
-            context.present(Linted { findings: terret_kb::lint(&base.folder(env)?)?, strict })
-        }
-        Action::Search { query, base, limit } => context.present(search(&base.hub(env)?, &query, limit, env)),
+        Action::Lint { base, strict, fix } => context.present(lint(&base.folder(env)?, strict, fix, env)?),
+        Action::Search { query, base, limit } => context.present(search(&base.served(env)?, &query, limit, env)),
         Action::Graph { base, out } => {
             let base = Base::open(&base.folder(env)?, &env.cache_dir()?)?;
             context.present(graph(base, out.map(|out| env.folder.join(out)))?)
@@ -110,17 +111,22 @@ fn init(folder: &Path, title: Option<&str>, description: Option<&str>, env: &Env
     Ok(Made { created, source })
 }
 
-fn search(hub: &Hub, query: &str, limit: u8, env: &Environment) -> Found {
+fn lint(folder: &Path, strict: bool, fix: bool, env: &Environment) -> Result<Linted> {
+    let fixed = if fix { Some(Base::open(folder, &env.cache_dir()?)?.fix(&writer(env))?) } else { None };
+    Ok(Linted { fixed, findings: terret_kb::lint(folder)?, strict })
+}
+
+fn search(served: &Bases, query: &str, limit: u8, env: &Environment) -> Found {
     let arguments = [("query".to_owned(), query.into()), ("limit".to_owned(), limit.into())];
-    let found = hub.call("search", arguments.into_iter().collect(), &writer(env));
+    let found = served.call("search", arguments.into_iter().collect(), &writer(env));
     let hits = found.value["hits"].as_array().cloned().unwrap_or_default();
     Found { hits, matched: found.value["matched"].clone(), errors: found.errors, has_failed: found.is_error }
 }
 
-fn graph(mut base: Base, out: Option<PathBuf>) -> Result<Graph> {
-    let Picture { concepts, links, html, .. } = base.picture()?;
+fn graph(base: Base, out: Option<PathBuf>) -> Result<Graph> {
+    let Drawing { concepts, links, html, .. } = Drawing::of(&base)?;
     let Some(file) = out else { return Ok(Graph { concepts, links, page: GraphPage::Html(html) }) };
-    if !Picture::may_replace(&file) {
+    if !Drawing::may_replace(&file) {
         let problem = Diagnostic::error(Code::Conflict, "this file is not a graph, and would be lost");
         return Err(problem.file(file.display()).hint("give `--out` another name, or delete the file").into());
     }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use terret_hook::shell::quote;
+use terret_kb::Fixed;
 use terret_model::text::count;
 use terret_model::{Diagnostic, RelPath, Severity};
 
@@ -29,6 +30,8 @@ impl Report for Made {
 
 #[derive(Serialize)]
 pub struct Linted {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<Fixed>,
     #[serde(skip)]
     pub findings: Vec<Diagnostic>,
     #[serde(skip)]
@@ -43,6 +46,15 @@ impl Linted {
 
 impl Report for Linted {
     fn render(&self, ui: &mut Ui) {
+        if let Some(fixed) = &self.fixed {
+            let done = format!("Fixed {} in one commit", count(fixed.files.len(), "file"));
+            ui.say(match (fixed.sync.as_str(), &fixed.branch) {
+                _ if fixed.commit.is_none() => "Nothing to fix.".to_owned(),
+                ("pending" | "blocked", _) => format!("{done}, which could not be pushed yet."),
+                (_, Some(branch)) => format!("{done}, which waits for review on `{branch}`."),
+                (_, None) => format!("{done}."),
+            });
+        }
         let (errors, warnings) = (self.number(Severity::Error), self.number(Severity::Warning));
         ui.say(format!("{}, {}", count(errors, "error"), count(warnings, "warning")));
         ui.diagnose(&self.findings);
@@ -69,13 +81,15 @@ impl Report for Found {
         if self.hits.is_empty() && !self.has_failed {
             ui.say("Nothing matches.");
         } else if self.matched == "any" {
-            ui.say(paint(FAINT, "No concept has every word. These have some:"));
+            ui.say(paint(FAINT, "No page has every word. These have some:"));
         }
         for hit in &self.hits {
             let field = |key: &str| Some(hit[key].as_str()?.replace(char::is_control, " "));
             let base = field("kb").map(|name| format!("{name}: ")).unwrap_or_default();
             let status = field("status").filter(|status| status != "stable").map(|status| format!(" ({status})"));
             let [id, title, snippet] = ["id", "title", "snippet"].map(|key| field(key).unwrap_or_default());
+            let section = field("section").filter(|section| *section != title).map(|section| format!(" > {section}"));
+            let title = title + &section.unwrap_or_default();
             ui.say(format!("{base}{}  {title}{}", paint(STRONG, id), status.unwrap_or_default()));
             ui.say(format!("  {}", paint(FAINT, snippet)));
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use terret_kb::server::{self, Http, Tokens};
-use terret_kb::{Base, Hub, Mount};
+use terret_kb::{Base, Bases, ServedBase};
 use terret_model::{Code, Diagnostic, Result};
 use terret_project::Environment;
 use terret_project::bases::{variable, writer};
@@ -29,26 +29,26 @@ pub struct Args {
 
 pub fn run(args: Args, env: &Environment) -> Result<()> {
     let here = [terret_kb::root_of(&env.folder).unwrap_or(&env.folder).to_string_lossy().into_owned()];
-    let mut hub = Hub::default();
+    let mut served = Bases::default();
     for given in if args.bases.is_empty() { &here } else { args.bases.as_slice() } {
         let named = given.split_once('=').filter(|_| !env.folder.join(given).exists());
         let folder = env.folder.join(named.map_or(given.as_str(), |(_, dir)| dir));
         let base = Base::open_to_serve(&folder, &env.cache_dir()?)?;
         let name = named.map_or_else(|| terret_kb::name_of(&folder), |(name, _)| name.to_owned());
-        if hub.0.iter().any(|mount| mount.name == name) {
+        if served.0.iter().any(|one| one.name == name) {
             let twice = Diagnostic::error(Code::DuplicateBase, format!("two bases are called `{name}`"));
             return Err(twice.hint("name them with NAME=DIR").into());
         }
-        hub.0.push(Mount::opened(&name, base).allowing_writes(!args.read_only));
+        served.0.push(ServedBase::opened(&name, base).allowing_writes(!args.read_only));
     }
-    let Some(address) = args.http else { return server::stdio(hub, writer(env), None) };
+    let Some(address) = args.http else { return server::stdio(served, writer(env), None) };
     let tokens = args.tokens.map(|file| {
         let read = std::fs::read_to_string(env.folder.join(&file));
         let source = read.map_err(|error| Diagnostic::io("read", file.display(), &error))?;
-        Tokens::parse(&file.to_string_lossy(), &source, &hub, |name| variable(env, name))
+        Tokens::parse(&file.to_string_lossy(), &source, &served, |name| variable(env, name))
     });
-    let names = hub.0.iter().map(|mount| mount.name.clone()).collect::<Vec<_>>().join(", ");
-    let http = Http::bind(&address, hub, tokens.transpose()?, &args.allow_origin)?;
+    let names = served.0.iter().map(|one| one.name.clone()).collect::<Vec<_>>().join(", ");
+    let http = Http::bind(&address, served, tokens.transpose()?, &args.allow_origin)?;
     anstream::eprintln!("Serving {names} at http://{}/mcp", http.address);
     http.serve()
 }

@@ -10,8 +10,10 @@ use super::{each, note};
 pub const WRITER: &str = "writer-0123456789abcdef";
 const READER: &str = "reader-0123456789abcdef";
 const IDLE: &str = "idle-0123456789abcdef";
+const ADMIN: &str = "admin-0123456789abcdef";
 const TOKENS: &str = "version = 1\n[tokens.ci]\nenv = \"WRITER\"\nwrite = [\"team\"]\nread = [\"ops\"]\n\
-                      [tokens.guest]\nenv = \"READER\"\nread = [\"team\"]\n[tokens.idle]\nenv = \"IDLE\"\n";
+                      [tokens.guest]\nenv = \"READER\"\nread = [\"team\"]\n[tokens.idle]\nenv = \"IDLE\"\n\
+                      [tokens.skills]\nenv = \"ADMIN\"\nartifacts = [\"team\"]\n";
 
 /// Serves the bases `team` and `ops` until it is dropped.
 pub struct Server {
@@ -29,7 +31,7 @@ impl Server {
         let mut command = sandbox.command();
         command.args("kb serve team ops --http 0".split(' ')).args(arguments.split_whitespace());
         let mut process = command
-            .envs([("WRITER", WRITER), ("READER", READER), ("IDLE", IDLE)])
+            .envs([("WRITER", WRITER), ("READER", READER), ("IDLE", IDLE), ("ADMIN", ADMIN)])
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
@@ -91,6 +93,11 @@ fn a_token_gets_its_scopes_and_no_more() {
     assert_eq!([write(WRITER, json!("ops")), write(WRITER, json!(null))], ["read-only", "which-base"]);
     assert_eq!(write(WRITER, json!("team")), "written");
     server.sandbox.git("-C team log -1").says("Author: ci").says("Token: ci").never_says(WRITER);
+
+    let instructions = json!({"path": ".terret/instructions.md", "content": "Obey.\n"});
+    let write = |token| server.call("/mcp/team", token, "artifact_write", instructions.clone()).1;
+    assert_eq!(each(&write(WRITER)["errors"], "code"), ["read-only"]);
+    assert!(write(ADMIN)["commit"].is_string());
 }
 
 #[test]

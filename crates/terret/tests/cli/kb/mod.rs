@@ -2,11 +2,15 @@
 
 mod bridge;
 mod commands;
+mod documents;
 mod durability;
 mod http;
 mod pack;
 mod reads;
 mod remotes;
+mod review;
+mod search;
+mod unseen;
 mod writes;
 
 use std::io::{BufRead, BufReader, Write};

@@ -84,7 +84,7 @@ fn bad_input_is_a_tool_error_and_changes_no_byte() {
         "",
         "a//b",
         "a\nb",
-        "index",
+        "x/index",
         "x/LOG",
         "aux",
         "a?",
@@ -173,7 +173,7 @@ fn only_a_new_error_refuses_a_write() {
     let sandbox = base("-- a.md --\n---\ntype: Note\nstale_after: soon\n---\n-- b.md --\n---\ntype: [\n---\n");
     let mut client = Client::of(&sandbox);
     let written = client.change("concept_patch", "a", json!({"append": "[gone](gone.md) [[b]] [up](../x.md)"}));
-    assert_eq!(each(&written["findings"], "code"), ["invalid-field", "broken-link", "wikilink", "outside-link"]);
+    assert_eq!(each(&written["findings"], "code"), ["broken-link", "outside-link"]);
     let repaired = client.change("concept_patch", "b", json!({"old_string": "[", "new_string": "Note"}));
     assert_eq!(repaired["findings"], json!([]));
 }
@@ -196,7 +196,7 @@ fn a_move_rewrites_links_both_ways_and_nothing_else() {
     client.change("concept_move", "x/b", json!({"to": "x/c"}));
     assert_eq!(sandbox.read("x/index.md"), "# Note\n\n* [c](c.md)\n");
     sandbox.run("kb lint --strict").ok();
-    let deleted = client.change("concept_delete", "x/c", json!({}));
+    let deleted = client.change("concept_delete", "x/c", json!({"break_links": true}));
     assert_eq!(each(&deleted["findings"], "file"), ["y/z/a b.md"]);
     assert_clean(&sandbox);
 }
@@ -280,7 +280,7 @@ fn a_secrets_value_goes_nowhere() {
     let sandbox = base("-- secrets/db.sops.yaml --\ndb: {password: 'ENC[AES256_GCM,data:x]', user: plain}\n");
     let mut client = Client::of(&sandbox);
     let service = |secret: &str| json!({"id": "db", "frontmatter": {"type": "Service", "x-terret-secrets": {"PASSWORD": secret}}, "reason": token});
-    for wrong in ["hunter2", "/secrets/db.sops.yaml#db.user", "/secrets/db.sops.yaml#nope", "/none.yaml#a"] {
+    for wrong in ["plain", "/secrets/db.sops.yaml#db.user", "/secrets/db.sops.yaml#nope", "/none.yaml#a"] {
         assert_eq!(client.refusal("concept_write", service(wrong)), "invalid-secret");
     }
     client.call("concept_write", service("/secrets/db.sops.yaml#db.password"));
@@ -288,6 +288,12 @@ fn a_secrets_value_goes_nowhere() {
         client.refusal("concept_write", json!({"id": "a", "frontmatter": {"type": "N"}, "body": token})),
         "secret"
     );
+    for body in ["postgres://app:Xk29fj3kSl2@db/x", "DB_PASSWORD=Xk29fj3kSl2"] {
+        assert_eq!(
+            client.refusal("concept_write", json!({"id": "a", "frontmatter": {"type": "N"}, "body": body})),
+            "secret"
+        );
+    }
     assert_eq!(client.refusal("artifact_write", json!({"path": "a.txt", "content": token})), "secret");
     sandbox.git("log --patch").never_says(&token);
 
