@@ -71,6 +71,9 @@ impl From<toml::de::Error> for Fault {
         let mut quoted = said.split('`').skip(1).step_by(2);
         let word = quoted.next().filter(|_| said.starts_with("unknown") || said.starts_with('`'));
         let hint = word.and_then(|word| text::nearest(word, quoted)).map(|near| format!("did you mean `{near}`?"));
-        Self { hint, word: word.map(str::to_owned), ..Self::new(keys, whole.trim().replace('\n', " ")) }
+        // Beside a suggestion, the list of all that is known is noise.
+        let said = said.split_once(", expected").filter(|_| hint.is_some()).map_or(said, |(start, _)| start);
+        let message = if keys.is_empty() { said.to_owned() } else { format!("{said} in `{keys}`") };
+        Self { hint, word: word.map(str::to_owned), ..Self::new(keys, message) }
     }
 }
