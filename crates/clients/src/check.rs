@@ -173,7 +173,6 @@ impl Check<'_> {
         self.fact(&permissions.evidence, &permissions.surfaces);
         self.files("file", permissions.file.iter().chain(&permissions.local_file));
         self.conditions("awaits", &permissions.awaits);
-        self.names("decisions", permissions.decisions.keys(), "a decision", &["allow", "ask", "deny"]);
         self.names("tools", tools.keys(), "a portable tool", &TOOLS);
         let native: Vec<&str> = tools.values().map(String::as_str).collect();
         self.names("with_patterns", &permissions.with_patterns, "among the section's `tools`", &native);

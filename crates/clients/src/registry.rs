@@ -10,7 +10,7 @@ use crate::user::Home;
 use crate::{Client, InstructionSlot, Launch, McpSlot, Slot};
 
 #[derive(Debug, Clone, Default)]
-struct Entry {
+struct ClientFiles {
     built_in: Option<&'static str>,
     custom: Vec<(RelPath, String)>,
     /// How many of the first `custom` files are the user's own, and so may name a program to launch.
@@ -18,7 +18,7 @@ struct Entry {
     parsed: OnceLock<Result<Arc<Client>>>,
 }
 
-impl Entry {
+impl ClientFiles {
     fn layers(&self, id: &str) -> Vec<Layer<'_>> {
         let custom = self.custom.iter().enumerate();
         let custom = custom.map(|(rank, (file, text))| Layer {
@@ -33,7 +33,7 @@ impl Entry {
 
 #[derive(Debug, Clone)]
 pub struct Registry {
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, ClientFiles>,
     /// Set at user scope.
     home: Option<Home>,
 }
@@ -84,7 +84,7 @@ impl Surface {
 
 impl Default for Registry {
     fn default() -> Self {
-        let entry = |text: &'static str| Entry { built_in: Some(text), ..Entry::default() };
+        let entry = |text: &'static str| ClientFiles { built_in: Some(text), ..ClientFiles::default() };
         Self { entries: BUILT_IN.iter().map(|(id, text)| ((*id).to_owned(), entry(text))).collect(), home: None }
     }
 }
@@ -107,7 +107,7 @@ impl Registry {
 
     /// The same clients as they read the home folder. A project's own files have no say there.
     pub fn for_user(&self, home: Home) -> Self {
-        let own = |entry: &Entry| Entry {
+        let own = |entry: &ClientFiles| ClientFiles {
             built_in: entry.built_in,
             custom: entry.custom[..entry.trusted].to_vec(),
             trusted: entry.trusted,

@@ -3,8 +3,29 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use terret_model::RelPath;
+
+/// What a permission rule says, the mildest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Decision {
+    pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
 
 /// The client's own permission rules. What they cannot say is left to the guards.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -24,8 +45,8 @@ pub struct Permissions {
     pub awaits: Option<String>,
     /// The key path under which the rules lie.
     pub key: Vec<String>,
-    /// The decisions that it has (`allow`, `ask`, `deny`), each with its native word or list name.
-    pub decisions: BTreeMap<String, String>,
+    /// The decisions that it has, each with its native word or list name.
+    pub decisions: BTreeMap<Decision, String>,
     /// A file is valid only if it has the list of every decision.
     pub all_lists: bool,
     /// It takes Claude Code's rules as they are and holds them as well as a guard would, so none is added.

@@ -7,7 +7,7 @@ use terret_model::{Kind, Problem, ProblemKind, RelPath};
 
 /// One slot of one surface.
 #[derive(Debug, Clone, Copy)]
-pub struct Reader<'a> {
+pub struct SurfaceSlot<'a> {
     pub target: &'a Surface,
     pub slot: &'a Slot,
     /// The slot's kind, which is `Skill` for an item that falls back to one.

@@ -14,6 +14,6 @@ pub mod parse;
 mod render;
 pub mod tools;
 
-pub use context::{Reader, Remarks, Vocabulary, addressed_to};
+pub use context::{Remarks, SurfaceSlot, Vocabulary, addressed_to};
 pub use credit::Credit;
 pub use render::{MANUAL, Native, WHEN, known_keys, plain_name, render};

@@ -8,7 +8,7 @@ use terret_clients::{Keys, Measure, OtherKeys, Role, Sidecar, Slot, Surface, Syn
 use terret_model::{Document, Field, Front, INSTRUCTIONS_FILE, Kind, Problem, ProblemKind, RelPath, Trigger, text};
 
 use crate::tools::Grant;
-use crate::{Reader, Remarks, Vocabulary, addressed_to, arguments, body, globs, models};
+use crate::{Remarks, SurfaceSlot, Vocabulary, addressed_to, arguments, body, globs, models};
 
 /// The portable key that leaves a skill or command to the user alone.
 pub const MANUAL: &str = "disable-model-invocation";
@@ -50,7 +50,7 @@ pub fn plain_name(name: &str) -> String {
 }
 
 /// `None` if the slot cannot carry the item. `trigger` is when a rule is to apply, which may be wider than it asks.
-pub fn render(document: &Document, trigger: &Trigger, reader: &Reader<'_>) -> Option<Native> {
+pub fn render(document: &Document, trigger: &Trigger, reader: &SurfaceSlot<'_>) -> Option<Native> {
     let (kind, slot) = (document.kind(), reader.slot);
     let mut remarks = Remarks::default();
     let place = place(document, reader, &mut remarks)?;
@@ -109,7 +109,7 @@ pub fn render(document: &Document, trigger: &Trigger, reader: &Reader<'_>) -> Op
     Some(native)
 }
 
-fn place(document: &Document, reader: &Reader<'_>, remarks: &mut Remarks) -> Option<RelPath> {
+fn place(document: &Document, reader: &SurfaceSlot<'_>, remarks: &mut Remarks) -> Option<RelPath> {
     let (kind, slot, name) = (document.kind(), reader.slot, &document.name().to_owned());
     let path = match kind {
         Kind::Skill => name.clone(),
@@ -132,7 +132,7 @@ fn place(document: &Document, reader: &Reader<'_>, remarks: &mut Remarks) -> Opt
 }
 
 /// The name and description that the slot needs, whether or not the source has them.
-fn identity(document: &Document, trigger: &Trigger, reader: &Reader<'_>, name: &str, front: &mut Front) {
+fn identity(document: &Document, trigger: &Trigger, reader: &SurfaceSlot<'_>, name: &str, front: &mut Front) {
     let slot = reader.slot;
     let needs = |key: &str| reader.kind == Kind::Skill || slot.requires.iter().any(|required| required == key);
     let native = |key: &'static str| slot.fields.get(key).map_or(key, String::as_str);
@@ -168,7 +168,7 @@ fn identity(document: &Document, trigger: &Trigger, reader: &Reader<'_>, name: &
 }
 
 /// Carries over one key that has no step of its own.
-fn translate(document: &Document, field: &Field, reader: &Reader<'_>, front: &mut Front, remarks: &mut Remarks) {
+fn translate(document: &Document, field: &Field, reader: &SurfaceSlot<'_>, front: &mut Front, remarks: &mut Remarks) {
     let (kind, slot, key) = (document.kind(), reader.slot, field.key.as_str());
     let elsewhere = match kind {
         Kind::Rule => known_keys(kind).contains(&key),
@@ -237,7 +237,7 @@ fn activation(document: &Document, trigger: &Trigger, slot: &Slot, front: &mut F
 }
 
 /// Leaves a manual skill to the user alone, and so a command that became a skill, unless it says otherwise.
-fn manual(document: &Document, reader: &Reader<'_>, front: &mut Front, remarks: &mut Remarks) -> Option<Sidecar> {
+fn manual(document: &Document, reader: &SurfaceSlot<'_>, front: &mut Front, remarks: &mut Remarks) -> Option<Sidecar> {
     let slot = reader.slot;
     let as_skill = reader.kind == Kind::Skill;
     let own = document.front.field(MANUAL).filter(|_| matches!(document.kind(), Kind::Skill | Kind::Command));
@@ -267,7 +267,7 @@ fn set(front: &mut Front, keys: &Keys) {
 }
 
 /// The body with this surface's sections and placeholders.
-fn wording(document: &Document, reader: &Reader<'_>) -> Arc<str> {
+fn wording(document: &Document, reader: &SurfaceSlot<'_>) -> Arc<str> {
     if !body::varies(&document.body) {
         return document.body.clone();
     }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use terret_clients::ToolStyle;
 use terret_model::{Field, Front, Problem, ProblemKind};
 
-use crate::{Reader, Remarks};
+use crate::{Remarks, SurfaceSlot};
 
 /// What `readonly: true` leaves.
 const READING: [&str; 5] = ["Read", "Grep", "Glob", "WebFetch", "WebSearch"];
@@ -64,7 +64,7 @@ impl Grant {
     }
 
     /// Writes the restriction into `front` as well as the reader can hold it.
-    pub fn render(&self, source: &Front, reader: &Reader<'_>, front: &mut Front, remarks: &mut Remarks) {
+    pub fn render(&self, source: &Front, reader: &SurfaceSlot<'_>, front: &mut Front, remarks: &mut Remarks) {
         let slot = reader.slot;
         let names = if slot.tool_names.is_empty() { &reader.target.client.tools } else { &slot.tool_names };
         let key = slot.fields.get("tools").map_or("tools", String::as_str);
@@ -105,7 +105,7 @@ impl Grant {
         }
     }
 
-    fn allowed(&self, names: &BTreeMap<String, Vec<String>>, reader: &Reader<'_>) -> Vec<String> {
+    fn allowed(&self, names: &BTreeMap<String, Vec<String>>, reader: &SurfaceSlot<'_>) -> Vec<String> {
         let mut tools = self.only.clone().unwrap_or_else(|| everything(names, reader));
         // A server with one tool denied cannot be granted as a whole.
         tools.retain(|tool| {
@@ -117,7 +117,7 @@ impl Grant {
     fn native_names(
         &self,
         names: &BTreeMap<String, Vec<String>>,
-        reader: &Reader<'_>,
+        reader: &SurfaceSlot<'_>,
         remarks: &mut Remarks,
     ) -> Vec<String> {
         let (mut native, mut dropped) = (Vec::new(), Vec::new());
@@ -140,7 +140,7 @@ impl Grant {
         native
     }
 
-    fn without_a_list(&self, reader: &Reader<'_>, front: &mut Front, remarks: &mut Remarks) {
+    fn without_a_list(&self, reader: &SurfaceSlot<'_>, front: &mut Front, remarks: &mut Remarks) {
         let slot = reader.slot;
         let readonly = !slot.readonly.is_empty() && !CHANGING.iter().any(|tool| self.allows(tool));
         if readonly {
@@ -159,7 +159,7 @@ impl Grant {
 }
 
 /// Every tool that the client has a name for, and every server of the source.
-fn everything(names: &BTreeMap<String, Vec<String>>, reader: &Reader<'_>) -> Vec<String> {
+fn everything(names: &BTreeMap<String, Vec<String>>, reader: &SurfaceSlot<'_>) -> Vec<String> {
     let built_in = names.keys().filter(|name| *name != MCP_PATTERN).cloned();
     built_in.chain(reader.vocabulary.servers.iter().map(|server| format!("mcp__{server}"))).collect()
 }

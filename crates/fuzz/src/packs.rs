@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use terret_model::{Format, Layer, RelPath, Result};
-use terret_packs::{Cache, Declared, Options, Packs, Site, Spec};
+use terret_packs::{Cache, Declared, Options, Packs, SourceFolder, Spec};
 use terret_source::LayerRoot;
 use terret_tree::Tree;
 
@@ -30,7 +30,9 @@ const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFzIxCQjeSExOwEgoGz6uI+b6
 const PROJECT: &str = "-- .terret/terret.toml --\nversion = 1\nclients = [\"claude\", \"codex\"]\n";
 
 fn declared(config: &str) -> Result<Vec<Declared>> {
-    Site::project().asked(&project::in_memory(&[(terret_model::CONFIG_FILE, config)])).map(Option::unwrap_or_default)
+    SourceFolder::project()
+        .asked(&project::in_memory(&[(terret_model::CONFIG_FILE, config)]))
+        .map(Option::unwrap_or_default)
 }
 
 /// A project with the archive as the folder `kit`, unless that would need a pack from outside it.
@@ -50,7 +52,7 @@ fn resolve(folder: &Folder, tree: &mut Tree, keys: &[&str], options: Options) ->
     let spec = Spec { source: "./kit".into(), keys: keys.iter().map(|&key| key.into()).collect(), ..Spec::default() };
     let asked = Declared { name: "kit".into(), spec, file: terret_model::CONFIG_FILE.into(), line: 1 };
     let cache = Cache { system: tree.system().clone(), folder: folder.beside("cache"), offline: true, prompt: false };
-    terret_packs::resolve(tree, &Site::project(), &[asked], &cache, &options)
+    terret_packs::resolve(tree, &SourceFolder::project(), &[asked], &cache, &options)
 }
 
 /// The hooks and the local servers that the packs would deliver.
@@ -78,7 +80,7 @@ pub fn layouts_await_consent(input: &str) -> bool {
     let locked = resolve(&folder, &mut tree, &[], Options { locked: true, ..Options::default() });
     let locked = locked.unwrap_or_else(|failure| panic!("the new lock does not hold: {failure}"));
     assert!(locked.all.iter().all(|pack| pack.pending.is_empty()), "consent does not hold");
-    let is_own = |path: &RelPath| path.is_within(".terret/packs") || *path == Site::project().lock();
+    let is_own = |path: &RelPath| path.is_within(".terret/packs") || *path == SourceFolder::project().lock();
     assert!(differing(&texts(&folder.tree()), &texts(&tree)).iter().all(is_own), "written outside the packs' folder");
     programs(&tree, &locked).is_some_and(|count| count > 0)
 }
@@ -91,7 +93,9 @@ pub fn locks_grant_nothing(input: &str) -> bool {
     let mut tree = folder.tree();
     let Some(packs) = accepted(resolve(&folder, &mut tree, &[], Options::default())) else { return false };
     assert_eq!(programs(&tree, &packs), Some(0), "delivered without consent");
-    assert!(differing(&texts(&folder.tree()), &texts(&tree)).iter().all(|path| *path == Site::project().lock()));
+    assert!(
+        differing(&texts(&folder.tree()), &texts(&tree)).iter().all(|path| *path == SourceFolder::project().lock())
+    );
     resolve(&folder, &mut tree, &[], Options { locked: true, ..Options::default() }).expect("the new lock holds");
     true
 }

@@ -2,7 +2,7 @@
 
 use terret_apply::{Ledger, Options};
 use terret_clients::{GlobStyle, Registry, Syntax};
-use terret_dialects::{Reader, Vocabulary, file as native_file, frontmatter, mcp};
+use terret_dialects::{SurfaceSlot, Vocabulary, file as native_file, frontmatter, mcp};
 use terret_edit::parse;
 use terret_model::{Format, Kind, RelPath, SOURCE_DIR, text};
 use terret_source::{Config, Items};
@@ -61,7 +61,7 @@ pub fn documents_render(input: &str) -> bool {
     for document in &documents {
         let places = TARGETS.iter().flat_map(|target| [document.kind(), Kind::Skill].map(|kind| (target, kind)));
         for (target, kind, slot) in places.flat_map(|(it, kind)| it.slots(kind).map(move |slot| (it, kind, slot))) {
-            let reader = Reader { target, slot, kind, vocabulary: &Vocabulary::default() };
+            let reader = SurfaceSlot { target, slot, kind, vocabulary: &Vocabulary::default() };
             let Some(native) = terret_dialects::render(document, &document.trigger(), &reader) else { continue };
             let written = native_file::render(
                 slot,
@@ -102,7 +102,8 @@ pub fn servers_render(input: &str) -> bool {
 /// A refusal names the file.
 pub fn config_is_read(input: &str) -> bool {
     let tree = in_memory(&[(terret_model::CONFIG_FILE, input)]);
-    let refusals = [Config::read(&tree, &REGISTRY, None).err(), terret_packs::Site::project().asked(&tree).err()];
+    let refusals =
+        [Config::read(&tree, &REGISTRY, None).err(), terret_packs::SourceFolder::project().asked(&tree).err()];
     assert!(refusals.iter().flatten().flat_map(|failure| &failure.0).all(|error| error.file.is_some()));
     refusals.iter().all(Option::is_none)
 }

@@ -17,7 +17,7 @@ pub enum Native {
 
 /// The native form of a rule of that layer, if the client has one and a file to put it in.
 pub fn spell(dialect: &Permissions, permission: &Permission, personal: bool) -> Option<Native> {
-    dialect.decisions.get(permission.decision.as_str())?;
+    dialect.decisions.get(&permission.decision)?;
     (!personal || dialect.local_file.is_some() || dialect.local_path.is_some()).then_some(())?;
     // No client's rule tells a new file from an old one.
     let rule = Some(&permission.rule).filter(|_| !permission.allow_new)?;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+pub use terret_clients::Decision;
 pub use terret_clients::names::TOOLS;
 use terret_model::text::{nearest, wildcard};
 use terret_model::{Code, Diagnostic};
@@ -11,26 +12,6 @@ use terret_model::{Code, Diagnostic};
 /// Claude Code's other names, with the tool that they count as.
 const SYNONYMS: [(&str, &str); 4] =
     [("Task", "Agent"), ("MultiEdit", "Edit"), ("NotebookEdit", "Edit"), ("PowerShell", "Bash")];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Decision {
-    Allow,
-    Ask,
-    Deny,
-}
-
-impl Decision {
-    pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Ask => "ask",
-            Self::Deny => "deny",
-        }
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

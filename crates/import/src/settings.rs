@@ -24,7 +24,7 @@ fn id_of(decision: Decision, rule: &Rule) -> ItemId {
 }
 
 fn decisions(dialect: &Permissions) -> impl Iterator<Item = (Decision, &String)> {
-    Decision::ALL.into_iter().rev().filter_map(|decision| Some((decision, dialect.decisions.get(decision.as_str())?)))
+    dialect.decisions.iter().rev().map(|(decision, word)| (*decision, word))
 }
 
 impl Import<'_> {

@@ -26,7 +26,8 @@ pub fn root_of(folder: &Path) -> Option<&Path> {
             |layout: Layout| !layout.bundle().is_root() || settings::About::load(&layout).okf_version.is_some();
         at.join(SETTINGS).is_file() || Layout::open(at).is_ok_and(declares)
     };
-    let depth = folder.ancestors().position(|at| at.join(".git").exists()).map_or(usize::MAX, |top| top + 1);
+    let depth =
+        folder.ancestors().position(|at| at.join(terret_tree::git::FOLDER).exists()).map_or(usize::MAX, |top| top + 1);
     folder.ancestors().take(depth).find(is_marked)
 }
 

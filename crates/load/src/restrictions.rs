@@ -77,7 +77,7 @@ fn ignored(patterns: &[IgnorePattern]) -> Vec<Restriction> {
 
 /// The decision that the client's own word stands for.
 fn decision_of(dialect: &Permissions, word: &str) -> Option<Decision> {
-    Decision::ALL.into_iter().find(|decision| dialect.decisions.get(decision.as_str()).is_some_and(|own| own == word))
+    dialect.decisions.iter().find(|(_, own)| *own == word).map(|(decision, _)| *decision)
 }
 
 fn rule(decision: Decision, portable: Option<Rule>, native: &str) -> Restriction {

@@ -64,20 +64,33 @@ pub fn portable_text<'a>(slot: &Slot, front: &'a Front, key: &str) -> Option<&'a
 
 /// Why the client passes over a file with these keys, if it does. `is_lax` is as in [`crate::Page`].
 pub fn skip(slot: &Slot, kind: Kind, front: &Front, is_lax: bool) -> Option<Skip> {
-    if front.holds(&slot.hide) {
+    // Every fact is named, so that a new one does not compile until it is said what it means for loading.
+    #[rustfmt::skip]
+    let Slot {
+        hide, skips_scoped, always, strict_yaml, on_demand, requires,
+        // These say which files are found, how they are parsed, and when they are loaded.
+        path: _, surfaces: _, suffixes: _, nested: _, same_name: _, among_skills: _, listing: _, unless: _, list: _,
+        switches: _, needs_switches: _, syntax: _, body_key: _, fields: _, always_by_default: _, globs: _, manual: _,
+        manual_file: _,
+        // These are for writing, importing, verifying and reports.
+        role: _, evidence: _, doubtful_suffixes: _, summary_lines: _, awaits: _, caps: _, declared: _, other_keys: _,
+        set: _, defaults: _, plain_names: _, arguments: _, tool_style: _, tool_names: _, tool_aliases: _, readonly: _,
+        readonly_is_weak: _, effort_in_model: _,
+    } = slot;
+    if front.holds(hide) {
         return Some(Skip::Hidden);
     }
-    if slot.skips_scoped && slot.always.as_ref().is_some_and(|keys| !keys.is_empty() && !front.holds(keys)) {
+    if *skips_scoped && always.as_ref().is_some_and(|keys| !keys.is_empty() && !front.holds(keys)) {
         return Some(Skip::Scoped);
     }
-    if is_lax && slot.strict_yaml {
+    if is_lax && *strict_yaml {
         return Some(Skip::InvalidYaml);
     }
     // Only a rule that the model picks needs a name or a description.
-    if kind == Kind::Rule && !slot.on_demand.as_ref().is_some_and(|keys| front.holds(keys)) {
+    if kind == Kind::Rule && !on_demand.as_ref().is_some_and(|keys| front.holds(keys)) {
         return None;
     }
-    slot.requires.iter().find(|key| portable_text(slot, front, key).is_none()).cloned().map(Skip::Lacks)
+    requires.iter().find(|key| portable_text(slot, front, key).is_none()).cloned().map(Skip::Lacks)
 }
 
 /// When the client loads a file with these keys. `has_manual_file` says that the slot's `manual_file` lies beside it.

@@ -1,4 +1,4 @@
-//! Which packs a site knows, and putting one into `terret.toml` or taking one out. Every other byte stays.
+//! Which packs a source folder knows, and putting one into `terret.toml` or taking one out. Every other byte stays.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,12 +7,12 @@ use terret_edit::Document;
 use terret_model::{Code, Diagnostic, Failure, Format, Hint, Place, Result, SOURCE_DIR, text};
 use terret_tree::Tree;
 
-use crate::Site;
+use crate::SourceFolder;
 use crate::location::Location;
 use crate::lock::{Lock, Pin};
 use crate::spec::{Declared, Spec, check_name};
 
-impl Site {
+impl SourceFolder {
     /// Asks for a pack. For one that is there already, a ref replaces its ref and lists add to its lists.
     pub fn declare(&self, tree: &mut Tree, name: &str, spec: &Spec) -> Result<()> {
         let place =

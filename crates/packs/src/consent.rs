@@ -17,7 +17,7 @@ pub struct Pending {
 }
 
 #[derive(Default)]
-pub(crate) struct Settled {
+pub(crate) struct Consented {
     /// What the clients get.
     pub delivered: Files,
     /// The files that have consent.
@@ -44,8 +44,8 @@ pub(crate) fn settle(
     content: &Content,
     consent: &Digests,
     recall: &mut dyn FnMut(&RelPath, &str) -> Result<File>,
-) -> Result<Settled> {
-    let mut settled = Settled::default();
+) -> Result<Consented> {
+    let mut settled = Consented::default();
     let (offered, all_bundles) = (&runnable(content), RelPath::of(BUNDLES));
     let current = digests(offered);
     let unchanged = |root: &RelPath| within(&current, root).eq(within(consent, root));

@@ -16,7 +16,7 @@ use crate::spec::Declared;
 use crate::{files, signature};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Wanted {
+pub(crate) struct PackRequest {
     pub declared: Declared,
     pub location: Location,
     pub needed_by: Option<String>,
@@ -29,7 +29,7 @@ pub(crate) struct Fetched {
     pub pin: Pin,
 }
 
-impl Wanted {
+impl PackRequest {
     pub fn new(declared: Declared, system: &System, base: &Path) -> Result<Self> {
         let location = Location::of(&declared.spec, system, base).map_err(|failure| place(failure, &declared))?;
         Ok(Self { declared, location, needed_by: None, commit: None })
@@ -152,7 +152,7 @@ pub(crate) fn in_pack(mut diagnostic: Diagnostic, name: &str) -> Diagnostic {
     diagnostic
 }
 
-impl fmt::Display for Wanted {
+impl fmt::Display for PackRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Declared { spec, file, .. } = &self.declared;
         write!(f, "`{}`", spec.source)?;

@@ -1,6 +1,6 @@
 //! Packs: other people's items, pinned by commit and content, with consent for whatever can run.
 //!
-//! [`Site::asked`] reads what a `terret.toml` asks for. [`resolve`] fetches and checks it, stages the lock and the
+//! [`SourceFolder::asked`] reads what a `terret.toml` asks for. [`resolve`] fetches and checks it, stages the lock and the
 //! trusted scripts, and gives each pack as a layer of the source. Nothing from a pack is ever run here.
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
@@ -33,5 +33,5 @@ pub use lock::Pin;
 pub use pack::{Pack, Packs};
 pub use resolve::{Options, resolve};
 pub use signature::{Signed, key_line, sign};
-pub use source_folder::Site;
-pub use spec::{Base, Declared, Entry, Spec, check_name};
+pub use source_folder::SourceFolder;
+pub use spec::{Base, BaseServer, Declared, Spec, check_name};

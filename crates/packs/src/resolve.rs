@@ -8,14 +8,14 @@ use terret_model::{Code, Diagnostic, Failure, File, Hint, ItemId, Kind, RelPath,
 use terret_tree::{Node, System, Tree};
 
 use crate::base::routing;
-use crate::consent::{self, Settled};
-use crate::fetch::{Fetched, Wanted, in_pack, place};
+use crate::consent::{self, Consented};
+use crate::fetch::{Fetched, PackRequest, in_pack, place};
 use crate::files::{self, Files};
 use crate::git::Cache;
 use crate::location::{Location, is_commit, is_path};
 use crate::lock::{Lock, Pin};
 use crate::spec::Declared;
-use crate::{Pack, Packs, Site, origin};
+use crate::{Pack, Packs, SourceFolder, origin};
 
 /// What a run may do to the pins.
 #[derive(Debug, Clone, Default)]
@@ -31,25 +31,31 @@ pub struct Options {
 }
 
 struct Resolver<'a> {
-    site: &'a Site,
+    source_folder: &'a SourceFolder,
     cache: &'a Cache,
     options: &'a Options,
     lock: &'a Lock,
     /// What the user asks for, which settles how a pack is taken when others need it too.
-    asked: Vec<Wanted>,
+    asked: Vec<PackRequest>,
     /// Each pack comes after those that it needs.
-    done: Vec<(Wanted, Fetched)>,
+    done: Vec<(PackRequest, Fetched)>,
 }
 
 /// Reads every pack that `asked` leads to, and stages the lock and the copies of trusted files in `tree`.
-pub fn resolve(tree: &mut Tree, site: &Site, asked: &[Declared], cache: &Cache, options: &Options) -> Result<Packs> {
-    let lock = Lock::read(tree, &site.lock())?;
+pub fn resolve(
+    tree: &mut Tree,
+    source_folder: &SourceFolder,
+    asked: &[Declared],
+    cache: &Cache,
+    options: &Options,
+) -> Result<Packs> {
+    let lock = Lock::read(tree, &source_folder.lock())?;
     let asked: Vec<_> =
-        asked.iter().map(|it| Wanted::new(it.clone(), tree.system(), tree.root())).collect::<Result<_>>()?;
-    for Wanted { declared, .. } in &asked {
-        site.check_foreign(tree, &declared.spec).map_err(|failure| place(failure, declared))?;
+        asked.iter().map(|it| PackRequest::new(it.clone(), tree.system(), tree.root())).collect::<Result<_>>()?;
+    for PackRequest { declared, .. } in &asked {
+        source_folder.check_foreign(tree, &declared.spec).map_err(|failure| place(failure, declared))?;
     }
-    let mut resolver = Resolver { site, cache, options, lock: &lock, asked: asked.clone(), done: Vec::new() };
+    let mut resolver = Resolver { source_folder, cache, options, lock: &lock, asked: asked.clone(), done: Vec::new() };
     asked.into_iter().try_for_each(|wanted| resolver.visit(wanted, &mut Vec::new()))?;
     resolver.check_clashes()?;
     let mut packs = Packs::default();
@@ -58,24 +64,24 @@ pub fn resolve(tree: &mut Tree, site: &Site, asked: &[Declared], cache: &Cache, 
     }
     let pins: BTreeMap<_, _> = packs.all.iter().map(|pack| (pack.name.clone(), pack.pin.clone())).collect();
     for (name, pin) in lock.packs.iter().filter(|(name, _)| !pins.contains_key(*name)) {
-        consent::copy(tree, &site.vendor(name), &pin.trusted, &Files::new(), options.force)?;
+        consent::copy(tree, &source_folder.vendor(name), &pin.trusted, &Files::new(), options.force)?;
     }
     if let Some(name) = pins.keys().chain(lock.packs.keys()).find(|name| pins.get(*name) != lock.packs.get(*name)) {
         if options.locked {
             let problem = Diagnostic::error(Code::PackLockStale, format!("the lock does not match the pack `{name}`"));
             return Err(problem
-                .file(site.lock())
+                .file(source_folder.lock())
                 .hint(Hint::command("run ", "sync", " without `--locked`, and commit the lock"))
                 .into());
         }
-        Lock::stage(pins, tree, &site.lock())?;
+        Lock::stage(pins, tree, &source_folder.lock())?;
     }
     Ok(packs)
 }
 
 impl Resolver<'_> {
-    fn visit(&mut self, mut wanted: Wanted, above: &mut Vec<Wanted>) -> Result<()> {
-        let same = |other: &Wanted| other.identity() == wanted.identity();
+    fn visit(&mut self, mut wanted: PackRequest, above: &mut Vec<PackRequest>) -> Result<()> {
+        let same = |other: &PackRequest| other.identity() == wanted.identity();
         if let Some(start) = above.iter().position(same) {
             let circle: Vec<_> = above[start..].iter().chain([&wanted]).map(|it| format!("`{}`", it.name())).collect();
             let message = format!("packs need each other in a circle: {}", circle.join(" needs "));
@@ -96,7 +102,7 @@ impl Resolver<'_> {
         }
         let update = above.iter().chain([&wanted]).any(|it| self.options.update.iter().any(|name| name == it.name()));
         let pin = self.lock.packs.get(wanted.name()).filter(|pin| wanted.is_same_place(pin));
-        let vendor = self.site.vendor_for_commands(wanted.name());
+        let vendor = self.source_folder.vendor_for_commands(wanted.name());
         let fetched = wanted.fetch(self.cache, &vendor, pin, update, self.options.force)?;
         above.push(wanted.clone());
         for need in &fetched.content.needs {
@@ -124,9 +130,10 @@ impl Resolver<'_> {
         if clashes.is_empty() { Ok(()) } else { Err(Failure(clashes)) }
     }
 
-    fn settle(&self, tree: &mut Tree, wanted: Wanted, fetched: Fetched) -> Result<Pack> {
+    fn settle(&self, tree: &mut Tree, wanted: PackRequest, fetched: Fetched) -> Result<Pack> {
         let (name, Fetched { content, mut pin }) = (wanted.name().to_owned(), fetched);
-        let (folder, last) = (self.site.vendor(&name), self.lock.packs.get(&name).cloned().unwrap_or_default());
+        let (folder, last) =
+            (self.source_folder.vendor(&name), self.lock.packs.get(&name).cloned().unwrap_or_default());
         let trusting = self.options.trust.contains(&name);
         let given = if trusting { consent::digests(&consent::runnable(&content)) } else { last.trusted.clone() };
         let mut earlier = None;
@@ -138,12 +145,12 @@ impl Resolver<'_> {
             let file = file.ok_or_else(|| lost(&folder.join(path), &name))?;
             Ok(File { executable: files::is_executable(digest), ..file })
         };
-        let Settled { mut delivered, trusted, pending } = consent::settle(&content, &given, &mut recall)?;
+        let Consented { mut delivered, trusted, pending } = consent::settle(&content, &given, &mut recall)?;
         consent::copy(tree, &folder, &last.trusted, &trusted, self.options.force)?;
         if let Some(base) = &wanted.declared.spec.base {
             delivered.extend([routing::rule(&name, base, &content, &delivered)]);
             let asked = self.asked.iter().map(|it| &it.declared);
-            delivered.extend(routing::tools(&name, base, asked, self.site.absolute.is_some()));
+            delivered.extend(routing::tools(&name, base, asked, self.source_folder.absolute.is_some()));
         }
         pin.trusted = consent::digests(&trusted);
         pin.trusted_commit = last.trusted_commit.or(last.commit).filter(|_| pending.iter().any(|it| it.kept));
@@ -163,15 +170,15 @@ impl Resolver<'_> {
     }
 
     /// The runnable files of the commit that was trusted; none if it cannot be had.
-    fn earlier(&self, wanted: &Wanted, last: &Pin) -> Files {
+    fn earlier(&self, wanted: &PackRequest, last: &Pin) -> Files {
         let Some(commit) = last.trusted_commit.as_ref().or(last.commit.as_ref()) else { return Files::new() };
-        let read = wanted.read(self.cache, &self.site.vendor_for_commands(wanted.name()), Some(commit));
+        let read = wanted.read(self.cache, &self.source_folder.vendor_for_commands(wanted.name()), Some(commit));
         read.map(|(_, content)| consent::runnable(&content)).unwrap_or_default()
     }
 }
 
 /// Where a pack's need leads. A relative source in a repository is another folder of the same commit.
-fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched, system: &System) -> Result<Wanted> {
+fn needed(mut need: Declared, by: &PackRequest, fetched: &Fetched, system: &System) -> Result<PackRequest> {
     need.file = format!("{}:{}", by.name(), need.file);
     let (parent, at) = (&by.declared.spec, (need.file.clone(), need.line));
     let refuse = |message: String| -> Failure {
@@ -188,14 +195,14 @@ fn needed(mut need: Declared, by: &Wanted, fetched: &Fetched, system: &System) -
         let folder = folder.ok_or_else(|| refuse(format!("`{}` leaves the pack's commit", need.spec.source)))?;
         need.spec.path = folder.join(&need.spec.path);
         (need.spec.source, need.spec.reference) = (parent.source.clone(), parent.reference.clone());
-        Wanted { declared: need, commit: fetched.pin.commit.clone(), ..by.clone() }
+        PackRequest { declared: need, commit: fetched.pin.commit.clone(), ..by.clone() }
     } else {
-        Wanted::new(need, system, by.folder().as_deref().unwrap_or(Path::new("")))?
+        PackRequest::new(need, system, by.folder().as_deref().unwrap_or(Path::new("")))?
     };
     if wanted.location.is_on_this_machine() && !by.location.is_on_this_machine() {
         return Err(refuse(format!("a remote pack cannot read `{}` on this machine", wanted.declared.spec.source)));
     }
-    Ok(Wanted { needed_by: Some(by.name().to_owned()), ..wanted })
+    Ok(PackRequest { needed_by: Some(by.name().to_owned()), ..wanted })
 }
 
 fn lost(path: &RelPath, name: &str) -> Failure {

@@ -11,13 +11,13 @@ use crate::spec::{Declared, packs};
 
 /// The source folder that asks for packs, and holds their lock and trusted files.
 #[derive(Debug, Clone)]
-pub struct Site {
+pub struct SourceFolder {
     pub folder: RelPath,
     /// The folder's absolute path, where commands do not start in the tree's root.
     pub absolute: Option<PathBuf>,
 }
 
-impl Site {
+impl SourceFolder {
     pub fn project() -> Self {
         Self { folder: RelPath::of(SOURCE_DIR), absolute: None }
     }
@@ -30,7 +30,7 @@ impl Site {
         self.folder.join("packs.lock")
     }
 
-    /// What this site's `terret.toml` asks for; `None` if packs play no part here.
+    /// What this folder's `terret.toml` asks for; `None` if packs play no part here.
     pub fn asked(&self, tree: &Tree) -> Result<Option<Vec<Declared>>> {
         let config = self.config();
         match tree.read_text(&config)?.filter(|content| content.contains("packs") || content.contains("kb")) {

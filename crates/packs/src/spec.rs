@@ -56,12 +56,12 @@ pub struct Base {
     pub read_only: bool,
     /// Said of it in the instructions, in place of what it says of itself.
     pub description: Option<String>,
-    pub entry: Entry,
+    pub entry: BaseServer,
 }
 
 /// The MCP entry by which clients reach a base. A skill and a hook go with each entry.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Entry {
+pub enum BaseServer {
     /// The one that serves all of a folder's bases.
     #[default]
     Shared,

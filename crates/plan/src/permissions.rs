@@ -135,7 +135,7 @@ impl<'a> Pass<'a> {
         let local = meta.is_personal() && (dialect.local_file.is_some() || dialect.local_path.is_some());
         let (name, whole) =
             if local { (&dialect.local_file, &dialect.local_path) } else { (&dialect.file, &dialect.path) };
-        let word = dialect.decisions.get(permission.decision.as_str()).cloned().unwrap_or_default();
+        let word = dialect.decisions.get(&permission.decision).cloned().unwrap_or_default();
         let file = self.settings_file(target, name.as_ref())?;
         let written = match (spelt, &file, whole) {
             (Native::Listed(text), Some(file), _) => {
@@ -207,11 +207,8 @@ impl<'a> Pass<'a> {
         decision: Decision,
         word: &str,
     ) -> Result<Option<Vec<Output>>> {
-        let stricter: Vec<&String> = Decision::ALL
-            .iter()
-            .filter(|other| **other > decision)
-            .filter_map(|other| dialect.decisions.get(other.as_str()))
-            .collect();
+        let stricter: Vec<&String> =
+            dialect.decisions.iter().filter(|(other, _)| **other > decision).map(|(_, word)| word).collect();
         let content = self.user_files.parse(&file.path, file.format)?;
         let users = |key: &[String]| {
             terret_edit::get(&content, key).filter(|_| !self.user_files.ledger.owns_key(&file.path, key))

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use terret_clients::{Slot, Switch};
-use terret_dialects::{Native, Reader, body, file, plain_name, render};
+use terret_dialects::{Native, SurfaceSlot, body, file, plain_name, render};
 use terret_model::{
     Delivery, Document, File, Form, Kind, Problem, ProblemKind, RelPath, Result, SKILL_FILE, State, Trigger,
 };
@@ -61,7 +61,7 @@ impl Packer<'_> {
 
     fn render(&self, document: &Document, trigger: &Trigger, kind: Kind) -> Option<(Slot, Native)> {
         let slot = self.container.slot(&self.target, kind)?;
-        let reader = Reader { target: &self.target, slot: &slot, kind, vocabulary: self.vocabulary };
+        let reader = SurfaceSlot { target: &self.target, slot: &slot, kind, vocabulary: self.vocabulary };
         render(document, trigger, &reader).map(|native| (slot, native))
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use terret_kb::{Base, Remote, ServedBase, Token, Writer};
 use terret_model::{CONFIG_FILE, Code, Diagnostic, RelPath, Result, text};
-use terret_packs::{Declared, Entry, Pages, Spec};
+use terret_packs::{BaseServer, Declared, Pages, Spec};
 use terret_tree::Tree;
 
 use crate::bindings::Bindings;
@@ -55,8 +55,10 @@ pub fn waiting_writes(env: &Environment) -> Vec<Diagnostic> {
 /// Settles how clients reach each of the user's bases. `is_given` says that a project has the shared entry.
 pub(crate) fn choose_entries(asked: &mut [Declared], bindings: &Bindings, is_given: bool) {
     for Declared { name, spec, .. } in asked {
-        let shared = if is_given { Entry::Given } else { Entry::Shared };
-        spec.base.iter_mut().for_each(|base| base.entry = if bindings.singles_out(name) { Entry::Own } else { shared });
+        let shared = if is_given { BaseServer::Given } else { BaseServer::Shared };
+        spec.base
+            .iter_mut()
+            .for_each(|base| base.entry = if bindings.singles_out(name) { BaseServer::Own } else { shared });
     }
 }
 

@@ -80,16 +80,16 @@ pub fn bind(env: &Environment, home: &mut Tree, mut binding: Binding, request: &
 
 /// The name of one of the user's packs. A source that is none of them yet becomes one.
 fn pack_name(env: &Environment, home: &mut Tree, bindings: &mut Bindings, given: &String, kb: bool) -> Result<String> {
-    let site = packs::site(home);
-    let known = site.names(home)?;
+    let source_folder = packs::source_folder(home);
+    let known = source_folder.names(home)?;
     let is_source = given.contains(['/', '\\', ':']) || env.system.is_folder(&env.folder.join(given));
     if known.contains(given) || !is_source {
-        site.check_known(home, given)?;
+        source_folder.check_known(home, given)?;
         return Ok(given.clone());
     }
     let spec = bases::recognise(Spec::from_argument(given, &env.folder, home.root())?, home, kb)?;
     let name = spec.default_name(home.root());
-    site.declare(home, &name, &spec)?;
+    source_folder.declare(home, &name, &spec)?;
     if !known.contains(&name) {
         bindings.added.push(name.clone());
     }
@@ -163,12 +163,12 @@ pub fn unbind(env: &Environment, home: &mut Tree, wanted: &Binding) -> Result<St
         let error = Diagnostic::error(Code::NoBinding, format!("there is no binding {}", what.trim_start()));
         return Err(error.hint("`terret bind` lists the bindings").into());
     }
-    let site = packs::site(home);
+    let source_folder = packs::source_folder(home);
     for name in std::mem::take(&mut bindings.added) {
         if bindings.names(&name) {
             bindings.added.push(name);
-        } else if site.names(home)?.contains(&name) {
-            site.withdraw(home, &name)?;
+        } else if source_folder.names(home)?.contains(&name) {
+            source_folder.withdraw(home, &name)?;
         }
     }
     bindings.stage(home)?;

@@ -71,7 +71,7 @@ impl Environment {
     }
 
     pub fn is_repository(&self, folder: &Path) -> bool {
-        self.system.exists(&folder.join(".git"))
+        self.system.exists(&folder.join(terret_tree::git::FOLDER))
     }
 
     /// The nearest folder at or above the working folder that has a source, within this repository.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use terret_clients::Surface;
 use terret_model::{Delivery, Form, Layer, Meta, Result, State};
-use terret_packs::{Cache, Options, Packs, Site};
+use terret_packs::{Cache, Options, Packs, SourceFolder};
 use terret_plan::Plan;
 use terret_source::{Config, LayerRoot};
 use terret_tree::Tree;
@@ -16,8 +16,8 @@ use crate::environment::Environment;
 /// The reason of a delivery that is withheld. The pack's own warning covers all of them.
 pub(crate) const AWAITS_CONSENT: &str = "its pack awaits `terret trust`";
 
-pub fn site(tree: &Tree) -> Site {
-    Site { absolute: tree.user_source().map(ToOwned::to_owned), ..Site::project() }
+pub fn source_folder(tree: &Tree) -> SourceFolder {
+    SourceFolder { absolute: tree.user_source().map(ToOwned::to_owned), ..SourceFolder::project() }
 }
 
 /// Reads the packs that the source asks for, as far as `pins` allows, and stages the lock.
@@ -27,14 +27,14 @@ pub fn resolve(env: &Environment, tree: &mut Tree, pins: &Options) -> Result<Pac
 
 /// The same for the user's packs in a folder, whose project may have the entry for knowledge bases already.
 pub(crate) fn resolve_beside(env: &Environment, tree: &mut Tree, pins: &Options, has_entry: bool) -> Result<Packs> {
-    let site = site(tree);
-    let Some(mut asked) = site.asked(tree)? else { return Ok(Packs::default()) };
+    let source_folder = source_folder(tree);
+    let Some(mut asked) = source_folder.asked(tree)? else { return Ok(Packs::default()) };
     if tree.is_home() {
         bases::choose_entries(&mut asked, &Bindings::read(tree)?, has_entry);
     }
     let cache =
         Cache { system: env.system.clone(), folder: env.cache_dir()?, offline: env.offline, prompt: env.interactive };
-    terret_packs::resolve(tree, &site, &asked, &cache, pins)
+    terret_packs::resolve(tree, &source_folder, &asked, &cache, pins)
 }
 
 pub fn layers(packs: &Packs) -> Vec<LayerRoot<'_>> {

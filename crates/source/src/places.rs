@@ -69,7 +69,7 @@ fn fill_one(document: &mut Document, config: &Config, tree: &Tree, findings: &mu
 
 /// The clones below `folder` that have a remote ending in `name`, which is `NAME` or `HOST/OWNER/NAME`.
 fn clones_of(system: &System, name: &str, folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let config = system.read_text(&folder.join(".git").join("config"));
+    let config = system.read_text(&folder.join(terret_tree::git::FOLDER).join("config"));
     if !config.is_empty() {
         let urls = config.lines().filter_map(|line| line.trim().strip_prefix("url")?.trim().strip_prefix('='));
         let mut remotes =

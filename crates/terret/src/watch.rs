@@ -60,7 +60,7 @@ fn sync(env: &Environment, root: &Path, options: &Options, folders: &mut BTreeSe
 
 /// Known before the packs are read, so that one with a fault is watched too.
 fn local_packs(tree: &Tree) -> Result<Vec<PathBuf>> {
-    let asked = packs::site(tree).asked(tree)?.unwrap_or_default();
+    let asked = packs::source_folder(tree).asked(tree)?.unwrap_or_default();
     let folder = |declared: terret_packs::Declared| match declared.spec.pages(tree) {
         Ok(Pages::Folder(folder)) => Some(folder.join(declared.spec.path.as_str())),
         _ => None,
@@ -84,7 +84,9 @@ fn watch(root: &Path, folders: &BTreeSet<PathBuf>) -> Result<(RecommendedWatcher
 fn wait(events: &Events, folders: &BTreeSet<PathBuf>) {
     let counts = |path: &PathBuf| {
         let inside = folders.iter().find_map(|folder| path.strip_prefix(folder).ok());
-        inside.map_or(path.extension().is_some_and(|it| it == "md"), |rest| rest.iter().all(|part| part != ".git"))
+        inside.map_or(path.extension().is_some_and(|it| it == "md"), |rest| {
+            rest.iter().all(|part| part != terret_tree::git::FOLDER)
+        })
     };
     // After an error or an overflow, anything may have changed.
     let matters = |event: notify::Result<Event>| {

@@ -6,10 +6,8 @@ use std::path::{Component, Path, PathBuf, Prefix};
 use terret_model::{RelPath, SOURCE_DIR};
 
 use crate::real_path::without_verbatim;
+use crate::tree::MACHINE;
 use crate::{System, Tree};
-
-/// On Windows the next part is the letter of a drive.
-pub(crate) const MACHINE: &str = "@";
 
 impl Tree {
     /// Both paths are absolute, and neither need exist yet.

@@ -1,6 +1,7 @@
 use std::fs;
+use std::path::Path;
 
-use terret_model::Code;
+use terret_model::{Code, RelPath};
 
 use super::*;
 

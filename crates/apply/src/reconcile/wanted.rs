@@ -245,7 +245,7 @@ impl Places<'_> {
         let follows = !matches!(output.content, Content::Link(_))
             && !self.ledger.owns_file(&located)
             && self.tree.entry(&located)? == Some(Found::Link);
-        let real = if follows || name.eq_ignore_ascii_case(".git") {
+        let real = if follows || name.eq_ignore_ascii_case(terret_tree::git::FOLDER) {
             self.tree.resolve_for_writing(&located)?
         } else {
             located

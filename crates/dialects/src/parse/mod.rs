@@ -12,7 +12,7 @@ use terret_clients::{Keys, Slot, Syntax};
 use terret_model::{Code, Diagnostic, Field, Format, Front, Kind, RelPath, Result, limits, text};
 
 use crate::render::MANUAL;
-use crate::{Credit, Reader, arguments, frontmatter, known_keys, models};
+use crate::{Credit, SurfaceSlot, arguments, frontmatter, known_keys, models};
 
 /// A file's keys and body, in whichever terms it uses.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -78,7 +78,7 @@ fn end_line(text: &mut String) {
 }
 
 /// What a native item means in portable terms.
-pub fn portable(native: &Page, reader: &Reader<'_>) -> Page {
+pub fn portable(native: &Page, reader: &SurfaceSlot<'_>) -> Page {
     let (slot, kind) = (reader.slot, reader.kind);
     let as_is = reader.target.client.is_portable();
     let mut front = Front::default();
@@ -124,7 +124,7 @@ fn steers_rule(key: &str, slot: &Slot) -> bool {
 }
 
 /// A name that only this client would take is tied to it.
-fn model(field: &Field, reader: &Reader<'_>, front: &mut Front) {
+fn model(field: &Field, reader: &SurfaceSlot<'_>, front: &mut Front) {
     let Some(mut name) = field.value.as_str() else { return };
     if let Some((model, effort)) = reader.slot.effort_in_model.as_deref().and_then(|pattern| {
         let (between, end) = pattern.strip_prefix("{model}")?.split_once("{effort}")?;
@@ -163,7 +163,7 @@ fn activation(native: &Front, slot: &Slot, front: &mut Front) {
 }
 
 /// The `x-ID` keys that turn `rendered` back into `native`. With `exact`, a key that `native` lacks is set to null.
-pub fn remainder(native: &Front, rendered: &Front, reader: &Reader<'_>, exact: bool) -> Front {
+pub fn remainder(native: &Front, rendered: &Front, reader: &SurfaceSlot<'_>, exact: bool) -> Front {
     let slot = reader.slot;
     let is_globs = |key: &str| slot.globs.as_ref().is_some_and(|globs| globs.key == key);
     let modes = [slot.always.as_ref(), slot.on_demand.as_ref(), slot.globs.as_ref().map(|globs| &globs.set)];

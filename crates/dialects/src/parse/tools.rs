@@ -6,13 +6,13 @@ use serde_json::{Map, Value};
 use terret_clients::ToolStyle;
 use terret_model::{Front, text};
 
-use crate::Reader;
+use crate::SurfaceSlot;
 use crate::tools::MCP_PATTERN;
 
 /// The order in which people list them.
 const USUAL_ORDER: [&str; 8] = ["Read", "Grep", "Glob", "Edit", "Write", "Bash", "WebFetch", "WebSearch"];
 
-pub(super) fn read(native: &Front, reader: &Reader<'_>, front: &mut Front) {
+pub(super) fn read(native: &Front, reader: &SurfaceSlot<'_>, front: &mut Front) {
     let slot = reader.slot;
     if native.holds(&slot.readonly) {
         front.set("readonly", true);
@@ -47,17 +47,17 @@ pub(super) fn read(native: &Front, reader: &Reader<'_>, front: &mut Front) {
     }
 }
 
-fn names<'a>(reader: &Reader<'a>) -> &'a BTreeMap<String, Vec<String>> {
+fn names<'a>(reader: &SurfaceSlot<'a>) -> &'a BTreeMap<String, Vec<String>> {
     if reader.slot.tool_names.is_empty() { &reader.target.client.tools } else { &reader.slot.tool_names }
 }
 
-fn built_in<'a>(reader: &Reader<'a>) -> Vec<&'a str> {
+fn built_in<'a>(reader: &SurfaceSlot<'a>) -> Vec<&'a str> {
     let mut tools: Vec<&str> = names(reader).keys().map(String::as_str).filter(|tool| *tool != MCP_PATTERN).collect();
     tools.sort_by_key(|tool| USUAL_ORDER.iter().position(|usual| usual == tool).unwrap_or(usize::MAX));
     tools
 }
 
-fn portable_names(name: &str, reader: &Reader<'_>) -> Vec<String> {
+fn portable_names(name: &str, reader: &SurfaceSlot<'_>) -> Vec<String> {
     let known = |name: &str| -> Vec<String> {
         let answers = |tool: &&str| {
             let lists = [names(reader).get(*tool), reader.slot.tool_aliases.get(*tool)];
@@ -85,7 +85,7 @@ fn portable_names(name: &str, reader: &Reader<'_>) -> Vec<String> {
 
 /// The last entry that matches decides. One that asks first, or allows only some uses, counts as a denial only if it
 /// denies the rest.
-fn from_maps(maps: &[&Map<String, Value>], reader: &Reader<'_>, front: &mut Front) {
+fn from_maps(maps: &[&Map<String, Value>], reader: &SurfaceSlot<'_>, front: &mut Front) {
     let denies = |verdict: &Value| *verdict == false || *verdict == "deny" || verdict["*"] == "deny";
     let is_denied = |tool: &str| {
         let native = crate::tools::translate(tool, names(reader));

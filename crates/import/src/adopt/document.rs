@@ -4,7 +4,7 @@ use serde_json::Value;
 use terret_apply::Entry;
 use terret_clients::{Role, Slot, Surface};
 use terret_dialects::parse::{self, Page};
-use terret_dialects::{Reader, frontmatter, render};
+use terret_dialects::{SurfaceSlot, frontmatter, render};
 use terret_model::{Document, Field, File, Front, Kind, Ownership, RelPath, Result, SKILL_FILE, text};
 use terret_tree::Node;
 
@@ -124,7 +124,7 @@ impl<'a> Adopter<'a> {
     fn page(&mut self, entry: &Entry, document: &Document, place: &SlotFolder<'a>, found: &File) -> Result<()> {
         let (path, source) = (&entry.path, &document.meta.path);
         let vocabulary = self.vocabulary.clone();
-        let reader = Reader { target: place.target, slot: place.slot, kind: place.kind, vocabulary: &vocabulary };
+        let reader = SurfaceSlot { target: place.target, slot: place.slot, kind: place.kind, vocabulary: &vocabulary };
         let portable = |native: &Page| {
             let page = parse::portable(native, &reader);
             if place.kind == document.kind() { page } else { stood_in_for(document.kind(), page, place.slot) }

@@ -104,7 +104,7 @@ impl<'a> Adopter<'a> {
                         client
                             .permissions
                             .as_ref()
-                            .and_then(|it| it.decisions.get(decision.as_str()))
+                            .and_then(|it| it.decisions.get(decision))
                             .is_some_and(|word| found == word)
                     };
                     let Some(new) = Decision::ALL.into_iter().find(says) else { return Ok(false) };

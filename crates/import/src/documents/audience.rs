@@ -112,7 +112,7 @@ impl<'a> Import<'a> {
         let holds = |kind: Kind| {
             let slots = target.slots(kind).filter(|slot| slot.role <= Role::Own);
             let mut readers =
-                slots.map(|slot| terret_dialects::Reader { target, slot, kind, vocabulary: &self.vocabulary });
+                slots.map(|slot| terret_dialects::SurfaceSlot { target, slot, kind, vocabulary: &self.vocabulary });
             let trigger = if document.kind() == Kind::Rule { document.trigger() } else { Trigger::OnDemand };
             readers.any(|reader| terret_dialects::render(document, &trigger, &reader).is_some())
         };

@@ -2,7 +2,7 @@
 
 use terret_clients::{Slot, Surface};
 use terret_dialects::parse::Page;
-use terret_dialects::{Credit, Reader, Vocabulary};
+use terret_dialects::{Credit, SurfaceSlot, Vocabulary};
 use terret_model::{File, Format, Kind, RelPath, SKILL_FILE, SOURCE_DIR};
 
 /// In the order in which they are imported.
@@ -20,8 +20,8 @@ pub(super) struct SlotReader<'a> {
 }
 
 impl<'a> SlotReader<'a> {
-    pub fn dialect(&self, kind: Kind, vocabulary: &'a Vocabulary) -> Reader<'a> {
-        Reader { target: self.target, slot: self.slot, kind, vocabulary }
+    pub fn dialect(&self, kind: Kind, vocabulary: &'a Vocabulary) -> SurfaceSlot<'a> {
+        SurfaceSlot { target: self.target, slot: self.slot, kind, vocabulary }
     }
 }
 

@@ -131,7 +131,7 @@ impl Examination<'_> {
     fn project_files(&self) -> BTreeSet<String> {
         let root = self.input.tree.root();
         let mut walk = WalkBuilder::new(root);
-        walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+        walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != terret_tree::git::FOLDER);
         let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
         files
             .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_string_lossy().replace('\\', "/")))

@@ -23,7 +23,7 @@ pub struct Repo {
 
 impl Repo {
     pub fn find(root: &Path) -> Result<Self> {
-        let git_dir = root.join(".git");
+        let git_dir = root.join(terret_tree::git::FOLDER);
         if git_dir.join("HEAD").is_file() {
             return Ok(Self { root: root.into(), common_dir: git_dir.clone(), git_dir, prefix: String::new() });
         }

@@ -12,7 +12,7 @@ use terret_tree::Tree;
 use toml::Spanned;
 
 use crate::location::{Location, is_bare, is_path};
-use crate::spec::{Base, Declared, Entry, Spec, check_name};
+use crate::spec::{Base, BaseServer, Declared, Spec, check_name};
 
 /// Where a base's pages are read and written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub fn bases(file: &str, content: &str) -> Result<Vec<Declared>> {
         let line = text::line_at(&content, name.span().start);
         check_name(name.get_ref()).and_then(|()| table.check()).map_err(|problem| problem.at(file, line))?;
         let Table { source, reference, url, token_env, read_only, description, only, skip, keys } = table;
-        let base = Some(Base { url, token_env, read_only, description, entry: Entry::Shared });
+        let base = Some(Base { url, token_env, read_only, description, entry: BaseServer::Shared });
         let spec = Spec { source, reference, only, skip, keys, base, ..Spec::default() };
         Ok(Declared { name: name.into_inner(), spec, file: file.to_owned(), line })
     });

@@ -6,7 +6,7 @@ use terret_model::{File, Format, Kind, RelPath, SKILL_FILE};
 
 use crate::files::{Files, within};
 use crate::item::Content;
-use crate::spec::{Base, Declared, Entry};
+use crate::spec::{Base, BaseServer, Declared};
 
 /// The name of the server, the skill and the hook, which all bases share.
 const BRIDGE: &str = "terret-kb";
@@ -53,11 +53,11 @@ fn plain(text: &str) -> String {
 /// The server, the skill and the hook for the base `name`. They are the same for all bases among `asked` that share
 /// an entry, so that any choice of those gives each once. `user` keeps the server from a project's bases.
 pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = &'a Declared>, user: bool) -> Files {
-    let sharing = asked.filter_map(|it| it.spec.base.as_ref()).filter(|other| other.entry == Entry::Shared);
+    let sharing = asked.filter_map(|it| it.spec.base.as_ref()).filter(|other| other.entry == BaseServer::Shared);
     let (bases, only) = match base.entry {
-        Entry::Shared => (sharing.collect(), Vec::new()),
-        Entry::Own => (vec![base], vec!["--kb", name]),
-        Entry::Given => return Files::new(),
+        BaseServer::Shared => (sharing.collect(), Vec::new()),
+        BaseServer::Own => (vec![base], vec!["--kb", name]),
+        BaseServer::Given => return Files::new(),
     };
     let id = server_name(name, base);
     let arguments: Vec<_> = ["mcp"].into_iter().chain(user.then_some("--user")).chain(only).collect();
@@ -85,5 +85,5 @@ pub(crate) fn tools<'a>(name: &str, base: &'a Base, asked: impl Iterator<Item = 
 
 /// It is a skill's name too, which may have no `_`.
 fn server_name(name: &str, base: &Base) -> String {
-    if base.entry == Entry::Own { format!("{BRIDGE}-{}", name.replace('_', "-")) } else { BRIDGE.to_owned() }
+    if base.entry == BaseServer::Own { format!("{BRIDGE}-{}", name.replace('_', "-")) } else { BRIDGE.to_owned() }
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use terret_clients::{OtherKeys, Role, Surface, Syntax};
-use terret_dialects::{Native, Reader, body, plain_name, render};
+use terret_dialects::{Native, SurfaceSlot, body, plain_name, render};
 use terret_load::Page;
 use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger};
 
@@ -149,7 +149,7 @@ impl<'a> PlacementContext<'a> {
     /// With the text worded for all of the surfaces in `body`, if they are given.
     fn render(self, slot: usize, body: Option<&[&Surface]>) -> Option<(Native, bool)> {
         let (job, slot) = (self.job, &self.index.slots[slot]);
-        let reader = Reader {
+        let reader = SurfaceSlot {
             target: &self.pass.targets[slot.target],
             slot: slot.data,
             kind: slot.kind,
@@ -292,7 +292,7 @@ fn render_for(
     readers: Option<&[&Surface]>,
     document: &Document,
     trigger: &Trigger,
-    reader: &Reader<'_>,
+    reader: &SurfaceSlot<'_>,
 ) -> Option<Native> {
     let Some(readers) = readers else { return render(document, trigger, reader) };
     let body =

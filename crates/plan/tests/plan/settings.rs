@@ -78,6 +78,7 @@ pub fn decisions(tree: &Tree, target: &Surface, marker: &str) -> Vec<String> {
         let lines = text.lines().filter(|line| line.contains(marker));
         words.extend(lines.map(|line| line.split("decision=\"").nth(1).unwrap().split('"').next().unwrap().to_owned()));
     }
-    let portable = |word: &String| rules.decisions.iter().find(|(_, native)| *native == word).unwrap().0.to_string();
+    let portable =
+        |word: &String| rules.decisions.iter().find(|(_, native)| *native == word).unwrap().0.as_str().to_owned();
     words.iter().map(portable).collect()
 }

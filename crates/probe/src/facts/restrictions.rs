@@ -102,7 +102,7 @@ fn natively(
     rule: &Permission,
     attempt: Option<Experiment>,
 ) -> Option<Experiment> {
-    let (word, attempt) = (dialect.decisions.get(Decision::Deny.as_str())?, attempt?);
+    let (word, attempt) = (dialect.decisions.get(&Decision::Deny)?, attempt?);
     let format = dialect.file.as_ref().and_then(|name| facts.target.client.files.get(name)).map(|file| file.format);
     let set = |it: Experiment, key: &[String], value| {
         Some(it.set(facts.scope, place.clone(), format?, &[&dialect.key[..], key].concat(), value))

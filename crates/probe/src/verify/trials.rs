@@ -134,7 +134,7 @@ impl Writer<'_> {
             let clashes = taken.iter().any(|other| other.is_within(path) || path.is_within(other));
             !(clashes
                 || self.instructions.contains(path.name())
-                || path.is_within(".git")
+                || path.is_within(terret_tree::git::FOLDER)
                 || path.is_within(SOURCE_DIR))
         })
     }

@@ -60,7 +60,7 @@ pub fn run(args: Args, context: &Context) -> Result<Confirmed<PackChanges, Synce
     let spec = bases::recognise(spec, &tree, args.kb)?;
     let name = args.name.unwrap_or_else(|| spec.default_name(tree.root()));
     let before = Before::pinned(&tree)?;
-    packs::site(&tree).declare(&mut tree, &name, &spec)?;
+    packs::source_folder(&tree).declare(&mut tree, &name, &spec)?;
     let pins = terret_packs::Options { force: args.force, ..Default::default() };
     let project = Project::plan_with(env, tree, &Options::pinning(pins))?;
     context.confirm(before.compare(&project.packs, &[name], false), None, || project.sync(&transaction, args.force))

@@ -18,7 +18,7 @@ pub fn run(only: Option<String>, env: &Environment) -> Result<()> {
     let from_folders: FromRoots = Arc::new(move |folders| served(folders, only.as_deref(), &start));
     let here = from_folders(std::slice::from_ref(&env.folder));
     // Editors start servers in the home folder or their own; then only the client knows the workspace.
-    let is_placed = env.find_project().is_some() || env.folder.join(".git").exists();
+    let is_placed = env.find_project().is_some() || env.folder.join(terret_tree::git::FOLDER).exists();
     server::stdio(here, bases::writer(env), (!is_placed).then_some(from_folders))
 }
 

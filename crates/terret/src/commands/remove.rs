@@ -23,8 +23,8 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Confirmed<PackChanges, Synced>> {
     let env = &context.env;
     let (transaction, mut tree) = Transaction::begin(env, roots::project(env)?, "remove", args.dry_run)?;
-    let (site, before) = (packs::site(&tree), Before::pinned(&tree)?);
-    args.names.iter().try_for_each(|name| site.withdraw(&mut tree, name))?;
+    let (source_folder, before) = (packs::source_folder(&tree), Before::pinned(&tree)?);
+    args.names.iter().try_for_each(|name| source_folder.withdraw(&mut tree, name))?;
     let pins = terret_packs::Options { force: args.force, ..Default::default() };
     let project = Project::plan_with(env, tree, &Options::pinning(pins))?;
     let mut changes = before.compare(&project.packs, &[], false);

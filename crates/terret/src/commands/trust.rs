@@ -77,7 +77,7 @@ impl Report for Review {
 pub fn run(args: Args, context: &Context) -> Result<Trusted> {
     let env = &context.env;
     let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "trust", args.dry_run)?;
-    packs::site(&tree).check_known(&tree, &args.name)?;
+    packs::source_folder(&tree).check_known(&tree, &args.name)?;
     // Where the trusted files are lost, all of the pack is shown as new.
     let before = packs::resolve(env, &mut tree.clone(), &Default::default()).unwrap_or_default();
     let trusted = before.get(&args.name).map(|pack| pack.trusted.clone()).unwrap_or_default();

@@ -25,9 +25,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Confirmed<PackChanges, Synced>> {
     let env = &context.env;
     let (transaction, tree) = Transaction::begin(env, roots::project(env)?, "update", args.dry_run)?;
-    let site = packs::site(&tree);
-    let names = if args.names.is_empty() { site.names(&tree)? } else { args.names };
-    names.iter().try_for_each(|name| site.check_known(&tree, name))?;
+    let source_folder = packs::source_folder(&tree);
+    let names = if args.names.is_empty() { source_folder.names(&tree)? } else { args.names };
+    names.iter().try_for_each(|name| source_folder.check_known(&tree, name))?;
     let before = Before::read(env, &tree)?;
     let pins = terret_packs::Options { force: args.force, update: names.clone(), ..Default::default() };
     let project = Project::plan_with(env, tree, &Options::pinning(pins))?;

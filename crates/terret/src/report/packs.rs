@@ -64,7 +64,7 @@ struct ItemChange {
 
 impl Before {
     pub fn pinned(tree: &Tree) -> Result<Self> {
-        Ok(Self { pins: packs::site(tree).pins(tree)?, packs: Packs::default() })
+        Ok(Self { pins: packs::source_folder(tree).pins(tree)?, packs: Packs::default() })
     }
 
     /// With their content, if that can still be had: a pin that broke is a reason to update.

@@ -158,7 +158,7 @@ fn sync(scope: &Scope, trigger: Trigger, update: bool, env: &Environment) -> Res
     if !update && let Some(answer) = cache.recall(&transaction) {
         return Ok((0, answer.stdout.lines().map(str::to_owned).collect()));
     }
-    let names = if update { packs::site(&tree).names(&tree)? } else { Vec::new() };
+    let names = if update { packs::source_folder(&tree).names(&tree)? } else { Vec::new() };
     let options = Options::pinning(terret_packs::Options { update: names, ..Default::default() });
     let synced = Project::plan_with(env, tree, &options)?.sync(&transaction, false)?;
     let messages = messages(&synced.diagnostics);
