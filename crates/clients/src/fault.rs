@@ -70,7 +70,9 @@ impl From<toml::de::Error> for Fault {
         let keys = whole.rsplit_once("\nin `").map_or("", |(_, keys)| keys.trim_end().trim_end_matches('`'));
         let mut quoted = said.split('`').skip(1).step_by(2);
         let word = quoted.next().filter(|_| said.starts_with("unknown") || said.starts_with('`'));
-        let hint = word.and_then(|word| text::nearest(word, quoted)).map(|near| format!("did you mean `{near}`?"));
+        // A section's keys are read as those of its slots, which are what has a `role`.
+        let known = quoted.chain(said.contains("`role`").then_some("slots"));
+        let hint = word.and_then(|word| text::nearest(word, known)).map(|near| format!("did you mean `{near}`?"));
         // Beside a suggestion, the list of all that is known is noise.
         let said = said.split_once(", expected").filter(|_| hint.is_some()).map_or(said, |(start, _)| start);
         let message = if keys.is_empty() { said.to_owned() } else { format!("{said} in `{keys}`") };
