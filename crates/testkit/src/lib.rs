@@ -131,3 +131,6 @@ pub fn snapshot(root: &Path) -> BTreeMap<String, String> {
     visit(root, "", &mut found);
     found
 }
+
+#[cfg(test)]
+mod imports;
