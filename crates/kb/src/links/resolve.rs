@@ -18,7 +18,7 @@ pub trait Files {
     fn named(&self, key: &str) -> Vec<RelPath>;
 }
 
-pub struct Surface {
+pub struct Target {
     pub file: RelPath,
     /// False if not every reader finds it: one of several namesakes, or a path that starts from another folder.
     pub is_certain: bool,
@@ -60,11 +60,11 @@ impl Reference {
 }
 
 /// Where `reference` leads from the page `from`.
-pub fn resolve(files: &impl Files, from: &RelPath, reference: &Reference) -> Option<Surface> {
+pub fn resolve(files: &impl Files, from: &RelPath, reference: &Reference) -> Option<Target> {
     let layout = files.layout();
     let literal = reference.literal(layout, from)?;
-    let certain = |file| Surface { file, is_certain: true };
-    let uncertain = |file| Surface { file, is_certain: false };
+    let certain = |file| Target { file, is_certain: true };
+    let uncertain = |file| Target { file, is_certain: false };
     match reference.syntax {
         Syntax::Markdown => as_path(files, &literal).map(certain).or_else(|| {
             let is_name = layout.is_vault && !reference.path.starts_with(['.', '/']);
@@ -98,7 +98,7 @@ fn as_path(files: &impl Files, path: &RelPath) -> Option<RelPath> {
 
 /// As Obsidian does: any file whose path ends so, in any case. Of several, the one at the root comes first, then those
 /// in or below the page's own folder, then the shortest path.
-fn by_name(files: &impl Files, from: &RelPath, path: &str) -> Option<Surface> {
+fn by_name(files: &impl Files, from: &RelPath, path: &str) -> Option<Target> {
     let wanted = folded(path);
     let wanted = wanted.strip_suffix(".md").unwrap_or(&wanted);
     // What comes before `wanted` in a file's path.
@@ -111,5 +111,5 @@ fn by_name(files: &impl Files, from: &RelPath, path: &str) -> Option<Surface> {
     found.retain(|file| lead(file).is_some());
     let is_certain = found.len() == 1;
     let order = |file: &RelPath| (lead(file) != Some(0), !file.is_within(from.folder()), lead(file), file.clone());
-    found.into_iter().min_by_key(order).map(|file| Surface { file, is_certain })
+    found.into_iter().min_by_key(order).map(|file| Target { file, is_certain })
 }

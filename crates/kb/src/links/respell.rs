@@ -3,7 +3,7 @@
 use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use super::link::{self, Form, Link, Reference, Syntax, encode};
-use super::resolve::{Files, Surface, name_key, resolve};
+use super::resolve::{Files, Target, name_key, resolve};
 use crate::page::Page;
 use crate::{frontmatter, markdown};
 
@@ -44,7 +44,7 @@ impl<F: Files> Move<'_, F> {
     }
 
     /// The path for a link that led to `old`; `None` if the present one still does.
-    fn new_path(&self, page: &Page, home: &RelPath, link: &Link, old: Surface) -> Result<Option<String>> {
+    fn new_path(&self, page: &Page, home: &RelPath, link: &Link, old: Target) -> Result<Option<String>> {
         let Reference { syntax, path } = &link.reference;
         let is_emptied = self.from.is_within(&old.file) && !self.after.is_folder(&old.file);
         let wanted = match old.file == *self.from {
@@ -89,7 +89,7 @@ impl<F: Files> Move<'_, F> {
         reference: &Reference,
         was_in: &RelPath,
         home: &RelPath,
-        old: &Surface,
+        old: &Target,
         file: &RelPath,
     ) -> Vec<String> {
         let layout = self.after.layout();
