@@ -1,9 +1,10 @@
 //! What every translation is given, and what it reports.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use terret_clients::{Slot, Surface};
-use terret_model::{Kind, Problem, ProblemKind, RelPath};
+use terret_model::{Field, Kind, Problem, ProblemKind, RelPath};
 
 /// One slot of one surface.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +28,12 @@ pub struct Vocabulary {
     pub skills_dirs: BTreeMap<String, RelPath>,
     /// At user scope, where no client starts in the root: how the places that a text may name are spelt.
     pub absolute: BTreeMap<RelPath, String>,
+    /// The maps of denied tools that were rendered. Each names all `servers`, and many subagents get the same one.
+    pub deny_maps: RefCell<BTreeMap<DenyMapKey, Option<Field>>>,
 }
+
+/// A surface, its slot, and the native tools that are allowed.
+type DenyMapKey = (String, RelPath, Vec<String>);
 
 /// What a translation could not keep, and what it changed.
 #[derive(Debug, Clone, Default, PartialEq)]

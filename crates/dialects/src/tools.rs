@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use terret_clients::ToolStyle;
+use terret_edit::yaml_inline;
 use terret_model::{Field, Front, Problem, ProblemKind};
 
 use crate::{Remarks, SurfaceSlot};
@@ -83,23 +84,11 @@ impl Grant {
             ToolStyle::String => front.set(key, self.native_names(names, reader, remarks).join(", ")),
             ToolStyle::DenyMap => {
                 let allowed = self.native_names(names, reader, remarks);
-                let all = everything(names, reader);
-                let denied = all.iter().flat_map(|tool| translate(tool, names)).filter(|name| !allowed.contains(name));
-                let mut map: Map<String, Value> = denied.map(|name| (name, "deny".into())).collect();
-                // The last match wins, so single tools of a server that is denied as a whole come after it.
-                let covered = |name: &&String| map.keys().any(|denied| terret_model::text::wildcard(denied, name));
-                let exceptions: Vec<String> = allowed.iter().filter(covered).cloned().collect();
-                map.extend(exceptions.into_iter().map(|name| (name, "allow".into())));
-                if !map.is_empty() {
-                    let entry = |(name, verdict): (&String, &Value)| {
-                        format!(
-                            "  {}: {}\n",
-                            terret_edit::yaml_inline(&name.as_str().into()),
-                            terret_edit::yaml_inline(verdict)
-                        )
-                    };
-                    let spelling = format!("{key}:\n{}", map.iter().map(entry).collect::<String>());
-                    front.put(Field { spelling: Some(spelling), ..Field::new(key, map) });
+                let asked = (reader.target.id.clone(), slot.path.clone(), allowed);
+                let mut known = reader.vocabulary.deny_maps.borrow_mut();
+                let map = known.entry(asked).or_insert_with_key(|(.., allowed)| deny_map(key, allowed, names, reader));
+                if let Some(field) = map {
+                    front.put(field.clone());
                 }
             }
         }
@@ -156,6 +145,30 @@ impl Grant {
             Problem::new(ProblemKind::Widened, message).hint("`strict_tools: true` withholds the subagent instead"),
         );
     }
+}
+
+/// The field that denies every tool but the `allowed` native ones, if there is another.
+fn deny_map(
+    key: &str,
+    allowed: &[String],
+    names: &BTreeMap<String, Vec<String>>,
+    reader: &SurfaceSlot<'_>,
+) -> Option<Field> {
+    let all = everything(names, reader);
+    let denied = all.iter().flat_map(|tool| translate(tool, names)).filter(|name| !allowed.contains(name));
+    let mut map: Map<String, Value> = denied.map(|name| (name, "deny".into())).collect();
+    // The last match wins, so single tools of a server that is denied as a whole come after it.
+    let covered = |name: &&String| map.keys().any(|denied| terret_model::text::wildcard(denied, name));
+    let exceptions: Vec<String> = allowed.iter().filter(covered).cloned().collect();
+    map.extend(exceptions.into_iter().map(|name| (name, "allow".into())));
+    if map.is_empty() {
+        return None;
+    }
+    let mut spelling = format!("{key}:\n");
+    for (name, verdict) in &map {
+        spelling += &format!("  {}: {}\n", yaml_inline(&name.as_str().into()), yaml_inline(verdict));
+    }
+    Some(Field { spelling: Some(spelling), ..Field::new(key, map) })
 }
 
 /// Every tool that the client has a name for, and every server of the source.

@@ -99,7 +99,7 @@ impl<'a> Pass<'a> {
             tiers: input.config.models.clone(),
             commands: commands.map(Document::flat_name).collect(),
             servers: items.servers.iter().map(|server| server.meta.id.name.clone()).collect(),
-            skills_dirs: Default::default(),
+            ..Vocabulary::default()
         };
         let (plan, gathered, switched, headed, writable) = Default::default();
         let config = input.config;

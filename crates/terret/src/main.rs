@@ -19,6 +19,11 @@ mod watch;
 
 use std::process::ExitCode;
 
+/// With the C library's allocator, a quarter of a sync goes into allocating.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     runner::request().map_or_else(cli::run, |request| runner::main(&request))
 }

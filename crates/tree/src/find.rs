@@ -41,6 +41,10 @@ impl Tree {
                 level.extend(finds.folders);
                 found.extend(finds.named);
                 foreign.extend(finds.foreign);
+                let mut entries = self.entries.borrow_mut();
+                for (path, entry) in finds.entries {
+                    entries.entry(path).or_insert(entry);
+                }
             }
         }
         found.retain(|path| self.ignored_by(path) != Ok(Some(IgnoredBy::Repository)));
@@ -66,6 +70,8 @@ struct Finds {
     folders: Vec<Folder>,
     named: Vec<RelPath>,
     foreign: Vec<RelPath>,
+    /// What is in the folders whose path starts with a dot. Nearly all output lies there, so it is asked for again.
+    entries: Vec<(RelPath, Option<Entry>)>,
 }
 
 impl Folder {
@@ -76,6 +82,10 @@ impl Folder {
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         if !self.path.is_root() && (has(git::FOLDER) || has(SOURCE_DIR)) {
             return finds.foreign.push(self.path.clone());
+        }
+        if self.path.as_str().starts_with('.') {
+            finds.entries.extend(entries.iter().map(|(name, entry)| (self.path.join(name), Some(*entry))));
+            finds.entries.push((self.path.join(git::FOLDER), None));
         }
         let mut rules = self.rules.clone();
         if entries.iter().any(|(name, entry)| name == IGNORE_FILE && *entry == Entry::File) {

@@ -30,7 +30,8 @@ enum Look {
 #[derive(Debug)]
 pub(crate) struct Reads {
     started: SystemTime,
-    looks: HashMap<PathBuf, Look>,
+    /// By path, as a string: that hashes several times faster.
+    looks: HashMap<OsString, Look>,
     real_paths: HashMap<PathBuf, PathBuf>,
     /// A digest of the value of each.
     variables: HashMap<String, u64>,
@@ -71,8 +72,8 @@ impl Reads {
     }
 
     fn look(&mut self, path: &Path, look: Look) {
-        match (self.looks.get_mut(path), look) {
-            (None, _) => drop(self.looks.insert(path.to_owned(), look)),
+        match (self.looks.get_mut(path.as_os_str()), look) {
+            (None, _) => drop(self.looks.insert(path.into(), look)),
             (Some(old @ Look::Entry(Some(_))), Look::Content | Look::Names) => *old = look,
             (Some(Look::Content | Look::Names), Look::Entry(Some(_))) => {}
             (Some(old), _) if *old == look => {}
@@ -94,8 +95,10 @@ impl Reads {
             stamps += &stamp('r', digest(real), path)?;
         }
         for (path, look) in &self.looks {
+            let path = Path::new(path);
             // A folder's own stamp shows any name that comes or goes in it.
-            let is_in_listed_folder = path.parent().and_then(|folder| self.looks.get(folder)) == Some(&Look::Names);
+            let is_in_listed_folder =
+                path.parent().and_then(|folder| self.looks.get(folder.as_os_str())) == Some(&Look::Names);
             if matches!(look, Look::Entry(_)) && is_in_listed_folder {
                 continue;
             }

@@ -9,10 +9,13 @@ use terret_model::{File, RelPath, Result, limits, text};
 
 use crate::git;
 use crate::node::{Entry, Node};
+use crate::parallel::in_parallel;
 use crate::system::{self, System};
 
 /// At user scope this folder leads to the rest of the machine. On Windows the next part is the letter of a drive.
 pub(crate) const MACHINE: &str = "@";
+/// Fewer files than this are read sooner than a thread starts.
+const READS_PER_THREAD: usize = 100;
 
 /// One path whose staged state differs from the disk. `None` is absence.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -120,6 +123,27 @@ impl Tree {
     /// Like [`Tree::read`], as text with its byte-order mark and line endings untouched.
     pub fn read_text(&self, path: &RelPath) -> Result<Option<String>> {
         self.read(path)?.map(|file| text::utf8(path, &file.bytes).map(str::to_owned)).transpose()
+    }
+
+    /// Reads the files among `paths` on all cores, for a caller that is about to ask for each. An error waits until then.
+    pub fn read_ahead<'a>(&self, paths: impl Iterator<Item = &'a RelPath>) {
+        let mut files = Vec::new();
+        for path in paths {
+            if self.entry_on_disk(path) == Ok(Some(Entry::File)) && !self.nodes.borrow().contains_key(path) {
+                files.push((path, self.absolute(path)));
+            }
+        }
+        let system = &self.system;
+        let read = in_parallel(&files, READS_PER_THREAD, |files| {
+            let mut nodes = Vec::with_capacity(files.len());
+            for (path, absolute) in files {
+                if let Ok(node) = system.node(absolute, path, Entry::File) {
+                    nodes.push((RelPath::clone(path), Some(node)));
+                }
+            }
+            nodes
+        });
+        self.nodes.borrow_mut().extend(read.into_iter().flatten());
     }
 
     /// The names in a folder, sorted. Empty if there is no such folder.

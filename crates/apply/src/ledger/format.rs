@@ -120,9 +120,9 @@ fn split(mut line: &str) -> Option<Vec<Cow<'_, str>>> {
             words.push(strings.next()?.ok()?.into());
             strings.byte_offset()
         } else {
-            let word = line.split([' ', '\t']).next()?;
-            words.push(word.into());
-            word.len()
+            let length = line.bytes().position(|byte| matches!(byte, b' ' | b'\t')).unwrap_or(line.len());
+            words.push(line.get(..length)?.into());
+            length
         };
         line = line.get(length..)?.trim_start();
     }

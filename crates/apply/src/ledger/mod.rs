@@ -98,6 +98,11 @@ impl Ledger {
         }
     }
 
+    /// Makes this the only entry of its path.
+    pub(crate) fn replace(&mut self, entry: Entry) {
+        self.paths.insert(entry.path.clone(), vec![entry]);
+    }
+
     pub(crate) fn forget(&mut self, path: &RelPath, gone: impl Fn(&OwnedPart) -> bool) {
         let Some(entries) = self.paths.get_mut(path) else { return };
         entries.retain(|entry| !gone(&entry.thing));

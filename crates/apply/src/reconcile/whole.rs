@@ -77,6 +77,7 @@ impl Run<'_> {
     }
 
     pub(super) fn write_wholes(&mut self, wanted: &Wanted) -> Result<()> {
+        self.tree.read_ahead(wanted.wholes.keys());
         for (path, whole) in &wanted.wholes {
             if !self.is_blocked(path) && self.make_way(path, whole.owner.item)? {
                 self.write_whole(path, whole)?;
@@ -112,9 +113,8 @@ impl Run<'_> {
         }
         match hash {
             Some(hash) => {
-                self.new.forget(path, |_| true);
                 let thing = if matches!(node, Node::Link(_)) { OwnedPart::Link } else { OwnedPart::File };
-                self.new.insert(owner.entry(path, thing, hash));
+                self.new.replace(owner.entry(path, thing, hash));
             }
             None => self.note_container(Entry::new(path, OwnedPart::Folder, owner.sharing)),
         }

@@ -99,7 +99,7 @@ enum Folders {
         names: Vec<String>,
     },
     One {
-        deliveries: Deliveries,
+        deliveries: Box<Deliveries>,
     },
     Failed(Failed),
     Many(Workspace),
@@ -177,7 +177,7 @@ impl Receiver {
             [root] => match sync(&env.unattended_in(root)) {
                 Ok(synced) => {
                     (changes, diagnostics) = (synced.changes, synced.diagnostics);
-                    Folders::One { deliveries: synced.deliveries }
+                    Folders::One { deliveries: Box::new(synced.deliveries) }
                 }
                 Err(failure) => Folders::Failed(failure.into()),
             },
