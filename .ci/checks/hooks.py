@@ -245,7 +245,8 @@ def payloads() -> None:
             tool, command, paths = expected(suffix, json.loads(file.read_text()))
             arguments = seen["tool_input"]
             found += (seen["tool_name"], arguments.get("command"), seen["terret"]["paths"], arguments.get("file_path"))
-            wanted += (tool, command, paths, next(iter(paths), None))
+            # The hook runs for each file, and its last run is the one that is kept.
+            wanted += (tool, command, paths, next(reversed(paths), None))
         if event == "UserPromptSubmit":
             found, wanted = (*found, bool(seen.get("prompt"))), (*wanted, True)
         count += 1

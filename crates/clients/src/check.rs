@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terret_model::{Kind, RelPath, text};
+use terret_model::{DISABLED_TOOLS, ENABLED_TOOLS, Kind, RelPath, text};
 
 use crate::client::Client;
 use crate::fault::Fault;
@@ -130,6 +130,8 @@ impl Check<'_> {
         self.conditions("awaits", &slot.awaits);
         let shapes = slot.stdio.iter().chain(&slot.http).chain(&slot.sse);
         self.names("fields", shapes.flat_map(|shape| shape.fields.keys()), "a portable key", &SERVER_KEYS);
+        self.names("filter", slot.filter.keys(), "a list of tools", &[ENABLED_TOOLS, DISABLED_TOOLS]);
+        self.files("switched_off", slot.switched_off.iter().map(|list| &list.file));
         self.templates("variable", &slot.variable, &["name"]);
         self.templates("variable_or", &slot.variable_or, &["name", "default"]);
         self.refuse(slot.listed && slot.name_key.is_none(), "listed", "servers that are `listed` need a `name_key`");
@@ -147,7 +149,7 @@ impl Check<'_> {
         self.names("arguments", hooks.arguments.keys(), "a portable argument", &ARGUMENTS);
         let fields = hooks.payloads.iter().flat_map(|payload| payload.fields.keys()).chain(hooks.values.keys());
         self.names("fields", fields, "a portable field", &PAYLOAD_FIELDS);
-        let known = ["command", "seconds", "milliseconds", "event", "name", "matcher"];
+        let known = ["command", "windows_command", "seconds", "milliseconds", "event", "name", "matcher"];
         self.templates("handler", text::strings(&hooks.handler), &known);
         self.templates("key", hooks.key.iter().flatten(), &["event"]);
         self.templates("path", hooks.path.iter().chain(&hooks.local_path).map(RelPath::as_str), &["event"]);

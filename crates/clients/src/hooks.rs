@@ -30,7 +30,8 @@ pub struct Hooks {
     pub import_from: Vec<RelPath>,
     /// The key path of an event's list, with `{event}`; `["hooks", "{event}"]` unless given.
     pub key: Option<Vec<String>>,
-    /// The template of one handler: `{command}`, `{seconds}`, `{milliseconds}`, `{event}`, `{name}`, `{matcher}`.
+    /// The template of one handler: `{command}`, `{seconds}`, `{milliseconds}`, `{event}`, `{name}`, `{matcher}`,
+    /// and `{windows_command}`, which has a value only where `{command}` would not do on Windows.
     pub handler: Value,
     pub matcher: Matcher,
     /// What the client allows a handler that names no timeout, in seconds.
@@ -40,6 +41,11 @@ pub struct Hooks {
     pub portable: bool,
     /// The client takes a failing command for a refusal, so an entry must hide that terret is missing.
     pub blocks_on_failure: bool,
+    /// On Windows it may run a command in PowerShell 5.1, which has no `||`, and it has no key for another command.
+    pub old_powershell: bool,
+    /// It loads none of a project's hooks and rules when it is started in a subfolder.
+    pub root_only: bool,
+    pub sandbox_choice: Option<SandboxChoice>,
     /// A refused call ends the turn, so the model never hears the reason.
     pub refusal_ends_turn: bool,
     /// The client splits the command into words and uses no shell.
@@ -113,6 +119,17 @@ pub enum Matcher {
     Regex,
     /// The same, and `.*` for all tools.
     RegexAlways,
+}
+
+/// The key by which a user chooses a sandbox, where a project's choice replaces it.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxChoice {
+    pub key: String,
+    /// The values that are no stricter than terret's.
+    pub replaceable: Vec<String>,
+    /// A key that wins over it, whichever file has it.
+    pub unless: String,
 }
 
 /// This client also runs the entries written for others.

@@ -33,7 +33,7 @@ pub use parse::BUILT_IN;
 pub use registry::{Registry, Surface};
 pub use run::Run;
 pub use schema::schema;
-pub use settings::{Decision, PermissionLayout, Permissions, RuleForms, Settings};
+pub use settings::{Decision, PermissionLayout, Permissions, RuleForms, SandboxKeys, Settings};
 pub use slot::{
     Arguments, Cap, Declared, GlobStyle, Globs, ItemList, Listing, Measure, OtherKeys, Role, SameName, Sidecar, Slot,
     Syntax, ToolStyle,

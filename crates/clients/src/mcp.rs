@@ -42,6 +42,20 @@ pub struct McpSlot {
     /// A stdio server gets none of the user's variables, so not even `terret mcp exec` could fill them in.
     pub withholds_environment: bool,
     pub other_keys: OtherKeys,
+    /// The native keys for `tools` and `disabled_tools`.
+    pub filter: BTreeMap<String, String>,
+    /// Those keys are written and imported for the sake of another client that reads the file.
+    pub ignores_filter: bool,
+    /// The list in another file that names the servers which are switched off.
+    pub switched_off: Option<ServerList>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServerList {
+    /// A name in `files`.
+    pub file: String,
+    pub key: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

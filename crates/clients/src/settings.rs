@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use terret_model::RelPath;
 
 /// What a permission rule says, the mildest first.
@@ -53,6 +54,10 @@ pub struct Permissions {
     pub portable: bool,
     /// Some of its products do not read these rules, so a restriction is only as good as its guard.
     pub partial: bool,
+    /// What else a rule does that allows a command, as the end of a sentence. It is then written only on request.
+    pub allowing_a_command: Option<String>,
+    /// In the names of MCP servers and tools, it puts `_` for all but letters, digits and `-`.
+    pub plain_mcp_names: bool,
     /// By portable tool: the rule, or for a tool map the key, that stands for every use of it.
     pub tools: BTreeMap<String, String>,
     /// The keys of a tool map that take a map of patterns.
@@ -104,4 +109,27 @@ pub struct Settings {
     pub effort: Option<Vec<String>>,
     /// The levels that the key takes, if fewer than `models.efforts`.
     pub efforts: Vec<String>,
+    pub sandbox: Option<SandboxKeys>,
+}
+
+/// The keys that `[sandbox]` becomes. Each is a table that is merged into the settings, with `{path}` in a key or a value.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxKeys {
+    /// What turns it on.
+    pub set: Value,
+    /// A folder outside the project.
+    pub writable: Option<Value>,
+    pub online: Option<Value>,
+    /// Absent: it does not close the network.
+    pub offline: Option<Value>,
+    /// The client's own deny rules for paths join it by themselves.
+    pub follows_rules: bool,
+    /// A glob from the project's root, and one that starts with `~/` or `/`.
+    pub unreadable: Option<Value>,
+    pub unreadable_outside: Option<Value>,
+    /// A path from the project's root.
+    pub read_only: Option<Value>,
+    /// When it does not hold, as sentences for the reports.
+    pub conditions: Vec<String>,
 }

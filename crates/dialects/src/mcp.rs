@@ -36,6 +36,11 @@ pub fn render(server: &Server, slot: &McpSlot, target: &Surface) -> Result<Entry
     }
     inherit(server, shape, &mut entry.value);
     for (key, value) in server.other.iter().filter(|(key, _)| *key != INHERIT) {
+        // Where there is no filter, a deny rule or a guard stands in.
+        if server.tool_list(key).is_some() {
+            entry.value.extend(slot.filter.get(key).map(|native| (native.clone(), value.clone())));
+            continue;
+        }
         let unknown_but_kept = slot.other_keys == OtherKeys::Keep && !SERVER_KEYS.contains(&key.as_str());
         match shape.fields.get(key).or(unknown_but_kept.then_some(key)) {
             Some(native) => drop(entry.value.insert(native.clone(), value.clone())),

@@ -12,6 +12,7 @@ use crate::project::Places;
 
 include!(concat!(env!("OUT_DIR"), "/sections.rs"));
 
+#[derive(Default)]
 pub struct Dialects {
     /// The ids that have a file in the source, with a registry that holds those files.
     custom: Option<(Vec<String>, Registry)>,

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 use terret_clients::{HookLayout, Hooks, Matcher, Reply};
+use terret_model::RelPath;
+use terret_model::text::strings;
 
 use crate::answer::Answer;
 use crate::hook::{Hook, OnError};
@@ -11,7 +13,7 @@ use crate::reply::respond;
 use crate::request::Request;
 use crate::shell::quote;
 use crate::template::{fill, merge};
-use crate::{event, rule};
+use crate::{event, rule, without_terret};
 
 const CALL: &str = "terret hook run ";
 const MISSING: &str = "This project has a guard that needs terret, which is not on PATH or did not run.";
@@ -30,6 +32,8 @@ pub struct Entry {
     pub on_error: OnError,
     /// Shell text that runs the script without terret.
     pub direct: Option<String>,
+    /// Where terret is missing, the project's script runs instead. This is the project's folder in its repository.
+    pub fallback: Option<RelPath>,
     /// Native keys for the handler.
     pub native: Map<String, Value>,
 }
@@ -42,6 +46,13 @@ pub fn invocation(request: &Request) -> String {
     let plugin = request.plugin.as_ref().map(|folder| format!(" --plugin \"{folder}\"")).unwrap_or_default();
     let package = request.package.as_ref().map(|folder| format!(" --package={}", quote(folder))).unwrap_or_default();
     format!("{CALL}{}{name} --client {}{flags}{plugin}{package}", request.event, quote(&request.client))
+}
+
+/// Whether an entry can fall back on a shell script, and still run terret on Windows wherever it did without.
+pub fn can_fall_back(dialect: &Hooks) -> bool {
+    let is_file = !matches!(dialect.layout, HookLayout::Groups | HookLayout::Flat);
+    let has_windows_key = strings(&dialect.handler).contains(&"{windows_command}");
+    !dialect.no_shell && (is_file || has_windows_key || dialect.portable || dialect.old_powershell)
 }
 
 /// Whether a handler's command is one of terret's.
@@ -63,8 +74,7 @@ impl Entry {
     /// The forms are those that sh, fish and PowerShell 7 all read, except where the script is run directly.
     pub fn command(&self, dialect: &Hooks) -> String {
         let call = invocation(&self.request);
-        // Refusing a stop for as long as terret is missing would keep the agent working for ever.
-        let closed = self.on_error == OnError::Deny && event::is_gate(&self.request.event);
+        let closed = self.is_closed();
         match &self.direct {
             _ if dialect.no_shell => call,
             Some(direct) => {
@@ -74,9 +84,46 @@ impl Entry {
                 Some(json) => format!("{call} || echo {}", quote(&json)),
                 None => format!("{call} || exit 2"),
             },
-            None if dialect.portable => format!("if command -v terret >/dev/null; then {call}; fi"),
-            None if dialect.blocks_on_failure => format!("{call}; exit 0"),
-            None => call,
+            None => self.open_command(dialect, self.fallback.as_ref()),
+        }
+    }
+
+    /// Refusing a stop for as long as terret is missing would keep the agent working for ever.
+    fn is_closed(&self) -> bool {
+        self.on_error == OnError::Deny && event::is_gate(&self.request.event)
+    }
+
+    fn open_command(&self, dialect: &Hooks, fallback: Option<&RelPath>) -> String {
+        let (call, script) = (invocation(&self.request), without_terret::path(&self.request.client));
+        let Some(folder) = fallback else {
+            return match dialect {
+                Hooks { portable: true, .. } => format!("if command -v terret >/dev/null; then {call}; fi"),
+                Hooks { blocks_on_failure: true, .. } => format!("{call}; exit 0"),
+                _ => call,
+            };
+        };
+        let whole = match &dialect.root_variable {
+            Some(root) => format!("\"${{{root}:-.}}/{script}\""),
+            None => {
+                let from_top = quote(folder.join(&script).as_str());
+                format!("\"$(git rev-parse --show-toplevel 2>/dev/null || pwd)\"/{from_top}")
+            }
+        };
+        match dialect {
+            // To PowerShell this sets one variable and prints another, which is empty. To sh it runs the script.
+            Hooks { old_powershell: true, .. } => format!("{call}; set terret ./{script}; $2; exit 0"),
+            Hooks { portable: true, .. } => {
+                format!("if command -v terret >/dev/null; then {call}; else /bin/sh {whole}; fi")
+            }
+            _ => format!("{call} || /bin/sh {whole}"),
+        }
+    }
+
+    /// The command without `||`, which PowerShell 5.1 lacks, where it has that and can do without.
+    fn windows_command(&self, dialect: &Hooks) -> Option<String> {
+        match self.is_closed() {
+            true => dialect.blocks_on_failure.then(|| invocation(&self.request)),
+            false => self.fallback.is_some().then(|| self.open_command(dialect, None)),
         }
     }
 
@@ -96,7 +143,11 @@ impl Entry {
         let mut native = self.native.clone();
         let own = if dialect.layout_of(event) == HookLayout::Groups { native.shift_remove("matcher") } else { None };
         let matcher = own.unwrap_or_else(|| json!(matcher(dialect, event, &self.filter)));
-        let values = [("command", json!(self.command(dialect))), ("name", json!(label))];
+        let values = [
+            ("command", json!(self.command(dialect))),
+            ("windows_command", json!(self.windows_command(dialect))),
+            ("name", json!(label)),
+        ];
         let mut handler =
             fill(&dialect.handler, &[&values[..], &shared(dialect, event, Some(self.seconds), &matcher)].concat());
         merge(&mut handler, Value::Object(native));
@@ -178,7 +229,9 @@ pub(crate) fn spell(dialect: &Hooks, style: Matcher, event: &str, filter: &[Stri
 fn native_names(dialect: &Hooks, event: &str, name: &str) -> Vec<String> {
     let whole_server = name.strip_prefix("mcp__").is_some_and(|rest| !rest.contains("__") && !rest.contains('*'));
     if dialect.portable || !event::has_tool(event) {
-        return vec![if whole_server { format!("{name}__*") } else { name.to_owned() }];
+        let is_plain = name.starts_with("mcp__") && dialect.permissions.as_ref().is_some_and(|it| it.plain_mcp_names);
+        let name = if is_plain { rule::plain_mcp_name(name) } else { name.to_owned() };
+        return vec![if whole_server { format!("{name}__*") } else { name }];
     }
     if name.starts_with("mcp__") {
         let any = |form: &String| form.replace("{server}", "*").replace("{tool}", "*");
@@ -202,8 +255,11 @@ pub fn module(dialect: &Hooks, entries: &[Entry], depth: usize) -> Option<String
     };
     let request = entries.first().map(|entry| entry.request.clone()).unwrap_or_default();
     let describe = |entry: &Entry| {
-        let closed = entry.on_error == OnError::Deny && event::is_gate(&entry.request.event);
-        (entry.request.event.clone(), json!({"seconds": entry.seconds, "closed": closed}))
+        let mut settings = json!({"seconds": entry.seconds, "closed": entry.is_closed()});
+        if entry.fallback.is_some() && !entry.is_closed() {
+            settings["fallback"] = json!(without_terret::path(&entry.request.client).as_str());
+        }
+        (entry.request.event.clone(), settings)
     };
     let events: BTreeMap<String, Value> = entries.iter().map(describe).collect();
     let flags = [(request.user, "user"), (request.local, "local")];

@@ -116,6 +116,16 @@ impl Hook {
         Ok(hook)
     }
 
+    /// The hook, or why it would never run.
+    pub(crate) fn runnable(self) -> std::result::Result<Self, String> {
+        match &self.command {
+            _ if self.event.is_empty() => Err("it has no `event`".into()),
+            None if self.native_clients().next().is_none() => Err("it has no `command`".into()),
+            Some(_) if event::known(&self.event).is_none() => Err(format!("no event is called `{}`", self.event)),
+            _ => Ok(self),
+        }
+    }
+
     /// What is wrong with a hook that parses.
     pub fn check(&self, file: &str, text: &str) -> Vec<Diagnostic> {
         let mut found = Vec::new();

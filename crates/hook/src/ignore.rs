@@ -36,7 +36,13 @@ impl IgnorePattern {
         (is_folder || !self.text.ends_with('/')) && self.path.matches_whole(path)
     }
 
-    /// The deny rule that says the same, unless one of the `later` patterns may make an exception to it.
+    /// The deny rule that says the same, if no other pattern makes an exception to it.
+    pub fn as_read(&self) -> Rule {
+        let below = if self.text.ends_with('/') { "/**" } else { "" };
+        Rule { tool: "Read".into(), detail: Some(format!("/{}{below}", self.path.glob)) }
+    }
+
+    /// That rule, unless one of the `later` patterns may make an exception.
     pub fn as_rule(&self, later: &[Self]) -> Option<Rule> {
         let may_except = |other: &Self| {
             let name = other.text.trim_start_matches(['!', '/']).trim_end_matches('/');
@@ -47,9 +53,7 @@ impl IgnorePattern {
                     || (anywhere(other) && !anywhere(self) && self.path.glob.ends_with(['*', '?', ']']))
                     || self.path.glob.ends_with(&format!("/{name}")))
         };
-        let below = if self.text.ends_with('/') { "/**" } else { "" };
-        (!self.excepts && !self.path.glob.contains('\\') && !later.iter().any(may_except))
-            .then(|| Rule { tool: "Read".into(), detail: Some(format!("/{}{below}", self.path.glob)) })
+        (!self.excepts && !self.path.glob.contains('\\') && !later.iter().any(may_except)).then(|| self.as_read())
     }
 }
 

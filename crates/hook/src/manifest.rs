@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::hook::Hook;
+use crate::rule::Rule;
 use crate::settings::{Guards, Permission};
 
 /// In the source folder, and in its `local/`.
@@ -15,7 +16,7 @@ pub struct Manifest {
     /// Trusted hooks of packs, and those that terret adds itself.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hooks: Vec<ListedHook>,
-    /// The restrictions and guards of packs.
+    /// The restrictions and guards of packs, and the tool lists of MCP servers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub permissions: Vec<Permission>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -26,6 +27,12 @@ pub struct Manifest {
     pub agents: Vec<AgentTools>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<ScopedRule>,
+    /// The allow rules that a client would let win over the user's own restrictions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allows: Vec<Rule>,
+    /// The project has a sandbox that a client would use in place of the user's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sandbox: bool,
 }
 
 impl Manifest {

@@ -1,8 +1,9 @@
 //! A permission rule in a client's own form, and back. A rule is spelt only if the client's form means the same.
 
 use terret_clients::{PermissionLayout, Permissions};
+use terret_model::RelPath;
 
-use crate::rule::{Base, CommandPattern, Decision, PathPattern, Rule, Target};
+use crate::rule::{Base, CommandPattern, Decision, PathPattern, Rule, Target, plain_mcp_name};
 use crate::settings::Permission;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,9 +20,12 @@ pub enum Native {
 pub fn spell(dialect: &Permissions, permission: &Permission, personal: bool) -> Option<Native> {
     dialect.decisions.get(&permission.decision)?;
     (!personal || dialect.local_file.is_some() || dialect.local_path.is_some()).then_some(())?;
-    // No client's rule tells a new file from an old one.
-    let rule = Some(&permission.rule).filter(|_| !permission.allow_new)?;
+    // No client's rule tells a new file from an old one, or has exceptions.
+    let rule = Some(&permission.rule).filter(|_| !permission.allow_new && permission.except.is_empty())?;
     match (dialect.layout, rule.target()) {
+        (PermissionLayout::Lists, Target::Mcp { .. }) if dialect.portable && dialect.plain_mcp_names => {
+            Some(Native::Listed(plain_mcp_name(&rule.tool)))
+        }
         (PermissionLayout::Lists, _) if dialect.portable => Some(Native::Listed(portable(permission))),
         (PermissionLayout::Lists, target) => listed(dialect, rule, target, permission.decision).map(Native::Listed),
         (PermissionLayout::ToolMap, target) => keys(dialect, rule, target, permission.decision).map(Native::Keys),
@@ -70,7 +74,8 @@ fn mcp(dialect: &Permissions, server: &str, tool: &str, decision: Decision) -> O
     let form = dialect.forms.mcp.as_ref()?;
     // `db_*` would also allow the tools of a server called `db_admin`.
     let widens = decision == Decision::Allow && tool.contains('*') && form.contains("{server}_{tool}");
-    (!widens).then(|| form.replace("{server}", server).replace("{tool}", tool))
+    let name = form.replace("{server}", server).replace("{tool}", tool);
+    (!widens).then(|| if dialect.plain_mcp_names { plain_mcp_name(&name) } else { name })
 }
 
 fn keys(dialect: &Permissions, rule: &Rule, target: Target, decision: Decision) -> Option<Vec<Vec<String>>> {
@@ -96,6 +101,17 @@ fn keys(dialect: &Permissions, rule: &Rule, target: Target, decision: Decision) 
     }
 }
 
+/// A key of a tool map as it is in a project that lies in `folder` of its repository, where the patterns start.
+pub fn in_folder(dialect: &Permissions, key: &[String], folder: &RelPath) -> Vec<String> {
+    let has_paths = |tool: &String| ["Read", "Edit"].iter().any(|name| dialect.tools.get(*name) == Some(tool));
+    match key {
+        [tool, pattern] if has_paths(tool) && pattern != "*" && !folder.is_root() => {
+            vec![tool.clone(), format!("{folder}/{pattern}")]
+        }
+        _ => key.to_vec(),
+    }
+}
+
 /// Patterns whose `*` crosses folders, for the globs that they can say.
 fn flat_patterns(path: &PathPattern) -> Option<Vec<String>> {
     let literal = |text: &str| !text.is_empty() && !text.contains(['*', '[']);
@@ -104,7 +120,9 @@ fn flat_patterns(path: &PathPattern) -> Option<Vec<String>> {
         _ if glob == "**" => Some(vec!["*".into()]),
         (None, Some(folder)) if literal(folder) => Some(vec![format!("{folder}/*")]),
         (Some(name), _) if name.strip_prefix('*').is_some_and(literal) => Some(vec![name.to_owned()]),
-        (Some(name), _) if literal(name) => Some(vec![name.to_owned(), format!("*/{name}")]),
+        (Some(name), _) if literal(name) => {
+            Some(vec![name.to_owned(), format!("*/{name}"), format!("{name}/*"), format!("*/{name}/*")])
+        }
         _ => literal(glob).then(|| vec![glob.to_owned(), format!("{glob}/*")]),
     }
 }

@@ -11,7 +11,7 @@ use terret_model::{CONFIG_FILE, Format, ItemId, Kind, Layer, RelPath, SOURCE_DIR
 use crate::hook::{HOOK_FILE, Hook, OnError};
 use crate::ignore::{IGNORE_FILE, IgnorePattern};
 use crate::manifest::{AgentTools, MANIFEST_FILE, Manifest, ScopedRule};
-use crate::rule::Decision;
+use crate::rule::{Decision, Rule};
 use crate::script::Script;
 use crate::settings::{Guards, Permission, SETTINGS_FILE, Settings};
 
@@ -63,6 +63,10 @@ pub struct Project {
     pub broken: Vec<Broken>,
     /// Each with whether it is personal. Nothing is allowed by a guard, so these only restrict.
     pub permissions: Vec<(Permission, bool)>,
+    /// The questions that the client puts by a rule of its own, where it sees the need.
+    pub native_asks: Vec<Permission>,
+    pub allows: Vec<Rule>,
+    pub has_sandbox: bool,
     pub ignore: Vec<IgnorePattern>,
     pub guards: Guards,
     /// The personal layer has a say in `guards`.
@@ -115,6 +119,8 @@ impl Project {
         }
         self.permissions.extend(manifest.permissions.into_iter().map(|permission| (permission, personal)));
         self.ignore.extend(IgnorePattern::all(&manifest.ignore.join("\n")));
+        self.allows.extend(manifest.allows);
+        self.has_sandbox |= manifest.sandbox;
         self.personal_guards |= personal && manifest.guards.is_some();
         self.guards.overlay(&manifest.guards.unwrap_or_default());
         self.agents.retain(|agent| manifest.agents.iter().all(|higher| higher.name != agent.name));
@@ -186,16 +192,20 @@ impl Project {
             Ok(bytes) => String::from_utf8_lossy(bytes),
             Err(error) => return self.cannot_read(name, error, OnError::Allow),
         };
-        // Most hooks are for other events, and searching is much cheaper than parsing.
-        if !text.as_bytes().windows(event.len().max(1)).any(|word| word.eq_ignore_ascii_case(event.as_bytes())) {
+        // Most hooks are for other events, and finding that line is much cheaper than parsing.
+        let named = text.lines().find_map(|line| line.strip_prefix("event")?.split(['"', '\'']).nth(1));
+        let named = named.and_then(crate::event::known);
+        if named.is_some_and(|named| named != event) {
             return;
         }
-        match Hook::parse(HOOK_FILE, &text) {
+        match Hook::parse(HOOK_FILE, &text).map_err(|error| error.to_string()).and_then(Hook::runnable) {
             Ok(hook) => drop(self.scripts.insert(name.clone(), Script { name, hook, folder, personal })),
             Err(error) => {
                 let closed =
                     text.lines().any(|line| line.trim_start().starts_with("on_error") && line.contains("deny"));
-                self.cannot_read(name, &error.to_string(), if closed { OnError::Deny } else { OnError::Allow });
+                // A hook whose event is in doubt must not keep a conversation from starting or ending.
+                let closed = closed && (named.is_some() || event == crate::event::PRE_TOOL);
+                self.cannot_read(name, &error, if closed { OnError::Deny } else { OnError::Allow });
             }
         }
     }

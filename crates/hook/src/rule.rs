@@ -69,6 +69,11 @@ pub fn is_tool_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-*.:".contains(letter))
 }
 
+/// The name of an MCP server or tool as Claude Code spells it.
+pub fn plain_mcp_name(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"-*".contains(letter), "_")
+}
+
 /// The common name of a tool that Claude Code has several names for.
 pub fn canonical(tool: &str) -> &str {
     SYNONYMS.iter().find(|(name, _)| *name == tool).map_or(tool, |(_, common)| common)
@@ -111,6 +116,24 @@ impl Rule {
                 .hint("write it from the project's root with forward slashes, such as `migrations/**`"));
         }
         Ok(Self { tool: "Edit".into(), detail: Some(format!("/{glob}")) })
+    }
+
+    /// Whether it is about all that `other` is about.
+    pub fn includes(&self, other: &Self) -> bool {
+        match (self.target(), other.target()) {
+            (Target::Tool(tool), _) => tool == other.tool,
+            (Target::Mcp { server, tool }, Target::Mcp { server: same, tool: other }) => {
+                server == same && wildcard(tool, other)
+            }
+            (Target::Command(pattern), Target::Command(CommandPattern::Prefix(text) | CommandPattern::Whole(text))) => {
+                pattern.matches(text)
+            }
+            (Target::Read(pattern), Target::Read(other)) | (Target::Edit(pattern), Target::Edit(other)) => {
+                pattern.base == other.base && pattern.matches(&other.glob)
+            }
+            (Target::Domain(pattern), Target::Domain(other)) => wildcard(pattern, other),
+            _ => false,
+        }
     }
 
     pub fn target(&self) -> Target<'_> {

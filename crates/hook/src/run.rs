@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 use terret_clients::{Client, Hooks, Permissions};
+use terret_model::RelPath;
 use terret_model::limits::HOOK_PAYLOAD_BYTES;
 
 use crate::answer::{Answer, join};
@@ -21,6 +22,7 @@ use crate::request::{Request, Surroundings};
 use crate::rule::Decision;
 use crate::script::{Outcome, Script, Setting, failure};
 use crate::settings::{Guards, Permission};
+use crate::subfolder::{self, SUBFOLDER_GUARDS};
 use crate::{entry, event, native};
 
 /// Fails only if the request itself is wrong. Any other fault is an answer, as `on_error` says.
@@ -32,6 +34,12 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
     let given_root = built_in.as_ref().and_then(|dialect| (around.variable)(dialect.root_variable.as_deref()?));
     let start =
         given_root.filter(|root| !root.is_empty()).map_or_else(|| around.cwd.clone(), |root| around.cwd.join(root));
+    if let (Some(SUBFOLDER_GUARDS), Some(dialect), Ok(payload)) = (request.name.as_deref(), &built_in, &payload) {
+        // A client that borrows this entry finds the project's own.
+        let guest = Dialects::default().guest(owner, Some(payload), &|name| (around.variable)(name).is_some());
+        let answer = guest.is_none().then(|| subfolder::answer(owner, dialect, &start, payload, around));
+        return Ok(respond(dialect, owner, event::PRE_TOOL, &answer.unwrap_or_default(), None));
+    }
     let places = match (&request.plugin, request.user) {
         (Some(folder), _) => {
             // A client may start a plugin's hook in the plugin's folder.
@@ -73,7 +81,14 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
         } else {
             dialect.permissions.clone()
         };
-        project.permissions.retain(|(permission, personal)| !asks_natively(own.as_ref(), permission, *personal));
+        let is_native =
+            |(permission, personal): &mut (Permission, bool)| asks_natively(own.as_ref(), permission, *personal);
+        project.native_asks = project.permissions.extract_if(.., is_native).map(|(permission, _)| permission).collect();
+        if own.is_some_and(|own| own.portable) {
+            // Such a client lets a hook ask, and puts the question once.
+            let about_files = project.native_asks.drain(..).filter(Permission::asks_about_files);
+            project.permissions.extend(about_files.map(|permission| (permission, false)));
+        }
     }
     if project.guards != Guards::default() && !run.serves(GUARDS, project.personal_guards) {
         project.guards = Guards::default();
@@ -81,7 +96,7 @@ pub fn run(request: &Request, input: impl Read, around: &Surroundings) -> Result
     Ok(run.answer(&project, payload, started))
 }
 
-/// Whether the client's own rules put the question, so that a guard must neither repeat it nor refuse instead.
+/// Whether the client's own rules put the question, so that a guard steps in only where those miss a call.
 fn asks_natively(own: Option<&Permissions>, permission: &Permission, personal: bool) -> bool {
     let holds = |own: &Permissions| !own.partial && native::spell(own, permission, personal).is_some();
     permission.decision == Decision::Ask && own.is_some_and(holds)
@@ -179,12 +194,24 @@ impl Run<'_> {
             return Some(self.places.root.join(named(pick(self.dialect)?.as_str())));
         }
         let client = self.at_home()?;
-        let path = pick(client.hooks.as_ref()?)?;
+        self.in_home(&client, &RelPath::of(&named(pick(client.hooks.as_ref()?)?.as_str())))
+    }
+
+    /// Where a file of the user scope really lies, as a variable may move the client's folder.
+    fn in_home(&self, client: &Client, path: &RelPath) -> Option<PathBuf> {
         let moved = client.user.moves.iter().find_map(|it| {
             let folder = (self.around.variable)(&it.variable).filter(|folder| !folder.is_empty())?;
-            Some(PathBuf::from(folder).join(named(it.to.join(path.below(&it.from)?).as_str())))
+            Some(PathBuf::from(folder).join(it.to.join(path.below(&it.from)?).as_str()))
         });
-        moved.or_else(|| Some(self.around.home.as_ref()?.join(named(path.as_str()))))
+        moved.or_else(|| Some(self.around.home.as_ref()?.join(path.as_str())))
+    }
+
+    fn user_settings(&self) -> Option<Value> {
+        let client = self.at_home()?;
+        let file = client.files.get(&client.settings.as_ref()?.file)?;
+        file.instead.iter().chain([&file.path]).find_map(|path| {
+            terret_edit::parse(path, file.format, &std::fs::read_to_string(self.in_home(&client, path)?).ok()?).ok()
+        })
     }
 
     /// The client as the user scope sees it. This parses its whole file, so it is only asked for when needed.
@@ -198,7 +225,7 @@ impl Run<'_> {
         let mut answer = Answer::default();
         if self.request.name.as_deref().is_none_or(|name| name == GUARDS) && self.serves(GUARDS, self.request.local) {
             let Self { places, client, dialect, around, .. } = *self;
-            let context = Context { project, places, client, dialect, around };
+            let context = Context { project, places, client, dialect, around, user_settings: &|| self.user_settings() };
             answer = guards::answer(&context, self.event, call.as_ref().map_err(String::as_str));
         }
         for broken in &project.broken {

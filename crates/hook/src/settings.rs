@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use terret_model::text::{LineIndex, normalise, parse_toml};
+use terret_model::text::{LineIndex, line_at, normalise, parse_toml};
 use terret_model::{Code, Diagnostic, Result};
 use toml::Spanned;
 
 use crate::hook::OnError;
-use crate::rule::{self, Decision, Rule};
+use crate::rule::{self, Decision, Rule, Target, plain_mcp_name};
 use crate::toml_file::{line_of_key, unknown_key};
 
 pub const SETTINGS_FILE: &str = "settings.toml";
@@ -24,6 +24,9 @@ pub struct Settings {
     pub effort: Option<Value>,
     /// With their lines. Protected paths are among them.
     pub permissions: Vec<(Permission, usize)>,
+    /// The allow rules of `[permissions.x-ID]`, by client id, with their lines.
+    pub own_allows: Vec<(String, Rule, usize)>,
+    pub sandbox: Option<Sandbox>,
     pub guards: Guards,
     /// By client id: keys for its settings file.
     pub native: BTreeMap<String, Value>,
@@ -41,6 +44,17 @@ pub struct Permission {
     /// Files that were never committed may be made and changed all the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_new: bool,
+    /// Of a rule for a whole MCP server: the tools that it is not about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
+}
+
+/// What commands may do beyond changing the project.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Sandbox {
+    pub writable: Vec<String>,
+    pub network: bool,
 }
 
 /// A key that is absent leaves a lower layer's choice in place.
@@ -82,6 +96,7 @@ struct Written {
     effort: Option<Value>,
     permissions: Lists,
     protect: Protect,
+    sandbox: Option<Sandbox>,
     guards: Guards,
 }
 
@@ -110,8 +125,9 @@ enum Restriction {
 }
 
 const HINT: &str = "write lists of strings, such as `deny = [\"Bash(git push:*)\"]` under `[permissions]`";
-const TOP_KEYS: [&str; 5] = ["model", "effort", "permissions", "protect", "guards"];
-const TABLES: [(&str, &[&str]); 3] = [
+const TOP_KEYS: [&str; 6] = ["model", "effort", "permissions", "protect", "sandbox", "guards"];
+const TABLES: [(&str, &[&str]); 4] = [
+    ("sandbox", &["writable", "network"]),
     ("permissions", &["allow", "ask", "deny"]),
     ("protect", &["paths", "decision", "reason", "allow_new"]),
     ("guards", &["subagent_tools", "tamper", "reviewer", "review_rounds", "on_error"]),
@@ -121,7 +137,7 @@ impl Settings {
     /// Reads what the runner needs, bearing with unknown keys. The second value holds the rules that are not valid.
     pub fn parse(file: &str, text: &str) -> Result<(Self, Vec<Diagnostic>)> {
         let text = normalise(text);
-        let Written { model, effort, permissions: lists, protect, guards } =
+        let Written { model, effort, permissions: lists, protect, sandbox, guards } =
             parse_toml(file, &text, Code::BadSettings, HINT)?;
         let (mut permissions, mut invalid) = (Vec::new(), Vec::new());
         let lines = LineIndex::of(&text);
@@ -147,15 +163,14 @@ impl Settings {
             add(
                 written,
                 Rule::protecting(written.get_ref()).map(|rule| Permission {
-                    decision,
-                    rule,
                     protects,
                     reason,
                     allow_new,
+                    ..Permission::new(decision, rule)
                 }),
             );
         }
-        Ok((Self { model, effort, permissions, guards, native: BTreeMap::new() }, invalid))
+        Ok((Self { model, effort, permissions, sandbox, guards, ..Self::default() }, invalid))
     }
 
     /// Reads the whole file, and finds everything that is wrong with it.
@@ -165,9 +180,13 @@ impl Settings {
         let keys: BTreeMap<String, Value> = parse_toml(file, &text, Code::BadSettings, HINT)?;
         for (key, value) in keys {
             if let Some((_, known)) = TABLES.iter().find(|(table, _)| *table == key) {
-                let inner = value.as_object().into_iter().flat_map(|table| table.keys());
-                let unknown = inner.filter(|key| !known.contains(&key.as_str()));
-                found.extend(unknown.map(|key| unknown_key(file, &text, key, known)));
+                for (name, inner) in value.as_object().into_iter().flatten() {
+                    match name.strip_prefix("x-").filter(|_| key == "permissions") {
+                        Some(client) => found.extend(settings.add_own_allows(file, &text, client, inner).err()),
+                        None if known.contains(&name.as_str()) => {}
+                        None => found.push(unknown_key(file, &text, name, known)),
+                    }
+                }
             } else if let Some(client) = key.strip_prefix("x-").filter(|_| value.is_object()) {
                 settings.native.insert(client.to_owned(), value);
             } else if !TOP_KEYS.contains(&key.as_str()) {
@@ -178,17 +197,58 @@ impl Settings {
                 found.push(error.at(file, line_of_key(&text, &key)).hint(format!("write `{key} = \"NAME\"`")));
             }
         }
+        let mut writable = settings.sandbox.iter().flat_map(|sandbox| &sandbox.writable);
+        if let Some(folder) = writable.find(|folder| !folder.starts_with('/') && !folder.starts_with("~/")) {
+            let error = Diagnostic::error(Code::BadSettings, format!("`{folder}` starts with neither `~/` nor `/`"));
+            found.push(error.at(file, line_of_key(&text, "writable")).hint("the project itself is always writable"));
+        }
         let misspelt = |(permission, line): &(Permission, usize)| {
             rule::misspelt_tool(&permission.rule.tool).map(|warning| warning.at(file, *line))
         };
         found.extend(settings.permissions.iter().filter_map(misspelt));
         Ok((settings, found))
     }
+
+    fn add_own_allows(
+        &mut self,
+        file: &str,
+        text: &str,
+        client: &str,
+        table: &Value,
+    ) -> std::result::Result<(), Diagnostic> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Own {
+            allow: Vec<String>,
+        }
+        let line = text.find(&format!("x-{client}")).map_or(1, |at| line_at(text, at));
+        let Own { allow } = Own::deserialize(table).map_err(|_| {
+            let message = format!("`[permissions.x-{client}]` takes only `allow`, a list of rules");
+            Diagnostic::error(Code::BadSettings, message).at(file, line).hint("restrictions are for every client")
+        })?;
+        for rule in allow {
+            self.own_allows.push((client.to_owned(), Rule::parse(&rule).map_err(|it| it.at(file, line))?, line));
+        }
+        Ok(())
+    }
 }
 
 impl Permission {
     pub fn new(decision: Decision, rule: Rule) -> Self {
-        Self { decision, rule, protects: None, reason: None, allow_new: false }
+        Self { decision, rule, protects: None, reason: None, allow_new: false, except: Vec::new() }
+    }
+
+    /// Whether it is a question about files. No client's own rule puts that for every shell command that touches them.
+    pub fn asks_about_files(&self) -> bool {
+        self.decision == Decision::Ask && matches!(self.rule.target(), Target::Read(_) | Target::Edit(_))
+    }
+
+    /// The tool or glob that the rule names on that MCP server, if it is about that server.
+    pub fn tool_of(&self, server: &str) -> Option<&str> {
+        match self.rule.target() {
+            Target::Mcp { server: named, tool } if plain_mcp_name(named) == plain_mcp_name(server) => Some(tool),
+            _ => None,
+        }
     }
 
     /// The item's name: `deny/Bash(git push:*)`, `protect/migrations/**`.

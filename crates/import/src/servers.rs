@@ -10,7 +10,8 @@ use terret_dialects::mcp;
 use terret_dialects::parse::mcp::{self as native, Read};
 use terret_edit::{Document, Edit};
 use terret_model::{
-    Code, Diagnostic, Format, Hint, ItemId, Kind, Ownership, Place, RelPath, Result, SOURCE_DIR, credentials,
+    Code, DISABLED_TOOLS, Diagnostic, ENABLED_TOOLS, Format, Hint, ItemId, Kind, Ownership, Place, RelPath, Result,
+    SOURCE_DIR, credentials,
 };
 
 use crate::audience::inferred;
@@ -150,6 +151,7 @@ impl<'a> Import<'a> {
             };
             let Ok(document) = Document::open(&path, format, &text) else { continue };
             let ignored = self.is_ignored(&path);
+            let switched_off = self.switched_off(&map_readers[0]);
             for (name, key, entry) in entries(&value, map, map_readers[0].1) {
                 let is_ours = self.ledger.owns_key(&path, &key) || self.ledger.owns_element(&path, &key, entry);
                 let Some(entry) = entry.as_object().filter(|_| !is_ours) else { continue };
@@ -157,6 +159,7 @@ impl<'a> Import<'a> {
                     self.leave_server(&path, &document, &key, "it is not a stdio, HTTP or SSE server");
                     continue;
                 };
+                read.is_listed_off = switched_off.contains(&name.into());
                 let secrets = redact(name, &mut read.portable);
                 read.rest.retain(|key, value| credentials::find(key, value).is_none());
                 let comments = if map_readers[0].1.listed { Vec::new() } else { document.comments_within(&key) };
@@ -186,6 +189,16 @@ impl<'a> Import<'a> {
             )
         });
         found
+    }
+
+    /// The servers that the client's settings name as switched off.
+    fn switched_off(&self, (surface, slot): &MapReader<'_>) -> Vec<Value> {
+        let names = slot.switched_off.as_ref().and_then(|list| {
+            let file = surface.client.files.get(&list.file)?;
+            let text = self.tree.read_text(&file.path).ok()??;
+            terret_edit::get(&terret_edit::parse(&file.path, file.format, &text).ok()?, &list.key)?.as_array().cloned()
+        });
+        names.unwrap_or_default()
     }
 
     fn leave_server(&mut self, path: &RelPath, document: &Document, key: &[String], why: &str) {
@@ -218,6 +231,9 @@ impl<'a> Import<'a> {
             copies.iter().for_each(|copy| self.report.left(&copy.path, reason(copy)));
             return Ok(None);
         };
+        if existing.is_none() {
+            copies.iter().filter(|copy| !copy.ignored).for_each(|copy| add_tool_lists(&mut entry, &copy.read.portable));
+        }
         let server = terret_source::parse_server(self.registry, name, &entry.clone().into());
         if let Err(failure) = &server {
             let path =
@@ -307,7 +323,8 @@ impl<'a> Import<'a> {
         let mut keys = native::remainder(&copy.entry, &rendered);
         if same && !copy.read.approximate {
             let fields = slot.shape(server.transport).into_iter().flat_map(|shape| shape.fields.values());
-            let optional: Vec<&String> = fields.chain(copy.read.rest.keys()).collect();
+            let optional: Vec<&String> =
+                fields.chain(slot.filter.get(ENABLED_TOOLS)).chain(copy.read.rest.keys()).collect();
             keys.retain(|key, value| !value.is_null() && optional.contains(&key));
         }
         for id in self
@@ -348,6 +365,15 @@ pub(crate) fn update(
         document.set(&below(name), value, Place::Last)?;
     }
     old.keys().filter(|name| !new.contains_key(*name)).try_for_each(|name| document.remove(&below(name)))
+}
+
+/// A restriction goes to every client. One whose own list of `tools` is shorter than all of them together keeps it.
+fn add_tool_lists(entry: &mut Map<String, Value>, copy: &Map<String, Value>) {
+    for key in [ENABLED_TOOLS, DISABLED_TOOLS] {
+        if let Some(list @ Value::Array(_)) = copy.get(key) {
+            terret_source::join(entry.entry(key).or_insert(Value::Null), list.clone());
+        }
+    }
 }
 
 fn same_server(entry: &Map<String, Value>, copy: &Read) -> bool {

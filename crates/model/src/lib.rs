@@ -25,7 +25,7 @@ pub use hint::Hint;
 pub use item::{Audience, ItemId, Kind, Layer, Meta};
 pub use output::{BlockStyle, Content, File, Format, Output, Ownership, Place};
 pub use path::{PathError, RelPath};
-pub use server::{Piece, Server, Transport, pieces};
+pub use server::{DISABLED_TOOLS, ENABLED_TOOLS, Piece, Server, Transport, pieces};
 
 /// The folder that holds the source, relative to the project's root.
 pub const SOURCE_DIR: &str = ".terret";

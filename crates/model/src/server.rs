@@ -5,6 +5,10 @@ use serde_json::{Map, Value};
 
 use crate::Meta;
 
+/// The key that lists the only tools of a server that may be called, and the one that lists those that may not.
+pub const ENABLED_TOOLS: &str = "tools";
+pub const DISABLED_TOOLS: &str = "disabled_tools";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Transport {
@@ -40,6 +44,12 @@ pub struct Server {
 }
 
 impl Server {
+    /// The names under `key`, if that is one of the two lists of tools.
+    pub fn tool_list(&self, key: &str) -> Option<Vec<&str>> {
+        let list = self.other.get(key).filter(|_| [ENABLED_TOOLS, DISABLED_TOOLS].contains(&key))?;
+        list.as_array()?.iter().map(Value::as_str).collect()
+    }
+
     /// The names of the variables that it refers to, each once, in order.
     pub fn variables(&self) -> Vec<&str> {
         let texts = [&self.target].into_iter().chain(&self.args).chain(self.values.iter().map(|(_, value)| value));

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use terret_clients::{Reply, Surface};
 use terret_dialects::Vocabulary;
 use terret_dialects::tools::Grant;
-use terret_hook::entry::Entry;
-use terret_hook::{AgentTools, GUARDS, Guards, Hook, Request, ScopedRule, event};
+use terret_hook::entry::{Entry, can_fall_back};
+use terret_hook::{AgentTools, GUARDS, Guards, Hook, Permission, Request, ScopedRule, event};
 use terret_model::{
-    Code, Delivery, Diagnostic, Document, Form, Guarantee, Hint, ItemId, Kind, ProblemKind, Result, Trigger,
+    Code, Delivery, Diagnostic, Document, Form, Guarantee, Hint, ItemId, Kind, Meta, ProblemKind, Result, Trigger,
 };
+use terret_source::Setting;
 
 use crate::hook_entries::{dialect_for, has_lists};
 use crate::obstacle::{Arrival, Obstacle};
@@ -18,6 +19,9 @@ use crate::plan::Plan;
 
 /// An event, with the answer to it that must be obeyed.
 type Need = (&'static str, Option<Reply>);
+
+const ONLY_WITH_TERRET: &str = "the built-in hook runs only where terret is on PATH";
+pub const WITHOUT_TERRET: &str = "where terret is not installed, a call that could touch a restriction is refused";
 
 /// What a guard needs to stop a tool call.
 pub(crate) const REFUSAL: Need = (event::PRE_TOOL, Some(Reply::Deny));
@@ -66,9 +70,29 @@ impl<'a> Pass<'a> {
             delivery.reason = "the client has no form of its own for it, so a built-in hook stands in";
         }
         if on_error.allows() {
-            delivery.note("the built-in hook runs only where terret is on PATH");
+            delivery.note(ONLY_WITH_TERRET);
         }
         Ok(Ok(()))
+    }
+
+    /// Like [`Self::guard`], for restrictions. Unless told otherwise, the team's also hold where terret is missing.
+    pub fn guard_restrictions(
+        &mut self,
+        target: &'a Surface,
+        meta: &Meta,
+        restrictions: &[Permission],
+        delivery: &mut Delivery,
+    ) -> Result<Arrival> {
+        let guarded = self.guard(target, &[REFUSAL], meta.is_personal(), delivery)?;
+        let can = target.client.hooks.as_ref().is_some_and(can_fall_back);
+        let is_teams = !meta.is_personal() && !self.input.tree.is_home();
+        if guarded.is_ok() && can && is_teams && self.merged_guards().on_error.is_none() {
+            let client = self.first_edition(target).client.id.clone();
+            self.gathered.watched.entry(client).or_default().extend_from_slice(restrictions);
+            delivery.notes.retain(|note| note != ONLY_WITH_TERRET);
+            delivery.note(WITHOUT_TERRET);
+        }
+        Ok(guarded)
     }
 
     /// Gives those deliveries of `documents` that a guard adds to, each with its index there.
@@ -91,6 +115,11 @@ impl<'a> Pass<'a> {
         if switches.tamper == Some(true) && !self.input.tree.is_home() {
             let needs = [(event::SESSION_START, Some(Reply::Context))];
             self.own_guard("tamper", &needs, &[REFUSAL, (event::CONFIG_CHANGE, None)], personal)?;
+        }
+        for item in self.items.settings.iter().filter(|item| matches!(item.value, Setting::Sandbox(_))) {
+            for target in self.audience(&item.meta) {
+                self.guard_users_sandbox(&item.meta, target)?;
+            }
         }
         let mut guarded = self.subagents(&documents.deliveries, switches.subagent_tools == Some(true), personal)?;
         guarded.extend(self.scoped_rules(documents)?);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 use terret_clients::{HookLayout, Hooks, Matcher, Surface};
 use terret_hook::entry::{self, Entry};
-use terret_hook::{MANIFEST_FILE, Manifest, Request};
+use terret_hook::{GUARDS, MANIFEST_FILE, Manifest, Request, event, without_terret};
 use terret_model::{
     Code, Content, Delivery, Diagnostic, File, Form, Format, Hint, ItemId, LOCAL_DIR, Output, RelPath, Result,
     SOURCE_DIR,
@@ -107,7 +107,27 @@ impl<'a> Pass<'a> {
         Ok(Ok(file))
     }
 
+    /// Gives the guards' entries the script that stands in for a missing terret.
+    fn write_fallbacks(&mut self) -> Result<()> {
+        let mut scripts = Vec::new();
+        for (key, (entry, _)) in &mut self.gathered.entries {
+            let is_guards =
+                key.event == event::PRE_TOOL && !key.local && key.name.as_deref().is_none_or(|it| it == GUARDS);
+            let restrictions = self.gathered.watched.get(&key.client).filter(|_| is_guards && entry.on_error.allows());
+            let target = self.targets.iter().find(|target| target.client.id == key.client);
+            if let Some((restrictions, dialect)) = restrictions.zip(target.and_then(|it| it.client.hooks.as_ref())) {
+                entry.fallback = Some(self.input.tree.in_repository());
+                let text =
+                    without_terret::script(dialect, &key.client, &entry::invocation(&entry.request), restrictions);
+                let script = Content::File(File { executable: true, ..File::text(text) });
+                scripts.push(Output::new(without_terret::path(&key.client), script));
+            }
+        }
+        scripts.into_iter().try_for_each(|script| self.put(None, script).map(drop))
+    }
+
     pub fn write_entries(&mut self) -> Result<()> {
+        self.write_fallbacks()?;
         let entries: Vec<_> = self.gathered.entries.values().cloned().collect();
         let same_file =
             |a: &Entry, b: &Entry| (&a.request.client, a.request.local) == (&b.request.client, b.request.local);
@@ -175,6 +195,8 @@ impl<'a> Pass<'a> {
                 (shared.agents.iter().collect(), shared.rules.iter().collect());
             let differing = self.gathered.manifest.rules.iter().filter(|rule| !rules.contains(rule));
             let names: HashSet<&String> = differing.map(|rule| &rule.name).collect();
+            manifest.allows.retain(|rule| !shared.allows.contains(rule));
+            manifest.sandbox &= !shared.sandbox;
             manifest.agents.retain(|agent| !agents.contains(agent));
             manifest.rules.retain(|rule| names.contains(&rule.name));
         }

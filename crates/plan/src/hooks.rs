@@ -73,6 +73,7 @@ impl<'a> Pass<'a> {
             on_error: hook.on_error,
             direct: dialect.portable.then(|| direct_command(item, dialect, &self.folder_of(item), self.is_users(item))),
             native: native.filter(|_| own_entry).cloned().unwrap_or_default(),
+            fallback: None,
         };
         let file = match self.add_entry(
             target,

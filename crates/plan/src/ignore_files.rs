@@ -7,7 +7,6 @@ use terret_hook::rule::Decision;
 use terret_model::{BlockStyle, Content, Delivery, Form, Guarantee, Output, ProblemKind, Result};
 use terret_source::Item;
 
-use crate::guards::REFUSAL;
 use crate::obstacle::{Obstacle, arrives};
 use crate::pass::Pass;
 use crate::permissions::Strictest;
@@ -21,18 +20,20 @@ impl<'a> Pass<'a> {
             if self.needs_manifest(&item.meta) {
                 self.gathered.manifest.ignore.extend(item.value.iter().map(|pattern| pattern.text.clone()));
             }
+            let hiding = item.value.iter().filter(|pattern| !pattern.excepts);
+            let reads: Vec<_> = hiding.map(|pattern| Permission::new(Decision::Deny, pattern.as_read())).collect();
             for target in self.targets {
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
                 let listed = self.ignore_file(item, target, &mut delivery)?;
                 let denied = listed != Guarantee::Enforced
                     && self.deny_reads(item, &items[index + 1..], target, &mut delivery)?;
-                let guarded = match denied {
+                let guarded = match denied || reads.is_empty() {
                     true => Ok(()),
-                    false => self.guard(target, &[REFUSAL], item.meta.is_personal(), &mut delivery)?,
+                    false => self.guard_restrictions(target, &item.meta, &reads, &mut delivery)?,
                 };
                 let firmest = listed.min(if guarded.is_ok() { Guarantee::Guarded } else { Guarantee::None });
                 let guarantee = if denied { Guarantee::Enforced } else { firmest };
-                delivery.guarantee = Some(guarantee);
+                delivery.guarantee = Some(guarantee).filter(|_| !reads.is_empty());
                 let obstacle = match guarded {
                     _ if guarantee <= Guarantee::Guarded => None,
                     _ if guarantee == Guarantee::Advised => {

@@ -1,6 +1,7 @@
 //! Chooses the slots to write, and says how each item reaches each surface. It reads a tree and writes nothing.
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
+mod allows;
 mod cost;
 mod documents;
 mod environment;
@@ -18,18 +19,22 @@ mod permissions;
 mod plan;
 mod report;
 mod reviews;
+mod sandbox;
 mod servers;
 mod settings;
 mod solve;
 mod standalone;
 mod switches;
+mod tool_filters;
 mod user_files;
 
 pub use environment::{SHEBANG, dev_element};
+pub use guards::WITHOUT_TERRET;
 pub use hooks::report_answers;
 pub use instructions::RULE_MARK;
 pub use passes::plan;
 pub use plan::{Input, Places, Plan};
 pub use reviews::{review_heading, review_mark};
 pub use standalone::{EJECTED_HOOKS, ejected_folder};
+pub use terret_hook::without_terret::FALLBACK_FOLDER;
 pub use user_files::UserFiles;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use indexmap::IndexSet;
 use terret_clients::{ConfigFile, Surface};
 use terret_dialects::Vocabulary;
-use terret_hook::Manifest;
 use terret_hook::entry::Entry;
+use terret_hook::{Manifest, Permission};
 use terret_model::{
     Content, Delivery, Document, Form, Format, ItemId, Kind, Layer, Meta, Output, Problem, ProblemKind, RelPath, Result,
 };
@@ -42,6 +42,10 @@ pub(crate) struct Gathered {
     /// The lines of each file of permission rules that is wholly terret's.
     pub rule_files: BTreeMap<RelPath, IndexSet<String>>,
     pub manifest: Manifest,
+    /// By client: the restrictions whose words its script looks for where terret is missing.
+    pub watched: BTreeMap<String, Vec<Permission>>,
+    /// By rule and surface: how it is held by the filter of a server's entry.
+    pub filtered: HashMap<(ItemId, String), Delivery>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,9 +133,10 @@ impl<'a> Pass<'a> {
         self.targets.iter().filter(|target| meta.audience.includes(&target.id)).collect()
     }
 
-    /// Whether the item goes into this pass's manifest: the runner does not read packs.
+    /// Whether the item goes into this pass's manifest: the runner reads neither packs nor servers' lists of tools.
     pub fn needs_manifest(&self, meta: &Meta) -> bool {
         match meta.layer {
+            _ if meta.path.name() == terret_model::layers::SERVERS_FILE => meta.is_personal() == self.earlier.is_some(),
             Layer::Pack(_) => self.earlier.is_none(),
             Layer::Bound(_) => self.earlier.is_some(),
             Layer::Project | Layer::Local => false,

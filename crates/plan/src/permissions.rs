@@ -12,7 +12,7 @@ use terret_model::{
     Content, Delivery, File, Form, Guarantee, Meta, Output, Ownership, Place, Problem, ProblemKind, RelPath, Result,
 };
 
-use crate::guards::REFUSAL;
+use crate::allows::{is_for_one_client, side_effect};
 use crate::hook_entries::dialect_for;
 use crate::hooks::has_tool;
 use crate::obstacle::{Arrival, Obstacle, arrives};
@@ -38,6 +38,10 @@ impl<'a> Pass<'a> {
                 }
             }
         }
+        let mut asked_for = Vec::new();
+        for item in self.items.permissions.iter().filter(|item| is_for_one_client(item)) {
+            asked_for.extend(item.meta.audience.only.iter().flatten().map(|client| (&item.value.rule, client)));
+        }
         for item in items {
             let restricts = item.value.decision != Decision::Allow;
             if restricts && self.needs_manifest(&item.meta) {
@@ -48,16 +52,34 @@ impl<'a> Pass<'a> {
                     continue;
                 }
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
-                let native = self.native_rule(&item.meta, &item.value, target, strictest, &mut delivery)?;
-                match native {
-                    _ if restricts => self.restrict(&item.meta, &item.value, target, native.ok(), &mut delivery)?,
-                    Ok(_) => {}
-                    Err(obstacle) => obstacle.report(&mut delivery, ProblemKind::Unsupported, None),
+                if let Some(filtered) = self.filtered(&item.meta, target) {
+                    delivery = filtered.clone();
+                } else if restricts {
+                    let native = self.native_rule(&item.meta, &item.value, target, strictest, &mut delivery)?;
+                    self.restrict(&item.meta, &item.value, target, native.ok(), &mut delivery)?;
+                } else if asked_for.contains(&(&item.value.rule, &target.client.id)) && !is_for_one_client(item) {
+                    continue;
+                } else if let Some(problem) = side_effect(item, target) {
+                    delivery.reason = "the client's own rule would do more than spare a question";
+                    delivery.report(problem);
+                } else {
+                    match self.native_rule(&item.meta, &item.value, target, strictest, &mut delivery)? {
+                        Ok(_) => self.guard_users_rules(item, target)?,
+                        Err(_) if !delivery.problems.is_empty() => {}
+                        Err(obstacle) => obstacle.report(&mut delivery, ProblemKind::Unsupported, None),
+                    }
                 }
                 self.plan.deliveries.push(delivery);
             }
         }
         Ok(())
+    }
+
+    /// The delivery of a rule that a server's own entry holds. The personal pass may not have planned servers again.
+    fn filtered(&self, meta: &Meta, target: &Surface) -> Option<&Delivery> {
+        let key = (meta.id.clone(), target.id.clone());
+        let tracked = self.earlier.filter(|_| !meta.is_personal()).map(|earlier| &earlier.gathered.filtered);
+        self.gathered.filtered.get(&key).or_else(|| tracked?.get(&key))
     }
 
     /// Adds a guard where the client's own rule is absent or can be got round, and says how firmly the two hold.
@@ -72,14 +94,14 @@ impl<'a> Pass<'a> {
         let asks = permission.decision == Decision::Ask;
         let holds = native.is_some_and(|dialect| !dialect.partial);
         delivery.guarantee = Some(if holds { Guarantee::Enforced } else { Guarantee::None });
-        if holds && (asks || native.is_some_and(|dialect| dialect.portable)) {
+        if holds && native.is_some_and(|dialect| dialect.portable) && !permission.asks_about_files() {
             return Ok(());
         }
         let spells = |dialect: &Permissions| {
             !dialect.partial && native::spell(dialect, permission, meta.is_personal()).is_some()
         };
         // The runner leaves to the client every question that it has a form for.
-        if asks && target.client.permissions.as_ref().is_some_and(spells) {
+        if asks && !holds && target.client.permissions.as_ref().is_some_and(spells) {
             let problem =
                 Problem::new(ProblemKind::Widened, "another entry is in the place of the rule, and decides instead");
             delivery.report(problem.hint("remove one of the two"));
@@ -87,7 +109,7 @@ impl<'a> Pass<'a> {
         }
         let guarded = match unseen(permission, target) {
             Some(obstacle) => Err(obstacle),
-            None => self.guard(target, &[REFUSAL], meta.is_personal(), delivery)?,
+            None => self.guard_restrictions(target, meta, std::slice::from_ref(permission), delivery)?,
         };
         match guarded {
             _ if holds => {}
@@ -146,16 +168,27 @@ impl<'a> Pass<'a> {
                 } else {
                     text
                 };
-                self.put(file.data, Output::element(file.path.clone(), file.format, key, text.into()).carrying(meta))?
+                let output = Output::element(file.path.clone(), file.format, key, text.into());
+                if self.is_narrowed(target, &output, delivery)? {
+                    return Ok(Err(Obstacle::lacks("the user's narrower rule stands")));
+                }
+                self.put(file.data, output.carrying(meta))?
             }
             (Native::Keys(keys), Some(file), _) => {
                 let is_taken = keys.iter().any(|key| strictest.get(key).is_some_and(|it| *it > permission.decision));
+                let folder = self.input.tree.in_repository();
+                let keys: Vec<_> = keys.iter().map(|key| native::in_folder(dialect, key, &folder)).collect();
                 let Some(outputs) =
                     self.map_keys(dialect, file, &keys, permission.decision, &word)?.filter(|_| !is_taken)
                 else {
                     let what = "a stricter rule, or an entry of your own, is in the place of its native form";
                     return Ok(Err(Obstacle::lacks(what)));
                 };
+                for output in &outputs {
+                    if self.is_narrowed(target, output, delivery)? {
+                        return Ok(Err(Obstacle::lacks("the user's narrower rule stands")));
+                    }
+                }
                 self.put_all(file, meta, outputs)?
             }
             (Native::Prefix(words), _, Some(path)) => {
@@ -279,8 +312,14 @@ fn unseen(permission: &Permission, target: &Surface) -> Option<Obstacle> {
     let dialect = dialect_for(target, event::PRE_TOOL).ok()?;
     let tool = match permission.rule.target() {
         rule::Target::Other => return Some(Obstacle::lacks("guards do not know rules of its sort")),
-        rule::Target::Mcp { .. } => {
-            return dialect.mcp.is_none().then(|| Obstacle::lacks("hooks are not known to see MCP tools"));
+        rule::Target::Mcp { tool, .. } => {
+            return match &dialect.mcp {
+                None => Some(Obstacle::lacks("hooks are not known to see MCP tools")),
+                Some(form) if tool == "*" && form.contains("{tool}") && !form.contains("{server}") => {
+                    Some(Obstacle::lacks("hooks are not told which server a tool belongs to"))
+                }
+                Some(_) => None,
+            };
         }
         rule::Target::Read(_) if has_tool(dialect, "Bash") => return None,
         _ => &permission.rule.tool,

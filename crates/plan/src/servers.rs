@@ -40,7 +40,7 @@ struct ServerMap<'a> {
 
 /// `tracked` is what the tracked pass placed, if this is the personal one.
 pub(crate) fn place(pass: &mut Pass<'_>, tracked: &Placed) -> Result<Placed> {
-    let servers = &pass.items.servers;
+    let servers: Vec<Server> = pass.items.servers.iter().map(|server| pass.with_filters(server)).collect();
     if servers.is_empty() {
         return Ok(Placed::new());
     }
@@ -134,10 +134,11 @@ fn choose(pass: &Pass<'_>, maps: &[ServerMap<'_>], server: &Server, tracked: &Pl
         let readers = || maps.iter().enumerate().filter(|(_, map)| map.path == draft.path && map.slot.key == draft.key);
         let client = |map: &ServerMap<'_>| &pass.targets[map.target].client.id;
         let shared = readers().any(|(_, one)| readers().any(|(_, other)| client(one) != client(other)));
+        let filters: Vec<&String> = readers().flat_map(|(_, map)| map.slot.filter.values()).collect();
         let read = |(rank, map): (usize, &ServerMap<'_>)| {
             let mut reading = reading(pass, server, rank, map, shared);
             if *origin != Origin::Replaced {
-                compare(&draft.value, &wants[rank], map.slot, &mut reading);
+                compare(&draft.value, &wants[rank], map.slot, &filters, &mut reading);
             }
             reading.weigh();
             reading
@@ -177,6 +178,7 @@ fn compare(
     found: &Map<String, Value>,
     want: &std::result::Result<mcp::Entry, String>,
     slot: &McpSlot,
+    filters: &[&String],
     reading: &mut Reading,
 ) {
     let lost = |message: String| {
@@ -194,7 +196,9 @@ fn compare(
     // A key that the source has and this client lacks is reported as lost already.
     let reported =
         |key: &str| want.remarks.problems.iter().any(|problem| problem.message.starts_with(&format!("`{key}`")));
-    for key in found.keys().filter(|key| !want.value.contains_key(*key) && !reported(key)) {
+    // Another client's filter of tools holds a rule that this one has too.
+    let is_filter = |key: &str| filters.iter().any(|filter| *filter == key);
+    for key in found.keys().filter(|key| !want.value.contains_key(*key) && !reported(key) && !is_filter(key)) {
         if slot.other_keys == OtherKeys::Drop {
             let problem =
                 Problem::new(ProblemKind::Leak, format!("it sees `{key}`, which is meant for another client"));
@@ -236,6 +240,13 @@ fn deliver(pass: &mut Pass<'_>, maps: &[ServerMap<'_>], server: &Server, choice:
         let obstacle = own.clone().find_map(|(_, want)| want.as_ref().err());
         let obstacle = obstacle.map_or("there is no file for MCP servers at this scope", String::as_str);
         pass.explain_absence(&mut delivery, own.any(|(_, want)| want.is_ok()), obstacle);
+        // A filter holds only if the surface reads no other entry of that name.
+        if let ([path], []) = (&delivery.paths[..], &delivery.problems[..])
+            && foreign.is_empty()
+            && let Some(map) = maps.iter().find(|map| map.target == index && map.path == *path)
+        {
+            pass.record_filters(server, map.slot, &delivery);
+        }
         pass.plan.deliveries.push(delivery);
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use terret_clients::{Settings, Surface};
 use terret_dialects::{Remarks, models};
-use terret_model::{Content, Delivery, Form, Output, ProblemKind, Result};
+use terret_model::{Content, Delivery, Form, Guarantee, Output, ProblemKind, Result};
 use terret_source::{Item, Setting};
 
 use crate::obstacle::{Arrival, Obstacle, arrives};
@@ -35,8 +35,14 @@ impl<'a> Pass<'a> {
             for target in self.audience(&item.meta) {
                 let mut delivery = Delivery::new(&item.meta.id, &target.id, Form::None);
                 if let Err(obstacle) = self.setting(item, target, first_output, &mut delivery)? {
-                    let way_out = if matches!(item.value, Setting::Native(_)) { None } else { Some(BY_CLIENT) };
-                    obstacle.report(&mut delivery, ProblemKind::Unsupported, way_out);
+                    match item.value {
+                        Setting::Native(_) => obstacle.report(&mut delivery, ProblemKind::Unsupported, None),
+                        Setting::Sandbox(_) => {
+                            obstacle.report(&mut delivery, ProblemKind::Widened, None);
+                            delivery.guarantee = Some(Guarantee::None);
+                        }
+                        _ => obstacle.report(&mut delivery, ProblemKind::Unsupported, Some(BY_CLIENT)),
+                    }
                 }
                 self.plan.deliveries.push(delivery);
             }
@@ -79,7 +85,16 @@ impl<'a> Pass<'a> {
                     own.unwrap_or(effort).as_str().and_then(|level| models::effort_among(level, scale, &mut remarks)),
                 );
             }
-            (Setting::Native(keys), _) => spread(&file, &mut Vec::new(), keys, &mut outputs),
+            (Setting::Sandbox(sandbox), Some(Settings { sandbox: Some(keys), .. })) => {
+                spread(&file, &mut Vec::new(), &self.sandbox_keys(&item.meta, sandbox, keys, delivery), &mut outputs);
+            }
+            (Setting::Native(keys), _) => {
+                let mut all = Vec::new();
+                spread(&file, &mut Vec::new(), keys, &mut all);
+                for output in all {
+                    outputs.extend((!self.is_narrowed(target, &output, delivery)?).then_some(output));
+                }
+            }
             _ => return lacks(),
         }
         remarks.problems.into_iter().for_each(|problem| delivery.report(problem));

@@ -70,6 +70,7 @@ impl Packer<'_> {
             filter: [&hook.tools[..], &hook.subjects].concat(),
             seconds: hook.seconds(),
             on_error: hook.on_error,
+            fallback: None,
             direct: command.map(|command| direct::command(dialect, command, &folder, &|_| true)),
             native: hook.native(client).cloned().unwrap_or_default(),
         };

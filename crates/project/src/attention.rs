@@ -91,7 +91,7 @@ fn problems(project: &Project) -> Vec<Diagnostic> {
     warnings
 }
 
-fn waiting(project: &Project) -> Vec<Diagnostic> {
+pub fn waiting(project: &Project) -> Vec<Diagnostic> {
     let mut waiting: BTreeMap<(&str, State, &str), Affected<'_>> = BTreeMap::new();
     for delivery in &project.plan.deliveries {
         let reason = match (&delivery.awaits, delivery.state) {
@@ -125,6 +125,8 @@ fn conditions(project: &Project) -> Vec<Diagnostic> {
         let hooks = client.hooks.iter().flat_map(|section| &section.conditions);
         let all = hooks.chain(client.permissions.iter().flat_map(|section| &section.conditions));
         let all = all.chain(client.ignore.iter().flat_map(|section| &section.conditions));
+        let sandbox = client.settings.iter().flat_map(|section| &section.sandbox);
+        let all = all.chain(sandbox.flat_map(|sandbox| &sandbox.conditions));
         let mut met: Vec<&str> = all.filter(|it| noted.contains(&(&client.id, *it))).map(String::as_str).collect();
         met.dedup();
         if !met.is_empty() {

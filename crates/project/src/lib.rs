@@ -26,7 +26,7 @@ mod transaction;
 mod trust;
 mod user_scope;
 
-pub use attention::attention;
+pub use attention::{attention, waiting};
 pub use budget::over_budget;
 pub use cache::{Answer, SyncCache};
 pub use checkup::Checkup;

@@ -1,12 +1,14 @@
 //! Making the clients' files match the plan.
 
 use serde::Serialize;
-use terret_model::{Diagnostic, Result};
+use terret_apply::Action;
+use terret_model::{Code, Diagnostic, Result};
+use terret_plan::{FALLBACK_FOLDER, WITHOUT_TERRET};
 
 use crate::attention::attention;
 use crate::deliveries::Deliveries;
 use crate::project::{Project, refuse};
-use crate::transaction::{Changes, Transaction};
+use crate::transaction::{Changes, ShownChange, Transaction};
 
 /// What a sync did, or would do.
 #[derive(Serialize)]
@@ -36,7 +38,14 @@ impl Project {
 
     /// The report of a sync that the caller has staged.
     pub fn into_report(self, changes: Changes) -> Synced {
-        let diagnostics = attention(&self);
+        let mut diagnostics = attention(&self);
+        let is_fallback =
+            |change: &ShownChange| change.action == Action::Create && change.path.contains(FALLBACK_FOLDER);
+        if changes.files.iter().any(is_fallback) {
+            let hint =
+                "teammates install terret and run `terret setup`; `on_error = \"allow\"` under [guards] lets it pass";
+            diagnostics.push(Diagnostic::note(Code::Condition, WITHOUT_TERRET).hint(hint));
+        }
         Synced { deliveries: Deliveries::new(&self.tree, self.targets, self.plan.deliveries), changes, diagnostics }
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use terret_clients::Reply;
 use terret_hook::ignore::IgnorePattern;
-use terret_hook::{Guards, Hook, Permission};
+use terret_hook::{Guards, Hook, Permission, Sandbox};
 use terret_model::{Diagnostic, Document, ItemId, Layer, Meta, Server};
 
 #[derive(Debug, Clone, Default)]
@@ -120,6 +120,7 @@ pub struct HookItem {
 pub enum Setting {
     Model(Value),
     Effort(Value),
+    Sandbox(Sandbox),
     /// Keys for the settings file of the item's one client.
     Native(Value),
 }

@@ -23,3 +23,4 @@ pub use hooks::in_project;
 pub use items::{Dev, HookItem, Item, Items, Setting, Source, Step};
 pub use load::{load, parse_document, parse_server, registry};
 pub use loader::LayerRoot;
+pub use settings::join;

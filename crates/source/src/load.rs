@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::items::{Items, Source};
 use crate::loader::{LayerRoot, Loader};
 use crate::places;
+use crate::servers::tool_rules;
 use crate::table::Parsed;
 
 /// The built-in clients, with the project's own client files on top.
@@ -85,7 +86,9 @@ impl Loader<'_> {
         );
         let hooks = self.hooks(root, project);
         let file = self.settings_file(root, &lower.settings);
-        let file = self.keep(file).unwrap_or_default();
+        let mut file = self.keep(file).unwrap_or_default();
+        let filters = servers.iter().filter(|server| self.is_enabled(&server.meta)).flat_map(tool_rules);
+        file.permissions.extend(filters.filter(|item| self.is_enabled(&item.meta)));
         let ignores = self.ignore_file(root);
         let reviews = self.reviews(root, project);
         let environment = self.environment(root);

@@ -1,9 +1,17 @@
 //! A layer's `mcp.json`.
 
-use serde_json::Value;
-use terret_model::layers::SERVERS_FILE;
-use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport, credentials, text};
+use std::collections::BTreeSet;
 
+use serde_json::Value;
+use terret_hook::Permission;
+use terret_hook::rule::{Decision, Rule, is_tool_name, plain_mcp_name};
+use terret_model::layers::SERVERS_FILE;
+use terret_model::{
+    Code, DISABLED_TOOLS, Diagnostic, ENABLED_TOOLS, Format, ItemId, Kind, Layer, Meta, Result, Server, Transport,
+    credentials, text,
+};
+
+use crate::items::Item;
 use crate::loader::{LayerRoot, Loader};
 use crate::table::{Parsed, Table};
 
@@ -91,11 +99,22 @@ impl Loader<'_> {
                 server.native.extend(entry.table(key)?.map(|keys| (id.to_owned(), keys.map.clone())));
                 continue;
             }
+            if let ("disabled" | "enabled", Some(on)) = (key.as_str(), value.as_bool()) {
+                if on == (key == "disabled") {
+                    server.meta.audience.only = Some(Vec::new());
+                }
+                continue;
+            }
             if let Some(near) = text::nearest(key, KEYS).filter(|near| strsim::damerau_levenshtein(key, near) == 1) {
                 let warning = Diagnostic::warning(Code::NearMiss, format!("`{key}` means nothing to terret"));
                 self.findings.push(warning.at(entry.file(), entry.line(key)).hint(format!("did you mean `{near}`?")));
             }
             server.other.insert(key.clone(), value.clone());
+        }
+        for key in [ENABLED_TOOLS, DISABLED_TOOLS] {
+            if let Some(tool) = server.tool_list(key).into_iter().flatten().find(|tool| !is_tool_name(tool)) {
+                return Err(refuse(key, format!("`{tool}` is not a tool's name"), "list names or globs").into());
+            }
         }
         if let Some(path) = entry.map.iter().find_map(|(key, value)| credentials::find(key, value)) {
             let message = format!("`{}` of the server `{name}` looks like a credential", path.join("."));
@@ -107,6 +126,23 @@ impl Loader<'_> {
         }
         Ok(Some(server))
     }
+}
+
+/// A server's two lists of tools as deny rules, which hold where a client's entry has no filter.
+pub(crate) fn tool_rules(server: &Server) -> Vec<Item<Permission>> {
+    let name = &server.meta.id.name;
+    let item = |label: String, tool: &str, except: &[&str]| {
+        let rule = Rule { tool: plain_mcp_name(&format!("mcp__{name}__")) + tool, detail: None };
+        let except = except.iter().map(|tool| (*tool).to_owned()).collect();
+        let meta = Meta { id: ItemId::new(Kind::Permission, label), ..server.meta.clone() };
+        Item { meta, value: Permission { except, ..Permission::new(Decision::Deny, rule) } }
+    };
+    let enabled = server.tool_list(ENABLED_TOOLS).filter(|tools| !tools.contains(&"*"));
+    let mut rules = Vec::from_iter(enabled.map(|tools| item(format!("{ENABLED_TOOLS}/{name}"), "*", &tools)));
+    for tool in server.tool_list(DISABLED_TOOLS).into_iter().flatten().collect::<BTreeSet<_>>() {
+        rules.push(item(format!("{DISABLED_TOOLS}/{name}/{tool}"), tool, &[]));
+    }
+    rules
 }
 
 fn scalar(value: &Value) -> Option<String> {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use terret_dialects::models::EFFORTS;
 use terret_hook::ignore::{IGNORE_FILE, IgnorePattern};
+use terret_hook::rule::Decision;
 use terret_hook::{Guards, Permission, SETTINGS_FILE, Settings, line_of_key};
 use terret_model::text::suggest;
 use terret_model::{Code, Diagnostic, Kind, Layer, Result};
@@ -38,6 +39,14 @@ impl Loader<'_> {
             }
         }
         items.permissions.reverse();
+        for (client, rule, line) in file.own_allows {
+            let mut meta = root.meta(Kind::Permission, &format!("x-{client}/allow/{rule}"), &path, line);
+            self.check_clients([&client], &path, line);
+            meta.audience.only = Some(vec![client]);
+            if self.is_enabled(&meta) && seen.insert(meta.id.name.clone()) {
+                items.permissions.push(Item { meta, value: Permission::new(Decision::Allow, rule) });
+            }
+        }
 
         if let Some(effort) = &file.effort {
             let levels = effort.as_object().map_or(vec![effort], |by_client| by_client.values().collect());
@@ -54,6 +63,7 @@ impl Loader<'_> {
             }
             items.settings.push(Item { meta, value });
         }
+        items.settings.extend(file.sandbox.map(|it| Item { meta: meta_of("sandbox"), value: Setting::Sandbox(it) }));
         for (id, keys) in file.native {
             let mut meta = meta_of(&format!("x-{id}"));
             self.check_clients([&id], &path, meta.line);
@@ -90,7 +100,7 @@ impl Loader<'_> {
 }
 
 /// Tables are merged, lists are joined, and any other value replaces the one below.
-fn join(lower: &mut Value, higher: Value) {
+pub fn join(lower: &mut Value, higher: Value) {
     match (lower, higher) {
         (Value::Object(lower), Value::Object(higher)) => {
             higher.into_iter().for_each(|(key, value)| join(lower.entry(key).or_insert(Value::Null), value));

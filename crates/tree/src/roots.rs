@@ -38,6 +38,12 @@ pub fn find_roots(system: &System, start: &Path, nested: bool) -> Vec<PathBuf> {
 }
 
 impl Tree {
+    /// This project's folder in its repository; the root if it is in none.
+    pub fn in_repository(&self) -> RelPath {
+        let repository = git::Repository::find(&self.system, self.root()).filter(|_| !self.is_home());
+        repository.map(|repository| repository.prefix).unwrap_or_default()
+    }
+
     /// This project's folder in its repository, if that repository has a source of its own.
     pub fn package(&self) -> Option<RelPath> {
         let repository =

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use terret_clients::{Client, McpShape, McpSlot, OtherKeys};
-use terret_model::Transport;
+use terret_model::{ENABLED_TOOLS, Transport};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Read {
@@ -14,6 +14,8 @@ pub struct Read {
     pub transport_guessed: bool,
     /// It refers to something that only this client can fill in, which became a variable.
     pub approximate: bool,
+    /// Another of the client's files names it as switched off.
+    pub is_listed_off: bool,
 }
 
 /// `None` if the entry names neither a program nor a URL, or a transport that terret does not know.
@@ -58,6 +60,12 @@ pub fn read(entry: &Map<String, Value>, slot: &McpSlot, client: &Client) -> Opti
     for (portable, native) in &shape.fields {
         read.portable.extend(read.rest.shift_remove(native).map(|value| (portable.clone(), value)));
     }
+    for (portable, native) in &slot.filter {
+        let limits = |list: &Vec<Value>| list[..] != ["*"] && (portable == ENABLED_TOOLS || !list.is_empty());
+        if read.rest.get(native).and_then(Value::as_array).is_some_and(limits) {
+            read.portable.extend(read.rest.shift_remove(native).map(|list| (portable.clone(), list)));
+        }
+    }
     read.rest.retain(|key, value| {
         !says_nothing(key, value) && shape.set.get(key) != Some(value) && slot.name_key.as_ref() != Some(key)
     });
@@ -78,7 +86,8 @@ fn is_switch(key: &str) -> bool {
 impl Read {
     /// Whether the entry is there but turned off.
     pub fn is_switched_off(&self) -> bool {
-        self.rest.get("enabled").is_some_and(|on| *on == false)
+        self.is_listed_off
+            || self.rest.get("enabled").is_some_and(|on| *on == false)
             || self.rest.get("disabled").is_some_and(|off| *off == true)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use terret_clients::Hooks;
 
 use crate::call::Call;
@@ -17,6 +18,8 @@ pub struct Context<'a> {
     pub client: &'a str,
     pub dialect: &'a Hooks,
     pub around: &'a Surroundings<'a>,
+    /// Reads the client's settings file in the home folder.
+    pub user_settings: &'a dyn Fn() -> Option<Value>,
 }
 
 impl Context<'_> {

@@ -3,6 +3,7 @@
 mod context;
 mod matching;
 mod memory;
+mod own_rules;
 mod permissions;
 mod review;
 mod scoped;
@@ -19,17 +20,17 @@ use crate::project::Project;
 use crate::rule::{PathPattern, Target};
 
 pub fn answer(context: &Context, event: &str, call: Result<&Call, &str>) -> Answer {
-    let Project { permissions, ignore, unreadable, .. } = context.project;
+    let Project { permissions, native_asks, allows, ignore, unreadable, agents, .. } = context.project;
     let restricts = !permissions.is_empty() || !ignore.is_empty() || !unreadable.is_empty();
     let call = match call {
         Ok(call) => call,
         Err(error) if restricts && event == event::PRE_TOOL => return Answer::deny(format!("terret {error}")),
         Err(_) => return Answer::default(),
     };
+    let backs_up = !native_asks.is_empty() || !allows.is_empty() || !agents.is_empty();
     let answer = match event {
-        event::PRE_TOOL if restricts || !context.project.agents.is_empty() || tamper::watches(context) => {
-            Some(before_tool(context, call))
-        }
+        event::PROMPT => own_rules::replaced_sandbox(context),
+        event::PRE_TOOL if restricts || backs_up || tamper::watches(context) => Some(before_tool(context, call)),
         event::POST_TOOL => scoped::scoped_rules(context, call),
         event::SESSION_START | event::CONFIG_CHANGE => tamper::tampering(context),
         event::SUBAGENT_STOP => review::record_review(context, call),
@@ -44,6 +45,8 @@ fn before_tool(context: &Context, call: &Call) -> Answer {
     let answers = [
         unreadable(context, call),
         permissions::rules(context, &examined),
+        own_rules::missed_question(context, &examined),
+        own_rules::overruled_restriction(context, &examined),
         permissions::ignored_files(context, &examined),
         permissions::subagent_tools(context, &examined),
         tamper::generated_files(context, &examined.effects),
@@ -56,7 +59,8 @@ fn before_tool(context: &Context, call: &Call) -> Answer {
 /// The files that the guards look for in a folder that a call works on.
 fn restricted(context: &Context) -> Vec<Restricted> {
     let mut patterns = Vec::new();
-    for (permission, _) in &context.project.permissions {
+    let Project { permissions, native_asks, .. } = context.project;
+    for permission in permissions.iter().map(|(permission, _)| permission).chain(native_asks) {
         match permission.rule.target() {
             Target::Read(pattern) => patterns.push((Access::Read, pattern)),
             Target::Edit(pattern) => patterns.push((Access::Write, pattern)),

@@ -16,6 +16,9 @@ pub fn rules(context: &Context, examined: &Examined) -> Option<Answer> {
     let strictest = permissions.filter(|each| restricts(each, examined)).max_by_key(|each| each.decision)?;
     let mut reason = match (&strictest.protects, strictest.decision) {
         (Some(path), _) => format!("`{path}` is protected by the project's settings."),
+        _ if !strictest.except.is_empty() => {
+            format!("Of this server's tools, the project's settings allow only {}.", strictest.except.join(", "))
+        }
         (None, Decision::Ask) => format!("The project's settings ask before `{}`.", strictest.rule),
         (None, _) => format!("The project's settings deny `{}`.", strictest.rule),
     };
@@ -32,6 +35,10 @@ fn restricts(permission: &Permission, examined: &Examined) -> bool {
         Target::Edit(pattern) if permission.allow_new => {
             let mut files = examined.written.iter().filter(|file| examined.covers(&pattern, file));
             files.any(|file| !file.real.is_dir() && !is_new(&examined.root, &file.real))
+        }
+        Target::Mcp { server, tool } if !permission.except.is_empty() => {
+            let uses = |tool: &str| examined.call.uses(&format!("mcp__{server}__{tool}"));
+            uses(tool) && !permission.except.iter().any(|tool| uses(tool))
         }
         _ => examined.matches(&permission.rule),
     }

@@ -4,25 +4,18 @@ import { spawn } from "node:child_process"
 import { fileURLToPath } from "node:url"
 
 /** @typedef {{ deny?: string, context?: string, input?: object }} Answer */
-/** @type {{ client: string, scope: string[], root: string | null, missing: string, events: Record<string, { seconds: number, closed: boolean }> }} */
+/** @type {{ client: string, scope: string[], root: string | null, missing: string, events: Record<string, { seconds: number, closed: boolean, fallback?: string }> }} */
 const { client, scope, root, events, missing } = SETTINGS
 
 /**
- * Hands one event to terret. No shell is involved.
- * @type {(surface: string, cwd: string, event: string, payload: object) => Promise<Answer>}
+ * Gives a program the payload. No answer means that it could not start, or failed.
+ * @type {(words: string[], cwd: string, seconds: number, payload: object) => Promise<Answer | undefined>}
  */
-const run = (surface, cwd, event, payload) =>
+const ask = ([program, ...words], cwd, seconds, payload) =>
   new Promise((resolve) => {
-    const entry = events[event]
-    if (!entry) return resolve({})
-    const fail = () => resolve(entry.closed ? { deny: missing } : {})
+    const fail = () => resolve(undefined)
     try {
-      const words = ["hook", "run", event, "--client", `${client}.${surface}`, ...scope.map((name) => `--${name}`)]
-      const child = spawn("terret", words, {
-        cwd: root ? fileURLToPath(new URL(root, import.meta.url)) : cwd,
-        stdio: ["pipe", "pipe", "ignore"],
-        timeout: entry.seconds * 1000,
-      })
+      const child = spawn(program, words, { cwd, stdio: ["pipe", "pipe", "ignore"], timeout: seconds * 1000 })
       let output = ""
       child.on("error", fail)
       child.stdin.on("error", () => {})
@@ -35,11 +28,26 @@ const run = (surface, cwd, event, payload) =>
           fail()
         }
       })
-      child.stdin.end(JSON.stringify({ cwd, ...payload }))
+      child.stdin.end(JSON.stringify(payload))
     } catch {
       fail()
     }
   })
+
+/**
+ * Hands one event to terret. No shell is involved, unless terret is missing.
+ * @type {(surface: string, cwd: string, event: string, payload: object) => Promise<Answer>}
+ */
+const run = async (surface, cwd, event, payload) => {
+  const entry = events[event]
+  if (!entry) return {}
+  const folder = root ? fileURLToPath(new URL(root, import.meta.url)) : cwd
+  const start = (/** @type {string[]} */ words) => ask(words, folder, entry.seconds, { cwd, ...payload })
+  const flags = scope.map((name) => `--${name}`)
+  let answer = await start(["terret", "hook", "run", event, "--client", `${client}.${surface}`, ...flags])
+  if (!answer && entry.fallback) answer = await start(["/bin/sh", entry.fallback])
+  return answer ?? (entry.closed ? { deny: missing } : {})
+}
 
 /** @type {(text: string) => { type: "text", text: string }} */
 const part = (text) => ({ type: "text", text })

@@ -99,7 +99,7 @@ impl<'a> Adopter<'a> {
                     let Some(script) = script else { return Ok(false) };
                     (key_of([name]), script.into())
                 }
-                (Kind::Permission, Some((old, rule))) if old != "protect" => {
+                (Kind::Permission, Some((old, rule))) if Decision::ALL.iter().any(|it| it.as_str() == old) => {
                     let says = |decision: &Decision| {
                         client
                             .permissions

@@ -178,8 +178,10 @@ impl ToolReader<'_> {
     pub fn server(&mut self, name: &str, path: &RelPath, entry: &Value, clients: Option<Vec<String>>) {
         let mut entry = entry.as_object().cloned().unwrap_or_default();
         entry.retain(|key, _| !matches!(key.as_str(), "name" | "description" | "registry" | "targets" | "target"));
-        if let Some(url) = entry.shift_remove("httpUrl") {
-            entry.insert("url".into(), url);
+        for (theirs, ours) in [("httpUrl", "url"), ("enabledTools", "tools"), ("disabledTools", "disabled_tools")] {
+            if let Some(value) = entry.shift_remove(theirs) {
+                entry.insert(ours.into(), value);
+            }
         }
         let client = self.registry.client(PORTABLE).ok();
         match client.as_ref().and_then(|client| parse::mcp::read(&entry, client.mcp.first()?, client)) {

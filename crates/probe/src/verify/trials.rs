@@ -40,7 +40,11 @@ impl Trials {
         let instructions =
             clients.iter().flat_map(|client| &client.instructions).map(|slot| slot.path.name()).collect();
         let mut writer = Writer { reserved, instructions, items, scenario, made: Vec::new() };
-        let own = runner.permissions.iter().filter(|permission| permission.decision == Decision::Deny);
+        // Every file of the scratch copy is new to git.
+        let own = runner
+            .permissions
+            .iter()
+            .filter(|permission| permission.decision == Decision::Deny && !permission.allow_new);
         let denials: Vec<Denial> = own.map(|it| (it.clone(), None)).chain(in_settings(tree, clients)).collect();
         let mut trials = Self::default();
         writer.touches();

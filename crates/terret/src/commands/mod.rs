@@ -26,6 +26,7 @@ mod plugin;
 mod probe;
 mod remove;
 mod schema;
+mod setup;
 mod sign;
 mod stand_in;
 mod status;
@@ -46,6 +47,8 @@ use crate::output::Printed;
 pub enum Command {
     /// Start using terret in a project
     Init(init::Args),
+    /// Prepare this machine once, so that a project's guards hold wherever a client is started
+    Setup(setup::Args),
     /// Take clients' own files, or another tool's source, into the source
     Import(import::Args),
     /// Take edits of generated files back into the source
@@ -124,6 +127,7 @@ impl Command {
         let env = &context.env;
         Ok(match self {
             Self::Init(args) => context.present(init::run(args, context)?),
+            Self::Setup(args) => context.present(setup::run(args, env)?),
             Self::Import(args) => context.present(import::run(args, context)?),
             Self::Adopt(args) => context.present(adopt::run(args, env)?),
             Self::Eject(args) => context.present(eject::run(args, context)?),

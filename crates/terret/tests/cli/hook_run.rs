@@ -207,6 +207,21 @@ fn a_hook_file_that_does_not_parse_still_follows_on_error() {
 }
 
 #[test]
+fn a_hook_that_could_never_run_is_a_failure() {
+    for (text, why) in [
+        ("", "no `event`"),
+        ("event = 'PreToolUse'", "no `command`"),
+        ("event = 'PreToolUze'\ncommand = 'true'", "no event is called `PreToolUze`"),
+    ] {
+        let sandbox = project(&format!("-- .terret/hooks/h/hook.toml --\n{text}\n"));
+        assert_eq!(refusal("codex", &before(&sandbox, "codex", "{}").says(why)), None);
+        sandbox.write(".terret/hooks/h/hook.toml", format!("{text}\non_error = 'deny'"));
+        assert!(refusal("codex", &before(&sandbox, "codex", "{}")).unwrap().contains(why));
+        send(&sandbox, "Stop --client codex", "{}").never_says("block");
+    }
+}
+
+#[test]
 fn a_hook_that_hangs_is_killed_with_all_that_it_started() {
     let sandbox = with_script("timeout = 2\non_error = 'deny'", "mkfifo pipe; sleep 600 3<>pipe & touch started; wait");
     let big = shell("codex", &"x".repeat(1 << 20));

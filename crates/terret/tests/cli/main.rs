@@ -16,6 +16,7 @@ mod plugin;
 mod policy;
 mod policy_import;
 mod reference;
+mod restrictions;
 mod scopes;
 mod snapshots;
 mod stored_formats;

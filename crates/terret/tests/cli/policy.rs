@@ -11,21 +11,21 @@ pub const GUARD: &str = "-- .terret/hooks/guard/hook.toml --\nevent = 'PreToolUs
     grep -q '\"command\": *\"rm' || exit 0\necho 'not rm' >&2; exit 2\n";
 
 /// Syncs, checks that a second sync has nothing to do, and gives the first one's report.
-fn synced(sandbox: &Sandbox) -> Value {
+pub fn synced(sandbox: &Sandbox) -> Value {
     let report = sandbox.run("sync --json").ok().json();
     assert_eq!(sandbox.run("check --json").ok().json()["changes"], json!([]));
     report
 }
 
 #[track_caller]
-fn delivery<'a>(report: &'a Value, id: &str, surface: &str) -> &'a Value {
+pub fn delivery<'a>(report: &'a Value, id: &str, surface: &str) -> &'a Value {
     let (kind, name) = id.split_once('/').unwrap();
     let is_it = |it: &&Value| it["kind"] == kind && it["name"] == name && it["surface"] == surface;
     report["deliveries"].as_array().unwrap().iter().find(is_it).unwrap_or_else(|| panic!("no {id} for {surface}"))
 }
 
 #[track_caller]
-fn problems(report: &Value, id: &str, surface: &str) -> Vec<String> {
+pub fn problems(report: &Value, id: &str, surface: &str) -> Vec<String> {
     let all = delivery(report, id, surface)["problems"].as_array().unwrap();
     all.iter().map(|problem| problem["kind"].as_str().unwrap().to_owned()).collect()
 }
