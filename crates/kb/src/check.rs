@@ -56,7 +56,11 @@ impl Checker {
         } else if page.problem.is_none() && !is_repository_file(file) {
             let skipped =
                 Diagnostic::warning(Code::MissingType, "this page has no `type`, so other OKF readers pass it over");
-            found.push(skipped.at(file, 1).hint("add `type: Note`, or run `terret kb lint --fix`"));
+            let hint = match page.toml_frontmatter() {
+                Some(_) => "write its frontmatter in YAML, between lines of `---`, and add `type: Note`",
+                None => "add `type: Note`, or run `terret kb lint --fix`",
+            };
+            found.push(skipped.at(file, 1).hint(hint));
         }
         if file.name() != LOG {
             found.extend(self.links(view, page));

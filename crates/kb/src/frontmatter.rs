@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use terret_edit::Document;
-use terret_model::{Format, Place, Result};
+use terret_model::{Code, Diagnostic, Format, Place, Result};
 
 use crate::markdown::with_newline;
 use crate::page::Page;
@@ -17,6 +17,10 @@ pub fn merge(page: &Page, changes: &Fields) -> Result<String> {
     }
     if let Some(problem) = page.problem.clone() {
         return Err(problem.hint("first repair it with `old_string` and `new_string` of `concept_patch`").into());
+    }
+    if page.toml_frontmatter().is_some() {
+        let refusal = Diagnostic::error(Code::InvalidFrontmatter, "this page's frontmatter is TOML").at(page.file, 1);
+        return Err(refusal.hint("change it with `old_string` and `new_string` of `concept_patch`").into());
     }
     let mut block = page.frontmatter.clone().map_or("", |span| &page.text[span]).to_owned();
     let (present, new): (Vec<_>, Vec<_>) = changes.into_iter().partition(|(key, _)| page.fields.contains_key(*key));

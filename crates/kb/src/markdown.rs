@@ -13,6 +13,8 @@ const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES)
 pub struct Section {
     /// A heading that the page has had before is numbered: `Examples (2)`.
     pub heading: String,
+    /// The `id` of a heading that ends in `{#id}`.
+    pub anchor: Option<String>,
     pub level: usize,
     /// From the heading to the next one of its level or above.
     pub span: Range<usize>,
@@ -27,7 +29,8 @@ pub fn sections(body: &str) -> Vec<Section> {
                     found[ended].span.end = range.start;
                 }
                 open.push(found.len());
-                found.push(Section { heading: String::new(), level: level as usize, span: range.start..body.len() });
+                let (level, span) = (level as usize, range.start..body.len());
+                found.push(Section { heading: String::new(), anchor: None, level, span });
                 in_heading = true;
             }
             Event::End(TagEnd::Heading(_)) => in_heading = false,
@@ -39,6 +42,9 @@ pub fn sections(body: &str) -> Vec<Section> {
     }
     let mut seen = HashMap::<String, usize>::new();
     for section in &mut found {
+        if let Some((heading, anchor)) = split_anchor(&section.heading) {
+            (section.heading, section.anchor) = (heading.to_owned(), Some(anchor.to_owned()));
+        }
         let number = *seen.entry(section.heading.clone()).and_modify(|number| *number += 1).or_insert(1);
         if number > 1 {
             section.heading = format!("{} ({number})", section.heading);
@@ -47,11 +53,20 @@ pub fn sections(body: &str) -> Vec<Section> {
     found
 }
 
+fn split_anchor(heading: &str) -> Option<(&str, &str)> {
+    let (heading, attributes) = heading.strip_suffix('}')?.rsplit_once('{')?;
+    let anchor = attributes.trim_start_matches([':', ' ']).strip_prefix('#')?.split(' ').next()?;
+    Some((heading.trim_end(), anchor))
+}
+
 /// The section with this heading, which may be given as a link's fragment or with its `#` signs.
 pub fn section(body: &str, heading: &str) -> Result<Range<usize>> {
     let sections = sections(body);
     let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let exact = sections.iter().find(|section| section.heading == heading.trim_start_matches(['#', ' ']));
+    let name = heading.trim_start_matches(['#', ' ']);
+    let anchor = split_anchor(name).map_or(name, |(_, anchor)| anchor);
+    let exact = sections.iter().find(|section| section.heading == name);
+    let exact = exact.or_else(|| sections.iter().find(|section| section.anchor.as_deref() == Some(anchor)));
     let found = exact.or_else(|| sections.iter().find(|section| letters(&section.heading) == letters(heading)));
     found.map(|section| section.span.clone()).ok_or_else(|| {
         let known: Vec<_> = sections.iter().take(50).map(|section| excerpt(&section.heading)).collect();
@@ -76,6 +91,10 @@ pub fn plain(markdown: &str) -> String {
 pub fn escape(line: &str) -> String {
     let marked = |c| matches!(c, '\\' | '[' | ']' | '<' | '`' | '*').then_some('\\').into_iter().chain([c]);
     line.replace(char::is_control, " ").chars().flat_map(marked).collect()
+}
+
+pub fn has_mixed_newlines(text: &str) -> bool {
+    text.contains("\r\n") && text.matches("\r\n").count() < text.matches('\n').count()
 }
 
 /// The line ending of the first line.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use terret_model::text::one_line;
+use terret_model::text::{one_line, parse_toml};
 use terret_model::{Code, Diagnostic, RelPath, limits};
 
 use crate::layout::INDEX;
@@ -83,13 +83,30 @@ impl<'a> Page<'a> {
 
     /// The `title`, or else the first heading, or else the file's name.
     pub fn title(&self) -> String {
-        one_line(&self.text_field("title").or_else(|| self.first_heading()).unwrap_or_else(|| self.name()), 200)
+        let title = self.text_field("title").or_else(|| self.toml_title()).or_else(|| self.first_heading());
+        one_line(&title.unwrap_or_else(|| self.name()), 200)
+    }
+
+    /// What Hugo and Zola keep between two lines of `+++`, and the text after it. To terret both are the body.
+    pub fn toml_frontmatter(&self) -> Option<(&'a str, &'a str)> {
+        let (first, rest) = self.body().split_once('\n').filter(|_| self.frontmatter.is_none())?;
+        if first.trim_end() != "+++" {
+            return None;
+        }
+        let (at, last) = lines(rest, 0).find(|(_, line)| line.trim_end() == "+++")?;
+        Some((&rest[..at], &rest[at + last.len()..]))
+    }
+
+    fn toml_title(&self) -> Option<String> {
+        let fields: Value = parse_toml(self.file.as_str(), self.toml_frontmatter()?.0, Code::InvalidToml, "").ok()?;
+        scalar(&fields["title"]).filter(|title| !title.is_empty())
     }
 
     /// A lesser heading further down is that of a section, not of the page.
     fn first_heading(&self) -> Option<String> {
-        let first = markdown::sections(self.body()).into_iter().next()?;
-        let is_of_page = first.level == 1 || self.body()[..first.span.start].trim().is_empty();
+        let body = self.toml_frontmatter().map_or(self.body(), |(_, rest)| rest);
+        let first = markdown::sections(body).into_iter().next()?;
+        let is_of_page = first.level == 1 || body[..first.span.start].trim().is_empty();
         (is_of_page && !first.heading.trim().is_empty()).then_some(first.heading)
     }
 

@@ -65,7 +65,8 @@ impl<'a> Snippets<'a> {
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         let heading_line = heading.as_ref().and_then(|_| lines.next());
         let mut passage = Passage { heading, score: self.share(&all), ..Passage::default() };
-        for line in lines {
+        // The definition of a link shows no text.
+        for line in lines.filter(|line| !line.starts_with('[') || !markdown::plain(line).trim().is_empty()) {
             let terms = self.terms(line);
             if self.share(&terms) > passage.line_share || passage.line.is_empty() {
                 (passage.line, passage.line_share) = (line, self.share(&terms));

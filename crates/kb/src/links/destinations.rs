@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use super::html;
+use crate::page::lines;
 
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES);
 /// How MkDocs opens a note or a tab, whose text is indented like code.
@@ -18,6 +21,11 @@ pub struct Destination {
 
 /// In the order of the text.
 pub fn destinations(body: &str) -> Vec<Destination> {
+    find(body, false)
+}
+
+/// In MDX an indent makes no code.
+pub(super) fn find(body: &str, is_mdx: bool) -> Vec<Destination> {
     if !body.contains(['[', '<']) {
         return Vec::new();
     }
@@ -32,6 +40,7 @@ pub fn destinations(body: &str) -> Vec<Destination> {
     }
     // `taken` is what can hold no wikilink: code, and Markdown links such as `[[1]](a.md)`.
     let (mut open, mut label_end, mut taken) = (Vec::new(), 0, Vec::new());
+    let mut components = Vec::new();
     for (event, range) in &mut events {
         match event {
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
@@ -45,19 +54,64 @@ pub fn destinations(body: &str) -> Vec<Destination> {
                     add(&target, spelled_after(body, label_end..range.end, "]("));
                 }
             }
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) if is_mdx => {
+                components.push(range.clone());
+                taken.push(range.clone());
+            }
             Event::Code(_) | Event::Start(Tag::CodeBlock(_)) if open.is_empty() => taken.push(range.clone()),
-            Event::Html(_) | Event::InlineHtml(_) => {
-                attributes(body, range.clone()).into_iter().for_each(|span| add(&body[span.clone()], Some(span)));
+            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                html::targets(body, range.clone()).into_iter().for_each(|span| add(&body[span.clone()], Some(span)));
+                if matches!(event, Event::Start(_)) && !html::has_verbatim_text(&body[range.clone()]) {
+                    components.push(range.clone());
+                }
             }
             _ => {}
         }
         label_end = range.end;
     }
+    found.extend(within_components(body, &components));
     let is_taken = |at: usize| taken.get(taken.partition_point(|span| span.end <= at)).is_some_and(|it| it.start <= at);
     found.extend(wikilinks(body).filter(|link| !is_taken(link.span.start)));
     found.sort_by_key(|destination| destination.span.start);
     // A wikilink within another link's target is none.
     found.dedup_by(|next, earlier| next.span.start < earlier.span.end);
+    found
+}
+
+/// Site generators read Markdown within a component such as `<Note>`, where CommonMark sees HTML or indented code.
+fn within_components(body: &str, blocks: &[Range<usize>]) -> Vec<Destination> {
+    if blocks.is_empty() {
+        return Vec::new();
+    }
+    let (mut found, mut open_fence) = (Vec::new(), None);
+    for (at, line) in lines(body, 0) {
+        let text = line.trim_start();
+        let fence = &text[..text.len() - text.trim_start_matches(['`', '~']).len()];
+        if let Some(opening) = open_fence {
+            open_fence = (!fence.starts_with(opening)).then_some(opening);
+            continue;
+        }
+        if fence.len() >= 3 && !text[fence.len()..].contains('`') {
+            open_fence = Some(fence);
+            continue;
+        }
+        let end = at + line.len();
+        if blocks.get(blocks.partition_point(|block| block.end <= at)).is_none_or(|block| block.start >= end) {
+            continue;
+        }
+        if text.starts_with('<') {
+            let in_tags = html::targets(body, at..end).into_iter();
+            found.extend(in_tags.map(|span| Destination { target: body[span.clone()].into(), span, is_wiki: false }));
+        }
+        if text.contains("](") && !html::has_verbatim_text(text) {
+            // Without its `<` the line is a paragraph.
+            let paragraph = text.trim_start_matches(['<', ' ', '\t']);
+            let start = end - paragraph.len();
+            for link in destinations(paragraph) {
+                found.push(Destination { span: start + link.span.start..start + link.span.end, ..link });
+            }
+        }
+    }
     found
 }
 
@@ -77,25 +131,13 @@ fn blocks_as_list_items(body: &str) -> String {
 
 /// The destination that follows `opener`.
 fn spelled_after(body: &str, within: Range<usize>, opener: &str) -> Option<Range<usize>> {
-    let rest = body.get(within.clone())?.split_once(opener)?.1.trim_start();
+    let rest = body.get(within.clone())?.split_once(opener)?.1.trim_ascii_start();
     let start = within.end - rest.len();
     if let Some(bracketed) = rest.strip_prefix('<') {
         return Some(start + 1..start + 1 + bracketed.find('>')?);
     }
     let rest = if opener == "](" { rest.strip_suffix(')')? } else { rest };
-    Some(start..start + rest.find(char::is_whitespace).unwrap_or(rest.len()))
-}
-
-/// The values of `href` and `src` in a piece of HTML.
-fn attributes(body: &str, html: Range<usize>) -> Vec<Range<usize>> {
-    let text = &body[html.clone()];
-    let value = |(at, name): (usize, &str)| {
-        let start = at + name.len() + 1;
-        let quote = text[start - 1..].chars().next().filter(|c| matches!(c, '"' | '\''))?;
-        let length = text[start..].find(quote).filter(|length| !text[start..start + length].contains(['{', '<']))?;
-        Some(html.start + start..html.start + start + length)
-    };
-    ["href=", "src="].into_iter().flat_map(|name| text.match_indices(name)).filter_map(value).collect()
+    Some(start..start + rest.find(|c: char| c.is_ascii_whitespace()).unwrap_or(rest.len()))
 }
 
 /// Every `[[target#heading|alias]]` of a text, in code or not.

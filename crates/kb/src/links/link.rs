@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::destinations::{destinations, wikilinks};
+use super::destinations::{self, wikilinks};
 use crate::page::{Page, items};
 
 /// Each path field as its top-level key and the key inside that, if any.
@@ -78,14 +78,20 @@ pub fn of(page: &Page) -> Vec<Link> {
     // Obsidian's properties: `related: "[[Page]]"`.
     let head = &page.text[..page.body_start];
     for link in wikilinks(head).filter(|link| ["\"[[", "'[["].iter().any(|it| head[..link.span.start].ends_with(it))) {
-        found.extend(Link::new(Syntax::Wiki, &link.target, Form::Text(link.span)));
+        let target = if is_single_quoted(page, &link.span) { link.target.replace("''", "'") } else { link.target };
+        found.extend(Link::new(Syntax::Wiki, &target, Form::Text(link.span)));
     }
-    for link in destinations(page.body()) {
+    for link in destinations::find(page.body(), page.file.name().ends_with(".mdx")) {
         let span = page.body_start + link.span.start..page.body_start + link.span.end;
         let syntax = if link.is_wiki { Syntax::Wiki } else { Syntax::Markdown };
         found.extend(Link::new(syntax, &link.target, Form::Text(span)));
     }
     found
+}
+
+/// Whether the wikilink at `span` is a property in single quotes, within which YAML doubles an apostrophe.
+pub fn is_single_quoted(page: &Page, span: &Range<usize>) -> bool {
+    span.start < page.body_start && page.text[..span.start].ends_with("'[[")
 }
 
 /// The decoded path of a reference that is no URL.

@@ -1,6 +1,7 @@
 //! What a page refers to, where that leads, and how to respell it after a move.
 
 mod destinations;
+mod html;
 mod link;
 mod resolve;
 mod respell;

@@ -1,5 +1,7 @@
 //! Rewrites links so that they lead where they led before.
 
+use std::collections::BTreeMap;
+
 use terret_model::{Code, Diagnostic, RelPath, Result};
 
 use super::link::{self, Form, Link, Reference, Syntax, encode};
@@ -19,6 +21,7 @@ impl<F: Files> Move<'_, F> {
     /// The text of `page` after the move, when it is in the file `home`.
     pub fn respell(&self, page: &Page, home: &RelPath) -> Result<String> {
         let (mut text, mut fields) = (page.text.to_owned(), Vec::new());
+        let mut labels = BTreeMap::new();
         for link in link::of(page).into_iter().rev() {
             let path = match resolve(self.before, page.file, &link.reference) {
                 Some(target) => self.new_path(page, home, &link, target)?,
@@ -29,13 +32,26 @@ impl<F: Files> Move<'_, F> {
             // The fragment stays as it is.
             let path_length = |spelling: &str| spelling.find(['#', '?']).unwrap_or(spelling.len());
             match link.form {
-                Form::Text(span) if is_wiki => text.replace_range(span, &path),
+                Form::Text(span) if is_wiki && link::is_single_quoted(page, &span) => {
+                    text.replace_range(span, &path.replace('\'', "''"))
+                }
+                Form::Text(span) if is_wiki => {
+                    let rest = page.text[span.end..].split_once("]]").unwrap_or_default().0;
+                    labels.insert(format!("[{}{rest}]", link.spelling), format!("[{path}{rest}]"));
+                    text.replace_range(span, &path)
+                }
                 Form::Text(span) => {
                     text.replace_range(span.start..span.start + path_length(&text[span]), &encode(&path))
                 }
                 Form::Field(key, pointer) => {
                     fields.push((key, pointer, encode(&path) + &link.spelling[path_length(&link.spelling)..]));
                 }
+            }
+        }
+        // With a definition such as `[a]: a.md`, which Foam writes, `[[a]]` is a link for every Markdown reader.
+        for (old, new) in labels {
+            if text.matches(&old).count() == 1 {
+                text = text.replace(&format!("\n{old}:"), &format!("\n{new}:"));
             }
         }
         fields.into_iter().try_fold(text, |text, (key, pointer, value)| {
@@ -97,6 +113,8 @@ impl<F: Files> Move<'_, F> {
         let stem = |file: &RelPath| file.as_str().trim_end_matches(".md").to_owned();
         let alike = if old.file == *file {
             literal.clone()
+        } else if literal == old.file.folder() && old.file.name() == file.name() {
+            file.folder()
         } else if literal.as_str() == stem(&old.file) {
             RelPath::of(&stem(file))
         } else if reference.path.ends_with(".html") {
@@ -127,12 +145,15 @@ fn relative(old: &str, target: &RelPath, home: &RelPath) -> String {
 /// A relative link of a page that moves keeps its aim even if that is not there, or lies outside the base.
 fn unresolved_path(reference: &Reference, was_in: &RelPath, home: &RelPath) -> Option<String> {
     let path = reference.path.as_str();
+    // A site generator's `@site/` or `~/`, and an address without its scheme, start from no folder.
+    let first = path.split('/').next().unwrap_or_default();
+    let is_address = first.starts_with(['@', '~']) || first.starts_with("www.");
     let is_path = match reference.syntax {
         Syntax::Markdown => path.contains(['/', '.']) && !path.contains(['{', '$']),
         Syntax::Field => path.starts_with('.') || path.ends_with(".md"),
         Syntax::Wiki => false,
     };
-    if !is_path || path.starts_with('/') || was_in.folder() == home.folder() {
+    if !is_path || is_address || path.starts_with('/') || was_in.folder() == home.folder() {
         return None;
     }
     // Folders that stand for those above the base let the path climb as far as it will.

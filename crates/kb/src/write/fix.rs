@@ -61,7 +61,7 @@ fn fix(draft: &mut Draft) -> Result<()> {
     for file in &pages {
         let Ok(Some(old)) = draft.view.text(file) else { continue };
         let mut text = links::without_wikilinks(&draft.view, &Page::parse(file, &old));
-        if has(draft, file, Code::MissingType) {
+        if has(draft, file, Code::MissingType) && Page::parse(file, &text).toml_frontmatter().is_none() {
             let id = draft.id(file);
             let allowed = settings.contracts(&id).filter_map(|(_, contract)| contract.types.first()).last();
             text = frontmatter::set(&Page::parse(file, &text), "type", allowed.map_or(TYPE, String::as_str).into())?;
@@ -74,6 +74,7 @@ fn fix(draft: &mut Draft) -> Result<()> {
     let text = draft.view.text(&index)?.unwrap_or_default();
     let page = Page::parse(&index, &text);
     if page.problem.is_none()
+        && page.toml_frontmatter().is_none()
         && page.field("okf_version").is_none()
         && (!text.is_empty() || draft.check_new_name(&index).is_ok())
     {

@@ -58,7 +58,7 @@ pub fn apply(draft: &mut Draft, operation: Operation) -> Result<Value> {
             let from = removable(draft, &id, if_match.as_deref())?;
             let extension =
                 other_extension(from.as_str()).filter(|_| other_extension(&to).is_none() && !to.ends_with(".md"));
-            let to = new_file(draft, &format!("{to}{}", extension.unwrap_or_default()))?;
+            let to = destination(draft, &from, &format!("{to}{}", extension.unwrap_or_default()))?;
             let relinked = moves::relocate(draft, &from, &to)?;
             Ok(
                 json!({"id": draft.id(&to), "content_hash": Value::from(draft.content_hash(&to)?), "relinked": relinked}),
@@ -137,6 +137,14 @@ fn new_file(draft: &Draft, id: &str) -> Result<RelPath> {
     Ok(file)
 }
 
+/// A folder's index may become that of another folder, so that a folder can be renamed.
+fn destination(draft: &Draft, from: &RelPath, id: &str) -> Result<RelPath> {
+    let layout = draft.view.layout;
+    let file = layout.file(id)?;
+    let stays_index = from.name() == INDEX && file.name() == INDEX && file != layout.bundle().join(INDEX);
+    if stays_index && credentials::in_prose(id).is_empty() { Ok(file) } else { new_file(draft, id) }
+}
+
 /// The file of a page that is to be moved or deleted.
 fn removable(draft: &mut Draft, id: &str, if_match: Option<&str>) -> Result<RelPath> {
     let file = file(draft, id)?;
@@ -210,7 +218,14 @@ fn with_body(page: &Page, section: Option<&str>, new: &str, seen: Option<Range<u
     if old[span.clone()] == *new {
         return Ok(page.text.to_owned());
     }
-    let body = [&old[..span.start], &with_newline(&ended(new), page.newline()), &old[span.end..]].concat();
+    // In a page with both kinds of line ending, a writer who sends CRLF has kept each line's own.
+    let has_own_endings = markdown::has_mixed_newlines(page.text) && new.contains("\r\n");
+    let new = if has_own_endings { ended(new) } else { with_newline(&ended(new), page.newline()) };
+    let (mut body, end) = ([&old[..span.start], &new, &old[span.end..]].concat(), span.start + new.len());
+    // A paragraph or HTML runs on into the next heading unless an empty line ends it.
+    if end < body.len() && !markdown::sections(&body).iter().any(|section| section.span.start == end) {
+        body.insert_str(end, page.newline());
+    }
     shown::check_unseen(page.file, old, seen, &body)?;
     let head = &page.text[..page.text.len() - old.len()];
     let gap = if head.ends_with('-') { page.newline() } else { "" };

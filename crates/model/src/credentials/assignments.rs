@@ -18,6 +18,7 @@ pub fn find(text: &str, setting: Setting) -> Vec<Range<usize>> {
             b':' if text[at..].starts_with("://") => url_password(text, at + "://".len(), setting),
             b':' | b'=' => assigned(text, at, setting),
             b'-' if text[at..].starts_with("--") && text[..at].ends_with(' ') => flag_value(text, at, setting),
+            b'-' if text[..at].ends_with(' ') => short_flag_value(text, at, setting),
             _ => None,
         };
         found.extend(span);
@@ -56,7 +57,38 @@ fn assigned(text: &str, sign: usize, setting: Setting) -> Option<Range<usize>> {
 
 fn flag_value(text: &str, start: usize, setting: Setting) -> Option<Range<usize>> {
     let end = start + text[start..].bytes().take(LONGEST_NAME).take_while(is_name_byte).count();
-    if text[end..].starts_with(' ') { value(text, &text[start..end], end, setting) } else { None }
+    match text[end..].strip_prefix(' ').map(|_| &text[start..end])? {
+        "--user" => login_password(text, end + 1, setting),
+        name => value(text, name, end, setting),
+    }
+}
+
+/// `curl -u user:…` and `mysql -p…`. Other programs mean other things by these letters.
+fn short_flag_value(text: &str, start: usize, setting: Setting) -> Option<Range<usize>> {
+    let (rest, after) = (&text[start..], start + "-p".len());
+    if rest.starts_with("-u ") {
+        return login_password(text, after + 1, setting);
+    }
+    let is_attached = rest.starts_with("-p") && !text[after..].starts_with(char::is_whitespace);
+    if is_attached && command_before(text, start).contains("mysql") {
+        value(text, "password", after, setting)
+    } else {
+        None
+    }
+}
+
+/// The password of curl's `user:password` at `start`.
+fn login_password(text: &str, start: usize, setting: Setting) -> Option<Range<usize>> {
+    let login = text[start..text.floor_char_boundary(start + LONGEST_NAME)].split(char::is_whitespace).next()?;
+    let colon = login.find(':').filter(|_| command_before(text, start).contains("curl "))?;
+    value(text, "password", start + colon + 1, setting)
+}
+
+/// The line up to `at`, with those that a backslash joins to it.
+fn command_before(text: &str, at: usize) -> &str {
+    let before = &text[text.floor_char_boundary(at.saturating_sub(LONGEST_VALUE))..at];
+    let line_end = before.rmatch_indices('\n').find(|(end, _)| !before[..*end].trim_end_matches('\r').ends_with('\\'));
+    line_end.map_or(before, |(end, _)| &before[end..])
 }
 
 /// The value that follows `from`, if it is a secret one for `name`.

@@ -29,7 +29,7 @@ const STAND_INS: [&str; 12] =
 /// What samples are made of, longer spellings first.
 const SAMPLE_WORDS: &str = "password passw0rd p@ssw0rd passwd pass secret s3cr3t token test dummy sample fake demo \
     admin user root some my new old key api foo bar abcdef abc def xyz 1234567890 123456789 12345678 123456 12345 1234 \
-    123 456 789 base64 sha256 sha512 argon2id argon2 pbkdf2 oauth2 string";
+    123 456 789 base64 sha256 sha512 argon2id argon2 pbkdf2 oauth2 ed25519 string";
 
 pub fn is_secret(name: &str, value: &str, setting: Setting) -> bool {
     let Some(kind) = kind(name, setting) else { return false };
@@ -41,7 +41,7 @@ pub fn is_secret(name: &str, value: &str, setting: Setting) -> bool {
     match (kind, setting) {
         (Kind::Key, _) => value.len() >= 16 && looks_random(value),
         (_, Setting::Configuration) => !is_variable_name && !is_word,
-        (_, Setting::Prose) if !value.is_ascii() || is_code(value) || is_sample(value) => false,
+        (_, Setting::Prose) if !value.is_ascii() || is_code(value) || is_sample(value) || is_length(value) => false,
         (Kind::Password, Setting::Prose) => {
             let has_sign = value.contains(|c: char| c.is_ascii_digit() || "!@#%^&+".contains(c));
             (has_sign && value.contains(char::is_alphabetic)) || looks_random(value)
@@ -97,6 +97,12 @@ fn is_code(value: &str) -> bool {
     let is_member = value.contains('.') && value.split('.').all(is_name) && !looks_random(value);
     let is_constant = value.contains('_') && is_name(value) && !value.contains(char::is_lowercase);
     is_call || is_member || is_constant
+}
+
+/// A rule for passwords, such as `8-character` or `12+chars`.
+fn is_length(value: &str) -> bool {
+    let unit = value.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '+');
+    ["char", "character", "digit", "byte", "bit", "word"].contains(&unit.trim_end_matches('s'))
 }
 
 fn is_sample(value: &str) -> bool {

@@ -10,6 +10,7 @@ mod reads;
 mod remotes;
 mod review;
 mod search;
+mod sites;
 mod unseen;
 mod writes;
 
