@@ -123,7 +123,7 @@ pub struct SandboxKeys {
     pub online: Option<Value>,
     /// Absent: it does not close the network.
     pub offline: Option<Value>,
-    /// The client's own deny rules for paths join it by themselves.
+    /// The client's own deny rules for paths join it by themselves, but for a name that may lie in any folder.
     pub follows_rules: bool,
     /// A glob from the project's root, and one that starts with `~/` or `/`.
     pub unreadable: Option<Value>,

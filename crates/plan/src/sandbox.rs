@@ -29,7 +29,7 @@ impl<'a> Pass<'a> {
             }
         }
         let rules = self.items.permissions.iter().filter(|item| meta.is_personal() || !item.meta.is_personal());
-        for rule in rules.map(|item| &item.value).filter(|it| it.decision == Decision::Deny && !keys.follows_rules) {
+        for rule in rules.map(|item| &item.value).filter(|it| it.decision == Decision::Deny) {
             let (template, path) = match rule.rule.target() {
                 rule::Target::Read(path) if path.base == Base::Project => (&keys.unreadable, path),
                 rule::Target::Read(path) => (&keys.unreadable_outside, path),
@@ -43,8 +43,11 @@ impl<'a> Pass<'a> {
                 Base::Absolute => "/",
             };
             // A sandbox can hide the files that a glob finds, but makes only whole paths read-only.
-            let can_say = !glob.contains('{') && (*template != keys.read_only || !glob.contains(['*', '?', '[']));
-            if !can_say || !add(template, &format!("{start}{glob}")) {
+            let is_read = matches!(rule.rule.target(), rule::Target::Read(_));
+            let can_say = !glob.contains('{') && (is_read || !glob.contains(['*', '?', '[']));
+            let is_bare_name = rule.rule.detail.as_ref().is_some_and(|it| !it.trim_end_matches('/').contains('/'));
+            let joins_itself = keys.follows_rules && !is_bare_name;
+            if !can_say || !(joins_itself || add(template, &format!("{start}{glob}"))) {
                 let message = format!("`{}` cannot join this sandbox, so a script gets round it", rule.rule);
                 delivery.report(Problem::new(ProblemKind::Lost, message));
             }

@@ -224,7 +224,10 @@ fn denied_and_protected_paths_join_the_sandbox() {
         codex["permissions"]["terret"]["filesystem"],
         json!({"~/.cache": "write", "~/.ssh": "deny", ":workspace_roots": inside})
     );
-    assert_eq!(problems(&report, "setting/sandbox", "codex"), ["lost"]);
+    for surface in ["claude", "codex"] {
+        assert_eq!(problems(&report, "setting/sandbox", surface), ["lost"]);
+    }
+    assert!(sandbox.read(".claude/settings.json").contains("Read(/**/*.pem)"));
     assert_eq!(sandbox.read_json(".claude/settings.json")["sandbox"]["filesystem"]["allowWrite"], json!(["~/.cache"]));
     let guarantee = |surface| delivery(&report, "setting/sandbox", surface)["guarantee"].as_str().unwrap();
     assert_eq!(["claude", "codex", "gemini", "opencode.v1"].map(guarantee), ["enforced", "enforced", "none", "none"]);
