@@ -43,6 +43,7 @@ impl Check<'_> {
         self.names("models.tiers", models.tiers.keys(), "a tier", &TIERS);
         self.names("models.efforts", &models.efforts, "an effort", &EFFORTS);
         self.conditions("files.awaits", files.values().flat_map(|file| &file.awaits));
+        self.templates("files.path", files.values().map(|file| file.path.as_str()), &[]);
         let is_probed = evidence.values().any(|evidence| evidence.level == Level::Probed);
         self.refuse(is_probed, "evidence.level", "only a recorded probe makes a fact `probed`");
         self.section = "contradicted";
@@ -52,6 +53,7 @@ impl Check<'_> {
             self.fact([slot.evidence.as_deref().unwrap_or("default")], &slot.surfaces);
             self.conditions("awaits", &slot.awaits);
             self.switches(&slot.switch, &slot.caps, &["path"]);
+            self.templates("path", [slot.path.as_str()], &[]);
             self.refuse(slot.path.is_root(), "slots", "one of the `slots` has no `path`");
         }
         for (section, kind, slots) in [
@@ -116,6 +118,7 @@ impl Check<'_> {
         self.tools("tool_names", &slot.tool_names, &["mcp"]);
         self.tools("tool_aliases", &slot.tool_aliases, &["*"]);
         self.templates("include", slot.declared.iter().flat_map(|declared| &declared.include), &["path"]);
+        self.templates("path", [slot.path.as_str()], &[]);
         self.templates("shell", &slot.arguments.shell, &["command"]);
         self.templates("effort_in_model", &slot.effort_in_model, &["model", "effort"]);
         self.refuse(slot.path.is_root(), "slots", "one of the `slots` has no `path`");

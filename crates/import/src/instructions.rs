@@ -295,6 +295,7 @@ impl<'a> Import<'a> {
         let known = prose::index([common].into_iter());
         let repeated = prose::lines(&own.text).filter(|line| line.len() >= 20 && known.contains(line.trim())).count();
         if repeated >= WORTH_REPORTING {
+            let agents = self.tree.shown(agents);
             let message =
                 format!("{repeated} of its lines are also in {agents}, so a client that reads both gets them twice");
             let hint = format!("keep here only what is not in {agents}");

@@ -63,8 +63,8 @@ impl Import<'_> {
             if *path == file.path {
                 self.empty(path, BlockStyle::Hash)?;
             }
-            let note =
-                Diagnostic::note(Code::IgnoreShared, format!("no client's agent may now read what `{path}` lists"));
+            let message = format!("no client's agent may now read what `{}` lists", self.tree.shown(path));
+            let note = Diagnostic::note(Code::IgnoreShared, message);
             self.report
                 .diagnostics
                 .push(note.file(&own).hint("remove the lines that were only meant to keep an index small"));

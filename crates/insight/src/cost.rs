@@ -99,7 +99,8 @@ impl Cost {
                         wordy += always.saturating_sub(AMPLE_LISTING);
                     }
                     (When::Always, Kind::Instructions) => {
-                        let how = format!("move what only some tasks need from {} into skills", item.name);
+                        let file = tree.shown_name(&item.name);
+                        let how = format!("move what only some tasks need from {file} into skills");
                         cost.save(surface, always.saturating_sub(AMPLE_INSTRUCTIONS), how);
                     }
                     (When::Always, _) => cost.save(surface, always, format!("give {item} globs, or make it a skill")),

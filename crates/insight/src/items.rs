@@ -32,7 +32,7 @@ impl LoadedItems {
             for text in loaded.texts.iter_mut().filter(|text| text.item.kind == Kind::Instructions) {
                 text.item.name = reader.real(&RelPath::of(&text.item.name)).to_string();
             }
-            all.deliveries.extend(Found::deliveries(&loaded));
+            all.deliveries.extend(Found::deliveries(tree, &loaded));
             all.texts.extend(loaded.texts);
         }
         all.deliveries.sort_by(|a, b| (a.kind, &a.name, &a.surface).cmp(&(b.kind, &b.name, &b.surface)));
@@ -84,7 +84,7 @@ struct Found<'a> {
 }
 
 impl Found<'_> {
-    fn deliveries(loaded: &Loaded) -> Vec<Delivery> {
+    fn deliveries(tree: &Tree, loaded: &Loaded) -> Vec<Delivery> {
         let surface = &loaded.surface;
         let mut found = Found { surface, deliveries: BTreeMap::new() };
         for text in &loaded.texts {
@@ -109,12 +109,14 @@ impl Found<'_> {
             let awaits = slot.awaits.as_ref().or_else(|| surface.client.files.get(&slot.file)?.awaits.as_ref());
             found.in_slot(&ItemId::new(Kind::Mcp, &server.name), &server.path, slot.role, awaits);
         }
+        let own: HashSet<&String> =
+            loaded.hooks.iter().filter(|hook| !hook.is_borrowed).map(|hook| &hook.name).collect();
         for hook in &loaded.hooks {
-            let role = if hook.is_borrowed { Role::Borrowed } else { Role::Own };
+            let role = if own.contains(&hook.name) { Role::Own } else { Role::Borrowed };
             found.in_slot(&ItemId::new(Kind::Hook, &hook.name), &hook.path, role, None);
         }
         for repeat in repeats(&loaded.texts) {
-            let problem = Problem::new(ProblemKind::Duplicate, format!("it repeats `{}`", repeat.of.path));
+            let problem = Problem::new(ProblemKind::Duplicate, format!("it repeats `{}`", tree.shown(&repeat.of.path)));
             let delivery = found.through(&repeat.text.item, &repeat.text.path);
             delivery.report(problem.hint(Hint::command("run ", "init", ", which gives every client one copy")));
         }

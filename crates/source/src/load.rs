@@ -54,9 +54,19 @@ pub fn load(tree: &Tree, config: &Config, registry: &Registry, packs: &[LayerRoo
         let (documents, servers) = (take(&mut source.personal.documents), take(&mut source.personal.servers));
         source.shared.overlay(Items { documents, servers, ..Items::default() });
     }
-    let (errors, warnings): (Vec<_>, Vec<_>) =
+    let (mut errors, warnings): (Vec<_>, Vec<_>) =
         loader.findings.into_iter().partition(|found| found.severity == Severity::Error);
-    if errors.is_empty() { Ok(Source { warnings, ..source }) } else { Err(Failure(errors)) }
+    if errors.is_empty() {
+        return Ok(Source { warnings, ..source });
+    }
+    // No planning follows, which is where a fault in a client's file would show.
+    let clients = config.clients.iter().chain(&config.personal_clients);
+    for fault in clients.filter_map(|id| registry.targets(&[id]).err()).flat_map(|failure| failure.0) {
+        if !errors.contains(&fault) {
+            errors.push(fault);
+        }
+    }
+    Err(Failure(errors))
 }
 
 /// Reads one rule, skill, subagent or command from its text, as if it lay at `path` in the project's layer.

@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 
 use terret_model::{ItemId, Kind};
+use terret_tree::Tree;
 use unicode_width::UnicodeWidthChar;
 
 use crate::style::{FAINT, STRONG, paint};
@@ -65,8 +66,8 @@ pub fn shorten(text: &str, columns: usize) -> String {
 }
 
 /// An item in little room: an instruction file is known by its path.
-pub fn label(item: &ItemId, columns: usize) -> String {
-    shorten(&if item.kind == Kind::Instructions { item.name.clone() } else { item.to_string() }, columns)
+pub fn label(tree: &Tree, item: &ItemId, columns: usize) -> String {
+    shorten(&if item.kind == Kind::Instructions { tree.shown_name(&item.name) } else { item.to_string() }, columns)
 }
 
 /// Lines of output, with the width that they are to fit.

@@ -46,6 +46,12 @@ impl Tree {
         }
     }
 
+    /// A name that may be a path, such as that of an instruction file. Outside the home folder it is absolute.
+    pub fn shown_name(&self, name: &str) -> String {
+        let path = RelPath::of(name);
+        if path.is_within(MACHINE) { self.shown(&path) } else { name.to_owned() }
+    }
+
     /// A command that acts on this tree, as people type it. `words` is what follows `terret`.
     pub fn command(&self, words: &str) -> String {
         format!("terret {words}{}", if self.is_home() { " --user" } else { "" })

@@ -92,10 +92,12 @@ impl<'a> Wanted<'a> {
         let kept = kept.filter(|entry| !wanted.covers(options, &entry.path) && !is_bookkeeping(&entry.path));
         ignored.extend(kept.map(|entry| git::pattern(&entry.path)));
         wanted.add_ignore_block(tree, ignored.into_iter().collect())?;
-        wanted.check(&mut errors);
+        wanted.check(tree, &mut errors);
         // One cause, such as a file where a folder is needed, is named once however many outputs it stops.
         let mut seen = HashSet::new();
-        errors.retain(|error| seen.insert(error.message.clone()));
+        errors.retain(|error| {
+            seen.insert((error.message.clone(), error.file.clone().filter(|_| error.code == Code::OutputClash)))
+        });
         if errors.is_empty() { Ok(wanted) } else { Err(Failure(errors)) }
     }
 
@@ -177,7 +179,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// Finds the folders that are needed, and outputs that exclude each other.
-    fn check(&mut self, errors: &mut Vec<Diagnostic>) {
+    fn check(&mut self, tree: &Tree, errors: &mut Vec<Diagnostic>) {
         let mut spellings = HashMap::new();
         for path in self.wholes.keys().chain(self.shared.keys()) {
             for folder in path.ancestors() {
@@ -187,7 +189,7 @@ impl<'a> Wanted<'a> {
             }
             match spellings.insert(path.as_str().to_lowercase(), path) {
                 Some(other) if other == path => errors.push(clash(path, "whole and in part", [self.item(path), None])),
-                Some(other) => errors.push(case_clash(path, other)),
+                Some(other) => errors.push(case_clash(tree, path, other)),
                 None => {}
             }
         }
@@ -297,13 +299,16 @@ fn clash(path: &RelPath, how: &str, items: [Option<&ItemId>; 2]) -> Diagnostic {
         [Some(one), _] | [_, Some(one)] => format!("{one} and another output"),
         [None, None] => "two outputs".to_owned(),
     };
-    Diagnostic::error(Code::OutputClash, format!("{who} want `{path}` {how}"))
+    Diagnostic::error(Code::OutputClash, format!("{who} want this path {how}"))
         .file(path)
         .hint("rename one of the items, limit it with `clients`, or remove the link that makes two places one")
 }
 
-fn case_clash(path: &RelPath, other: &RelPath) -> Diagnostic {
-    Diagnostic::error(Code::OutputClash, format!("`{other}` and `{path}` differ only in case"))
-        .file(path)
-        .hint("rename one of the items: macOS and Windows would take the two for one file")
+fn case_clash(tree: &Tree, path: &RelPath, other: &RelPath) -> Diagnostic {
+    Diagnostic::error(
+        Code::OutputClash,
+        format!("`{}` and `{}` differ only in case", tree.shown(other), tree.shown(path)),
+    )
+    .file(path)
+    .hint("rename one of the items: macOS and Windows would take the two for one file")
 }

@@ -107,12 +107,12 @@ impl<'a> Import<'a> {
             };
             let note = match &pairs[..] {
                 [(path, main)] if clients.is_empty() => {
-                    Diagnostic::note(Code::DifferingCopies, format!("this differs from {main}, and no client used it"))
-                        .file(path)
+                    let message = format!("this differs from {}, and no client used it", self.tree.shown(main));
+                    Diagnostic::note(Code::DifferingCopies, message).file(path)
                 }
                 [(path, main)] => Diagnostic::note(
                     Code::DifferingCopies,
-                    format!("this differs from {main}, and stays with {}", prose::and(&clients)),
+                    format!("this differs from {}, and stays with {}", self.tree.shown(main), prose::and(&clients)),
                 )
                 .file(path),
                 _ => {

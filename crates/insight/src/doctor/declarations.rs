@@ -47,7 +47,7 @@ impl Examination<'_> {
                 }
             }
             if let Some(twin) = first_files.get(&ItemId::new(kind, name)) {
-                let message = format!("the {} `{name}` is also {twin}", kind.noun());
+                let message = format!("the {} `{name}` is also {}", kind.noun(), self.input.tree.shown(twin));
                 let found = Check::DivergedCopies.warning(message).at(&file.path, self.line_of(&file, &key));
                 self.add(found.hint("keep the entry or the file: the client uses the text of only one").hurts(surface));
             }

@@ -56,6 +56,7 @@ impl Examination<'_> {
             if (is_listed && path.folder() == of.folder()) || (self.is_generated(path) && self.is_generated(of)) {
                 continue;
             }
+            let of = self.input.tree.shown(of);
             let message = if is_listed {
                 format!("is listed beside {of}")
             } else {
@@ -127,7 +128,8 @@ impl Examination<'_> {
                     [&copy.path, &other.path].map(|path| if is_skill { path.folder() } else { path.clone() });
                 pair.sort();
                 let verb = if twin.is_some() { "has the name of" } else { "differs from" };
-                let found = Check::DivergedCopies.warning(format!("{verb} {}", pair[0])).file(&pair[1]);
+                let found =
+                    Check::DivergedCopies.warning(format!("{verb} {}", self.input.tree.shown(&pair[0]))).file(&pair[1]);
                 self.add(found.hint(self.rearrange()).hurts(beside.map(|_| surface)));
             }
         }

@@ -81,7 +81,8 @@ impl Examination<'_> {
             for file in instructions.iter().map(|path| self.reader.real(path)).filter(|file| *file != readme) {
                 let whole = self.reader.text(&file).unwrap_or_default();
                 let Some(at) = whole.find(own.trim()) else { continue };
-                let message = format!("holds all of {readme}, ~{} tokens", text::thousands(size));
+                let message =
+                    format!("holds all of {}, ~{} tokens", self.input.tree.shown(&readme), text::thousands(size));
                 let found = Check::PastedReadme.warning(message).at(&file, text::line_at(&whole, at));
                 self.add(found.hint("if it is for people, take it out of what this file is generated from"));
             }

@@ -203,7 +203,9 @@ impl Routes {
         }
         notes.into_iter().flatten().for_each(|note| delivery.note(note));
         if delivery.paths.len() > 1 {
-            let shown = |path: &RelPath| format!("`{}`", path.below(folder).unwrap_or(path.as_str()));
+            let shown = |path: &RelPath| {
+                format!("`{}`", pass.input.tree.shown(&RelPath::of(path.below(folder).unwrap_or(path.as_str()))))
+            };
             let files = delivery.paths.iter().map(shown).collect::<Vec<_>>().join(" and ");
             let is_users = |loaded: &&LoadedFile<'_>| {
                 loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(loaded.real)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use terret_import::{Adoption, Item, Options};
+use terret_import::{Adoption, Fate, Item, Options};
 use terret_model::text::{count, some_of};
 use terret_model::{Code, Diagnostic, Failure, RelPath, Result, Severity};
 use terret_project::{Environment, Project, Synced, Transaction, roots};
@@ -80,8 +80,9 @@ pub fn run(args: Args, env: &Environment) -> Result<Adopted> {
     } else {
         let found =
             terret_import::stage(&mut tree, &registry, &Options { paths: paths.clone(), ..Options::default() })?;
-        adopted.extend(found.items);
-        diagnostics = found.diagnostics;
+        adopted.extend(found.items.iter().cloned());
+        diagnostics = left_out(&found, &paths);
+        diagnostics.extend(found.diagnostics);
     }
     let mut project = Project::plan(env, tree)?;
     let (stuck, others): (Vec<_>, Vec<_>) =
@@ -103,6 +104,19 @@ pub fn run(args: Args, env: &Environment) -> Result<Adopted> {
     let mut synced = project.into_report(changes);
     synced.diagnostics.splice(..0, diagnostics);
     Ok(Adopted { adopted, offered, synced, has_conflicts: !others.is_empty() })
+}
+
+/// Says why each file that was asked for by name is not taken, unless the import has said so.
+fn left_out(found: &terret_import::Report, asked: &[RelPath]) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for seen in found.files().filter(|seen| seen.fate == Fate::Left && asked.contains(&seen.path)) {
+        let is_explained = found.diagnostics.iter().any(|told| told.file.as_deref() == Some(seen.path.as_str()));
+        if !is_explained && let Some(reason) = &seen.reason {
+            let message = format!("this was left where it is: {reason}");
+            warnings.push(Diagnostic::warning(Code::NotImported, message).file(&seen.path));
+        }
+    }
+    warnings
 }
 
 /// The real path of something in the project.

@@ -52,7 +52,7 @@ pub fn run(args: Args, env: &Environment) -> Result<Diff> {
     let (differences, mut changes) = (project.tree.differences()?, Vec::new());
     for Change { path, action } in terret_apply::changes(&project.tree)? {
         let at = differences.binary_search_by(|found| found.path.cmp(&path));
-        let diff = at.map(|at| unified(&differences[at])).unwrap_or_default();
+        let diff = at.map(|at| unified(&project.tree, &differences[at])).unwrap_or_default();
         let is_ledger = [LEDGER_FILE, LOCAL_LEDGER_FILE].contains(&path.as_str());
         changes.push(Patch { path: project.tree.shown(&path), action, diff, is_ledger });
     }

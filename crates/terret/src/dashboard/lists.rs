@@ -17,7 +17,8 @@ const LEGEND: &str = "  + has it   ~ as another kind   * inactive   ! problem   
 pub fn items(inspection: &Inspection, columns: usize) -> Pane {
     let (items, mut page) = (inspection.loaded.items(), Page::new(columns));
     let clients: Vec<_> = inspection.targets.chunk_by(|a, b| a.client.id == b.client.id).collect();
-    let longest = items.iter().map(|item| label(item, columns).chars().count()).max().unwrap_or_default();
+    let longest =
+        items.iter().map(|item| label(&inspection.tree, item, columns).chars().count()).max().unwrap_or_default();
     let room = longest.min(columns * 3 / 8);
     let narrow = ((columns - room - 4) / clients.len().max(1)).max(4) - 1;
     let total: usize = clients.iter().map(|surfaces| surfaces[0].client.id.len() + 1).sum();
@@ -35,7 +36,7 @@ pub fn items(inspection: &Inspection, columns: usize) -> Pane {
             None => paint(FAINT, "·"),
         };
         let cells = clients.iter().map(|surfaces| surfaces.iter().map(|target| mark(&target.id)).collect());
-        rows.push([pad(&label(item, room), room + 1)].into_iter().chain(cells).collect());
+        rows.push([pad(&label(&inspection.tree, item, room), room + 1)].into_iter().chain(cells).collect());
     }
     page.tight_table(&"<".repeat(clients.len() + 2), &rows);
     let head = vec![format!("  {}", page.lines.remove(0))];
@@ -95,7 +96,7 @@ pub fn explanation(inspection: &Inspection, item: &ItemId, columns: usize) -> Pa
     if !differences.is_empty() {
         page.lines.insert(1, paint(WARN, "Its files differ from the source; the diff is below."));
         page.heading("What a sync would change");
-        let patch: String = differences.iter().map(unified).collect();
+        let patch: String = differences.iter().map(|difference| unified(&inspection.tree, difference)).collect();
         patch.lines().for_each(|line| page.line(coloured(line)));
     }
     Pane::of(page)

@@ -104,7 +104,10 @@ fn places(tree: &Tree, paths: &[&RelPath]) -> String {
     let mut groups = BTreeMap::<RelPath, Vec<&RelPath>>::new();
     for &path in paths {
         let folder = path.folder();
-        let group = if path.parts().count() > 2 {
+        // Outside the home folder, a path's first parts say nothing of a client.
+        let group = if !tree.absolute(path).starts_with(tree.root()) {
+            folder
+        } else if path.parts().count() > 2 {
             path.parts().take(2).fold(RelPath::root(), |above, part| above.join(part))
         } else if !folder.is_root() && in_folder[&folder] >= NAMED {
             folder

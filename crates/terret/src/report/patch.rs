@@ -4,21 +4,26 @@ use std::collections::BTreeSet;
 
 use similar::TextDiff;
 use terret_packs::Files;
-use terret_tree::{Difference, Node};
+use terret_tree::{Difference, Node, Tree};
 
 use crate::output::Ui;
 use crate::style::{FAINT, GOOD, STRONG, paint};
 
 /// One path's change as a unified diff.
-pub fn unified(Difference { path, before, after }: &Difference) -> String {
+pub fn unified(tree: &Tree, difference: &Difference) -> String {
+    unified_as(&tree.shown_name(difference.path.as_str()), difference)
+}
+
+fn unified_as(path: &str, Difference { before, after, .. }: &Difference) -> String {
     let text = |node: &Option<Node>| match node {
         Some(Node::File(file)) => str::from_utf8(&file.bytes).ok().map(str::to_owned),
         Some(Node::Link(target)) => Some(format!("link to {target}\n")),
         Some(Node::Folder) => Some("folder\n".to_owned()),
         None => Some(String::new()),
     };
-    let name =
-        |node: &Option<Node>, side: &str| node.as_ref().map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"));
+    let name = |node: &Option<Node>, side: &str| {
+        node.as_ref().map_or("/dev/null".to_owned(), |_| format!("{side}/{}", path.trim_start_matches('/')))
+    };
     let (old, new) = (name(before, "a"), name(after, "b"));
     match (text(before), text(after)) {
         (Some(a), Some(b)) if a != b => TextDiff::from_lines(&a, &b).unified_diff().header(&old, &new).to_string(),
@@ -44,7 +49,7 @@ pub fn patch(before: &Files, after: &Files) -> String {
     let node = |files: &Files, path| files.get(path).cloned().map(Node::File);
     let difference =
         |path| Difference { before: node(before, path), after: node(after, path), path: Clone::clone(path) };
-    paths.into_iter().map(|path| unified(&difference(path))).collect()
+    paths.into_iter().map(|path| unified_as(path.as_str(), &difference(path))).collect()
 }
 
 /// Prints a pack's patch.

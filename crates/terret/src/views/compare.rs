@@ -116,7 +116,7 @@ pub fn page(
             Change::Gained => paint(GOOD, "You gain"),
         });
         for same in section.chunk_by(|a, b| a.cause == b.cause) {
-            let names = same.iter().map(|difference| label(&difference.item, columns - 4));
+            let names = same.iter().map(|difference| label(&inspection.tree, &difference.item, columns - 4));
             page.wrap("  ", &some_of(names, if all { usize::MAX } else { FEW }));
             page.wrap("    ", &paint(FAINT, &same[0].cause));
         }

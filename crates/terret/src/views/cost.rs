@@ -19,7 +19,7 @@ pub fn page(inspection: &Inspection, cost: &Cost, all: bool, columns: usize) -> 
         return page;
     }
     let items = &cost.items[..if all { cost.items.len() } else { cost.items.len().min(TOP_ITEMS) }];
-    let name = |item: &ItemCost| label(&item.item, columns * 2 / 5);
+    let name = |item: &ItemCost| label(&inspection.tree, &item.item, columns * 2 / 5);
     let names = items.iter().map(name).chain(cost.surfaces.iter().map(|it| it.surface.clone()));
     let cells = columns.saturating_sub(FIGURES + names.map(|name| width(&name)).max().unwrap_or_default().max(16));
     let most = cost.surfaces.iter().map(|surface| surface.tokens.always).max().unwrap_or_default();

@@ -193,7 +193,7 @@ pub fn code_file(page: &mut Page, inspection: &Inspection, file: &RelPath, found
     page.gap();
     let mut rows = Vec::new();
     for same in found.chunk_by(|a, b| a.item == b.item) {
-        let mut name = label(&same[0].item, page.columns * 2 / 5);
+        let mut name = label(&inspection.tree, &same[0].item, page.columns * 2 / 5);
         for (how, style, words) in [
             ("always", GOOD, "always"),
             ("folder", GOOD, "by its folder"),

@@ -275,3 +275,18 @@ fn doctor_accepts_a_subagent_whose_suffix_is_not_its_syntax() {
     assert!(project.read(".cline/agents/critic.yml").starts_with("---"));
     project.run("doctor").ok().never_says("critic.yml");
 }
+
+#[test]
+fn a_clients_own_hook_stays_native_beside_a_borrowed_one_of_its_name() {
+    let project = sandbox(
+        r#"-- .cursor/hooks.json --
+{"version": 1, "hooks": {"sessionStart": [{"command": "./greet.sh cursor"}]}}
+-- .claude/settings.json --
+{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "./greet.sh claude"}]}]}}
+"#,
+    );
+    let report = project.run("status --json").ok().json();
+    let hook = report["deliveries"].as_array().unwrap().iter().find(|it| it["surface"] == "cursor").unwrap();
+    assert_eq!(hook["paths"], json!([".cursor/hooks.json", ".claude/settings.json"]));
+    assert_eq!(hook["form"], "native");
+}

@@ -170,3 +170,13 @@ fn adopting_a_file_takes_what_is_in_it_and_nothing_else() {
         }
     }
 }
+
+#[test]
+fn adopt_says_why_it_leaves_a_file_that_was_asked_for() {
+    let sandbox = with_ignored_settings();
+    sandbox.run("init --yes --clients claude").ok();
+    sandbox
+        .run("adopt .claude/settings.json")
+        .ok()
+        .says(".claude/settings.json: this was left where it is: git ignores");
+}

@@ -268,3 +268,26 @@ fn a_path_within_a_message_is_the_real_one() {
     let sandbox = with_home(&(config(SOURCE, "claude") + &rules));
     sandbox.run("sync --user").exits(2).says("` in ~/.config/terret/rules/a");
 }
+
+#[cfg(unix)]
+#[test]
+fn reports_spell_the_paths_of_a_folder_outside_the_home() {
+    let sandbox = with_home("");
+    let long = "Run the whole test suite before every commit.\n".repeat(400);
+    let agent = "---\nname: critic\ndescription: Finds faults\n---\n";
+    let far = sandbox.base().join("far");
+    unpack(&far, &format!("-- CLAUDE.md --\n{long}-- rules/copy.md --\n{long}"));
+    unpack(&far, &format!("-- agents/a.md --\n{agent}One.\n-- agents/b.md --\n{agent}Two.\n"));
+    let run = |words: &str| {
+        let run = run_with(&sandbox, &[("CLAUDE_CONFIG_DIR", "far")], &format!("{words} --user"));
+        run.never_says("@/").never_says(".terret/")
+    };
+    let shown = |path: &str| far.join(path).display().to_string();
+    run("cost --all").says(&shown("CLAUDE.md"));
+    run("compare claude codex").says(&shown("CLAUDE.md"));
+    run("doctor").says(&format!("tokens of {}", shown("CLAUDE.md")));
+    run("explain rule/copy").says("it repeats");
+    run("init --clients claude --yes").says(&shown("agents/")).says("differs from ~/.config/terret/agents/");
+    unpack(&sandbox.home(), "-- .config/terret/rules/new.md --\nNew.\n");
+    run("diff").says(&format!("+++ b{}", shown("rules/new.md")));
+}

@@ -81,10 +81,25 @@ fn one_run_shows_the_faults_of_every_kind() {
         ("reviews/a.md", "---\nexcept: [nobody]\n---\nText.\n"),
         ("environment.toml", "setpu = 'x'\n"),
         ("local/hooks/b/hook.toml", "event = \n"),
+        ("clients/claude.toml", "nmae = 'Mine'\n"),
     ];
     let project = project("claude", "");
     faults.iter().for_each(|(file, text)| project.write(&format!(".terret/{file}"), text));
     let report = project.run("sync --json").exits(2).json();
     let files: Vec<_> = report["diagnostics"].as_array().unwrap().iter().map(|found| found["file"].clone()).collect();
     assert_eq!(files, faults.map(|(file, _)| format!(".terret/{file}")));
+}
+
+#[test]
+fn a_placeholder_in_a_clients_path_does_not_become_a_folder() {
+    for text in [
+        "[skills]\nslots = [{ path = '.acme/{name}' }]\n",
+        "[instructions]\nslots = [{ path = '{project}/ACME.md' }]\n",
+        "[files]\nmcp = { path = '{home}/mcp.json' }\n",
+    ] {
+        let project = project("claude", SKILL);
+        project.write(".terret/clients/claude.toml", text);
+        let run = project.run("sync").exits(2);
+        run.says(".terret/clients/claude.toml:2").says("is not a placeholder here");
+    }
 }
