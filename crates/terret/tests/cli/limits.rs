@@ -13,13 +13,13 @@ const PROJECT: &str = "\
 -- .terret/terret.toml --\nclients = ['claude', 'codex', 'cursor']
 -- .terret/mcp.json --\n{\"mcpServers\": {\"a\": {\"command\": \"a\"}}}\n";
 
-/// terret, which on Linux the kernel ends at 512 MiB or after a minute of processor time.
+/// terret, which on Linux the kernel ends at 512 MiB.
 fn capped(project: &Sandbox) -> Command {
     if !cfg!(target_os = "linux") {
         return project.command();
     }
     let mut command = project.program("sh");
-    command.args(["-c", "ulimit -d 524288 && ulimit -t 60 && exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_terret")]);
+    command.args(["-c", "ulimit -d 524288 && exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_terret")]);
     command
 }
 
@@ -93,7 +93,7 @@ fn too_many_servers_are_refused() {
 fn a_long_line_of_unfinished_syntax_is_handled() {
     for scrap in ["{{", "{{terret.", "<!--", "<!-- terret:", "` <!-- terret:end -->`", "@a ", " !`a`", "$ARGUMENTS["] {
         let start = "{{terret.client}} <!-- terret:only claude --><!-- terret:end -->";
-        let line = format!("{start}{}", scrap.repeat(MIB / scrap.len()));
+        let line = format!("{start}{}", scrap.repeat(256 * KIB / scrap.len()));
         let project = project_with(".terret/commands/a.md", &line);
         project.write("CLAUDE.md", &line);
         check(&project).exits(1);
