@@ -81,7 +81,13 @@ impl<'a> Shell<'a> {
                 (commands, output) = (after, None);
             } else {
                 let feeds = rest.iter().take_while(|next| next.piped).take(DEEPEST).any(uses_input);
+                // In a POSIX shell, what stands before a pipe runs in a subshell.
+                let is_apart = self.state.syntax == Syntax::Posix && rest.first().is_some_and(|next| next.piped);
+                let outer = is_apart.then(|| self.state.clone());
                 output = self.command(command, input, output_is_used || feeds);
+                if let Some(outer) = outer {
+                    self.state = outer;
+                }
             }
         }
         self.depth -= 1;

@@ -86,6 +86,7 @@ fn the_working_folder_is_the_one_that_the_shell_would_have() {
     let refused = [
         "(cd web && ls); echo x > db/migrations/1.sql",
         "cd web && cd - && echo x > db/migrations/1.sql",
+        "cd web | cat; echo x > db/migrations/1.sql",
         "bash -c 'cd web'; rm package-lock.json",
         "{ cd db; }; rm migrations/001_init.sql",
     ];
