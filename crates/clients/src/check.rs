@@ -9,7 +9,7 @@ use crate::fault::Fault;
 use crate::names::{
     ARGUMENTS, BEHAVIOUR_KEYS, DOCUMENT_KEYS, EFFORTS, EVENTS, PAYLOAD_FIELDS, SERVER_KEYS, TIERS, TOOLS,
 };
-use crate::{Cap, Hooks, Launch, Level, McpSlot, Permissions, Reply, ReplyForm, Slot, Switch};
+use crate::{Cap, Hooks, Launch, Level, McpSlot, Permissions, Reply, ReplyForm, SandboxKeys, Slot, Switch};
 
 const MCP_TOOL: &[&str] = &["server", "tool"];
 
@@ -81,6 +81,7 @@ impl Check<'_> {
             self.fact(&settings.evidence, &settings.surfaces);
             self.files("file", settings.local_file.iter().chain([&settings.file]));
             self.names("efforts", &settings.efforts, "an effort", &EFFORTS);
+            settings.sandbox.iter().for_each(|sandbox| self.sandbox(sandbox));
         }
         self.section = "ignore";
         ignore.iter().for_each(|file| self.fact(&file.evidence, &file.surfaces));
@@ -171,6 +172,14 @@ impl Check<'_> {
                 self.templates("answers", template.values().flat_map(text::strings), &["text", "input", "event"]);
             }
         }
+    }
+
+    /// A placeholder may stand in a key too, so each table is checked as text.
+    fn sandbox(&mut self, sandbox: &SandboxKeys) {
+        let SandboxKeys { set, writable, online, offline, unreadable, unreadable_outside, read_only, .. } = sandbox;
+        let with_path = [writable, unreadable, unreadable_outside, read_only].into_iter().flatten();
+        self.templates("sandbox", with_path.map(ToString::to_string), &["path"]);
+        self.templates("sandbox", online.iter().chain(offline).chain([set]).map(ToString::to_string), &[]);
     }
 
     fn permissions(&mut self, permissions: &Permissions) {

@@ -17,6 +17,11 @@ fn calls(tree: &Tree, target: &Surface, event: &str) -> Vec<Call> {
         let path = path.as_ref().map(|path| RelPath::of(&path.as_str().replace("{event}", hooks.native_event(event))));
         let Some(text) = path.and_then(|path| read(tree, &path)) else { continue };
         if matches!(hooks.layout, HookLayout::Groups | HookLayout::Flat | HookLayout::Scripts) {
+            // On Windows, a client runs this key's command in place of the other.
+            let windows =
+                hooks.handler.as_object().into_iter().flatten().find(|(_, value)| *value == "{windows_command}");
+            let is_for_windows = |line: &str| windows.is_some_and(|(key, _)| line.contains(&format!("\"{key}\":")));
+            let text: String = text.lines().filter(|line| !is_for_windows(line)).collect();
             for rest in text.split(&format!("terret hook run {event} ")).skip(1) {
                 let name = rest.split(' ').next().filter(|word| !word.starts_with("--"));
                 calls.push(Call { name: name.map(str::to_owned), local });
