@@ -188,7 +188,11 @@ impl Store {
         records.iter().try_for_each(|record| self.writer().sweep(&record.at))?;
         let reversal = Reversal::of(records.iter(), false)?;
         let changed = reversal.changed.join(", ");
-        self.writer().run(&reversal.into_steps())?;
+        // What the run made goes first: on a full disk, that gives the room to write back what it replaced.
+        let (removals, writes): (Vec<_>, Vec<_>) =
+            reversal.into_steps().into_iter().partition(|step| step.after.is_none());
+        self.writer().run(&removals)?;
+        self.writer().run(&writes)?;
         if changed.is_empty() {
             self.perform(Effect::RemoveFile(&pending))?;
             return Ok((header.command, None));
