@@ -32,7 +32,7 @@ def measure(machine: Machine, terret: str, clients: list[str], scale: int) -> di
     run("first sync", "sync")
     edit(folder / ".terret/rules/rule-001.md")
     run("sync after one edit", "sync")
-    run("idle sync", "sync")
+    run("first idle sync", "sync")
     for command in READERS:
         run(command.split()[0], command)
     edit(folder / ".claude/skills/skill-001/SKILL.md")
