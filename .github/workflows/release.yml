@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 makes a draft release that holds the programs, the wheels and the npm tarballs.
+# A tag such as v0.1.0 makes a draft release that holds the archives, wheels, npm tarballs, install scripts and
+# Homebrew formula.
 name: Release
 
 on:
@@ -17,11 +18,11 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl, npm: linux-x64, archive: Linux-X64 }
-          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, npm: linux-arm64, archive: Linux-ARM64 }
-          - { os: macos-latest, target: x86_64-apple-darwin, npm: darwin-x64, archive: macOS-X64 }
-          - { os: macos-latest, target: aarch64-apple-darwin, npm: darwin-arm64, archive: macOS-ARM64 }
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, npm: win32-x64, archive: Windows-X64 }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { os: macos-latest, target: x86_64-apple-darwin }
+          - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     env:
       RUSTUP_TOOLCHAIN: "1.95"
@@ -31,23 +32,16 @@ jobs:
       - name: The tag is the version
         run: grep -qx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install maturin==1.16.0
       - if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y musl-tools
-      - name: Build the wheel, and with it the program
-        run: |
-          # A static program runs on every Linux, so its wheel carries both tags.
-          tags=()
-          [ "$RUNNER_OS" != Linux ] || tags=(--compatibility manylinux_2_17 musllinux_1_1)
-          pipx run maturin==1.16.0 build --profile dist --target "$TARGET" --out dist "${tags[@]}"
-      - name: Pack the program
-        run: |
-          program=terret
-          [ "$RUNNER_OS" != Windows ] || program=terret.exe
-          tar -czf dist/terret-${{ matrix.archive }}.tar.gz LICENSE -C "target/$TARGET/dist" "$program"
-          cp "target/$TARGET/dist/$program" dist/program-${{ matrix.npm }}
+        run: pip install ziglang==0.15.2
+      - run: bash packaging/build.sh "$TARGET" dist
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.npm }}
+          name: ${{ matrix.target }}
           path: dist
 
   release:
@@ -67,6 +61,12 @@ jobs:
           for file in dist/program-*; do programs+=("${file#dist/program-}=$file"); done
           python3 packaging/npm/build.py dist "${programs[@]}"
           rm dist/program-*
+      - name: Write the install scripts, the formula and the sums
+        run: python3 packaging/finish.py dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - name: Try the install script
+        run: |
+          TERRET_DOWNLOAD_URL=file://$PWD/dist TERRET_INSTALL_DIR=$RUNNER_TEMP/bin sh dist/install.sh
+          "$RUNNER_TEMP/bin/terret" --version
       - name: Try the wheel
         run: |
           pipx install dist/*manylinux*x86_64*.whl
@@ -76,6 +76,4 @@ jobs:
         working-directory: dist
         env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          sha256sum -- * >../SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes -- * ../SHA256SUMS
+        run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes -- *
