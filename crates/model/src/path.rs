@@ -94,11 +94,15 @@ impl RelPath {
 
     /// The last part; empty for the root.
     pub fn name(&self) -> &str {
-        self.0.rsplit('/').next().unwrap_or_default()
+        self.last_slash().map_or(&self.0, |at| &self.0[at + 1..])
     }
 
     pub fn parent(&self) -> Option<Self> {
-        (!self.is_root()).then(|| Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).into()))
+        (!self.is_root()).then(|| Self(self.0[..self.last_slash().unwrap_or(0)].into()))
+    }
+
+    fn last_slash(&self) -> Option<usize> {
+        self.0.bytes().rposition(|byte| byte == b'/')
     }
 
     /// The folder that holds this path; the root for the root.

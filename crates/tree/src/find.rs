@@ -105,7 +105,8 @@ impl Folder {
         }
         if self.path.as_str().starts_with('.') {
             finds.entries.extend(entries.iter().map(|(name, entry)| (self.path.join(name), Some(*entry))));
-            finds.entries.push((self.path.join(git::FOLDER), None));
+            let absent = [git::FOLDER, IGNORE_FILE].into_iter().filter(|name| !has(name));
+            finds.entries.extend(absent.map(|name| (self.path.join(name), None)));
         }
         let mut rules = self.rules.clone();
         if entries.iter().any(|(name, entry)| name == IGNORE_FILE && *entry == Entry::File) {

@@ -24,6 +24,9 @@ impl Tree {
         if self.is_home() {
             return Ok(None);
         }
+        if self.is_known_real(path) {
+            return self.ignored_without_links(path);
+        }
         let mut steps = std::iter::once(path.clone()).chain(path.ancestors());
         let Some(link) = steps.find(|step| self.entry(step) == Ok(Some(Entry::Link))) else {
             return self.ignored_without_links(path);

@@ -15,6 +15,9 @@ impl Tree {
         if self.is_known_real(path) {
             return Ok(Some(path.clone()));
         }
+        if self.is_known_real(&path.folder()) && self.entry(path)? != Some(Entry::Link) {
+            return Ok(Some(path.clone()));
+        }
         let mut todo: Vec<String> = path.parts().rev().map(str::to_owned).collect();
         let (mut at, mut followed) = (RelPath::root(), 0);
         while let Some(part) = todo.pop() {
@@ -89,10 +92,10 @@ impl Tree {
         Node::Link(on_disk(target).relative_to(&on_disk(&path.folder())))
     }
 
-    /// The disk cache holds an entry only below real folders, so a cached path is real unless something is staged.
-    fn is_known_real(&self, path: &RelPath) -> bool {
+    /// The disk cache holds an entry only below real folders, so a cached path is real unless a link is staged.
+    pub(crate) fn is_known_real(&self, path: &RelPath) -> bool {
         !self.is_home()
-            && self.staged.is_empty()
+            && !self.has_staged_link
             && matches!(self.entries.borrow().get(path), Some(Some(Entry::File | Entry::Folder)))
     }
 }

@@ -1,11 +1,12 @@
 //! The record of what a run has looked at, by which a later one can tell that nothing has changed.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use foldhash::HashMap;
 
 use crate::node::Entry;
 use crate::parallel::in_parallel;

@@ -1,10 +1,12 @@
 //! Reading a project with what is staged over it, and staging more.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
+use foldhash::HashMap;
 use terret_model::{File, RelPath, Result, limits, text};
 
 use crate::git;
@@ -17,6 +19,8 @@ pub(crate) const MACHINE: &str = "@";
 /// Fewer files than this are read sooner than a thread starts.
 const READS_PER_THREAD: usize = 100;
 
+/// What has been seen of the disk, which a tree shares with its clones.
+type Seen<T> = Rc<RefCell<HashMap<RelPath, Option<T>>>>;
 type Filter<'a> = &'a dyn Fn(&RelPath) -> Result<bool>;
 
 /// One path whose staged state differs from the disk. `None` is absence.
@@ -34,8 +38,9 @@ pub struct Tree {
     /// Set at user scope: see [`Tree::home`].
     pub(crate) source: Option<PathBuf>,
     pub(crate) staged: BTreeMap<RelPath, Option<Node>>,
-    pub(crate) entries: RefCell<HashMap<RelPath, Option<Entry>>>,
-    pub(crate) nodes: RefCell<HashMap<RelPath, Option<Node>>>,
+    pub(crate) has_staged_link: bool,
+    pub(crate) entries: Seen<Entry>,
+    pub(crate) nodes: Seen<Node>,
     pub(crate) git: OnceCell<git::View>,
     pub(crate) ignore_rules: RefCell<HashMap<RelPath, git::Rules>>,
     pub(crate) is_sparse: OnceCell<bool>,
@@ -57,6 +62,7 @@ impl Tree {
             root: root.into(),
             source: None,
             staged: BTreeMap::new(),
+            has_staged_link: false,
             entries,
             nodes,
             git,
@@ -260,6 +266,7 @@ impl Tree {
         if path.name() == git::IGNORE_FILE {
             self.ignore_rules.get_mut().clear();
         }
+        self.has_staged_link |= matches!(node, Some(Node::Link(_)));
         self.staged.insert(path.clone(), node);
     }
 
