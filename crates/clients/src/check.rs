@@ -162,6 +162,7 @@ impl Check<'_> {
         self.conditions("awaits", hooks.awaits.iter().chain(hooks.awaits_on.values()));
         self.surfaces("awaits_on", hooks.awaits_on.keys());
         self.surfaces("marks", hooks.marks.keys());
+        self.surfaces("announced_names", &hooks.announced_names);
         self.surfaces("names_subagent", hooks.names_subagent.iter().filter(|id| *id != "*"));
         self.names("guest.of", hooks.guest.iter().flat_map(|guest| &guest.of), "a client", client_ids);
         self.names("events", hooks.events.keys(), "a portable event", &EVENTS);

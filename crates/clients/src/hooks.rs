@@ -80,6 +80,10 @@ pub struct Hooks {
     pub mcp: Option<String>,
     /// How the names of MCP tools start on a surface that spells them `SERVER_TOOL`, with the server's name changed.
     pub loose_mcp_prefix: Option<String>,
+    /// The surfaces that call a server by the name that it announces, which need not be the one in the project.
+    pub announced_names: Vec<String>,
+    /// What the client puts before the name of each server that terret gives it.
+    pub server_prefix: Option<String>,
     /// The shell tools that hand their command to PowerShell.
     pub powershell_tools: Vec<String>,
     /// Portable argument name (`file_path`) to this client's names for it.

@@ -144,7 +144,11 @@ impl Call {
         if self.names.is_empty() {
             let form =
                 dialect.events.get(&self.event).and_then(|event| event.mcp.as_deref()).or(dialect.mcp.as_deref());
-            self.names.extend(form.and_then(|form| mcp_name(form, &native, servers)));
+            // The user's own server may have a name that starts with the prefix, so both readings count.
+            let renamed = form.zip(dialect.server_prefix.as_ref());
+            let renamed = renamed.map(|(form, prefix)| form.replace("{server}", &format!("{prefix}{{server}}")));
+            let forms = renamed.as_deref().into_iter().chain(form);
+            self.names.extend(forms.filter_map(|form| mcp_name(form, &native, servers)));
             if let Some(rest) = dialect.loose_mcp_prefix.as_ref().and_then(|prefix| native.strip_prefix(prefix)) {
                 self.names.splice(..0, loose_mcp_names(rest, &servers()));
             }
@@ -160,8 +164,9 @@ impl Call {
 
     fn read_input(&mut self, dialect: &Hooks) {
         let input = self.fields.entry("tool_input").or_insert(json!({})).take();
-        // Some clients send the arguments as JSON inside a string.
-        let input = input.as_str().and_then(|text| serde_json::from_str(text).ok().map(Value::Object)).unwrap_or(input);
+        // Some clients send the arguments as JSON inside a string, and one cuts that off where it is long.
+        let object = |text: &str| ["", "\"}"].iter().find_map(|end| serde_json::from_str(&format!("{text}{end}")).ok());
+        let input = input.as_str().and_then(object).map(Value::Object).unwrap_or(input);
         let input = match input {
             input if self.uses("mcp__*") => input,
             Value::Object(arguments) => self.read_arguments(dialect, arguments),

@@ -91,7 +91,9 @@ fn tool_patterns(dialect: &Hooks, tool: &str) -> Vec<String> {
 
 fn mcp_patterns(dialect: &Hooks, server: &str, tool: &str) -> Vec<String> {
     let loose = dialect.loose_mcp_prefix.iter().map(|prefix| format!("{prefix}{{server}}_{{tool}}"));
-    let names = dialect.mcp.iter().cloned().chain(loose);
+    let renamed = dialect.mcp.iter().zip(&dialect.server_prefix);
+    let renamed = renamed.map(|(form, prefix)| form.replace("{server}", &format!("{prefix}{{server}}")));
+    let names = dialect.mcp.iter().cloned().chain(loose).chain(renamed);
     let names = names.map(|form| form.replace("{server}", server).replace("{tool}", tool));
     // Clients replace punctuation, so any character may stand for it.
     names.map(|name| value_pattern(&name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '*', "?"))).collect()

@@ -132,6 +132,11 @@ impl<'a> Pass<'a> {
         };
         match guarded {
             _ if holds => {}
+            Ok(()) if may_miss_server(permission, target) => {
+                let message = "the rule holds only if the server announces the name that it has in the project";
+                let hint = "deny its tools by their own names";
+                delivery.report(Problem::new(ProblemKind::Widened, message).hint(hint));
+            }
             Ok(()) => {
                 delivery.guarantee = Some(Guarantee::Guarded);
                 let events = target.client.hooks.as_ref().and_then(|dialect| dialect.events.get(event::PRE_TOOL));
@@ -324,6 +329,13 @@ impl<'a> Pass<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether the rule is about a whole server, which a guard may see under another name.
+fn may_miss_server(permission: &Permission, target: &Surface) -> bool {
+    let mut surfaces = target.client.hooks.iter().map(|dialect| &dialect.announced_names);
+    matches!(permission.rule.target(), rule::Target::Mcp { tool: "*", .. })
+        && surfaces.any(|surfaces| !surfaces.is_empty() && target.is_among(surfaces))
 }
 
 /// Why a guard would never see a call that the rule is about.

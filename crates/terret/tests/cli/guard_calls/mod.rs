@@ -334,6 +334,32 @@ fn servers_and_addresses_are_matched_in_each_clients_spelling() {
 }
 
 #[test]
+fn the_calls_of_grok_goose_and_cursor_are_read_as_they_are_sent() {
+    let rules = "['mcp__db', 'mcp__terret_own__wipe', 'WebFetch(domain:example.com)', 'Read(/secrets/**)']";
+    let project = Project::with_settings(&format!("permissions.deny = {rules}\nprotect.paths = ['migrations/**']"));
+    let refuses = |client: &str, tool: &str, input: Value| {
+        let answer = project.answer(client, json!({"tool_name": tool, "tool_input": input}));
+        answer.contains("\"deny\"") || answer.contains("\"block\"")
+    };
+    let cut_off = r#"{"file_path":"migrations/2.sql","content":"xx [truncated]"#;
+    for (client, tool, input) in [
+        ("grok", "write", json!({"file_path": "migrations/2.sql", "content": "x"})),
+        ("grok", "write", json!(cut_off)),
+        ("grok", "monitor", json!({"command": "touch migrations/2.sql"})),
+        ("goose", "terret_db__query", json!({})),
+        ("goose", "db__query", json!({})),
+        ("goose", "terret_own__wipe", json!({})),
+        ("cursor", "Fetch", json!({"url": "https://example.com/a"})),
+        ("cursor", "Shell", json!({"command": "touch 2.sql", "cwd": project.root.join("migrations")})),
+        ("cursor", "Grep", json!({"pattern": ".", "file_path": "secrets"})),
+    ] {
+        assert!(refuses(client, tool, input), "{client} {tool}");
+    }
+    assert!(!refuses("goose", "terret_other__query", json!({})));
+    assert!(!refuses("cursor", "List", json!({"file_path": "secrets"})));
+}
+
+#[test]
 fn a_refused_search_names_the_file_to_leave_out() {
     let payload = json!({"tool_name": "Bash", "tool_input": {"command": "grep -r password ."}});
     assert!(Project::new().answer("codex", payload).contains("would print lines of `config/credentials.yml`"));
