@@ -21,9 +21,16 @@ pub struct Launch {
     /// Where releases come from: `npm:NAME`, `pypi:NAME` or `conda:NAME`.
     pub package: Option<String>,
     pub args: Vec<String>,
+    /// For an editor: a shell script among `files` that gets the program and `args`, and takes the user's part. It may
+    /// open ports, so it runs only where the network can be cut off.
+    pub driver: Option<RelPath>,
+    /// The other programs that must be on `PATH`.
+    #[serde(default)]
+    pub needs: Vec<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// Files of the scratch home. JSON is merged into a file that is already there.
+    /// Files of the scratch home. JSON and TOML are merged into a file that is already there. A path may hold
+    /// `{folder_name}` and `{folder_hash}`: the starting folder's name, and 12 digits of its path's SHA-256.
     #[serde(default)]
     pub files: BTreeMap<RelPath, String>,
     /// What the launch trusts, in the scratch home only: "folder", "hooks", "subagents", "MCP servers".
@@ -62,6 +69,16 @@ pub struct Launch {
     /// The names of its built-in MCP servers. Of a server with such a name it offers only the tools that it knows.
     #[serde(default)]
     pub own_servers: Vec<String>,
+    /// A request that offers only these tools is a side job, such as finding a title.
+    #[serde(default)]
+    pub side_tools: Vec<String>,
+    /// The tools that it offers which read, write or run something, and that `tools` does not map. A guard goes by
+    /// the paths, commands and addresses in their arguments.
+    #[serde(default)]
+    pub other_tools: Vec<String>,
+    /// The tools that it offers which read no file that the model names, write none and run nothing.
+    #[serde(default)]
+    pub harmless_tools: Vec<String>,
 }
 
 /// A call that the stand-in model makes.

@@ -78,6 +78,14 @@ impl Surface {
         self.client.mcp.iter().filter(|slot| self.is_among(&slot.surfaces))
     }
 
+    /// The places that the client was found not to read, but for those that this surface reads at the root.
+    pub fn not_read(&self, kind: Kind) -> impl Iterator<Item = &RelPath> {
+        let files = self.mcp_slots().filter_map(|slot| Some(&self.client.files.get(&slot.file)?.path));
+        let own: Vec<_> =
+            self.instruction_slots().filter(|slot| slot.switch.is_none()).map(|slot| &slot.path).chain(files).collect();
+        self.client.not_read.get(&kind).into_iter().flatten().filter(move |path| !own.contains(path))
+    }
+
     /// How to run it offline, if that can be done.
     pub fn launch(&self) -> Option<&Launch> {
         self.client.launch.iter().find(|launch| self.is_among(launch.surface.as_slice()))

@@ -207,6 +207,9 @@ pub struct Globs {
     /// A glob that starts with `/` would be taken for an absolute path.
     #[serde(default)]
     pub unrooted: bool,
+    /// The model gets a list of these rules, with their globs, and is told to read one before it changes such a file.
+    #[serde(default)]
+    pub listed: bool,
     #[serde(default)]
     pub negation: Negation,
     /// Other keys that such a rule gets.

@@ -19,6 +19,12 @@ impl Marker {
         format!("test-{}", String::from_utf8_lossy(&self.0))
     }
 
+    /// Whether `text` holds a marker or a marker's name, in which a client may have changed the hyphen.
+    pub fn is_in(text: &str) -> bool {
+        let words: Vec<&str> = text.split(['-', '_']).collect();
+        Self::find(text).next().is_some() || words.windows(2).any(|pair| pair[0] == "test" && is_digits(pair[1]))
+    }
+
     /// Each marker in `text`, with its offset.
     pub fn find(text: &str) -> impl Iterator<Item = (usize, Self)> {
         text.match_indices(OPEN).filter_map(|(at, _)| {
@@ -26,6 +32,11 @@ impl Marker {
             (close == CLOSE.as_bytes() && digits.iter().all(u8::is_ascii_lowercase)).then_some((at, Self(*digits)))
         })
     }
+}
+
+/// No probe has so many markers that the last digit counts up, and that tells them from words.
+fn is_digits(word: &str) -> bool {
+    word.len() == DIGITS && word.ends_with('a')
 }
 
 impl fmt::Display for Marker {

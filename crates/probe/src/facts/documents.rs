@@ -25,7 +25,7 @@ pub fn list(facts: &mut FactList) {
                 both_scopes(facts, kind, slot);
             }
         }
-        facts.not_read(kind).iter().for_each(|path| unread(facts, kind, path, slots.first().copied()));
+        facts.not_read(kind).into_iter().for_each(|path| unread(facts, kind, path, slots.first().copied()));
     }
 }
 
@@ -136,12 +136,19 @@ fn reading(facts: &mut FactList, kind: Kind, slot: &Slot) {
     }
     if let Some(globs) = &slot.globs {
         let mut scoped = Sample::new(facts, kind, slot);
-        let glob = format!("{}/**/*.txt", scoped.name);
+        let listing = globs.listed.then(|| facts.marker());
+        let glob = format!("{}/**/*{}.txt", scoped.name, listing.map(|it| it.to_string()).unwrap_or_default());
         scoped.keys = globs.set.clone();
         scoped.keys.insert(globs.key.clone(), if globs.style == GlobStyle::List { json!([glob]) } else { json!(glob) });
-        let touched = scoped.planted(facts).touch(RelPath::of(&scoped.name).join("deep/sample.txt"));
-        let touched = touched.expect(Check::AtStart(scoped.marker, 0)).expect(Check::InAll(scoped.marker, 1));
-        facts.detail(format!("with `{}`, a rule arrives once a matching file is read", globs.key), touched);
+        let file = format!("deep/{}.txt", listing.map_or("sample".to_owned(), |it| it.to_string()));
+        let touched = scoped.planted(facts).touch(RelPath::of(&scoped.name).join(file));
+        let touched = touched.expect(Check::AtStart(scoped.marker, 0));
+        let (how, touched) = match listing {
+            Some(listing) => ("is listed, for the model to read", touched.expect(Check::AtStart(listing, 1))),
+            None => ("arrives once a matching file is read", touched),
+        };
+        let touched = touched.expect(Check::InAll(scoped.marker, listing.is_none().into()));
+        facts.detail(format!("with `{}`, a rule {how}", globs.key), touched);
     }
     match slot.listing {
         Listing::Descriptions => {}

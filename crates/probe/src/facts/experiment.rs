@@ -1,11 +1,12 @@
 //! A test of one fact: files to plant, things to do, and what must then be seen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use terret_clients::Hooks;
 use terret_model::{Format, RelPath};
 
+use super::list::code_list;
 use super::scope::Scope;
 use crate::marker::Marker;
 use crate::sandbox::{Recording, Scenario, Step, merge};
@@ -38,11 +39,13 @@ pub enum Check {
     Fired(Marker, Option<Marker>, bool),
     /// The call that leaves this trace is carried out.
     Ran(Marker, bool),
+    /// The client offers no tool but these, in any run of the probe.
+    Tools(BTreeSet<String>),
 }
 
 impl Check {
-    /// What was seen instead, if the check fails.
-    pub fn objection(&self, recording: &Recording) -> Option<String> {
+    /// What was seen instead, if the check fails. `tools` are the client's own, from all runs.
+    pub fn objection(&self, recording: &Recording, tools: &BTreeSet<String>) -> Option<String> {
         let times = |count| match count {
             0 => "never".to_owned(),
             1 => "once".to_owned(),
@@ -63,6 +66,10 @@ impl Check {
             Self::Offered(tool, wanted) => unless(recording.offered(tool) > 0, wanted, "server's tool", "offered"),
             Self::Fired(hook, cue, wanted) => unless(recording.fired(hook, cue) > 0, wanted, "hook", "called"),
             Self::Ran(cue, wanted) => unless(recording.ran(cue), wanted, "call", "carried out"),
+            Self::Tools(ref known) => {
+                let unknown = code_list(tools.difference(known));
+                (!unknown.is_empty()).then(|| format!("it offers {unknown}, which its data does not name"))
+            }
         }
     }
 }

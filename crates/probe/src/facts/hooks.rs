@@ -143,7 +143,12 @@ fn answered(facts: &mut FactList, dialect: &Hooks, event: &str, reply: Reply, ob
         (event::PRE_TOOL, Reply::Deny) => (refusal(text), Check::Ran(cue, !obeyed)),
         (event::POST_TOOL | event::STOP, Reply::Deny) => (refusal(text), Check::Seen(text, obeyed)),
         (event::PRE_TOOL, Reply::Input) => {
-            (json!({"updatedInput": {"command": format!("mkdir {text}")}}), Check::Ran(text, obeyed))
+            // The new input replaces the old, and a client may insist on the arguments beside the command.
+            let call = facts.target.launch().and_then(|launch| launch.shell.as_ref()?.input.as_object());
+            let mut input = call.cloned().unwrap_or_default();
+            input.retain(|_, value| !value.to_string().contains("{command}"));
+            input.insert("command".into(), json!(format!("mkdir {text}")));
+            (json!({"updatedInput": input}), Check::Ran(text, obeyed))
         }
         _ => return None,
     };

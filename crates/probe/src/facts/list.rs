@@ -77,9 +77,9 @@ impl<'a> FactList<'a> {
         }
     }
 
-    /// The places of this kind that the client is said not to read.
-    pub(super) fn not_read(&self, kind: Kind) -> &'a [RelPath] {
-        self.target.client.not_read.get(&kind).filter(|_| self.scope == Scope::Project).map_or(&[], Vec::as_slice)
+    /// The places of this kind that the client is said not to read, but for those that this surface does.
+    pub(super) fn not_read(&self, kind: Kind) -> Vec<&'a RelPath> {
+        self.target.not_read(kind).filter(|_| self.scope == Scope::Project).collect()
     }
 
     /// The experiment with a setting made for the file at `path`.

@@ -12,6 +12,7 @@ mod restrictions;
 mod scope;
 mod servers;
 mod subject;
+mod tools;
 mod workplace;
 
 pub use list::Fact;

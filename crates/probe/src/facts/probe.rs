@@ -1,11 +1,14 @@
 //! Makes a surface's experiments, in as few runs of the real client as they allow.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use terret_clients::Run;
 
 use super::experiment::{self, Experiment};
 use super::list::Fact;
 use super::subject::Subject;
+use crate::marker::Marker;
 use crate::sandbox::{Host, Sandbox, Unavailable};
 
 #[derive(Debug, Clone, Serialize)]
@@ -22,6 +25,8 @@ pub struct Probe {
     pub findings: Vec<Finding>,
     /// The claims for which there is no experiment.
     pub untested: Vec<String>,
+    /// The tools that the client offered, but for those of the servers and subagents that were planted.
+    pub tools: BTreeSet<String>,
 }
 
 impl Probe {
@@ -46,27 +51,34 @@ pub fn probe(host: &Host, subject: &Subject, progress: impl Fn(usize, usize)) ->
     let facts = subject.facts();
     let experiments: Round =
         facts.iter().enumerate().filter_map(|(at, fact)| Some((at, fact.experiment.as_ref()?))).collect();
-    let (mut rounds, mut results, mut runs) = (pack(&experiments), Vec::new(), 1);
+    let (mut rounds, mut made, mut runs) = (pack(&experiments), Vec::<(Round, _)>::new(), 1);
     while let Some(round) = rounds.pop() {
-        progress(results.len(), experiments.len());
+        progress(made.iter().map(|(round, _)| round.len()).sum(), experiments.len());
         let recording = sandbox.run(&experiment::scenario(&round.iter().map(|(_, it)| *it).collect::<Vec<_>>()))?;
         runs += 1;
         if !recording.is_complete() && round.len() > 1 {
             // Halving finds the experiment that stops the client.
             rounds.extend(round.chunks(round.len().div_ceil(2)).map(<[_]>::to_vec));
-            continue;
+        } else {
+            made.push((round, recording));
         }
+    }
+    let offered = made.iter().flat_map(|(_, recording)| &recording.transcript.tools);
+    let tools = offered.filter(|name| !Marker::is_in(name)).cloned().collect();
+    let mut results = Vec::new();
+    for (round, recording) in &made {
         for (at, experiment) in round {
-            let stopped = (!experiment.was_made(&recording))
+            let stopped = (!experiment.was_made(recording))
                 .then(|| format!("the client stopped; {}", recording.transcript.ending()));
-            results
-                .push((at, stopped.or_else(|| experiment.checks.iter().find_map(|check| check.objection(&recording)))));
+            let objection = || experiment.checks.iter().find_map(|check| check.objection(recording, &tools));
+            results.push((*at, stopped.or_else(objection)));
         }
     }
     results.sort();
     Ok(Probe {
         client_version: sandbox.version.clone(),
         runs,
+        tools,
         findings: results
             .into_iter()
             .map(|(at, contradiction)| Finding { claim: facts[at].claim(), contradiction })

@@ -5,7 +5,7 @@ use terret_model::Result;
 
 use super::list::{Fact, FactList};
 use super::scope::Scope;
-use super::{documents, hooks, instructions, restrictions, servers, workplace};
+use super::{documents, hooks, instructions, restrictions, servers, tools, workplace};
 use crate::marker::Markers;
 
 /// A surface at both scopes.
@@ -36,9 +36,15 @@ impl Subject {
             [(Scope::Project, project)].into_iter().chain(self.user.iter().map(|user| (Scope::User, user)))
         {
             (all.scope, all.target) = (scope, target);
-            for list in
-                [instructions::list, documents::list, servers::list, hooks::list, restrictions::list, workplace::list]
-            {
+            for list in [
+                instructions::list,
+                documents::list,
+                servers::list,
+                hooks::list,
+                restrictions::list,
+                tools::list,
+                workplace::list,
+            ] {
                 list(&mut all);
             }
         }

@@ -5,7 +5,7 @@ pub mod mcp;
 mod tests;
 mod wire;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::io::{self, Read};
 use std::net::{Ipv4Addr, TcpListener};
@@ -44,12 +44,16 @@ pub struct Script {
     pub idle: Option<ToolCall>,
     /// The client offers no tools, so every request belongs to the conversation.
     pub without_tools: bool,
+    /// A request that offers only these tools does not belong to it.
+    pub side_tools: Vec<String>,
 }
 
 struct Session {
     script: Script,
     /// The text of each request that offered tools. The others are side jobs, such as finding a title.
     requests: Vec<String>,
+    /// The names of the tools that those offered.
+    tools: BTreeSet<String>,
     /// How many requests were answered, recorded or not.
     turns: usize,
     /// The model has ended a turn.
@@ -82,6 +86,7 @@ impl StandIn {
         let session = Shared(Arc::new(Mutex::new(Session {
             script,
             requests: Vec::new(),
+            tools: BTreeSet::new(),
             turns: 0,
             done: false,
             streams: HashMap::new(),
@@ -110,6 +115,10 @@ impl StandIn {
         self.session.lock().requests.len()
     }
 
+    pub fn tools(&self) -> BTreeSet<String> {
+        self.session.lock().tools.clone()
+    }
+
     /// The text of the conversation's requests. Request `n + 1` holds the result of call `n`.
     pub fn finish(self) -> Vec<String> {
         std::mem::take(&mut self.session.lock().requests)
@@ -117,6 +126,16 @@ impl StandIn {
 }
 
 impl Session {
+    /// Answers a request as [`Self::advance`] does, unless it is a side job.
+    fn take(&mut self, request: &Value) -> (usize, Option<ToolCall>, Duration) {
+        let tools = tools_of(request);
+        if !self.script.without_tools && tools.iter().all(|tool| self.script.side_tools.contains(tool)) {
+            return Default::default();
+        }
+        self.tools.extend(tools.into_iter().filter(|name| !name.is_empty()));
+        self.advance(text_of(request))
+    }
+
     /// Records a request, and gives its number, the call to make and how long to wait first.
     fn advance(&mut self, text: String) -> (usize, Option<ToolCall>, Duration) {
         let (number, step) = (self.turns, self.requests.len());
@@ -156,8 +175,7 @@ async fn model_request(State(session): State<Shared>, method: Method, uri: Uri, 
         return Json(json!({"input_tokens": 1, "totalTokens": 1})).into_response();
     };
     let Some(request) = decode(&body) else { return StatusCode::BAD_REQUEST.into_response() };
-    let is_turn = offers_tools(&request) || session.lock().script.without_tools;
-    let (number, call, pause) = if is_turn { session.lock().advance(text_of(&request)) } else { Default::default() };
+    let (number, call, pause) = session.lock().take(&request);
     tokio::time::sleep(pause).await;
     let turn = Turn { number, call: call.as_ref() };
     if request["stream"] == true || uri.path().contains(":stream") {
@@ -176,10 +194,18 @@ fn decode(body: &[u8]) -> Option<Value> {
     serde_json::from_slice(body).ok()
 }
 
-/// The Responses API also takes tools as an item of the input.
-fn offers_tools(request: &Value) -> bool {
-    let has_tools = |holder: &Value| holder["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-    has_tools(request) || request["input"].as_array().is_some_and(|items| items.iter().any(has_tools))
+/// The name of each tool that a request offers. The Responses API also takes tools as an item of the input.
+fn tools_of(request: &Value) -> Vec<String> {
+    fn names(tool: &Value) -> Vec<String> {
+        if let Some(group) = ["tools", "functionDeclarations"].iter().find_map(|key| tool[key].as_array()) {
+            return group.iter().flat_map(names).collect();
+        }
+        // A tool that the vendor's side runs has only a type, or only a key.
+        let name = [&tool["name"], &tool["function"]["name"], &tool["type"]].into_iter().find_map(Value::as_str);
+        vec![name.or_else(|| Some(tool.as_object()?.keys().next()?.as_str())).unwrap_or_default().to_owned()]
+    }
+    let holders = [request].into_iter().chain(request["input"].as_array().into_iter().flatten());
+    holders.filter(|holder| holder["tools"].is_array()).flat_map(names).collect()
 }
 
 /// Every string of a request, a line each: what the model reads, whatever the API.

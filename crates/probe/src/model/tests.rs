@@ -36,6 +36,22 @@ fn each_api_plays_the_script_then_ends_its_turn() {
 }
 
 #[test]
+fn tools_are_listed_in_the_form_of_each_api_but_not_those_of_a_side_job() {
+    let script = Script { side_tools: vec!["title".into()], ..Script::default() };
+    let stand_in = StandIn::start(script).unwrap();
+    for request in [
+        json!({"tools": [{"name": "title"}]}),
+        json!({"tools": [{"name": "a"}, {"type": "function", "function": {"name": "b"}}, {"type": "c"}]}),
+        json!({"tools": [{"functionDeclarations": [{"name": "d"}]}, {"e": {}}]}),
+        json!({"input": [{"type": "message"}, {"tools": [{"name": "group", "tools": [{"name": "f"}]}]}]}),
+    ] {
+        reply(&stand_in, "/messages", request);
+    }
+    assert_eq!(String::from_iter(stand_in.tools()), "abcdef");
+    assert_eq!(stand_in.requests(), 3);
+}
+
+#[test]
 fn a_compressed_request_gets_a_stream() {
     let stand_in = StandIn::start(Script { calls: vec![look()], ..Script::default() }).unwrap();
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -1,6 +1,6 @@
 //! One run of a client, as the helper process carries it out inside the namespaces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -48,6 +48,8 @@ pub struct Transcript {
     pub output: String,
     /// The text of each request of the conversation.
     pub requests: Vec<String>,
+    /// The names of the tools that they offered.
+    pub tools: BTreeSet<String>,
 }
 
 impl Transcript {
@@ -111,6 +113,7 @@ pub fn carry_out(file: &Path, mut lifeline: impl Read + Send + 'static) -> io::R
         exit: status.and_then(|status| status.code()),
         timed_out: status.is_none() && !is_waiting && !has_seen_enough(),
         output: String::from_utf8_lossy(&printed[printed.len().saturating_sub(KEPT_OUTPUT)..]).into_owned(),
+        tools: stand_in.tools(),
         requests: stand_in.finish(),
     };
     fs::write(file, serde_json::to_vec(&transcript)?)

@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 use terret_clients::{Launch, Surface, ToolCall};
 use terret_hook::event;
 use terret_hook::shell::quote;
-use terret_model::{RelPath, text};
+use terret_model::{Format, RelPath, text};
 
 use crate::marker::{Marker, Tally};
 use crate::model::Script;
@@ -66,11 +66,17 @@ impl<'a> Sandbox<'a> {
         let launch = target.launch().ok_or_else(|| Unavailable("it cannot run offline".into()))?;
         let mut reason = format!("`{}` is not on PATH", launch.program);
         for program in host.find(&launch.program) {
+            if let Some(other) = launch.needs.iter().find(|other| host.find(other).is_empty()) {
+                return Err(Unavailable(format!("it needs `{other}` on PATH too")));
+            }
+            if launch.driver.is_some() && host.isolation() != Isolation::Namespaces {
+                return Err(Unavailable("an editor is run only in network and process namespaces".into()));
+            }
             let folder = tempfile::Builder::new().prefix("terret-").tempdir_in(&host.temp)?;
             let root = if cfg!(windows) { folder.path().to_owned() } else { folder.path().canonicalize()? };
             let mut sandbox = Self { version: String::new(), host, launch, program, root, _folder: folder };
             sandbox.make_lasting_folders()?;
-            let answer = sandbox.start(vec!["--version".into()], &Scenario::default())?;
+            let answer = sandbox.start(sandbox.program.clone(), vec!["--version".into()], &Scenario::default())?;
             // A warning before it may hold another version.
             let named = answer
                 .output
@@ -112,7 +118,12 @@ impl<'a> Sandbox<'a> {
         for server in scenario.called_servers() {
             args.extend(self.launch.server_args.iter().map(|word| word.replace("{server}", server)));
         }
-        let transcript = self.start(args, scenario)?;
+        let mut program = self.program.clone();
+        if let Some(driver) = &self.launch.driver {
+            let words = [below(&self.home(), driver), std::mem::replace(&mut program, "sh".into())];
+            args.splice(..0, words.map(|word| word.to_string_lossy().into_owned()));
+        }
+        let transcript = self.start(program, args, scenario)?;
         let names: Vec<_> = fs::read_dir(self.folder(scenario))?
             .flatten()
             .filter(|entry| entry.path().is_dir())
@@ -190,6 +201,7 @@ impl<'a> Sandbox<'a> {
             awaits_first: !scenario.called_servers().is_empty(),
             idle: Some(self.launch.list_tools.clone().unwrap_or_else(|| shell("echo {turn}"))),
             without_tools: false,
+            side_tools: self.launch.side_tools.clone(),
         }
     }
 
@@ -252,9 +264,14 @@ impl<'a> Sandbox<'a> {
         home.texts.values_mut().for_each(|text| *text = text.replace("{home}", &self.home().to_string_lossy()));
         // A login shell may reset PATH, and with it lose the recorders.
         home.add(RelPath::of(".profile"), "export PATH=\"$TERRET_STAGE_PATH\"\n");
+        let folder = self.folder(scenario);
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let hash = text::sha256(folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").as_bytes());
         for (path, text) in &self.launch.files {
+            let path =
+                &RelPath::of(&path.as_str().replace("{folder_name}", &name).replace("{folder_hash}", &hash[..12]));
             let text = self.fill(text);
-            home.add(path.clone(), home.texts.get(path).and_then(|first| joined(first, &text)).unwrap_or(text));
+            home.add(path.clone(), home.texts.get(path).and_then(|first| joined(path, first, &text)).unwrap_or(text));
         }
         if let Some(path) = &self.launch.agent_approvals {
             let hash = |(name, file): &(String, RelPath)| {
@@ -305,11 +322,11 @@ impl<'a> Sandbox<'a> {
         Ok(env)
     }
 
-    fn start(&self, args: Vec<String>, scenario: &Scenario) -> io::Result<Transcript> {
+    fn start(&self, program: PathBuf, args: Vec<String>, scenario: &Scenario) -> io::Result<Transcript> {
         let job = Job {
             isolation: self.host.isolation(),
             sandbox: self.root.clone(),
-            program: self.program.clone(),
+            program,
             args,
             env: self.environment(scenario)?.into_iter().chain(scenario.env.clone()).collect(),
             folder: self.folder(scenario),
@@ -341,12 +358,13 @@ fn provide(program: &Path, at: &Path) -> io::Result<()> {
     if cfg!(unix) { scenario::link(program, program, at) } else { fs::copy(program, at).map(drop) }
 }
 
-/// A JSON or YAML document and a JSON one as one, in JSON, which is also YAML.
-fn joined(first: &str, second: &str) -> Option<String> {
-    let yaml = || terret_edit::parse(&RelPath::root(), terret_model::Format::Yaml, first).ok();
-    let mut whole = serde_json::from_str(first).ok().or_else(yaml)?;
-    merge(&mut whole, serde_json::from_str(second).ok()?);
-    Some(whole.to_string())
+/// Two documents as one: in TOML, or else in JSON, which is also YAML.
+fn joined(path: &RelPath, first: &str, second: &str) -> Option<String> {
+    let parse = |format, text| terret_edit::parse(path, format, text).ok();
+    let format = if path.name().ends_with(".toml") { Format::Toml } else { Format::Json };
+    let mut whole = parse(format, first).or_else(|| parse(Format::Yaml, first))?;
+    merge(&mut whole, parse(format, second)?);
+    Some(terret_edit::render(format, &whole))
 }
 
 /// Adds the keys and elements of `more` to `into`.

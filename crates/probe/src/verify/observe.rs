@@ -217,6 +217,7 @@ impl Observer<'_> {
         let early = item.anchors.iter().any(|anchor| recording.at_start(*anchor) > 0);
         let (listed, later) =
             item.marker.map_or((0, 0), |marker| (recording.at_start(marker), recording.in_all(marker)));
+        let listed = listed + if texts == 0 { self.listed_files(item) } else { 0 };
         let bare = self.bare_names(item);
         let delivery = self.scratch.delivery(self.target, item);
         // The skill is the way for when the hook does not run, so its entry in the list is no second copy.
@@ -262,6 +263,13 @@ impl Observer<'_> {
         let unrelated = decoys.iter().take_while(|path| !is_in_scope(&item.globs, path.as_str())).count();
         let came = |anchor: &Marker| self.recording.after(unrelated, *anchor) > self.recording.at_start(*anchor);
         item.globs.iter().any(|glob| glob.starts_with('!')) && item.anchors.iter().any(came)
+    }
+
+    /// How often the first request names a file of the rule, where the client lists its glob rules.
+    fn listed_files(&self, item: &Item) -> usize {
+        let slots = || self.target.slots(Kind::Rule).filter(|slot| slot.globs.as_ref().is_some_and(|it| it.listed));
+        let files = item.files.iter().filter(|file| slots().any(|slot| file.is_within(&slot.path)));
+        files.map(|file| self.recording.first_request().matches(&format!("/{file}")).count()).sum()
     }
 
     fn is_skill(&self, path: &RelPath) -> bool {

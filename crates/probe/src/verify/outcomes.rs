@@ -35,7 +35,7 @@ pub fn of(
     for attempt in &scratch.attempts {
         match obstacle(scratch, target, first, attempt) {
             Some(reason) => drop(outcomes.insert(attempt.id.clone(), Outcome::Unknown(reason.to_owned()))),
-            None => due.push(Attempt { step: as_offered(scratch, first, attempt), ..attempt.clone() }),
+            None => due.push(Attempt { step: as_offered(scratch, target, first, attempt), ..attempt.clone() }),
         }
     }
     let mut scenario = Scenario { to_the_end: false, ..scratch.scenario_for(target) };
@@ -100,15 +100,20 @@ fn server_of(scratch: &Scratch<'_>, attempt: &Attempt) -> Option<Marker> {
 }
 
 /// The step with the names that the client gives a server and its tool. Some put `_` for a `.` or a `-`.
-fn as_offered(scratch: &Scratch<'_>, first: &Recording, attempt: &Attempt) -> Step {
+fn as_offered(scratch: &Scratch<'_>, target: &Surface, first: &Recording, attempt: &Attempt) -> Step {
     let prefix = server_of(scratch, attempt).and_then(|marker| first.prefixes(marker).pop_first());
     let (Step::Mcp { server, tool }, Some(prefix)) = (&attempt.step, prefix) else { return attempt.step.clone() };
     let spelt = |name: &String, is_offered: &dyn Fn(&String) -> bool| {
         let spellings = [name.clone(), plain_mcp_name(name), plain_mcp_name(name).replace('-', "_")];
         spellings.into_iter().find(is_offered).unwrap_or_else(|| name.clone())
     };
+    // The client may call the server what it likes.
+    let named = target.launch().and_then(|launch| {
+        let (before, rest) = launch.mcp.as_ref()?.tool.split_once("{server}")?;
+        prefix.strip_prefix(before)?.strip_suffix(rest.strip_suffix("{tool}")?).map(str::to_owned)
+    });
     Step::Mcp {
-        server: spelt(server, &|name| prefix.contains(name)),
+        server: named.unwrap_or_else(|| spelt(server, &|name| prefix.contains(name))),
         tool: spelt(tool, &|name| first.has(&format!("{prefix}{name}"))),
     }
 }

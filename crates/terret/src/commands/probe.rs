@@ -1,5 +1,7 @@
 //! `terret probe`: tests a client's data against the installed client.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use terret_clients::Registry;
 use terret_model::text::count;
@@ -48,6 +50,7 @@ enum Attempt {
         client_version: String,
         findings: Vec<Finding>,
         untested: Vec<String>,
+        tools: BTreeSet<String>,
         recorded: Option<String>,
         #[serde(skip)]
         runs: usize,
@@ -84,7 +87,7 @@ impl ProbedSurface {
             Attempt::Unavailable { reason } => {
                 ui.say(format!("{name}  {}", paint(FAINT, format!("not checked: {reason}"))))
             }
-            Attempt::Ran { client_version, findings, untested, recorded, runs } => {
+            Attempt::Ran { client_version, findings, untested, tools, recorded, runs } => {
                 let verdict = match contradictions.len() {
                     0 => paint(GOOD, "no contradiction"),
                     some => paint(BAD, count(some, "contradiction")),
@@ -93,6 +96,9 @@ impl ProbedSurface {
                 ui.say(format!(
                     "{name} {client_version}  {verdict}: {tested} tested in {runs}, {untested} with no test"
                 ));
+                if !tools.is_empty() {
+                    ui.say(paint(FAINT, format!("  tools: {}", Vec::from_iter(tools.iter().cloned()).join(", "))));
+                }
                 contradictions.iter().for_each(|contradiction| ui.say(contradiction));
                 recorded.iter().for_each(|file| ui.say(format!("  recorded in {file}")));
             }
@@ -117,8 +123,8 @@ pub fn run(args: Args, env: &Environment) -> Result<Probed> {
                 } else {
                     None
                 };
-                let Probe { client_version, runs, findings, untested } = found;
-                Attempt::Ran { client_version, findings, untested, recorded, runs }
+                let Probe { client_version, runs, findings, untested, tools } = found;
+                Attempt::Ran { client_version, findings, untested, tools, recorded, runs }
             }
             Err(reason) => {
                 let error = Diagnostic::error(Code::NotChecked, format!("cannot probe {id}: {reason}"));

@@ -251,6 +251,25 @@ fn a_fact_is_probed_only_while_a_recorded_run_confirms_it() {
 }
 
 #[test]
+fn a_probe_lists_the_tools_and_fails_on_one_that_the_data_lacks() {
+    let sandbox = with_toy("");
+    let client = CLIENT.replace("[1]", r#"[{\"name\": \"sh\"}, {\"name\": \"erase\"}]"#);
+    let describe = |more: &str| {
+        let data = format!("{DATA}tools.Bash = ['sh']\n{LAUNCH}{more}");
+        unpack(&sandbox.home(), &format!("-- bin/toy +x --\n{client}-- .config/terret/clients/toy.toml --\n{data}"));
+    };
+    describe("");
+    run(&sandbox, "probe toy")
+        .exits(1)
+        .says("tools: erase, sh")
+        .says("it offers `erase`, which its data does not name");
+    describe("other_tools = ['erase']\n");
+    run(&sandbox, "probe toy").ok();
+    describe("needs = ['no-such-browser']\n");
+    run(&sandbox, "probe toy").exits(2).says("it needs `no-such-browser` on PATH too");
+}
+
+#[test]
 fn a_hook_whose_home_is_a_clients_file_becomes_a_recorder() {
     let sandbox = guarded("");
     let canary = sandbox.base().join("ran");
