@@ -16,7 +16,9 @@ pub fn paths(line: &str) -> Vec<Range<usize>> {
         // Brackets are a link's, or part of a route such as `users/[id]`.
         let word = if word.contains('[') { word } else { word.trim_end_matches(']') };
         let path = word.strip_prefix("./").unwrap_or(word).trim_matches('/');
-        if word.contains(['/', '.']) && !word.starts_with("//") && path.contains(char::is_alphanumeric) {
+        // `/docs` is a route or a command.
+        let is_address = word.starts_with("//") || (word.starts_with('/') && !word[1..].contains(['/', '.']));
+        if word.contains(['/', '.']) && !is_address && path.contains(char::is_alphanumeric) {
             let start = path.as_ptr().addr() - line.as_ptr().addr();
             found.push(start..start + path.len());
         }

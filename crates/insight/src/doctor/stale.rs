@@ -15,6 +15,9 @@ use super::targets::Targets;
 /// How often a path may have been renamed in a row.
 const RENAMES: usize = 8;
 
+/// What an example or a template says, whatever the project has.
+const STOCK_TARGETS: [&str; 5] = ["build", "dev", "lint", "start", "test"];
+
 /// A file that people edit and a model reads.
 #[derive(Default)]
 struct Written<'a> {
@@ -34,9 +37,10 @@ impl<'a> Examination<'a> {
         let targets = Targets::of(tree);
         for (file, written) in &files {
             let text = self.reader.text(file).unwrap_or_default();
-            let mut found = deletions.as_ref().map(|it| self.stale_paths(it, file, &text)).unwrap_or_default();
+            let stale_paths = |deletions| self.stale_paths(deletions, file, &text, written.is_about_project);
+            let mut found = deletions.as_ref().map(stale_paths).unwrap_or_default();
             if written.is_about_project {
-                found.extend(stale_targets(&targets, file, &text));
+                found.extend(stale_targets(&targets, deletions.as_ref(), file, &text));
             }
             for finding in found {
                 self.add(written.readers.iter().fold(finding, |finding, surface| finding.hurts(*surface)));
@@ -67,7 +71,7 @@ impl<'a> Examination<'a> {
         files
     }
 
-    fn stale_paths(&self, deletions: &Deletions, file: &RelPath, text: &str) -> Vec<Finding> {
+    fn stale_paths(&self, deletions: &Deletions, file: &RelPath, text: &str, is_about_project: bool) -> Vec<Finding> {
         let mut found = Vec::new();
         for (number, line) in (1..).zip(text.lines()) {
             for mention in mentions::paths(line).into_iter().map(|span| &line[span]).collect::<BTreeSet<_>>() {
@@ -83,6 +87,8 @@ impl<'a> Examination<'a> {
                         let (file, from) = (file.clone(), mention.to_owned());
                         (format!("`{from}` is now `{to}`"), Some(Fix::Rename { file, line: number, from, to }))
                     }
+                    // Git keeps no empty folder, so one that is named as the place for new files is not gone.
+                    None if deletions.was_folder(&path) && (!is_about_project || has_blank(text, mention)) => continue,
                     None => (format!("`{mention}` was deleted in {commit}"), None),
                 };
                 let finding = Check::StalePath.warning(message).at(file, number).about(mention);
@@ -114,10 +120,19 @@ impl<'a> Examination<'a> {
     }
 }
 
-fn stale_targets(targets: &Targets, file: &RelPath, text: &str) -> Vec<Finding> {
+/// Whether the text names a file in this folder by a blank to fill in, as in `specs/<name>.md`.
+fn has_blank(text: &str, folder: &str) -> bool {
+    ["<", "{", "$"].iter().any(|blank| text.contains(&format!("{folder}/{blank}")))
+}
+
+fn stale_targets(targets: &Targets, history: Option<&Deletions>, file: &RelPath, text: &str) -> Vec<Finding> {
     let mut found = Vec::new();
     for (line, words) in mentions::commands(text) {
         let Some(missing) = targets.missing(&words) else { continue };
+        let definition = format!("(^@?|\"){}[\": ]", missing.name);
+        if STOCK_TARGETS.contains(&missing.name) && !history.is_some_and(|it| it.ever_had(missing.paths, &definition)) {
+            continue;
+        }
         let hint = match text::nearest(missing.name, missing.known.iter().map(String::as_str)) {
             Some(near) => format!("did `{}` become `{near}`?", missing.name),
             None => "correct or remove what the line says".to_owned(),

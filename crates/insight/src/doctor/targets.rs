@@ -21,13 +21,14 @@ const RUNNERS: [Runner; 3] = [
     Runner { calls: &[&["just"]], files: &["justfile", "Justfile", ".justfile"], defined: recipes },
 ];
 
-/// For each runner, what any of its files defines: a text seldom says in which folder a command is run.
-pub struct Targets([BTreeSet<String>; RUNNERS.len()]);
+/// For each runner, its files and what any of them defines: a text seldom says in which folder a command is run.
+pub struct Targets([(Vec<RelPath>, BTreeSet<String>); RUNNERS.len()]);
 
 pub struct Missing<'a> {
     pub name: &'a str,
-    /// The sort of file that should define it.
+    /// The sort of file that should define it, and the project's files of that sort.
     pub file: &'static str,
+    pub paths: &'a [RelPath],
     pub known: &'a BTreeSet<String>,
 }
 
@@ -37,14 +38,15 @@ impl Targets {
         // It has a reader of its own: what is wrong with these files is no finding of ours.
         let reader = &Reader::new(tree);
         Self(RUNNERS.map(|runner| {
-            let files = named.iter().filter(|path| runner.files.contains(&path.name()));
-            files.flat_map(|path| (runner.defined)(reader, path)).collect()
+            let paths: Vec<_> = named.iter().filter(|path| runner.files.contains(&path.name())).cloned().collect();
+            let known = paths.iter().flat_map(|path| (runner.defined)(reader, path)).collect();
+            (paths, known)
         }))
     }
 
     /// The target that a command names, if the project has targets of that sort and not this one.
     pub fn missing<'a>(&'a self, words: &'a [String]) -> Option<Missing<'a>> {
-        let (runner, known, rest) = RUNNERS.iter().zip(&self.0).find_map(|(runner, known)| {
+        let (runner, (paths, known), rest) = RUNNERS.iter().zip(&self.0).find_map(|(runner, known)| {
             let call = runner.calls.iter().find(|call| words.iter().take(call.len()).eq(call.iter()))?;
             Some((runner, known, &words[call.len()..]))
         })?;
@@ -55,7 +57,7 @@ impl Targets {
         // "make sure that" is prose.
         let is_command = more.first().is_none_or(|word| !word.chars().all(char::is_alphabetic));
         let is_defined = known.is_empty() || known.iter().any(|pattern| text::wildcard(pattern, name));
-        (is_plain && is_command && !is_defined).then_some(Missing { name, file: runner.files[0], known })
+        (is_plain && is_command && !is_defined).then_some(Missing { name, file: runner.files[0], paths, known })
     }
 }
 

@@ -75,6 +75,43 @@ fn a_path_is_stale_only_if_it_existed_while_the_line_did() {
 }
 
 #[test]
+fn a_submodule_a_route_and_a_place_for_new_files_are_not_stale() {
+    let project = sandbox(
+        "-- AGENTS.md --\nGames are in `games/snake.js`. The API is at `/docs`.\nSpecs live in `specs/`.\n\
+         Name one `specs/<slug>.md`.\nThe parser is in `parser/` and `/src/lex.c`.\n\
+         -- .claude/commands/plan.md --\nRun `tools/plan.sh`, and save the plan in `plans/`.\n\
+         -- games/snake.js --\n1\n-- docs/a.md --\n2\n-- specs/a.md --\n3\n-- plans/a.md --\n4\n\
+         -- parser/a.c --\n5\n-- src/lex.c --\n6\n-- tools/plan.sh --\n7\n",
+    );
+    commit(&project, &["init -q"]);
+    project.git("rm -qr games docs specs plans parser src tools").ok();
+    project.git(&format!("update-index --add --cacheinfo 160000,{},games", "1".repeat(40))).ok();
+    project.git("commit -q -m change").ok();
+    let expected = [
+        ".claude/commands/plan.md:1 `tools/plan.sh` was deleted",
+        "AGENTS.md:4 `parser` was deleted",
+        "AGENTS.md:4 `src/lex.c` was deleted",
+    ];
+    let mut found = found(&project, "--clients claude,codex", "stale");
+    found.sort();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_target_that_any_example_names_is_stale_only_if_it_existed() {
+    let project = sandbox(
+        "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n\
+         -- web/package.json --\n{\"scripts\": {\"lint\": \"x\"}}\n-- Makefile --\ntest: all\nall:\n",
+    );
+    commit(&project, &["init -q"]);
+    project.write("web/package.json", r#"{"scripts": {"check": "x"}}"#);
+    project.write("Makefile", "all:\n");
+    commit(&project, &[]);
+    let expected = ["AGENTS.md:2 no package.json defines `lint`", "AGENTS.md:3 no Makefile defines `test`"];
+    assert_eq!(found(&project, "", "stale"), expected);
+}
+
+#[test]
 fn the_fix_follows_renames_and_can_be_undone() {
     let project = outdated();
     project.write("AGENTS.md", project.read("AGENTS.md").replace('\n', "\r\n"));

@@ -1,6 +1,6 @@
 //! What became of paths that the project no longer has.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use terret_model::{RelPath, Result};
 
@@ -22,13 +22,18 @@ impl Deletions {
                        --no-show-signature --format=/%h";
         let log = objects.ask(&options.split(' ').chain([COMMITS]).collect::<Vec<_>>())?;
         let (mut words, mut commit) = (log.split('\0').map(|word| word.trim_start_matches('\n')), "");
-        let mut commits = HashMap::new();
+        let (mut commits, mut added_since) = (HashMap::new(), HashSet::new());
         while let Some(word) = words.next() {
             if let Some(id) = word.strip_prefix('/') {
                 commit = id;
-            } else if let ("D", Some(path)) = (word, words.next().map(RelPath::of)) {
-                for gone in path.ancestors().chain([path]) {
-                    commits.entry(gone).or_insert_with(|| commit.to_owned());
+            } else if let Some(path) = words.next().map(RelPath::of) {
+                if word == "A" {
+                    added_since.insert(path);
+                // Git adds a folder only as a submodule or a link, in which the file may live on.
+                } else if word == "D" && !path.ancestors().any(|folder| added_since.contains(&folder)) {
+                    for gone in path.ancestors().chain([path]) {
+                        commits.entry(gone).or_insert_with(|| commit.to_owned());
+                    }
                 }
             }
         }
@@ -53,6 +58,18 @@ impl Deletions {
             }
         }
         places.first().filter(|_| places.len() == 1).map(|place| RelPath::of(place))
+    }
+
+    /// Whether files below this path were deleted.
+    pub fn was_folder(&self, path: &RelPath) -> bool {
+        self.commits.keys().any(|other| other != path && other.is_within(path))
+    }
+
+    /// Whether one of these files ever had a line that matches a regular expression.
+    pub fn ever_had(&self, files: &[RelPath], pattern: &str) -> bool {
+        let options = ["log", "-1", "--format=%h", "--no-show-signature", "--no-textconv", "-G", pattern, "--"];
+        let arguments: Vec<&str> = options.into_iter().chain(files.iter().map(RelPath::as_str)).collect();
+        self.objects.ask(&arguments).is_ok_and(|found| !found.trim().is_empty())
     }
 
     /// Whether a file had this line just before a commit.
