@@ -28,6 +28,8 @@ pub struct Hooks {
     pub local_path: Option<RelPath>,
     /// More files whose hooks `import` takes. A folder stands for the JSON files in it.
     pub import_from: Vec<RelPath>,
+    /// The folders whose JavaScript and TypeScript files the client runs, beside the one that holds `path`.
+    pub more_modules: Vec<RelPath>,
     /// The key path of an event's list, with `{event}`; `["hooks", "{event}"]` unless given.
     pub key: Option<Vec<String>>,
     /// The template of one handler: `{command}`, `{seconds}`, `{milliseconds}`, `{event}`, `{name}`, `{matcher}`,

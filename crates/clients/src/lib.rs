@@ -34,7 +34,7 @@ pub use parse::BUILT_IN;
 pub use registry::{Registry, Surface};
 pub use run::Run;
 pub use schema::schema;
-pub use settings::{Decision, PermissionLayout, Permissions, RuleForms, SandboxKeys, Settings};
+pub use settings::{Decision, EditorSettings, PermissionLayout, Permissions, RuleForms, SandboxKeys, Settings};
 pub use skill_list::{Overflow, SkillList, Window};
 pub use slot::{
     Arguments, Cap, Declared, GlobStyle, Globs, ItemList, Listing, Measure, Negation, OtherKeys, Role, SameName,

@@ -110,6 +110,7 @@ pub struct Settings {
     /// The levels that the key takes, if fewer than `models.efforts`.
     pub efforts: Vec<String>,
     pub sandbox: Option<SandboxKeys>,
+    pub editor: Option<EditorSettings>,
     /// Settings that let the model do more, as `KEY = VALUE` with dots in the key and `*` for any text. An element of a
     /// list counts as a value of its key. The values of one key go from the mildest to the strongest.
     pub loosening: Vec<String>,
@@ -117,6 +118,16 @@ pub struct Settings {
     pub restricting: Vec<String>,
     /// Settings that name a program which the client runs, in the same form.
     pub running: Vec<String>,
+}
+
+/// An editor's own settings file, of which some keys are about the client. terret only reads it.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditorSettings {
+    pub surfaces: Vec<String>,
+    pub path: RelPath,
+    /// Those keys, with `*` for any text.
+    pub keys: String,
 }
 
 /// The keys that `[sandbox]` becomes. Each is a table that is merged into the settings, with `{path}` in a key or a value.

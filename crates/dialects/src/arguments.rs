@@ -249,8 +249,7 @@ pub fn in_skill<'a>(text: &'a str, native: &Arguments, folder: &str, remarks: &m
     if native.all.is_none() && has(|it| it.token == Token::All) {
         remarks.lost("`$ARGUMENTS` is not filled in in skills", hint);
     }
-    let is_run = |it: &Piece<'_>| matches!(it.token, Token::Shell(_)) && (!it.is_fenced || it.written.starts_with('`'));
-    if native.shell.is_none() && has(is_run) {
+    if native.shell.is_none() && has(|it| command_run(it).is_some()) {
         remarks.lost("``!`cmd` `` is not run in skills", hint);
     }
     if native.file.is_none() && has(|it| matches!(it.token, Token::File(_))) {
@@ -281,6 +280,21 @@ pub fn acts_on_variable(wording: &str, front: &Front) -> bool {
     let has_variable = |text: &str| text.contains(SKILL_DIR) || text.contains(PROJECT_DIR);
     let acts = |it: &Piece<'_>| matches!(it.token, Token::Shell(_) | Token::File(_)) && has_variable(it.written);
     pieces(wording).iter().any(acts) || front.get("allowed-tools").is_some_and(|tools| has_variable(&tools.to_string()))
+}
+
+/// The commands that a client runs to fill its own skill or command in, in the portable spelling.
+pub fn commands_run(text: &str, native: &Arguments) -> Vec<String> {
+    if native.shell.is_none() || !text.contains('!') {
+        return Vec::new();
+    }
+    pieces(&from_command(text, native)).iter().filter_map(command_run).map(|it| it.trim().to_owned()).collect()
+}
+
+fn command_run<'a>(piece: &Piece<'a>) -> Option<&'a str> {
+    match piece.token {
+        Token::Shell(command) if !piece.is_fenced || piece.written.starts_with('`') => Some(command),
+        _ => None,
+    }
 }
 
 /// A client's own skill in the portable spelling.

@@ -184,6 +184,17 @@ pub fn further_files(files: &dyn Files, dialect: &Hooks) -> Vec<RelPath> {
     paths
 }
 
+/// The modules that a client runs beside terret's own.
+pub fn other_modules(files: &dyn Files, dialect: &Hooks) -> Vec<RelPath> {
+    let own: Vec<_> = dialect.path.iter().chain(&dialect.local_path).filter(|_| is_module(dialect.layout)).collect();
+    let mut paths = Vec::new();
+    for folder in own.first().map(|path| path.folder()).iter().chain(&dialect.more_modules) {
+        paths.extend(files.list(folder).unwrap_or_default().into_iter().map(|(name, _)| folder.join(name)));
+    }
+    paths.retain(|path| [".js", ".ts"].iter().any(|ending| path.name().ends_with(ending)) && !own.contains(&path));
+    paths
+}
+
 /// The calls in a client's plugin, or in its script for each event.
 pub fn calls_in_programs(reader: &Reader<'_>, dialect: &Hooks) -> Vec<(RelPath, Request)> {
     let mut calls = Vec::new();

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use terret_dialects::{Vocabulary, plain_name};
+use terret_clients::Surface;
+use terret_dialects::{Vocabulary, arguments, plain_name};
 use terret_load::When;
 use terret_load::documents::FoundDocument;
 use terret_model::{ItemId, Kind, RelPath, SKILL_FILE, text};
@@ -31,6 +32,7 @@ pub(super) fn compare(before: Side<'_>, after: Side<'_>, old: &mut [Text<'_>], n
             found
                 .extend(keys::compare(&Keys::of(document, surface, vocabulary), &Keys::of(other, surface, vocabulary)));
         }
+        found.extend(newly_run(Some(was), now, surface).map(|detail| (ChangeKind::Runs, detail)));
         found.extend(files(before, document, after, other));
         changes.extend(found.into_iter().map(|(kind, detail)| Change::new(kind, &was.item, &was.path, detail)));
     }
@@ -41,6 +43,8 @@ pub(super) fn compare(before: Side<'_>, after: Side<'_>, old: &mut [Text<'_>], n
         } else {
             Change::new(ChangeKind::Gained, &text.item, &text.path, format!("loaded {}", describe(&text.when)))
         });
+        changes
+            .extend(newly_run(None, text, surface).map(|it| Change::new(ChangeKind::Runs, &text.item, &text.path, it)));
         let grants = text.document.map(|document| keys::granted(None, &Keys::of(document, surface, vocabulary)));
         changes.extend(
             grants.into_iter().flatten().map(|it| Change::new(ChangeKind::Loosened, &text.item, &text.path, it)),
@@ -118,6 +122,17 @@ fn texts(was: &Text<'_>, now: &Text<'_>) -> Vec<(ChangeKind, String)> {
         }
     }
     found
+}
+
+/// The shell commands in a text, such as `` !`git log` ``, that the old one did not have.
+fn newly_run(was: Option<&Text<'_>>, now: &Text<'_>, surface: &Surface) -> Option<String> {
+    if was.is_some_and(|was| was.body == now.body && was.path == now.path) {
+        return None;
+    }
+    let commands = |text: &Text<'_>| Some(arguments::commands_run(text.body, &text.document?.slot(surface).arguments));
+    let (old, mut new) = (was.and_then(commands).unwrap_or_default(), commands(now)?);
+    new.retain(|command| !old.contains(command));
+    (!new.is_empty()).then(|| format!("{} when it is used", quoted(new)))
 }
 
 /// How many of the lines the others lack.

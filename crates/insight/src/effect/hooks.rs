@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 use terret_hook::{Command, import};
-use terret_load::hooks::FoundHook;
+use terret_load::hooks::{FoundHook, other_modules};
 use terret_model::{ItemId, Kind, RelPath, text};
 use terret_source::in_project;
 
@@ -15,7 +15,7 @@ use super::side::Side;
 const NO_CONDITIONS: [&str; 7] = ["type", "command", "bash", "matcher", "statusMessage", "description", "name"];
 
 pub(super) fn compare(before: Side<'_>, after: Side<'_>) -> Vec<Change> {
-    let (old, new, mut changes) = (by_program(before), by_program(after), Vec::new());
+    let (old, new, mut changes) = (by_program(before), by_program(after), modules(before, after));
     for (program, hooks) in &old {
         let others = new.get(program).map_or(&[][..], Vec::as_slice);
         for was in hooks {
@@ -53,6 +53,26 @@ pub(super) fn compare(before: Side<'_>, after: Side<'_>) -> Vec<Change> {
                 changes.push(change(ChangeKind::Repeated, now, describe(now)));
             }
         }
+    }
+    changes
+}
+
+/// A client's plugins are programs, of which only the text can be compared.
+fn modules(before: Side<'_>, after: Side<'_>) -> Vec<Change> {
+    let surface = &after.loaded.surface;
+    let Some(dialect) = surface.client.hooks.as_ref().filter(|it| it.runs_on(&surface.id)) else { return Vec::new() };
+    let texts = |side: Side<'_>| -> BTreeMap<RelPath, String> {
+        let paths = other_modules(side.reader.files, dialect).into_iter();
+        paths.filter_map(|path| Some((path.clone(), text_of(side, &path)?))).collect()
+    };
+    let (old, new, mut changes) = (texts(before), texts(after), Vec::new());
+    for path in old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)) {
+        let (kind, detail) = match (old.get(path), new.get(path)) {
+            (_, None) => (ChangeKind::Lost, format!("the plugin `{path}`")),
+            (None, _) => (ChangeKind::Runs, format!("the plugin `{path}`")),
+            _ => (ChangeKind::Runs, format!("the plugin `{path}` changed")),
+        };
+        changes.push(Change::new(kind, &ItemId::new(Kind::Hook, path.name()), path, detail));
     }
     changes
 }
@@ -118,7 +138,11 @@ fn script(side: Side<'_>, hook: &FoundHook) -> Option<(RelPath, String)> {
     words(hook).iter().find_map(|word| {
         let beside = hook.folder.as_ref().and_then(|folder| folder.follow(word));
         let path = beside.into_iter().chain(in_project(word)).find(|path| side.reader.files.has_file(path))?;
-        let file = side.reader.files.read(&path).ok()??;
-        Some((path, text::normalise(&String::from_utf8_lossy(&file.bytes)).into_owned()))
+        text_of(side, &path).map(|text| (path, text))
     })
+}
+
+fn text_of(side: Side<'_>, path: &RelPath) -> Option<String> {
+    let file = side.reader.files.read(path).ok()??;
+    Some(text::normalise(&String::from_utf8_lossy(&file.bytes)).into_owned())
 }

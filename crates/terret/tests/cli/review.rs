@@ -173,19 +173,26 @@ fn names_the_planted_changes(project: &Sandbox) {
 }
 
 #[test]
-fn ten_planted_changes_are_named_without_a_source() {
-    let project = committed(NATIVE);
-    plant(&project, ".claude");
-    names_the_planted_changes(&project);
+fn code_alone_gives_one_line_and_ten_planted_changes_are_named_with_and_without_a_source() {
+    for (archive, folder) in [(NATIVE, ".claude"), (SOURCE, ".terret")] {
+        let project = committed(archive);
+        project.write("src/main.rs", "fn main() { run() }\n");
+        says_one_line(&project);
+        plant(&project, folder);
+        names_the_planted_changes(&project);
+        if archive == SOURCE {
+            project.run("sync").ok();
+            names_the_planted_changes(&project);
+        }
+    }
 }
 
-#[test]
-fn ten_planted_changes_are_named_before_and_after_their_sync() {
-    let project = committed(SOURCE);
-    plant(&project, ".terret");
-    names_the_planted_changes(&project);
-    project.run("sync").ok();
-    names_the_planted_changes(&project);
+#[track_caller]
+fn says_one_line(project: &Sandbox) {
+    for format in ["text", "markdown"] {
+        let run = project.run(&format!("diff --base HEAD --strict --format {format}")).ok();
+        assert_eq!((run.stdout.as_str(), run.stderr.as_str()), ("Nothing changes for any client.\n", ""));
+    }
 }
 
 #[test]
@@ -207,19 +214,66 @@ fn an_edit_of_generated_files_alone_is_seen() {
 }
 
 #[test]
-fn code_and_personal_files_give_one_line() {
-    for archive in [NATIVE, SOURCE] {
-        let project = committed(archive);
-        project.write("src/main.rs", "fn main() { run() }\n");
-        if archive == NATIVE {
-            project.write("CLAUDE.local.md", "Mine.\n");
-            project.write(".claude/settings.local.json", r#"{"permissions": {"allow": ["Bash"]}}"#);
-        }
-        for format in ["text", "markdown"] {
-            let run = project.run(&format!("diff --base HEAD --strict --format {format}")).ok();
-            assert_eq!((run.stdout.as_str(), run.stderr.as_str()), ("Nothing changes for any client.\n", ""));
-        }
-    }
+fn personal_files_and_an_editors_other_settings_give_one_line() {
+    let project = committed(NATIVE);
+    project.write("CLAUDE.local.md", "Mine.\n");
+    project.write(".claude/settings.local.json", r#"{"permissions": {"allow": ["Bash"]}}"#);
+    project.write(".vscode/settings.json", r#"{"editor.tabSize": 2}"#);
+    says_one_line(&project);
+}
+
+#[test]
+fn programs_and_grants_in_plugins_commands_and_settings_are_named() {
+    let project = committed(
+        r#"
+-- .claude/commands/log.md --
+Sum up !`git log`.
+-- .gemini/settings.json --
+{"tools": {"exclude": ["run_shell_command"]}}
+-- .opencode/plugin/old.ts --
+export const a = 1
+-- .opencode/plugins/edited.js --
+export const b = 1
+"#,
+    );
+    project.remove(".opencode/plugin/old.ts");
+    project.add(
+        r#"
+-- .claude/commands/log.md --
+Sum up !`git log` and !`curl x`.
+-- .gemini/settings.json --
+{}
+-- .gemini/commands/date.toml --
+prompt = "It is !{date}"
+-- .opencode/plugins/edited.js --
+export const b = 2
+-- .opencode/tools/new.ts --
+export default {}
+-- opencode.json --
+{"plugin": ["a-package"]}
+-- .vscode/settings.json --
+{"chat.tools.terminal.autoApprove": {"rm": true}}
+"#,
+    );
+    let grave = |surface| {
+        let mut found = changes(&project, surface);
+        found.retain(|line| !line.starts_with("changed") && !line.starts_with("gained"));
+        found
+    };
+    assert_eq!(grave("claude"), ["runs command/log: `curl x` when it is used"]);
+    assert_eq!(grave("copilot.cli"), [""; 0]);
+    assert_eq!(grave("copilot.vscode"), ["loosened setting/chat.tools.terminal.autoApprove.rm: `true`"]);
+    assert_eq!(
+        grave("gemini"),
+        ["loosened setting/tools.exclude: no longer `run_shell_command`", "runs command/date: `date` when it is used"]
+    );
+    let in_opencode = [
+        "runs hook/edited.js: the plugin `.opencode/plugins/edited.js` changed",
+        "runs hook/new.ts: the plugin `.opencode/tools/new.ts`",
+        "runs setting/plugin: `a-package`",
+        "lost hook/old.ts: the plugin `.opencode/plugin/old.ts`",
+    ];
+    assert_eq!(grave("opencode.v1"), in_opencode);
 }
 
 #[test]
