@@ -1,5 +1,6 @@
 //! The paths and commands that a text names.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
@@ -21,6 +22,25 @@ pub fn paths(line: &str) -> Vec<Range<usize>> {
         if word.contains(['/', '.']) && !is_address && path.contains(char::is_alphanumeric) {
             let start = path.as_ptr().addr() - line.as_ptr().addr();
             found.push(start..start + path.len());
+        }
+    }
+    found
+}
+
+/// Whether a line has one of these words, outside code and in any case.
+pub fn says(line: &str, words: &[&str]) -> bool {
+    let mut own = line.split_whitespace().map(|word| word.trim_matches(['*', '(', ')', '.', ',', ':', ';']));
+    own.any(|word| words.iter().any(|it| it.eq_ignore_ascii_case(word)))
+}
+
+/// The numbers of the lines in code blocks that are not marked as shell text.
+pub fn samples(text: &str) -> BTreeSet<usize> {
+    let (lines, mut found) = (LineIndex::of(text), BTreeSet::new());
+    for (event, span) in Parser::new(text).into_offset_iter() {
+        if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event
+            && (language.is_empty() || !SHELL_BLOCKS.contains(&&*language))
+        {
+            found.extend(lines.line_at(span.start)..lines.line_at(span.end));
         }
     }
     found

@@ -18,6 +18,16 @@ const RENAMES: usize = 8;
 /// What an example or a template says, whatever the project has.
 const STOCK_TARGETS: [&str; 5] = ["build", "dev", "lint", "start", "test"];
 
+/// The agent files in such a folder are about another project.
+const TEMPLATE_FOLDERS: [&str; 6] = ["template", "templates", "scaffold", "scaffolds", "fixtures", "testdata"];
+
+/// A line with such a word knows that the path is gone.
+const GONE: [&str; 4] = ["stale", "obsolete", "removed", "deleted"];
+
+const EXAMPLE: [&str; 3] = ["example", "examples", "e.g"];
+
+const SCRIPT_ENDINGS: [&str; 6] = [".sh", ".ps1", ".py", ".js", ".mjs", ".ts"];
+
 /// A file that people edit and a model reads.
 #[derive(Default)]
 struct Written<'a> {
@@ -34,10 +44,11 @@ impl<'a> Examination<'a> {
         }
         // A repository with no commit has no deletions.
         let deletions = git::worktree(tree.root()).and_then(|_| tree.objects().and_then(Deletions::read).ok());
-        let targets = Targets::of(tree);
+        let (targets, mut scripted) = (Targets::of(tree), HashMap::new());
         for (file, written) in &files {
             let text = self.reader.text(file).unwrap_or_default();
-            let stale_paths = |deletions| self.stale_paths(deletions, file, &text, written.is_about_project);
+            let stale_paths =
+                |deletions| self.stale_paths(deletions, file, &text, written.is_about_project, &mut scripted);
             let mut found = deletions.as_ref().map(stale_paths).unwrap_or_default();
             if written.is_about_project {
                 found.extend(stale_targets(&targets, deletions.as_ref(), file, &text));
@@ -68,16 +79,33 @@ impl<'a> Examination<'a> {
                 }
             }
         }
+        // A skill may be called `scaffold`, so the folders in a client's own do not count.
+        let is_template = |file: &RelPath| {
+            let mut folders = file.as_str().split('/').take_while(|name| !name.starts_with('.'));
+            folders.any(|name| TEMPLATE_FOLDERS.contains(&name))
+        };
+        files.retain(|file, _| !is_template(file));
         files
     }
 
-    fn stale_paths(&self, deletions: &Deletions, file: &RelPath, text: &str, is_about_project: bool) -> Vec<Finding> {
+    /// `scripted` remembers whether a script names a path.
+    fn stale_paths(
+        &self,
+        deletions: &Deletions,
+        file: &RelPath,
+        text: &str,
+        is_about_project: bool,
+        scripted: &mut HashMap<String, bool>,
+    ) -> Vec<Finding> {
         let mut found = Vec::new();
-        for (number, line) in (1..).zip(text.lines()) {
+        // The blocks of a skill show what to answer or to write, with any names.
+        let samples = if is_about_project { BTreeSet::new() } else { mentions::samples(text) };
+        for (number, line) in (1..).zip(text.lines()).filter(|(number, _)| !samples.contains(number)) {
             for mention in mentions::paths(line).into_iter().map(|span| &line[span]).collect::<BTreeSet<_>>() {
                 let Some((folder, path, commit)) = self.deleted(deletions, file, mention) else { continue };
+                let is_any_name = !mention.contains('/') && (!is_about_project || mentions::says(line, &EXAMPLE));
                 // A line that was written or edited later may well say that the path is gone.
-                if !deletions.had_line(commit, file, line) {
+                if is_any_name || mentions::says(line, &GONE) || !deletions.had_line(commit, file, line) {
                     continue;
                 }
                 let names = std::iter::successors(deletions.renamed(&path), |name| deletions.renamed(name));
@@ -89,6 +117,10 @@ impl<'a> Examination<'a> {
                     }
                     // Git keeps no empty folder, so one that is named as the place for new files is not gone.
                     None if deletions.was_folder(&path) && (!is_about_project || has_blank(text, mention)) => continue,
+                    // A script that still names it may make it.
+                    None if *scripted.entry(mention.into()).or_insert_with(|| in_script(deletions, mention)) => {
+                        continue;
+                    }
                     None => (format!("`{mention}` was deleted in {commit}"), None),
                 };
                 let finding = Check::StalePath.warning(message).at(file, number).about(mention);
@@ -118,6 +150,10 @@ impl<'a> Examination<'a> {
         let has_namesake = || !mention.contains('/') && !tree.find_named(&[mention]).is_empty();
         (!places().any(|(path, _)| may_exist(&path)) && !has_namesake()).then_some(deleted)
     }
+}
+
+fn in_script(history: &Deletions, mention: &str) -> bool {
+    history.files_with(mention).iter().any(|file| SCRIPT_ENDINGS.iter().any(|ending| file.name().ends_with(ending)))
 }
 
 /// Whether the text names a file in this folder by a blank to fill in, as in `specs/<name>.md`.

@@ -98,6 +98,26 @@ fn a_submodule_a_route_and_a_place_for_new_files_are_not_stale() {
 }
 
 #[test]
+fn templates_examples_and_what_a_script_makes_are_not_stale() {
+    let project = sandbox(
+        "-- AGENTS.md --\nRead out/api.json.\nName files so, e.g. `a-b.md`.\nNote that ops/old.sh is obsolete.\n\
+         See src/a.c for an example.\n\
+         -- templates/app/AGENTS.md --\nSee src/a.c.\n\
+         -- .claude/skills/scaffold/SKILL.md --\n---\nname: scaffold\ndescription: Go\n---\nWrite a-b.md:\n\
+         ```\nsrc/a.c: unused\n```\n```sh\nops/old.sh\n```\n\
+         -- make.sh --\necho > out/api.json\n-- out/api.json --\n1\n-- a-b.md --\n2\n-- ops/old.sh --\n3\n-- src/a.c --\n4\n",
+    );
+    commit(&project, &["init -q"]);
+    commit(&project, &["rm -qr out a-b.md ops src"]);
+    let mut found = found(&project, "--clients claude,codex", "stale");
+    found.sort();
+    assert_eq!(
+        found,
+        [".claude/skills/scaffold/SKILL.md:10 `ops/old.sh` was deleted", "AGENTS.md:4 `src/a.c` was deleted"]
+    );
+}
+
+#[test]
 fn a_target_that_any_example_names_is_stale_only_if_it_existed() {
     let project = sandbox(
         "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n\

@@ -72,6 +72,12 @@ impl Deletions {
         self.objects.ask(&arguments).is_ok_and(|found| !found.trim().is_empty())
     }
 
+    /// The files of the last commit that hold this text.
+    pub fn files_with(&self, text: &str) -> Vec<RelPath> {
+        let found = self.objects.ask(&["grep", "-l", "-z", "-I", "-F", "-e", text, "HEAD"]).unwrap_or_default();
+        found.split('\0').filter_map(|name| name.strip_prefix("HEAD:")).map(RelPath::of).collect()
+    }
+
     /// Whether a file had this line just before a commit.
     pub fn had_line(&self, commit: &str, file: &RelPath, line: &str) -> bool {
         let (before, line) = (format!("{commit}^"), line.trim());
