@@ -100,7 +100,7 @@ impl<'a> Examination<'a> {
         let mut found = Vec::new();
         // The blocks of a skill show what to answer or to write, with any names.
         let samples = if is_about_project { BTreeSet::new() } else { mentions::samples(text) };
-        for (number, line) in (1..).zip(text.lines()).filter(|(number, _)| !samples.contains(number)) {
+        for (number, line) in (1..).zip(text.lines()) {
             for mention in mentions::paths(line).into_iter().map(|span| &line[span]).collect::<BTreeSet<_>>() {
                 let Some((folder, path, commit)) = self.deleted(deletions, file, mention) else { continue };
                 let is_any_name = !mention.contains('/') && (!is_about_project || mentions::says(line, &EXAMPLE));
@@ -115,6 +115,7 @@ impl<'a> Examination<'a> {
                         let (file, from) = (file.clone(), mention.to_owned());
                         (format!("`{from}` is now `{to}`"), Some(Fix::Rename { file, line: number, from, to }))
                     }
+                    None if samples.contains(&number) => continue,
                     // Git keeps no empty folder, so one that is named as the place for new files is not gone.
                     None if deletions.was_folder(&path) && (!is_about_project || has_blank(text, mention)) => continue,
                     // A script that still names it may make it.
@@ -165,7 +166,7 @@ fn stale_targets(targets: &Targets, history: Option<&Deletions>, file: &RelPath,
     let mut found = Vec::new();
     for (line, words) in mentions::commands(text) {
         let Some(missing) = targets.missing(&words) else { continue };
-        let definition = format!("(^@?|\"){}[\": ]", missing.name);
+        let definition = format!("\"{0}\"|^@?{0}( |: |:$)", missing.name);
         if STOCK_TARGETS.contains(&missing.name) && !history.is_some_and(|it| it.ever_had(missing.paths, &definition)) {
             continue;
         }

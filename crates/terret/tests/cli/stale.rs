@@ -121,7 +121,7 @@ fn templates_examples_and_what_a_script_makes_are_not_stale() {
 fn a_target_that_any_example_names_is_stale_only_if_it_existed() {
     let project = sandbox(
         "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n\
-         -- web/package.json --\n{\"scripts\": {\"lint\": \"x\"}}\n-- Makefile --\ntest: all\nall:\n",
+         -- web/package.json --\n{\"scripts\": {\"lint\": \"x\", \"build:css\": \"x\"}}\n-- Makefile --\ntest: all\nall:\n",
     );
     commit(&project, &["init -q"]);
     project.write("web/package.json", r#"{"scripts": {"check": "x"}}"#);
