@@ -43,7 +43,7 @@ def measure(machine: Machine, terret: str, clients: list[str], scale: int) -> di
     run("undo", "undo")
     run("eject", "eject --yes")
     run("doctor without a source", "doctor")
-    run("init --import", f"init --import --yes --clients {','.join(clients)}")
+    run("init", f"init --yes --clients {','.join(clients)}")
     shutil.rmtree(folder)
     return found
 

@@ -34,6 +34,8 @@ impl Import<'_> {
         if hooks.is_empty() {
             return Ok(());
         }
+        // One plugin runs these hooks and those that have homes.
+        self.reclaim_plugins();
         let mut leftovers = Vec::new();
         for target in self.targets {
             leftovers.push((&*target.client, self.own_hook_entries(&target.client)));
@@ -65,7 +67,8 @@ impl Import<'_> {
     /// Claims the plugins that `eject` wrote for hooks whose homes are other clients' entries.
     pub fn reclaim_plugins(&mut self) {
         let paths = self.served().filter_map(|target| target.client.hooks.as_ref()?.path.clone());
-        let paths: Vec<RelPath> = paths.filter(|path| self.tree.is_file(path) == Ok(true)).collect();
+        let paths: Vec<RelPath> =
+            paths.filter(|path| self.tree.is_file(path) == Ok(true) && !self.is_generated(path)).collect();
         if !paths.is_empty() {
             let mut outputs = self.standalone_outputs(true).unwrap_or_default();
             outputs.retain(|output| paths.contains(&output.path) && matches!(output.content, Content::File(_)));

@@ -48,7 +48,8 @@ impl<'a> PlacementContext<'a> {
         // A command takes a skill's place only where the two share one list.
         let counts =
             slot.kind == file.item.kind && (kind != Kind::Skill || slot.kind == kind || slot.data.among_skills);
-        if !counts || (slot.data.needs_switches && !is_its_client) {
+        let is_hidden = self.job.hides_by_being_manual(slot.kind) && native.front.holds(&slot.data.manual);
+        if !counts || is_hidden || (slot.data.needs_switches && !is_its_client) {
             return None;
         }
         let name = if file.is_declared {

@@ -6,7 +6,7 @@ use terret_clients::{Role, Surface};
 use terret_dialects::Vocabulary;
 use terret_dialects::body::{self, Section};
 use terret_hook::touch::ScopedText;
-use terret_model::{Delivery, Document, Form, Kind, Result, SKILL_FILE, Trigger};
+use terret_model::{Delivery, Document, Form, Kind, RelPath, Result, SKILL_FILE, Trigger};
 use terret_source::RuleFallback;
 
 use super::job::Job;
@@ -53,10 +53,11 @@ impl Placer<'_, '_> {
         Ok(deliveries)
     }
 
-    /// For a surface that has the rule only as a skill, or not at all.
+    /// For a surface that has the rule only as a skill, or not at all. A skill of the user's own loads as it did.
     pub(super) fn ask_for_hook(&mut self, job: &Job<'_>, scope: &ScopedText, delivery: &Delivery) {
         let (meta, vocabulary) = (&job.document.meta, &self.pass.vocabulary);
-        let is_skill = delivery.form == Form::Fallback && delivery.paths.iter().all(|it| it.name() == SKILL_FILE);
+        let is_copy = |path: &RelPath| path.name() == SKILL_FILE && !self.pass.input.source.homes.taken.contains(path);
+        let is_skill = delivery.form == Form::Fallback && delivery.paths.iter().all(is_copy);
         let is_absent = delivery.form == Form::None && delivery.paths.is_empty();
         let target = self.pass.targets.iter().find(|target| target.id == delivery.surface);
         let Some(target) = target.filter(|_| is_skill || is_absent) else { return };

@@ -16,15 +16,19 @@ pub(super) fn in_step(home: &Document, copy: &NativeFile<'_>, own: &Document, vo
     let dialect = copy.dialect(vocabulary);
     let wanted = render(home, &home.trigger(), &dialect)?;
     let mut page = copy.page.clone();
+    // A skill that stands in for another kind is made manual so that a client which has the item does not list it too.
+    let hides = copy.kind == Kind::Skill && home.kind() != Kind::Skill && own.is_manual();
+    let is_hiding = |key: &str| hides && (key == MANUAL || dialect.slot.manual.contains_key(key));
     for field in parse::remainder(&wanted.front, &copy.page.front, &dialect, false).0 {
         let is_described = copy.page.front.text("description").is_some() && home.front.text("description").is_some();
         let is_its_own = field.key == "name" || (field.key == "description" && !is_described);
-        if !is_its_own && !dialect.slot.set.contains_key(&field.key) {
+        if !is_its_own && !is_hiding(&field.key) && !dialect.slot.set.contains_key(&field.key) {
             page.front.put(field);
         }
     }
     if copy.kind != Kind::Rule {
-        let steering = steering_keys(own, &dialect);
+        let mut steering = steering_keys(own, &dialect);
+        steering.retain(|key| !is_hiding(key));
         page.front.0.retain(|field| !steering.contains(&field.key) || wanted.front.field(&field.key).is_some());
     }
     let applies_alike = globs::same_trigger(home.trigger(), own.trigger()) && home.is_manual() == own.is_manual();
