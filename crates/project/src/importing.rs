@@ -3,8 +3,8 @@
 use terret_apply::Conflict;
 use terret_clients::Registry;
 use terret_import::{Fate, Kept, Options, Report};
-use terret_insight::effect::{self, Change, ChangeKind, Effect, SurfaceEffect};
-use terret_model::{CONFIG_FILE, Code, Diagnostic, Failure, Kind, RelPath, Result};
+use terret_insight::effect::{self, Change, ChangeKind, Effect};
+use terret_model::{Audience, CONFIG_FILE, Code, Diagnostic, Failure, Kind, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::environment::Environment;
@@ -31,7 +31,10 @@ impl StagedImport {
         options.clients.iter().try_for_each(|id| registry.check(id))?;
         let mut options = Options { fallback: USUAL_CLIENTS.map(str::to_owned).to_vec(), ..options };
         let detected = terret_import::detect(before, &registry)?;
-        let mut added = Vec::new();
+        let is_new = !before.is_file(&RelPath::of(CONFIG_FILE))?;
+        // A list that names a client leaves open whether its optional surfaces, such as a cloud agent, are served.
+        let (asked, mut added) = (options.clients.clone(), Vec::new());
+        let may_add = |surface: &str| asked.is_empty() || asked.iter().any(|id| Audience::covers(id, surface));
         loop {
             let mut tree = before.clone();
             let mut found = stage(&mut tree, &registry, &options)?;
@@ -42,7 +45,12 @@ impl StagedImport {
                 surface.changes.retain(|change| !is_lost_banner(&found, change));
             }
             let known = options.kept.len();
-            for kept in to_keep(before, &found, &effect, &conflicts) {
+            let lost = if is_new { lost_output(&project, &found, &effect) } else { Vec::new() };
+            let spared = lost.iter().filter(|(surface, _)| !may_add(surface)).map(|(surface, harm)| Kept {
+                path: harm.path.clone(),
+                reason: format!("{surface} reads it, and is not among `clients`"),
+            });
+            for kept in to_keep(before, &found, &effect, &conflicts).into_iter().chain(spared) {
                 if options.kept.iter().all(|other| other.path != kept.path) {
                     options.kept.push(kept);
                 }
@@ -50,9 +58,12 @@ impl StagedImport {
             if options.kept.len() > known {
                 continue;
             }
-            let unserved = losing_output(&project, &found, &effect);
-            let is_new = !before.is_file(&RelPath::of(CONFIG_FILE))?;
-            if is_new && unserved.iter().any(|id| !options.clients.contains(id)) {
+            let mut unserved: Vec<String> = lost.iter().map(|(surface, _)| (*surface).to_owned()).collect();
+            unserved.dedup();
+            if let Some((surface, harm)) = lost.iter().find(|(surface, _)| !may_add(surface)) {
+                return Err(left_out(surface, &harm.path).into());
+            }
+            if unserved.iter().any(|id| !options.clients.contains(id)) {
                 added.extend(unserved.iter().cloned());
                 options.clients = [found.clients, unserved].concat();
                 continue;
@@ -84,12 +95,18 @@ fn is_lost_banner(found: &Report, change: &Change) -> bool {
     is_instructions && change.kind == ChangeKind::Changed && found.fate(&change.path) == Some(Fate::Generated)
 }
 
-/// The surfaces that are not served, and would lose what another tool generated for them.
-fn losing_output(project: &Project, found: &Report, effect: &Effect) -> Vec<String> {
+/// What the surfaces that are not served would lose of another tool's output.
+fn lost_output<'a>(project: &Project, found: &Report, effect: &'a Effect) -> Vec<(&'a str, &'a Change)> {
+    let is_unserved = |surface: &str| project.targets.iter().all(|target| target.id != surface);
     let is_lost = |it: &Change| it.kind == ChangeKind::Lost && found.fate(&it.path) == Some(Fate::Generated);
-    let is_unserved = |it: &&SurfaceEffect| project.targets.iter().all(|target| target.id != it.surface);
-    let losing = effect.surfaces.iter().filter(is_unserved).filter(|it| it.changes.iter().any(is_lost));
-    losing.map(|it| it.surface.clone()).collect()
+    let harms = effect.harms().map(|(surface, harm)| (surface.surface.as_str(), harm));
+    harms.filter(|(surface, harm)| is_unserved(surface) && is_lost(harm)).collect()
+}
+
+fn left_out(surface: &str, path: &RelPath) -> Diagnostic {
+    let message = format!("{surface} is not among `--clients`, and would lose this, which another tool generated");
+    let hint = format!("nothing was changed: add {surface} to the list; you can take it out of terret.toml afterwards");
+    Diagnostic::error(Code::Conflict, message).file(path).hint(hint)
 }
 
 fn served_too(surface: &str) -> Diagnostic {
