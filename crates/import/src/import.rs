@@ -135,7 +135,6 @@ impl<'a> Import<'a> {
         self.settle_arrivals()?;
         self.report.items = Item::merged(self.report.items);
         self.report.items.sort_by(|a, b| a.id.cmp(&b.id));
-        crate::mentions::drop_imports(self.tree, &mut self.report)?;
         self.report.items.iter().try_for_each(|item| item.keep_private(self.tree))?;
         Ok(self.report)
     }

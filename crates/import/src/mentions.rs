@@ -1,8 +1,7 @@
 //! Paths that the project's texts name, which an import must not break in silence.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use terret_model::text::some_of;
 use terret_model::{Code, Diagnostic, INSTRUCTIONS_FILE, Kind, RelPath, Result};
 use terret_tree::Tree;
 
@@ -25,35 +24,6 @@ pub(crate) fn paths(text: &str) -> impl Iterator<Item = (usize, &str)> {
     lines.flat_map(|(at, line)| {
         words(line).filter(|word| word.contains('/')).map(move |word| (at + 1, word.trim_end_matches(['.', '/'])))
     })
-}
-
-/// Takes out of the instructions each line that only imports a rule which has moved and is always on for everyone.
-/// The line would lead nowhere, and with the new path it would give the rule twice.
-pub(crate) fn drop_imports(tree: &mut Tree, report: &mut Report) -> Result<()> {
-    let mut moved = BTreeSet::new();
-    for rule in report.items.iter().filter(|item| item.id.kind == Kind::Rule) {
-        if tree.read_text(&rule.source)?.is_some_and(|text| !text.starts_with("---")) {
-            moved.extend(rule.copies.iter().filter(|copy| tree.kind(copy) == Ok(None)));
-        }
-    }
-    let instructions = report.items.iter().filter(|item| item.id.kind == Kind::Instructions);
-    for file in instructions.map(|item| &item.source).filter(|_| !moved.is_empty()) {
-        let Some(text) = tree.read_text(file)? else { continue };
-        let imports = terret_load::imports::references(&text, false);
-        let is_dropped = |number: usize, line: &str| {
-            let only = line.trim().strip_prefix('@').filter(|path| imports.contains(&(number, path)));
-            only.and_then(|path| file.folder().follow(path)).is_some_and(|path| moved.contains(&path))
-        };
-        let (dropped, kept): (Vec<_>, Vec<_>) =
-            (1..).zip(text.split_inclusive('\n')).partition(|(number, line)| is_dropped(*number, line));
-        if !dropped.is_empty() {
-            tree.stage_text(file, &kept.iter().map(|(_, line)| *line).collect::<String>())?;
-            let lines = some_of(dropped.iter().map(|(_, line)| format!("`{}`", line.trim())), 3);
-            let message = format!("{lines} taken out, since a rule of the source needs no import");
-            report.diagnostics.push(Diagnostic::note(Code::Moved, message).file(file));
-        }
-    }
-    Ok(())
 }
 
 /// Warns of texts that name a file which the import moved and the sync did not make again. Call it after the sync.

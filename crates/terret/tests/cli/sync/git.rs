@@ -180,20 +180,6 @@ fn a_sparse_checkout_without_the_source_is_told_to_add_it() {
 }
 
 #[test]
-fn init_leaves_no_import_of_a_rule_that_it_moved() {
-    let sandbox = crate::sandbox(
-        "-- CLAUDE.md --\nBe brief.\n\n@.claude/rules/tabs.md\n\n```\n@.claude/rules/tabs.md\n```\n\
-         -- .claude/rules/tabs.md --\nUse tabs.\n",
-    );
-    sandbox.git("init -q").ok();
-    sandbox.run("init --yes --clients claude,codex,gemini").ok().says("`@.claude/rules/tabs.md` taken out");
-    let text = sandbox.read("AGENTS.md");
-    assert!(text.starts_with("Be brief.\n\n\n```\n@.claude/rules/tabs.md\n```\n"), "{text}");
-    assert_eq!(text.matches("Use tabs.").count(), 1);
-    sandbox.run("doctor").never_says("do not exist");
-}
-
-#[test]
 fn the_table_of_a_deleted_item_is_not_only_taken_for_a_slip() {
     let sandbox = crate::sandbox(
         "-- .terret/terret.toml --\nversion = 1\nclients = ['claude']\n[items]\n'rule/tab' = { except = ['codex'] }\n\
