@@ -144,7 +144,8 @@ impl Report {
     /// Adds what a further import found.
     pub fn absorb(&mut self, other: Self) {
         self.items.extend(other.items);
-        self.diagnostics.extend(other.diagnostics);
+        let new: Vec<_> = other.diagnostics.into_iter().filter(|found| !self.diagnostics.contains(found)).collect();
+        self.diagnostics.extend(new);
         self.files.extend(other.files);
     }
 

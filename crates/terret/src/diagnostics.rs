@@ -1,6 +1,8 @@
 //! Errors, warnings and notes as text: which are given in full, and which are only counted.
 
-use terret_model::text::count;
+use std::collections::HashMap;
+
+use terret_model::text::{count, some_of};
 use terret_model::{Code, Diagnostic, Severity};
 
 use crate::layout::{cut_short, fitted, width};
@@ -8,11 +10,13 @@ use crate::style::{BAD, FAINT, STRONG, WARN, paint};
 
 /// With a line for the result and one for the counts, a run that changed nothing prints five.
 const BRIEF_LINES: usize = 3;
+/// Up to this many files with the same warning or note get one each.
+const ALIKE: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
     All,
-    /// Minor findings are counted.
+    /// Minor findings are counted, and those that differ only in their file are given as one.
     Decisions,
     /// So are the others, but for the first few.
     Brief,
@@ -20,7 +24,9 @@ pub enum Detail {
 
 /// `columns` is the terminal's width, and `status` the command that lists everything.
 pub fn text(all: &[Diagnostic], detail: Detail, columns: Option<usize>, status: &str) -> String {
-    let (mut counted, mut shown): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.is_minor && detail != Detail::All);
+    let (mut counted, shown): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.is_minor && detail != Detail::All);
+    let merged = if detail == Detail::All { all.to_vec() } else { merged(&shown) };
+    let mut shown: Vec<&Diagnostic> = merged.iter().collect();
     let mut text: String = shown.iter().map(|found| describe(found, columns)).collect();
     let is_cut = detail == Detail::Brief && text.lines().count() > BRIEF_LINES;
     if is_cut {
@@ -33,6 +39,25 @@ pub fn text(all: &[Diagnostic], detail: Detail, columns: Option<usize>, status: 
         text += &fitted("", &paint(FAINT, columns.map_or(line.clone(), |columns| cut_short(&line, columns))), None);
     }
     text
+}
+
+/// Puts one in the place of many warnings or notes that say the same of several files.
+fn merged(all: &[&Diagnostic]) -> Vec<Diagnostic> {
+    let cause = |found: &Diagnostic| (found.message.clone(), found.hint.as_ref().map(ToString::to_string));
+    let mut places = HashMap::<_, Vec<String>>::new();
+    for found in all.iter().filter(|found| found.severity != Severity::Error) {
+        let place = |file: &String| found.line.map_or(file.clone(), |line| format!("{file}:{line}"));
+        places.entry(cause(found)).or_default().extend(found.file.as_ref().map(place));
+    }
+    places.retain(|_, places| places.len() > ALIKE);
+    let one = |found: &&Diagnostic| match places.get_mut(&cause(found)).filter(|_| found.file.is_some()) {
+        None => Some((*found).clone()),
+        Some(places) if places.is_empty() => None,
+        Some(places) => {
+            Some(Diagnostic { file: Some(some_of(places.drain(..), ALIKE)), line: None, ..(*found).clone() })
+        }
+    };
+    all.iter().filter_map(one).collect()
 }
 
 /// `2 more warnings, 1 minor warning, 1 pending approval`.
