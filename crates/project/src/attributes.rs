@@ -9,6 +9,7 @@ use terret_clients::{Registry, Role, Surface};
 use terret_hook::touch::TOUCH_FOLDER;
 use terret_hook::without_terret::FALLBACK_FOLDER;
 use terret_model::{BlockStyle, Content, File, Kind, Output, Ownership, RelPath, Result, SKILL_FILE, SOURCE_DIR};
+use terret_plan::UserFiles;
 use terret_source::{Config, GitMode, Items, is_litter};
 use terret_tree::git::{IgnoredBy, pattern};
 use terret_tree::{Entry, Tree};
@@ -34,9 +35,17 @@ pub(crate) fn block(
     if (tree.repository().is_none() && ledger.at(&path).is_empty()) || config.standalone {
         return Ok(None);
     }
-    let (mut generated, mut scripts) = (BTreeSet::new(), Vec::new());
+    let (mut generated, mut scripts, user_files) = (BTreeSet::new(), Vec::new(), UserFiles::new(tree, ledger));
     for output in outputs.iter().filter(|output| !output.personal && !output.follows && !output.ignored) {
-        if matches!(output.content, Content::File(_) | Content::Link(_))
+        let is_whole = match output.content {
+            Content::File(_) | Content::Link(_) => true,
+            // A package's settings repeat those of the root, which stay in the review.
+            Content::Key { .. } | Content::Element { .. } => {
+                is_in_package(&output.path) && !user_files.exists(&output.path)?
+            }
+            _ => false,
+        };
+        if is_whole
             && (config.git == GitMode::Commit || output.path.is_within(SOURCE_DIR))
             && tree.ignored_by(&output.path)? != Some(IgnoredBy::Repository)
         {
@@ -84,6 +93,10 @@ pub(crate) fn block(
     let marks = marks.chain(exceptions.iter().map(|pattern| format!("{pattern} !linguist-generated\n")));
     let text = marks.chain(endings.iter().map(|pattern| format!("{pattern} text=auto eol=lf\n"))).collect();
     Ok(Some(Output::new(path, Content::Block { style: BlockStyle::Hash, text })))
+}
+
+fn is_in_package(path: &RelPath) -> bool {
+    !path.as_str().starts_with('.') && !path.folder().is_root()
 }
 
 fn is_script(file: &File) -> bool {
