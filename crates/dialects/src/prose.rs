@@ -8,6 +8,8 @@ use crate::body;
 const DESCRIPTION: usize = 1024;
 /// Fewer shared lines than this are chance.
 pub const MANY_LINES: usize = 3;
+/// In bytes: a shorter line recurs by chance.
+pub const SENTENCE: usize = 20;
 /// In bytes: a longer text says more than where to look.
 const LONGEST_POINTER: usize = 600;
 
@@ -64,7 +66,7 @@ pub fn index<'a>(texts: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
 /// How many whole sentences of `text` are also lines of `other`.
 pub fn repeated_lines(text: &str, other: &str) -> usize {
     let known = index([other].into_iter());
-    lines(text).filter(|line| line.len() >= 20 && known.contains(line.trim())).count()
+    lines(text).filter(|line| line.len() >= SENTENCE && known.contains(line.trim())).count()
 }
 
 /// Whether the text only sends its reader to the file of this name.

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use terret_clients::Surface;
-use terret_insight::effect::Effect;
+use terret_dialects::plain_name;
+use terret_insight::effect::{ChangeKind, Effect};
 use terret_load::imports::named_in;
 use terret_model::{
     Content, Delivery, Document, Form, INSTRUCTIONS_FILE, ItemId, Kind, ProblemKind, RelPath, Result, Trigger,
@@ -41,10 +42,26 @@ impl Move {
         let mut ways =
             ways.filter_map(|surface| surface.instruction_slots().next()).map(|slot| folder.join(&slot.path));
         of_readers.peek().is_some()
+            && !repeated_rules(effect).any(|(_, rule)| is_same_rule(rule, &self.item))
             && !ways.any(|way| is_ignored(&way))
             && of_readers.all(|it| it.arrives() && !it.has(ProblemKind::Duplicate) && !it.paths.iter().any(is_ignored))
             && !effect.harms().any(|(_, harm)| self.paths.contains(&harm.path) || harm.path.name() == INSTRUCTIONS_FILE)
     }
+}
+
+/// The rules that would give a surface lines which it has already.
+pub fn repeated_rules(effect: &Effect) -> impl Iterator<Item = (&str, &ItemId)> {
+    effect.surfaces.iter().flat_map(|surface| {
+        let repeated =
+            surface.changes.iter().filter(|it| it.kind == ChangeKind::Repeated && it.item.kind == Kind::Rule);
+        repeated.map(|change| (surface.surface.as_str(), &change.item))
+    })
+}
+
+/// A client may know a rule without its folder, or with that joined to its name.
+pub fn is_same_rule(loaded: &ItemId, rule: &ItemId) -> bool {
+    let names = [&rule.name, RelPath::of(&rule.name).name()].map(plain_name);
+    rule.kind == Kind::Rule && names.contains(&plain_name(&loaded.name))
 }
 
 pub fn deliveries_by_item(project: &Project) -> HashMap<ItemId, Vec<&Delivery>> {

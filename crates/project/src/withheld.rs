@@ -14,7 +14,7 @@ use terret_model::{
     CONFIG_FILE, Code, Delivery, Diagnostic, Form, ItemId, Kind, ProblemKind, RelPath, SKILL_FILE, Trigger,
 };
 
-use crate::moves::deliveries_by_item;
+use crate::moves::{deliveries_by_item, is_same_rule, repeated_rules};
 use crate::project::Project;
 
 /// Up to this many items are named in a note.
@@ -37,7 +37,7 @@ impl Withheld {
         let written = project.plan.outputs.iter().filter(|output| !output.follows).map(|output| &output.path);
         let copies = Copies { project, by_item: deliveries_by_item(project), written: written.collect() };
         let before = self.size();
-        for (delivery, reason) in copies.doubled_texts().into_iter().chain(copies.pointers()) {
+        for (delivery, reason) in copies.doubled_texts(effect).into_iter().chain(copies.pointers()) {
             self.add(&copies, delivery, &reason);
         }
         let (mut crowded, mut bystanders) = (BTreeSet::new(), BTreeSet::new());
@@ -197,8 +197,8 @@ impl<'a> Copies<'a> {
         self.project.plan.deliveries.iter().filter(|delivery| homes.contains_key(&delivery.item()))
     }
 
-    /// The instructions and always-on rules that a surface has, and would get again.
-    fn doubled_texts(&self) -> Vec<(&'a Delivery, String)> {
+    /// The instructions and always-on rules that a surface has, and would get again, whole or in part.
+    fn doubled_texts(&self, effect: &Effect) -> Vec<(&'a Delivery, String)> {
         let documents = self.project.source.shared.documents.iter();
         let always = documents.filter(|it| it.kind() == Kind::Rule && it.trigger() == Trigger::Always);
         let always: HashSet<&ItemId> = always.map(|rule| &rule.meta.id).collect();
@@ -206,7 +206,15 @@ impl<'a> Copies<'a> {
             it.has(ProblemKind::Duplicate) && (it.kind == Kind::Instructions || always.contains(&it.item()))
         };
         let doubled = self.of_homes().filter(is_doubled).filter(|delivery| self.has_own_file(delivery));
-        doubled.map(|it| (it, format!("{} would get the text twice in every request", it.client))).collect()
+        let doubled = doubled.map(|it| (it, format!("{} would get the text twice in every request", it.client)));
+        let repeated = repeated_rules(effect).filter_map(|(surface, loaded)| {
+            let rule = always.iter().filter(|rule| is_same_rule(loaded, rule)).min()?;
+            let delivery =
+                self.by_item.get(*rule)?.iter().find(|it| it.surface == surface && !self.has_own_file(it))?;
+            let is_home = self.project.source.homes.paths.contains_key(*rule);
+            is_home.then(|| (*delivery, format!("{} would get some lines twice in every request", delivery.client)))
+        });
+        doubled.chain(repeated).collect()
     }
 
     /// The review texts that a bot would be sent to by a line in AGENTS.md.

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use terret_dialects::prose::SENTENCE;
 use terret_load::documents::Verdict;
 use terret_load::slot::Skip;
 use terret_load::{Loaded, When};
-use terret_model::{ItemId, RelPath};
+use terret_model::{ItemId, Kind, RelPath};
 
 use super::change::{Change, ChangeKind};
 use super::text::{Line, Text, describe, edited, lines, retriggered};
@@ -60,13 +61,19 @@ pub(super) fn compare(before: &Loaded, old: &[Text<'_>], new: &[Text<'_>]) -> Ve
         let was_there = |line: &str| old_pool.whens(line).iter().filter(|when| ***when == text.when).count();
         let is_there = |line: &str| new_pool.whens(line).iter().filter(|when| ***when == text.when).count();
         // By size, since short lines such as fences recur by chance.
-        let repeated = lines.iter().filter(|line| (1..is_there(line)).contains(&was_there(line)));
-        let repeated: usize = repeated.map(|line| line.len()).sum();
+        let repeated: Vec<_> = lines.iter().filter(|line| (1..is_there(line)).contains(&was_there(line))).collect();
+        let size: usize = repeated.iter().map(|line| line.len()).sum();
         let (old_ways, new_ways) = (ways(old, &text.item), ways(new, &text.item));
         let is_known = old_ways.contains(&text.path) || old_ways.len() >= new_ways.len();
-        if repeated * 2 > lines.iter().map(|line| line.len()).sum() && !is_known {
+        if size * 2 > lines.iter().map(|line| line.len()).sum() && !is_known {
             changes.push(Change::new(ChangeKind::Repeated, &text.item, &text.path, "its text is loaded already"));
             continue;
+        }
+        let sentences: HashSet<_> = repeated.into_iter().filter(|line| line.len() >= SENTENCE).collect();
+        // One line in common is chance.
+        if sentences.len() > 1 && text.item.kind == Kind::Rule && text.when == When::Always && !is_known {
+            let detail = format!("{} of its lines are loaded already", sentences.len());
+            changes.push(Change::new(ChangeKind::Repeated, &text.item, &text.path, detail));
         }
         let is_new = |line: &&Line<'_>| was_there(line) == 0 && new_pool.whens(line).len() > old_pool.whens(line).len();
         note(&mut added, text, lines.iter().filter(is_new).count());
