@@ -9,7 +9,7 @@ import json
 import os
 import re
 import stat
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +32,19 @@ from common import (
     terret_json,
     witness,
 )
-from native import FRONTMATTER, files_in, harmless, is_document, lines_in, loaded, parsed, prose, servers, text
+from native import (
+    FRONTMATTER,
+    OPENCODE,
+    files_in,
+    harmless,
+    is_document,
+    lines_in,
+    loaded,
+    parsed,
+    prose,
+    servers,
+    text,
+)
 
 LISTED, RELEASED = os.environ.get("REPOSITORIES"), os.environ.get("RELEASED")
 ARCHIVES = [path.name.removesuffix(".tar.gz") for path in sorted(CORPUS.glob("*+*"))]
@@ -147,7 +159,10 @@ def entries(content: str) -> Iterator[str]:
 
 
 def only_added(name: str, old: str, new: str) -> bool:
-    """Whether a file has gained keys or a block, and has every byte that it had."""
+    """Whether a file has gained keys, a block or the lines that show git the source, and has every byte that it had."""
+    if name == ".gitignore":
+        new = re.sub(r"^!/\.terret/.*\n", "", new, flags=re.MULTILINE)
+        return BLOCK.sub("", new).strip() == old.strip()
     if not name.endswith((".json", ".jsonc", ".toml")):
         return bool(BLOCK.search(new)) and BLOCK.sub("", new).strip() == old.strip()
     rest = iter(new)
@@ -248,22 +263,28 @@ def short() -> None:
     expect(len(long) <= len(REPOSITORIES) / 10, "nine in ten commits have at most 300 lines to review", long)
 
 
-def copies(it: Arrival, old: Any) -> list[str]:
-    """The files in which the last release found an item."""
-    items = (one for one in old["imported"] if (one["kind"], one["name"]) == (it.kind, it.name))
-    return [path for one in items for path in one["copies"]]
+def found_in(old: Any) -> dict[Item, list[str]]:
+    """The files in which the last release found each item."""
+    copies = defaultdict[Item, list[str]](list)
+    for it in old["imported"]:
+        copies[it["kind"], it["name"]] += it["copies"]
+    return copies
 
 
 def missing(folder: Path, old: Any, texts: dict[Item, set[str]], new: Any) -> Iterator[Arrival]:
     """The arrivals of the report `old` that the folder lacks. `texts` has the lines that each item gave its clients."""
-    names = set(files_in(folder))
+    names, copies = set(files_in(folder)), found_in(old)
     for client in SIX_CLIENTS:
         files = loaded(client, folder, names)
         lines, own = lines_in(folder, files), ".github" if client == "copilot" else f".{client}"
+        declared = OPENCODE if client == "opencode" else ()
         # Hooks' names differ between releases, so the other kinds are counted in terret's own reports.
         spare = Counter(it.kind for it in arrivals(new) if it.client == client)
         for it in sorted(it for it in arrivals(old) if it.client == client):
-            if (wanted := texts.get((it.kind, it.name))) is not None:
+            if any(path in declared for path in copies[it.kind, it.name]):
+                # The client's own settings have the item, and `adds` sees to it that they keep it.
+                arrives = True
+            elif (wanted := texts.get((it.kind, it.name))) is not None:
                 # A copy may have other links and placeholders, and a client with an item of that name keeps its own.
                 name = re.escape(it.name.split("@")[0]).replace("/", "[/-]")
                 namesake = re.compile(rf"/({it.kind}|skill)s/{name}[./]")
@@ -272,17 +293,21 @@ def missing(folder: Path, old: Any, texts: dict[Item, set[str]], new: Any) -> It
                 arrives = it.name.split("@")[0] in servers(client, folder)
             else:
                 spare[it.kind] -= 1
-                arrives = spare[it.kind] >= 0 or any(path.startswith(own) for path in copies(it, old))
+                arrives = spare[it.kind] >= 0 or any(path.startswith(own) for path in copies[it.kind, it.name])
             if not arrives:
                 yield it
 
 
-def has_reason(it: Arrival, old: Any, new: Any, folder: Path) -> bool:
-    """Whether the report `new` or terret.toml names the item or its file."""
-    own = (one["problems"] for one in new["deliveries"] if one["client"] == it.client and one["form"] == "none")
-    left = [file for file in new["files"] if file["reason"]]
-    said = "\n".join(strings([new["diagnostics"], list(own), left, text(folder / ".terret/terret.toml")]))
-    return any(word in said for word in (f"{it.kind}/{it.name}", f"`{it.name}`", *copies(it, old)))
+def unexplained(lacking: list[Arrival], old: Any, new: Any, folder: Path) -> Iterator[str]:
+    """Those of which neither the report `new` nor terret.toml names the item or its file."""
+    copies, left = found_in(old), [file for file in new["files"] if file["reason"]]
+    behind_links = [os.path.relpath((folder / file["path"]).resolve(), folder.resolve()) for file in left]
+    for client in SIX_CLIENTS:
+        own = [one["problems"] for one in new["deliveries"] if one["client"] == client and one["form"] == "none"]
+        said = "\n".join(strings([new["diagnostics"], own, left, behind_links, text(folder / ".terret/terret.toml")]))
+        for it in (it for it in lacking if it.client == client):
+            if not any(word in said for word in (f"{it.kind}/{it.name}", f"`{it.name}`", *copies[it.kind, it.name])):
+                yield " ".join(it)
 
 
 def shares() -> None:
@@ -304,8 +329,8 @@ def shares() -> None:
             lacking = list(missing(folder, old, texts, new))
             wanted += len(arrivals(old))
             missed.update(it.kind for it in lacking)
-            unexplained = [" ".join(it) for it in lacking if not has_reason(it, old, new, folder)]
-            equal(unexplained, [], f"{name}: the {len(lacking)} that no longer arrive are listed with a reason")
+            unlisted = list(unexplained(lacking, old, new, folder))
+            equal(unlisted, [], f"{name}: the {len(lacking)} that no longer arrive are listed with a reason")
     print(f"of {wanted} deliveries, {missed.total()} no longer arrive: {dict(missed)}")
     expect(missed.total() <= wanted / 20, "at most 5% of the last release's deliveries no longer arrive")
 

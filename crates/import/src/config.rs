@@ -1,8 +1,10 @@
-//! The lines of `terret.toml` that an import decides.
+//! The lines of `terret.toml` and `.gitignore` that an import decides.
 
 use serde_json::Value;
-use terret_model::{CONFIG_FILE, Place, RelPath, Result};
+use terret_apply::{LEDGER_FILE, RECORDS_DIR};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, Place, RelPath, Result, SOURCE_DIR};
 use terret_tree::Tree;
+use terret_tree::git::IgnoredBy;
 
 use crate::source_files::{add_elements, edit, key_of};
 
@@ -12,6 +14,32 @@ pub(crate) fn create(tree: &mut Tree, clients: &[String], share_native: bool) ->
         &RelPath::of(CONFIG_FILE),
         &format!("version = 1\nclients = {}\n{share}", list(clients, "", ", ", "")),
     )
+}
+
+/// Lets git see the source where a general rule, such as `/*/`, hides it. A rule that names it is meant.
+pub(crate) fn show_source(tree: &mut Tree) -> Result<Option<Diagnostic>> {
+    let is_hidden = |tree: &Tree, path: &str| Ok(tree.ignored_by(&RelPath::of(path))? == Some(IgnoredBy::Repository));
+    let hides_any_folder: Result<bool> = is_hidden(tree, &CONFIG_FILE.replace(SOURCE_DIR, ".unnamed"));
+    if !hides_any_folder? || !is_hidden(tree, CONFIG_FILE)? {
+        return Ok(None);
+    }
+    let note = unignore(tree, &format!("{SOURCE_DIR}/"))?;
+    // Its other files stay hidden, as that rule may be all that hides a secret among them.
+    if is_hidden(tree, CONFIG_FILE)? {
+        for pattern in [CONFIG_FILE, LEDGER_FILE, &format!("{RECORDS_DIR}/"), &format!("{RECORDS_DIR}/*")] {
+            unignore(tree, pattern)?;
+        }
+    }
+    Ok(Some(note))
+}
+
+/// Adds an exception to the project's `.gitignore`.
+pub(crate) fn unignore(tree: &mut Tree, pattern: &str) -> Result<Diagnostic> {
+    let file = RelPath::of(".gitignore");
+    let text = tree.read_text(&file)?.unwrap_or_default();
+    let gap = if text.ends_with('\n') || text.is_empty() { "" } else { "\n" };
+    tree.stage_text(&file, &format!("{text}{gap}!/{pattern}\n"))?;
+    Ok(Diagnostic::note(Code::Unignored, format!("{pattern} is source now, so git no longer ignores it")).file(file))
 }
 
 fn list(words: &[impl AsRef<str>], open: &str, between: &str, close: &str) -> String {

@@ -325,16 +325,7 @@ impl<'a> Import<'a> {
         self.replace_users_text(agents, common)?;
         // The other tool kept it out of git as output. It is source now.
         if !copies.is_empty() && self.tree.ignored_by(agents)? == Some(IgnoredBy::Repository) {
-            let file = RelPath::of(".gitignore");
-            let text = self.tree.read_text(&file)?.unwrap_or_default();
-            self.tree.stage_text(
-                &file,
-                &format!("{text}{}!/{agents}\n", if text.ends_with('\n') || text.is_empty() { "" } else { "\n" }),
-            )?;
-            let note =
-                Diagnostic::note(Code::Unignored, format!("{agents} is source now, so git no longer ignores it"))
-                    .file(file);
-            self.report.diagnostics.push(note);
+            self.report.diagnostics.push(crate::config::unignore(self.tree, agents.as_str())?);
         }
         Ok(())
     }

@@ -51,6 +51,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
             clients = links::within_reach(tree, registry, &options.fallback, &mut report)?;
         }
         config::create(tree, &clients, options.share_native)?;
+        report.diagnostics.extend(config::show_source(tree)?);
     }
     let config = Config::read(tree, registry, None)?;
     report.clients.clone_from(&config.clients);
@@ -63,6 +64,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     }
     let has_source = !import.report.tools.is_empty() || import.is_orphaned || import.existing.metas().next().is_some();
     if options.share_native && !has_source {
+        import.reclaim_ejected(false)?;
         note_unreadable(&mut import);
         import.note_packages();
         import.note_unserved()?;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::project::{SIX, changed, edit, holding, repository, shared};
+use super::project::{SIX, changed, commit, edit, holding, repository, shared};
 use crate::sandbox;
 
 #[test]
@@ -164,9 +164,9 @@ fn init_says_when_git_ignores_what_it_wrote() {
 
 #[test]
 fn a_rule_that_the_instructions_import_stays_and_arrives_once() {
-    let archive = "-- AGENTS.md --\nUse tabs.\n\n@.claude/rules/style.md\n-- .claude/rules/style.md --\nBe brief.\n";
-    for start in ["init", "init --import"] {
-        let project = repository(archive);
+    let rest = "Use tabs.\n\n@.claude/rules/style.md\n-- .claude/rules/style.md --\nBe brief.\n";
+    for (start, file) in ["init", "init --import"].into_iter().flat_map(|it| [(it, "AGENTS.md"), (it, "CLAUDE.md")]) {
+        let project = repository(&format!("-- {file} --\n{rest}"));
         project.run(&format!("{start} --yes --clients claude,codex")).ok().never_says("update the text");
         assert_eq!(holding(&project, "Be brief."), [".claude/rules/style.md"], "{start}");
         project.run("check").ok();
@@ -222,7 +222,7 @@ fn a_subagent_that_a_client_declares_in_its_settings_is_a_namesake() {
 }
 
 #[test]
-fn a_client_that_would_lose_what_rulesync_gave_it_is_served_too() {
+fn a_client_that_would_lose_what_rulesync_gave_it_is_added_to_no_list_that_leaves_it_out() {
     let project = repository(
         "-- rulesync.jsonc --\n{\"targets\": [\"copilot\", \"codexcli\"], \"features\": [\"rules\"]}\n\
          -- .rulesync/rules/root.md --\n---\nroot: true\n---\nUse tabs.\n\
@@ -233,8 +233,86 @@ fn a_client_that_would_lose_what_rulesync_gave_it_is_served_too() {
          format, and `@` stands for the project root directory.\n\n\
          rules[1]:\n  - path: @.codex/memories/api.md\n    applyTo[1]: api/**\n\nUse tabs.\n",
     );
-    project.run("init --yes --clients codex").ok().never_says("removed:").says("copilot.cli is in `clients` too");
+    let before = project.snapshot();
+    for start in ["init", "init --import"] {
+        project.run(&format!("{start} --yes --clients codex")).exits(2).says("copilot.cli is not among `--clients`");
+        assert_eq!(project.snapshot(), before);
+    }
+    project.run("init --yes --clients codex,copilot.cli").ok().never_says("removed:");
     project.run("check").ok();
+}
+
+#[test]
+fn init_after_eject_takes_the_hooks_back_and_copies_nothing_again() {
+    let own_hook = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./done.sh"}]}]}}"#;
+    let project = repository(&format!(
+        "-- .terret/terret.toml --\nclients = {:?}\nshare_native = true\n\
+         -- .claude/settings.json --\n{own_hook}\n\
+         -- .terret/hooks/guard/hook.toml --\nevent = 'PreToolUse'\ncommand = 'true'\n\
+         -- .terret/rules/api.md --\n---\nglobs: api/**\n---\nVersion it.\n\
+         -- .terret/commands/fix.md --\n---\ndescription: d\n---\nMend $ARGUMENTS\n",
+        Vec::from_iter(SIX.split(','))
+    ));
+    project.run("sync").ok();
+    project.run("eject --yes").ok();
+    let copies = || ["Version it.", "Mend "].map(|text| holding(&project, text));
+    let ejected = copies();
+    project.run(&format!("init --yes --clients {SIX}")).ok().never_says("twice").never_says("Not as before");
+    assert_eq!(copies(), ejected);
+    assert!(project.exists(".terret/hooks/guard/hook.toml") && !project.exists(".agents/hooks"));
+    project.run("status").never_says("duplicate");
+
+    edit(&project, ".claude/rules/api.md", "Version it.", "Date it.");
+    project.run("sync").ok();
+    assert_eq!(holding(&project, "Date it."), ejected[0]);
+}
+
+#[test]
+fn a_rule_is_held_back_where_a_client_has_several_of_its_lines_already() {
+    let common = "Validate every input first.\nNever log a credential at all.\nEscape what you put into HTML.\n";
+    let own =
+        ["key", "token", "password", "certificate"].map(|it| format!("Rotate each {it} once a quarter.\n")).concat();
+    let rule = format!("-- .cursor/rules/safe.mdc --\n---\nalwaysApply: true\n---\n{common}{own}");
+    let other = "-- .cursor/rules/brief.mdc --\n---\nalwaysApply: true\n---\nBe brief.\n";
+    let project = repository(&format!("-- AGENTS.md --\nUse tabs.\n\n{common}{rule}{other}"));
+    project.run("init --yes --clients claude,codex,cursor").ok().says("no copy of rule/safe").never_says("item twice");
+    assert_eq!(holding(&project, "Rotate each key"), [".cursor/rules/safe.mdc"]);
+    assert!(project.read("AGENTS.md").contains("Be brief."));
+}
+
+#[test]
+fn the_source_is_committed_unless_an_ignore_rule_names_it() {
+    for (rules, is_tracked) in
+        [("/*/\n!/.claude/\n", true), ("*\n!.gitignore\n!*/\n!*.md\n", true), (".terret/\n", false)]
+    {
+        let skill = "-- .claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: d\n---\nTag it.\n";
+        let project = repository(&format!("-- .gitignore --\n{rules}{skill}"));
+        project.run("init --yes --clients claude,codex").ok();
+        commit(&project);
+        project.git("clone -q . ../clone").ok();
+        project.run("-C ../clone check").exits(if is_tracked { 0 } else { 2 });
+        assert_eq!(project.read(".gitignore") == rules, !is_tracked);
+    }
+}
+
+#[test]
+fn the_same_warning_about_many_files_is_given_once() {
+    let agents = ["a", "b", "c", "d"].map(|name| format!("-- .codex/agents/{name}.toml --\nname = '{name}'\n"));
+    let project = repository(&agents.concat());
+    let said = |flag: &str| project.run(&format!("init --dry-run --clients claude,codex {flag}")).ok().stderr.clone();
+    assert_eq!(said("").matches("not shared").count(), 1);
+    assert!(said("").contains(".codex/agents/b.toml:1 and 2 more: not shared"));
+    assert_eq!(said("--verbose").matches("not shared").count(), 4);
+}
+
+#[test]
+fn a_packages_settings_count_as_generated_until_somebody_adds_to_them() {
+    let project = shared("-- AGENTS.md --\nUse tabs.\n-- api/AGENTS.md --\nVersion it.\n", "gemini");
+    let is_marked = |path: &str| project.git(&format!("check-attr linguist-generated {path}")).stdout.contains(": set");
+    assert!(is_marked("api/.gemini/settings.json") && !is_marked(".gemini/settings.json"));
+    edit(&project, "api/.gemini/settings.json", "\"context\"", "\"theme\": \"dark\", \"context\"");
+    project.run("sync").ok();
+    assert!(!is_marked("api/.gemini/settings.json"));
 }
 
 #[test]
