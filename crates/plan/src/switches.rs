@@ -109,36 +109,32 @@ impl Pass<'_> {
         way_out: &str,
         affected: impl Fn(&Delivery) -> bool,
     ) -> Result<()> {
-        if size <= cap.limit {
-            return Ok(());
-        }
-        // In steps, so that the setting seldom changes, and with room for the user's own instructions in their home.
-        let limit = (size + cap.limit / 4).next_multiple_of(cap.limit.max(1));
-        let mut raised = None;
-        if let Some((switch, file)) =
-            cap.raise.as_ref().and_then(|switch| Some((switch, target.client.files.get(&switch.file)?)))
-        {
+        let (mut holding, mut raised) = (cap.limit, None);
+        let setting = cap.raise.as_ref().and_then(|switch| Some((switch, target.client.files.get(&switch.file)?)));
+        if let Some((switch, file)) = setting.filter(|_| size > 0) {
             let path = self.user_files.config_path(file)?;
-            let own = self.user_files.users_value(&path, file.format, &switch.key)?.and_then(|value| value.as_u64());
-            if own.is_some_and(|own| own >= size as u64) {
-                return Ok(());
-            }
-            if self.turn_on(target, &Switch { value: limit.into(), ..switch.clone() }, None)? {
+            // The user's own setting may be lower than the client's default.
+            let own = self.user_files.users_value(&path, file.format, &switch.key).ok().flatten();
+            holding = own.and_then(|own| own.as_u64()?.try_into().ok()).unwrap_or(holding);
+            // In steps, so that the setting seldom changes, and with room for the user's own instructions in their home.
+            let limit = (size + cap.limit / 4).next_multiple_of(cap.limit.max(1));
+            if size > holding && self.turn_on(target, &Switch { value: limit.into(), ..switch.clone() }, None)? {
                 let message =
                     format!("{what} {size}, so `{}` is raised from {} to {limit}", switch.key.join("."), cap.limit);
                 self.plan.warnings.push(terret_model::Diagnostic::note(Code::CapRaised, &message).file(&path));
                 raised = Some(message);
             }
         }
+        if size <= holding {
+            return Ok(());
+        }
         let hint = cap
             .raise
             .as_ref()
             .map_or(way_out.to_owned(), |switch| format!("raise `{}`, or {way_out}", switch.key.join(".")));
-        let problem = Problem::new(
-            ProblemKind::OverCap,
-            format!("{what} {size}; beyond {} the client {}", cap.limit, cap.beyond),
-        )
-        .hint(hint);
+        let problem =
+            Problem::new(ProblemKind::OverCap, format!("{what} {size}; beyond {holding} the client {}", cap.beyond))
+                .hint(hint);
         for delivery in
             self.plan.deliveries.iter_mut().filter(|delivery| delivery.surface == target.id && affected(delivery))
         {

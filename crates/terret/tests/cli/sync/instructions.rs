@@ -166,3 +166,13 @@ fn an_import_that_ends_a_sentence_counts_only_for_clients_that_follow_it() {
     let of_source = applies.as_array().unwrap().iter().filter(|it| it["name"] == "AGENTS.md");
     assert_eq!(of_source.map(|it| &it["how"]).collect::<Vec<_>>(), ["always", "no"]);
 }
+
+#[test]
+fn every_view_goes_by_a_limit_that_the_user_has_lowered() {
+    let project = project("codex", "-- .codex/config.toml --\nproject_doc_max_bytes = 100\n");
+    project.write("AGENTS.md", "Keep it short.\n".repeat(10));
+    project.run("sync").ok();
+    project.run("check --strict").exits(1).says("come to 150; beyond 100");
+    project.run("doctor").exits(1).says("150 of 100 bytes");
+    project.run("cost").says("150 of 100 bytes");
+}
