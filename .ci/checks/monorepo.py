@@ -12,6 +12,7 @@ from typing import Any
 
 from common import (
     REAL_CLIENTS,
+    SIX_CLIENTS,
     choose_clients,
     equal,
     expect,
@@ -89,15 +90,12 @@ def load_skill(client: str, folder: Path, name: str) -> Any:
 
 
 def follow(label: str, client: str, folder: Path, start: list[str], steps: list[Step], *args: str) -> None:
-    """Each step is a call, with the texts that must come with it. `start` are those of the first request."""
+    """Each step is a call, with the texts that must come with it. The first request has the root's and `start`."""
     seen = witness(client, folder, *(f"--call={json.dumps(call)}" for call, _ in steps), *args)
     counts = [Counter(re.findall(r"MARK-(\w+)", turn)) for turn in seen.turns]
     came = [sorted((now - before).elements()) for before, now in zip([Counter(), *counts], counts, strict=False)]
-    # The root's text is not this check's subject: in a package, Claude Code asks before it follows an import to it.
-    came = [[name for name in names if name != "root"] for names in came]
-    equal(
-        came, [start, *(texts for _, texts in steps)], f"{client}, {label}: each text comes once, with its first file"
-    )
+    wanted = [sorted(["root", *start]), *(texts for _, texts in steps)]
+    equal(came, wanted, f"{client}, {label}: each text comes once, with its first file")
 
 
 def from_top(label: str, client: str, folder: Path) -> None:
@@ -128,13 +126,39 @@ def package() -> None:
     for client in REAL_CLIENTS:
         folder = synced()
         steps = [(read(client, (folder / "pkg/api" / file).resolve()), texts) for file, texts in touches.items()]
-        if client == "claude":
-            # It loads nothing of another package, and runs none of the root's hooks there. terret must say so.
-            steps[-1] = (steps[-1][0], [])
-            said = " ".join(terret("explain", "instructions/pkg/web/AGENTS.md", cwd=folder).stdout.split())
-            expect("started in another package, it does not load" in said, "claude: `explain` tells the gap", said)
         args = [f"--arg={word.format(root=folder)}" for word in WHOLE_REPOSITORY.get(client, [])]
         follow("in a package", client, folder, ["api"], steps, "--cwd", "pkg/api", *args)
+
+
+def approved_imports() -> None:
+    """Once Claude Code follows the root's import itself, the hook must not add the text."""
+    folder, linked = synced(), scratch("worktree")
+    run("git", "add", "--all", cwd=folder)
+    run("git", "commit", "--quiet", "--message", "start", cwd=folder)
+    run("git", "worktree", "add", "--quiet", "-b", "task", linked, cwd=folder)
+    for label, checkout in (("checkout", folder), ("worktree", linked)):
+        for is_approved in (False, True):
+            home = scratch("home")
+            answers = {str(folder): {"hasClaudeMdExternalIncludesApproved": is_approved}}
+            write(home, {".claude.json": json.dumps({"projects": answers})})
+            seen = witness("claude", checkout, "--cwd", "pkg/api/db", home=home)
+            came = sorted(re.findall(r"MARK-(\w+)", seen.turns[0]))
+            equal(came, ["api", "db", "root"], f"claude, deep in a {label}, approved {is_approved}: once each")
+
+
+def package_homes() -> None:
+    files = {file: "Some code.\n" for file in CODE} | {
+        "AGENTS.md": "MARK-root holds here.\n",
+        "pkg/web/.claude/rules/all.md": "MARK-web holds.\n",
+        "pkg/api/.claude/rules/db.md": '---\npaths: ["db/**"]\n---\n\nMARK-db holds.\n',
+        "pkg/api/.cursor/rules/all.mdc": "---\nalwaysApply: true\n---\n\nMARK-api holds.\n",
+        "pkg/api/.github/instructions/sql.instructions.md": '---\napplyTo: "*.sql"\n---\n\nMARK-sql holds.\n',
+        "pkg/idle/.claude/rules/all.md": "MARK-idle holds.\n",
+    }
+    for client in REAL_CLIENTS:
+        folder = project(files)
+        terret("init", "--clients", ",".join(SIX_CLIENTS), cwd=folder)
+        from_top("from the packages' own rules", client, folder)
 
 
 def worktree() -> None:
@@ -193,4 +217,4 @@ def without_terret() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(root, package, worktree, homes, either_way, long_text, without_terret)
+    run_parts(root, package, approved_imports, worktree, homes, package_homes, either_way, long_text, without_terret)

@@ -119,6 +119,9 @@ impl Check<'_> {
         self.section = "user.trust";
         self.is_served &= self.client.is_at_home;
         self.switches(&user.trust, &[], &["path"]);
+        self.section = "user.import_answers";
+        self.files("file", user.import_answers.iter().map(|answers| &answers.file));
+        self.templates("key", user.import_answers.iter().flat_map(|answers| &answers.key), &["path"]);
     }
 
     fn slot(&mut self, kind: Kind, slot: &Slot) {

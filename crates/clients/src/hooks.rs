@@ -37,6 +37,8 @@ pub struct Hooks {
     pub handler: Value,
     /// The keys of a handler without which the client cuts a long context.
     pub uncut: Map<String, Value>,
+    /// Of a context with more characters, the model gets the start and the path of a file with the whole.
+    pub context_limit: Option<usize>,
     pub matcher: Matcher,
     /// What the client allows a handler that names no timeout, in seconds.
     pub default_timeout: Option<u64>,

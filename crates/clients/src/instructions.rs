@@ -33,6 +33,8 @@ pub struct InstructionSlot {
     pub drops_anchors: bool,
     /// An `@word` that leads to no file is replaced by an error message.
     pub garbles_mentions: bool,
+    /// A file outside the folder where the client was started is imported only once the user has approved that.
+    pub imports_need_approval: bool,
     /// A condition on imports, for reports.
     pub import_note: Option<String>,
     /// Files that switch it off, relative to the same folder as `path`.

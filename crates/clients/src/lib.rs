@@ -37,11 +37,11 @@ pub use schema::schema;
 pub use settings::{Decision, EditorSettings, PermissionLayout, Permissions, RuleForms, SandboxKeys, Settings};
 pub use skill_list::{Overflow, SkillList, Window};
 pub use slot::{
-    Arguments, Cap, Declared, GlobStyle, Globs, ItemList, Listing, Measure, Negation, OtherKeys, Role, SameName,
-    Sidecar, Slot, Syntax, ToolStyle,
+    Arguments, Cap, Declared, GlobStyle, Globs, InPackages, ItemList, Listing, Measure, Negation, OtherKeys, Role,
+    SameName, Sidecar, Slot, Syntax, ToolStyle,
 };
 pub use transcripts::{Shape, Transcripts, UseForm};
-pub use user::{FolderVariables, Home, Move, UserScope, Winner};
+pub use user::{Answers, FolderVariables, Home, Move, UserScope, Winner};
 pub use workplace::{EnvironmentFile, IgnoreFile, PastedMcp, ReviewFile, Template};
 
 #[cfg(test)]

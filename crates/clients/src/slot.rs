@@ -37,6 +37,16 @@ pub enum SameName {
     Unknown,
 }
 
+/// Where the globs of a package's own rule start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum InPackages {
+    FromPackage,
+    FromRoot,
+    /// Not known, so it is taken to be where the rule's author meant.
+    Unknown,
+}
+
 /// What the model is told of a skill or subagent before it is used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -111,6 +121,8 @@ pub struct Slot {
     pub strict_yaml: bool,
     /// Subfolders are read, and written.
     pub nested: bool,
+    /// The same folder in a package, such as `web/.claude/rules`, is read when a file of the package is touched.
+    pub in_packages: Option<InPackages>,
     pub same_name: SameName,
     /// Its items are listed among the skills, and a skill of the same name wins.
     pub among_skills: bool,

@@ -31,18 +31,40 @@ const IDENTITY: [&str; 14] = [
     "transcripts",
 ];
 /// The keys of a section that only a project has.
-const PROJECT_ONLY: [&str; 8] =
-    ["awaits", "conditions", "local_file", "local_path", "import_from", "import_note", "nested_note", "needs_start"];
+const PROJECT_ONLY: [&str; 9] = [
+    "in_packages",
+    "awaits",
+    "conditions",
+    "local_file",
+    "local_path",
+    "import_from",
+    "import_note",
+    "nested_note",
+    "needs_start",
+];
 /// The keys of `[user]` that are not sections.
-const FACTS: [&str; 3] = ["moves", "wins", "trust"];
+const FACTS: [&str; 4] = ["moves", "wins", "trust", "import_answers"];
 /// The keys of a file, section or slot that hold paths.
 const PATHS: [&str; 4] = ["path", "instead", "unless", "import_from"];
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answers {
+    /// A name in `files`.
+    pub file: String,
+    /// The key path of a table. `{path}` stands for the repository's folder.
+    pub key: Vec<String>,
+    /// One of these keys is then true there.
+    pub any: Vec<String>,
+}
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct UserScope {
     /// The first that is set and fits a path decides. The variable of the first one also selects an account.
     pub moves: Vec<Move>,
+    /// Where it records that the user has said whether a project may import files from outside the start folder.
+    pub import_answers: Option<Answers>,
     /// What happens to an item whose name is taken at both scopes. Absent: not known.
     pub wins: BTreeMap<Kind, Winner>,
     /// The setting that records trust in the folder `{path}`.

@@ -214,9 +214,27 @@ impl Run<'_> {
 
     fn user_settings(&self) -> Option<Value> {
         let client = self.at_home()?;
-        let file = client.files.get(&client.settings.as_ref()?.file)?;
+        self.user_file(&client, &client.settings.as_ref()?.file)
+    }
+
+    /// Whether the user has told the client if this repository may import files from outside the start folder.
+    fn has_answered_on_imports(&self) -> Option<bool> {
+        let (client, root) = (self.at_home()?, &self.places.root);
+        let answers = client.user.import_answers.as_ref()?;
+        let top = root.ancestors().find(|at| at.join(".git").exists()).unwrap_or(root);
+        // A worktree shares the answer of its repository.
+        let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
+        let main = link.strip_prefix("gitdir: ").and_then(|path| path.split_once("/.git/worktrees/"));
+        let folder = main.map_or_else(|| top.to_string_lossy().replace('\\', "/"), |(main, _)| main.to_owned());
+        let key: Vec<String> = answers.key.iter().map(|part| part.replace("{path}", &folder)).collect();
+        let file = self.user_file(&client, &answers.file)?;
+        terret_edit::get(&file, &key).map(|table| answers.any.iter().any(|key| table[key] == true))
+    }
+
+    fn user_file(&self, client: &Client, name: &str) -> Option<Value> {
+        let file = client.files.get(name)?;
         file.instead.iter().chain([&file.path]).find_map(|path| {
-            terret_edit::parse(path, file.format, &std::fs::read_to_string(self.in_home(&client, path)?).ok()?).ok()
+            terret_edit::parse(path, file.format, &std::fs::read_to_string(self.in_home(client, path)?).ok()?).ok()
         })
     }
 
@@ -235,7 +253,7 @@ impl Run<'_> {
             answer = guards::answer(&context, self.event, call.as_ref().map_err(String::as_str));
         }
         if let Some(call) = call.as_ref().ok().filter(|_| !project.scoped.is_empty() && self.adds_on_touch()) {
-            answer.merge(guards::on_touch(&context, call));
+            answer.merge(guards::on_touch(&context, call, &|| self.has_answered_on_imports().unwrap_or(false)));
         }
         for broken in &project.broken {
             answer.merge(failure(&broken.name, broken.on_error, &broken.error, call.as_ref().ok()));

@@ -33,6 +33,9 @@ pub struct ScopedText {
     /// So does one that is started above it: the text is for a client that is started in another package.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub off_branch: bool,
+    /// The client gets the file through an import, which it does not follow when it is started below the folder.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub above_start: bool,
 }
 
 impl ScopedText {

@@ -66,7 +66,6 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     if options.share_native && !has_source {
         import.reclaim_ejected(false)?;
         note_unreadable(&mut import);
-        import.note_packages();
         import.note_unserved()?;
         return import.finish(is_new);
     }
@@ -75,7 +74,9 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     import.servers(&migrations)?;
     import_settings(&mut import, &migrations, is_new)?;
     import.documents(&migrations)?;
-    import.note_packages();
+    if !config.share_native {
+        import.note_packages();
+    }
     import.account(&migrations)?;
     if options.share_native {
         import.note_unserved()?;

@@ -154,7 +154,7 @@ fn users_own_instructions(reader: &Reader<'_>, mut loaded: LoadedText) -> Option
 fn planned_texts(delivery: &Delivery) -> Vec<LoadedText> {
     let load = &delivery.load;
     let when = match (load.always.is_empty(), load.on_demand.is_empty()) {
-        _ if delivery.kind == Kind::Rule && !load.globs.is_empty() => When::Globs(load.globs.clone()),
+        _ if delivery.kind != Kind::Instructions && !load.globs.is_empty() => When::Globs(load.globs.clone()),
         (false, true) => When::Always,
         (false, false) if load.globs.is_empty() => When::OnDemand,
         _ if delivery.kind == Kind::Instructions => When::Below(RelPath::of(&delivery.name).folder()),

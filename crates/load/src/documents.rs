@@ -1,6 +1,6 @@
 //! The rules, skills, subagents and commands that a surface finds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,6 +10,7 @@ use terret_tree::Entry;
 
 use crate::files::Files;
 use crate::imports::{Drops, Imports};
+use crate::packages;
 use crate::page::Page;
 use crate::reader::{Reader, SettingsFile};
 use crate::slot::{self, DOCUMENT_KINDS, Fate, Skip};
@@ -28,6 +29,8 @@ pub enum Verdict {
 pub struct FoundDocument {
     pub item: ItemId,
     pub path: RelPath,
+    /// The root, unless it is a package's own.
+    pub package: RelPath,
     pub page: Arc<Page>,
     /// What its keys say, whatever the verdict.
     pub when: When,
@@ -95,23 +98,39 @@ pub fn members(reader: &Reader<'_>, surface: &Surface, kind: Kind, slot: &Slot) 
     if let Some(list) = &slot.list {
         return elements(reader, slot, list).unwrap_or_default();
     }
+    if !slot.needs_switches {
+        return in_folder(reader, kind, slot, &slot.path);
+    }
     let mut found = Vec::new();
-    if slot.needs_switches {
-        for (switch, file) in slot.switches.iter().flat_map(|switch| switch.files().map(move |file| (switch, file))) {
-            for path in named_by(reader, surface, slot, switch, file).unwrap_or_default() {
-                let below = path.below(&slot.path).unwrap_or(path.as_str());
-                found.push(Member { name: slot.stem(below).unwrap_or(below).to_owned(), path, element: None });
-            }
-        }
-    } else {
-        for path in reader.attempt(paths_in(reader.files, kind, &slot.path)).unwrap_or_default() {
-            if let Some(name) = path.below(&slot.path).and_then(|below| slot::name_in(slot, kind, below)) {
-                found.push(Member { name: name.to_owned(), path, element: None });
-            }
+    for (switch, file) in slot.switches.iter().flat_map(|switch| switch.files().map(move |file| (switch, file))) {
+        for path in named_by(reader, surface, slot, switch, file).unwrap_or_default() {
+            let below = path.below(&slot.path).unwrap_or(path.as_str());
+            found.push(Member { name: slot.stem(below).unwrap_or(below).to_owned(), path, element: None });
         }
     }
-    found.retain(|member| reader.attempt(reader.files.kind(&member.path)) == Some(Some(Entry::File)));
+    found.retain(|member| is_file(reader, &member.path));
     found
+}
+
+/// The same for the slot's folder in a package, or at the root.
+pub fn members_in(reader: &Reader<'_>, surface: &Surface, kind: Kind, slot: &Slot, package: &RelPath) -> Vec<Member> {
+    if package.is_root() {
+        return members(reader, surface, kind, slot);
+    }
+    let may_have = packages::KINDS.contains(&kind) && packages::client_folder(slot).is_some();
+    if may_have { in_folder(reader, kind, slot, &package.join(&slot.path)) } else { Vec::new() }
+}
+
+fn in_folder(reader: &Reader<'_>, kind: Kind, slot: &Slot, folder: &RelPath) -> Vec<Member> {
+    let member = |path: RelPath| {
+        let name = slot::name_in(slot, kind, path.below(folder)?)?.to_owned();
+        is_file(reader, &path).then_some(Member { name, path, element: None })
+    };
+    reader.attempt(paths_in(reader.files, kind, folder)).unwrap_or_default().into_iter().filter_map(member).collect()
+}
+
+fn is_file(reader: &Reader<'_>, path: &RelPath) -> bool {
+    reader.attempt(reader.files.kind(path)) == Some(Some(Entry::File))
 }
 
 fn elements(reader: &Reader<'_>, slot: &Slot, list: &ItemList) -> Option<Vec<Member>> {
@@ -151,12 +170,28 @@ fn path_in_table(slot: &Slot, switch: &Switch, file: &SettingsFile, table: &Valu
 }
 
 /// `instructions` are the instruction files that the surface loads. A setting that names one adds nothing.
-pub(crate) fn find(reader: &Reader<'_>, surface: &Surface, instructions: &HashSet<&RelPath>) -> Vec<FoundDocument> {
+pub(crate) fn find(
+    reader: &Reader<'_>,
+    surface: &Surface,
+    instructions: &HashSet<&RelPath>,
+    packages: &BTreeSet<RelPath>,
+) -> Vec<FoundDocument> {
+    [&RelPath::root()].into_iter().chain(packages).flat_map(|it| find_in(reader, surface, instructions, it)).collect()
+}
+
+fn find_in(
+    reader: &Reader<'_>,
+    surface: &Surface,
+    instructions: &HashSet<&RelPath>,
+    package: &RelPath,
+) -> Vec<FoundDocument> {
     let mut found = Vec::new();
     let mut namesakes = HashMap::<(Kind, String), Vec<RelPath>>::new();
     for kind in DOCUMENT_KINDS {
-        for (index, slot) in surface.slots(kind).enumerate() {
-            for member in members(reader, surface, kind, slot) {
+        for (index, slot) in
+            surface.slots(kind).enumerate().filter(|(_, it)| package.is_root() || it.in_packages.is_some())
+        {
+            for member in members_in(reader, surface, kind, slot, package) {
                 if slot.needs_switches && instructions.contains(&member.path) {
                     continue;
                 }
@@ -175,8 +210,21 @@ pub(crate) fn find(reader: &Reader<'_>, surface: &Surface, instructions: &HashSe
                     earlier.push(real);
                 }
                 let when = slot::when(slot, kind, &page.front, has_manual_file(reader, slot, &member.path));
-                let item = ItemId::new(kind, member.name);
-                found.push(FoundDocument { item, path: member.path, page, when, verdict, slot: index });
+                let when = if package.is_root() { Some(when) } else { packages::when(package, slot, kind, when) };
+                let Some(when) = when else { continue };
+                let item = ItemId::new(
+                    kind,
+                    if package.is_root() { member.name } else { format!("{package}/{}", member.name) },
+                );
+                found.push(FoundDocument {
+                    item,
+                    path: member.path,
+                    package: package.clone(),
+                    page,
+                    when,
+                    verdict,
+                    slot: index,
+                });
             }
         }
     }

@@ -9,6 +9,7 @@ mod files;
 pub mod hooks;
 pub mod imports;
 pub mod instructions;
+pub mod packages;
 mod page;
 mod reader;
 pub mod restrictions;

@@ -8,13 +8,13 @@ use terret_model::{ItemId, Kind, RelPath};
 use crate::documents::{self, FoundDocument, Verdict};
 use crate::hooks::{Entries, FoundHook};
 use crate::imports::MissingImport;
-use crate::instructions;
 use crate::reader::Reader;
 use crate::restrictions::{self, FoundRestriction};
 use crate::runner::{RunnerLayer, runner_layers};
 use crate::servers::{self, FoundServer};
 use crate::settings::{self, FoundSetting};
 use crate::text::{LoadedText, When};
+use crate::{instructions, packages};
 
 /// What one surface gets from one tree. It does not refer to the tree, so that two answers can be compared.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,7 +35,9 @@ pub struct Loaded {
 
 /// One answer for each surface. The faults of files that could not be read stay with the reader.
 pub fn scan(reader: &Reader<'_>, registry: &Registry, surfaces: &[Surface]) -> Vec<Loaded> {
-    let named = reader.files.find_named(&instructions::file_names(surfaces));
+    let named =
+        reader.files.find_named(&[instructions::file_names(surfaces), packages::folder_names(surfaces)].concat());
+    let packages = packages::packages(surfaces, &named);
     let folders = instructions::folders(reader.files, surfaces, &named);
     let layers = runner_layers(reader);
     let mut answers = Vec::new();
@@ -46,7 +48,7 @@ pub fn scan(reader: &Reader<'_>, registry: &Registry, surfaces: &[Surface]) -> V
             texts.extend(found);
             missing_imports.extend(missing);
         }
-        let documents = documents::find(reader, surface, &texts.iter().map(|text| &text.path).collect());
+        let documents = documents::find(reader, surface, &texts.iter().map(|text| &text.path).collect(), &packages);
         for document in documents.iter().filter(|it| it.verdict == Verdict::Loaded) {
             texts.push(document.text(surface));
             texts.extend(document.imported(reader, surface));

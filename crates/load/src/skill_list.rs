@@ -201,7 +201,7 @@ pub struct UsersList {
 impl UsersList {
     /// `reader` has the home folder, and `at_home` is the surface as it reads that.
     pub fn read(reader: &Reader<'_>, at_home: &Surface, budget: Budget<'_>) -> Self {
-        let found = documents::find(reader, at_home, &HashSet::new());
+        let found = documents::find(reader, at_home, &HashSet::new(), &Default::default());
         let texts = found.iter().filter(|it| it.verdict == Verdict::Loaded).map(|it| it.text(at_home)).collect();
         Self {
             texts,

@@ -165,6 +165,8 @@ pub struct Load {
     pub globs: Vec<String>,
     /// It is a folder's instructions, which come only if the client is started there.
     pub needs_start: bool,
+    /// It belongs to a package, and does not come if the client is started in another.
+    pub stays_on_branch: bool,
 }
 
 impl Delivery {

@@ -31,7 +31,7 @@ impl<'a> Pass<'a> {
         let scoped = documents.deliveries.iter().enumerate().filter(|(_, it)| it.kind <= Kind::Rule);
         let indexes: HashMap<_, _> = scoped.map(|(at, it)| ((it.item(), it.surface.as_str()), at)).collect();
         let wanted: BTreeSet<_> = documents.on_touch.iter().map(|it| (it.item.clone(), it.surface.as_str())).collect();
-        let (mut changed, mut with_rules) = (Vec::new(), BTreeSet::new());
+        let (mut changed, mut in_packages) = (Vec::new(), BTreeSet::new());
         for touch in &documents.on_touch {
             let key = |surface: &'a Surface| (touch.item.clone(), surface.id.as_str());
             let Some(target) = self.targets.iter().find(|target| target.id == touch.surface) else { continue };
@@ -45,7 +45,7 @@ impl<'a> Pass<'a> {
                 false => self.add_on_touch(touch, target, &mut delivery)?,
             };
             match arrived {
-                Ok(()) if touch.item.kind == Kind::Rule => drop(with_rules.insert(&target.client.id)),
+                Ok(()) if !touch.is_personal => in_packages.extend(events(touch).map(|it| (&target.client.id, it))),
                 Err(obstacle) if delivery.form == Form::None && delivery.problems.is_empty() => {
                     obstacle.report(&mut delivery, ProblemKind::Unsupported, Some("choose another `rule_fallback`"))
                 }
@@ -54,7 +54,7 @@ impl<'a> Pass<'a> {
             changed.push((index, delivery));
         }
         self.write_records();
-        with_rules.into_iter().try_for_each(|client| self.repeat_in_packages(client, &documents.packages))?;
+        in_packages.into_iter().try_for_each(|(client, it)| self.add_in_packages(client, it, &documents.packages))?;
         Ok(changed)
     }
 
@@ -68,6 +68,13 @@ impl<'a> Pass<'a> {
             Ok(dialect) => dialect,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
+        let scoped = &touch.scoped;
+        // At the root such a client lacks nothing, so only the packages get the entry.
+        if dialect.root_only && (scoped.off_branch || scoped.above_start) {
+            add_client(self.gathered.records.entry(touch.item.clone()).or_default(), scoped, &target.client.id);
+            describe_in_packages(delivery, scoped, dialect);
+            return Ok(Ok(()));
+        }
         let file = match self.add_touch_entry(target, dialect, event::POST_TOOL, touch.is_personal)? {
             Ok(file) => file,
             Err(obstacle) => return Ok(Err(obstacle)),
@@ -77,11 +84,9 @@ impl<'a> Pass<'a> {
         {
             self.add_touch_entry(target, dialect, event::SESSION_START, touch.is_personal)?.ok();
         }
-        let scoped = &touch.scoped;
         add_client(self.gathered.records.entry(touch.item.clone()).or_default(), scoped, &target.client.id);
         if scoped.off_branch {
-            delivery.notes.retain(|note| note != STAYS_ON_BRANCH);
-            delivery.note("started in another package, it gets this file from a hook, where terret is on PATH");
+            describe_in_packages(delivery, scoped, dialect);
             return Ok(Ok(()));
         }
         if delivery.form == Form::None {
@@ -105,11 +110,7 @@ impl<'a> Pass<'a> {
         event: &str,
         personal: bool,
     ) -> Result<Arrival<SettingsFile<'a>>> {
-        let name = has_lists(dialect).then(|| TOUCH.to_owned());
-        let request = Request { event: event.to_owned(), name, ..Request::default() };
-        let native = if event == event::POST_TOOL { dialect.uncut.clone() } else { Default::default() };
-        let entry = Entry { request, seconds: Hook::default().seconds(), native, ..Entry::default() };
-        self.add_entry(target, dialect, entry, None, personal)
+        self.add_entry(target, dialect, touch_entry(dialect, event), None, personal)
     }
 
     /// A personal record is written where it differs from the team's, if only by being empty.
@@ -125,21 +126,55 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A client that reads hooks only where it is started gets the entry in each package too.
-    fn repeat_in_packages(&mut self, client: &str, packages: &[RelPath]) -> Result<()> {
+    /// A client that reads hooks only where it is started gets the entry in each package.
+    fn add_in_packages(&mut self, client: &str, event: &str, packages: &[RelPath]) -> Result<()> {
         let Some(target) = self.targets.iter().find(|target| target.client.id == client) else { return Ok(()) };
         let Some(dialect) = target.client.hooks.as_ref().filter(|it| it.root_only && has_lists(it)) else {
             return Ok(());
         };
-        let mut entries = self.gathered.entries.iter().filter(|(key, _)| key.client == client && !key.local);
-        let entry = entries.find(|(key, _)| key.event == event::POST_TOOL && key.name.as_deref() == Some(TOUCH));
-        let Some(element) = entry.map(|(_, (entry, _))| entry.element(dialect)) else { return Ok(()) };
-        let (file, _) = self.hooks_file(target, dialect, event::POST_TOOL, false)?;
+        let mut entry = touch_entry(dialect, event);
+        entry.request.client = client.to_owned();
+        entry.request.package = self.input.tree.package().map(|folder| folder.to_string());
+        let (element, (file, _)) = (entry.element(dialect), self.hooks_file(target, dialect, event, false)?);
         for package in packages {
-            let key = list_key(dialect, event::POST_TOOL);
+            let key = list_key(dialect, event);
             self.put(file.data, Output::element(package.join(&file.path), file.format, key, element.clone()))?;
         }
         Ok(())
+    }
+}
+
+fn touch_entry(dialect: &Hooks, event: &str) -> Entry {
+    let name = has_lists(dialect).then(|| TOUCH.to_owned());
+    let request = Request { event: event.to_owned(), name, ..Request::default() };
+    let native = if event == event::POST_TOOL { dialect.uncut.clone() } else { Default::default() };
+    Entry { request, seconds: Hook::default().seconds(), native, ..Entry::default() }
+}
+
+/// The events on which a client that is started in a package needs the runner for this text.
+fn events(touch: &OnTouch) -> impl Iterator<Item = &'static str> {
+    let ScopedText { off_branch, above_start, .. } = touch.scoped;
+    // The start tells the runner which packages are others.
+    let due = [
+        (event::POST_TOOL, touch.item.kind == Kind::Rule || off_branch),
+        (event::SESSION_START, off_branch || above_start),
+    ];
+    due.into_iter().filter_map(|(event, is_due)| is_due.then_some(event))
+}
+
+/// Says how the hook makes up for what the client lacks when it is started in a package.
+fn describe_in_packages(delivery: &mut Delivery, scoped: &ScopedText, dialect: &Hooks) {
+    if scoped.off_branch {
+        delivery.load.stays_on_branch = false;
+        delivery.notes.retain(|note| note != STAYS_ON_BRANCH);
+    }
+    let start = if dialect.root_only { "a package that has instructions of its own" } else { "another package" };
+    delivery.note(format!("started in {start}, it gets this file from a hook, where terret is on PATH"));
+    let length = delivery.load.always.iter().chain(&delivery.load.on_demand).map(|text| text.chars().count()).max();
+    if let Some(limit) = dialect.context_limit.filter(|limit| length > Some(*limit)) {
+        let limit = terret_model::text::thousands(limit);
+        delivery
+            .note(format!("of a hook's text over {limit} characters, the model gets the start and a path to the rest"));
     }
 }
 
@@ -163,7 +198,7 @@ fn describe(delivery: &mut Delivery, touch: &OnTouch, target: &Surface, dialect:
 pub(crate) const NEEDS_START: &str =
     "it loads this file only when it is started in or below that folder; otherwise the model has to look it up";
 
-pub const STAYS_ON_BRANCH: &str =
+pub(crate) const STAYS_ON_BRANCH: &str =
     "started in another package, it does not load this file; start it at the root to work across packages";
 
 /// Clients that get the same text share one element of the record.
@@ -172,7 +207,8 @@ fn add_client(record: &mut Vec<ScopedText>, scoped: &ScopedText, client: &String
         return;
     }
     let is_same = |known: &&mut ScopedText| {
-        (&known.file, &known.text, known.off_branch) == (&scoped.file, &scoped.text, scoped.off_branch)
+        (&known.file, &known.text, known.off_branch, known.above_start)
+            == (&scoped.file, &scoped.text, scoped.off_branch, scoped.above_start)
     };
     match record.iter_mut().find(is_same) {
         Some(known) => known.clients.push(client.clone()),

@@ -30,6 +30,7 @@ pub(crate) fn delivery(
     }
     let (first, best, _) = *seen.first()?;
     (delivery.form, delivery.reason) = (best.form, best.reason);
+    (delivery.load.needs_start, delivery.load.stays_on_branch) = (best.load.needs_start, best.load.stays_on_branch);
     if let Some(awaits) = &best.awaits {
         delivery.wait_for(&awaits.condition, &awaits.cure);
     }

@@ -218,6 +218,8 @@ fn reading(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>, s
         _ => (Form::Native, "this is where it reads MCP servers"),
     };
     let renamed = map.slot.tool_names.as_ref().map(|form| form.replace("{server}", &server.meta.id.name));
+    // One entry for several surfaces of a client is better than one in the own file of each.
+    let serves_siblings = pass.targets[map.target].client.mcp.iter().filter(|it| it.file == map.slot.file).count() > 1;
     Reading {
         rank,
         notes: renamed
@@ -226,7 +228,7 @@ fn reading(pass: &Pass<'_>, server: &Server, rank: usize, map: &ServerMap<'_>, s
             .collect(),
         same_name: map.slot.same_name,
         shortfall: Cost {
-            borrowed: (map.slot.role == Role::Borrowed).into(),
+            borrowed: (map.slot.role == Role::Borrowed && !serves_siblings).into(),
             fallbacks: (map.file.local && map.file.beside.is_some()).into(),
             ..Cost::default()
         },

@@ -25,7 +25,7 @@ pub use config::{Config, GitMode, RuleFallback};
 pub use environment::{ENVIRONMENT_FILE, shell_text};
 pub use homes::entries::{SHEBANG, unfill};
 pub use homes::followers::is_same_file;
-pub use homes::found::{Homes, Namesake, OwnFile, Relation};
+pub use homes::found::{Homes, InPackage, Namesake, OwnFile, Relation};
 pub use homes::held::{Has, Held, Holder};
 pub use homes::instructions::{instructions_as_rule, is_sample, rule_name_of_instructions};
 pub use hooks::in_project;

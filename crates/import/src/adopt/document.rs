@@ -41,12 +41,19 @@ impl<'a> SlotFolder<'a> {
 }
 
 impl<'a> Adopter<'a> {
+    /// At the root, or else in the outermost package that has it in a slot.
     pub(super) fn slot_of(&self, path: &RelPath) -> Option<SlotFolder<'a>> {
+        let mut packages: Vec<RelPath> = path.ancestors().collect();
+        packages.sort_by_key(|package| package.as_str().len());
+        packages.iter().find_map(|package| self.slot_in(package, path))
+    }
+
+    fn slot_in(&self, package: &RelPath, path: &RelPath) -> Option<SlotFolder<'a>> {
         let slots = self.project.targets.iter().flat_map(|target| {
             KINDS.into_iter().flat_map(move |kind| target.slots(kind).map(move |slot| (target, slot, kind)))
         });
         let places = slots.filter_map(|(target, slot, kind)| {
-            Some(SlotFolder { target, slot, kind, folder: self.tree.resolve(&slot.path).ok()?? })
+            Some(SlotFolder { target, slot, kind, folder: self.tree.resolve(&package.join(&slot.path)).ok()?? })
         });
         let holding = places.filter(|place| {
             path.is_within(&place.folder) && (place.kind == Kind::Skill || place.slot.stem(path.as_str()).is_some())

@@ -1,7 +1,8 @@
-//! Rules and skills in a subfolder's own client folders, such as `web/.claude/rules`. The sync shares none of them.
+//! Rules and skills in a subfolder's own client folders, such as `web/.claude/rules`.
 
 use terret_clients::{GlobStyle, Role, Slot};
 use terret_dialects::parse;
+use terret_load::packages::confined;
 use terret_load::{When, slot};
 use terret_model::{Code, Diagnostic, Front, Hint, Kind, RelPath, SOURCE_DIR};
 use terret_source::is_sample;
@@ -86,7 +87,7 @@ impl<'a> Import<'a> {
         }
     }
 
-    /// Warns of what is left in such folders.
+    /// Warns of what is left in such folders, where `share_native` does not share it from there.
     pub fn note_packages(&mut self) {
         for kind in [Kind::Rule, Kind::Skill] {
             for Place { folder, .. } in self.places_with_items(kind) {
@@ -115,8 +116,8 @@ impl<'a> Import<'a> {
 fn confine(front: &mut Front, slot: &Slot, package: &RelPath) {
     let Some(key) = &slot.globs else { return };
     let globs: Vec<String> = match slot::when(slot, Kind::Rule, front, false) {
-        When::Always => vec![below(package, "/**")],
-        When::Globs(_) => slot.globs_in(front).iter().map(|glob| below(package, glob)).collect(),
+        When::Always => confined(package, &[]),
+        When::Globs(_) => confined(package, &slot.globs_in(front)),
         _ => return,
     };
     for always in slot.always.iter().flat_map(|keys| keys.keys()).chain(&key.overridden_by) {
@@ -127,15 +128,4 @@ fn confine(front: &mut Front, slot: &Slot, package: &RelPath) {
         GlobStyle::List => front.set(&key.key, globs),
         GlobStyle::String | GlobStyle::Bare => front.set(&key.key, globs.join(",")),
     }
-}
-
-/// A glob without a slash matches at any depth. Some clients match from the root, so it may name the package already.
-fn below(package: &RelPath, glob: &str) -> String {
-    let (sign, glob) = glob.strip_prefix('!').map_or(("", glob), |rest| ("!", rest));
-    let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
-    let glob = glob.trim_start_matches("./").trim_start_matches('/');
-    let rest = glob.strip_prefix(&format!("{package}/")).unwrap_or(glob);
-    // Clients do not agree on an escape, so a letter that means something in a glob, as in `[id]`, becomes `?`.
-    let folder = package.as_str().replace(['[', ']', '{', '}', '*', '!', ','], "?");
-    format!("{sign}{folder}/{depth}{rest}")
 }

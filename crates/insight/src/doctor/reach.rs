@@ -26,7 +26,9 @@ impl Examination<'_> {
             }
         }
         let in_source = self.source_items();
-        for (_, found) in self.documents().filter(|(_, found)| found.item.kind == Kind::Skill) {
+        for (_, found) in
+            self.documents().filter(|(_, found)| found.item.kind == Kind::Skill && found.package.is_root())
+        {
             if !in_source.contains(&found.item) && !self.is_generated(&found.path) {
                 skills.entry(&found.item).or_insert(&found.path);
             }

@@ -105,7 +105,11 @@ fn name(text: &Text<'_>) -> String {
 fn texts(was: &Text<'_>, now: &Text<'_>) -> Vec<(ChangeKind, String)> {
     let mut found = Vec::new();
     if was.when != now.when {
-        found.push((ChangeKind::Trigger, retriggered(&was.when, &now.when)));
+        // Clients read the globs of a package's own rule differently, and at the root they hold as they were meant.
+        let is_packages = |text: &Text<'_>| text.document.is_some_and(|it| !it.package.is_root());
+        let has_left_package = is_packages(was) && !is_packages(now) && matches!(now.when, When::Globs(_));
+        let kind = if has_left_package { ChangeKind::Gained } else { ChangeKind::Trigger };
+        found.push((kind, retriggered(&was.when, &now.when)));
     }
     // People call these by their names.
     let is_called = !was.is_prose() || was.when == When::Manual;

@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
+use terret_clients::Role;
 use terret_clients::names::GRANT_KEYS;
+use terret_dialects::globs::same_trigger;
 use terret_dialects::{Native, prose};
-use terret_load::slot::skip;
-use terret_model::{Delivery, Hint, Kind, ProblemKind, RelPath};
+use terret_load::slot::{skip, when};
+use terret_load::{When, packages};
+use terret_model::{Delivery, Hint, Kind, Load, Problem, ProblemKind, RelPath, Trigger};
 use terret_source::{OwnFile, Relation};
 
 use super::assess::load;
 use super::job::{Draft, PlacementContext, Shape};
 use super::slots::ResolvedSlot;
 use crate::cost::Cost;
+use crate::on_touch::STAYS_ON_BRANCH;
 use crate::solve::{Offer, Origin, Reading};
 
 impl<'a> PlacementContext<'a> {
@@ -43,6 +47,12 @@ impl<'a> PlacementContext<'a> {
         offers
     }
 
+    /// Whether the surface has the item from a package's own file.
+    pub fn has_from_package(self, target: usize) -> bool {
+        self.own_files().iter().any(|file| file.package.is_some())
+            && self.own_offers().iter().flat_map(|offer| &offer.readings).any(|reading| reading.target == target)
+    }
+
     fn read_own(self, file: &OwnFile, native: &Native, index: usize, slot: &ResolvedSlot<'_>) -> Option<Reading> {
         let (kind, is_its_client) = (self.job.document.kind(), self.pass.targets[slot.target].client.id == file.client);
         // A command takes a skill's place only where the two share one list.
@@ -57,7 +67,18 @@ impl<'a> PlacementContext<'a> {
                 || self.index.slots[..index].iter().all(|it| (it.target, it.kind) != (slot.target, slot.kind));
             (is_its_client && slot.data.declared.is_some() && is_first()).then_some(file.item.name.as_str())?
         } else {
-            let name = slot.sees(&file.path)?;
+            let name = match &file.package {
+                None => slot.sees(&file.path)?,
+                Some(package) => {
+                    // A client that reads the folder only when it is started there goes on as before, without a copy.
+                    let mut all = self.pass.targets[slot.target].client.rules.iter();
+                    let is_on_touch = all.any(|it| it.path == slot.data.path && it.in_packages.is_some());
+                    let is_owner = is_its_client && slot.data.role != Role::Borrowed && !is_on_touch;
+                    let looks =
+                        package.slots.contains(&slot.data.path) && (slot.data.in_packages.is_some() || is_owner);
+                    looks.then_some(file.item.name.as_str())?
+                }
+            };
             let is_skipped =
                 slot.data.list.is_none() && skip(slot.data, slot.kind, &native.front, file.page.is_lax).is_some();
             (!is_skipped).then_some(name)?
@@ -73,7 +94,11 @@ impl<'a> PlacementContext<'a> {
         let is_as_written = file.relation == Relation::Namesake || (file.relation == Relation::Home && is_its_client);
         if is_as_written {
             reading.form = terret_model::Form::Native;
-        } else if let Some((want, _)) = self.want(index).filter(|_| slot.kind == kind) {
+        }
+        if let Some(package) = &file.package {
+            return self.read_in_package(file, &package.folder, slot, reading);
+        }
+        if !is_as_written && let Some((want, _)) = self.want(index).filter(|_| slot.kind == kind) {
             // It has always read the file as it is, so only a restriction that does not hold is news.
             let native = Native {
                 sidecar: self.has_sidecar(file, want).then(|| want.sidecar.clone()).flatten(),
@@ -93,6 +118,35 @@ impl<'a> PlacementContext<'a> {
                 problem.hint =
                     Some(Hint::command("", "import PATH", " moves the home, so that it can get a copy of its own"));
             }
+        }
+        Some(reading)
+    }
+
+    /// The reading of a package's own file, unless the client's way with its globs leaves nothing to match.
+    fn read_in_package(
+        self,
+        file: &OwnFile,
+        package: &RelPath,
+        slot: &ResolvedSlot<'_>,
+        mut reading: Reading,
+    ) -> Option<Reading> {
+        let at_root = when(slot.data, slot.kind, &file.page.front, false);
+        if let When::Globs(globs) = packages::when(package, slot.data, slot.kind, at_root)? {
+            let is_as_meant = same_trigger(self.job.trigger.clone(), Trigger::Globs(globs.clone()));
+            if slot.kind == Kind::Rule && file.relation != Relation::Namesake && !is_as_meant {
+                let problem = Problem::new(ProblemKind::Lost, "in a package, it takes some of the globs otherwise");
+                let hint = Hint::command("", "import PATH", " moves the rule, so that it can get a copy of its own");
+                reading.problems.push(problem.hint(hint));
+            }
+            reading.load = Load { on_demand: vec![file.page.body.clone()], globs, ..Load::default() };
+        }
+        if slot.data.in_packages.is_none() {
+            reading.load = Load { on_demand: vec![file.page.body.clone()], needs_start: true, ..reading.load };
+            reading.load.always.clear();
+            reading.notes.push(format!("it loads this file only when it is started in `{package}`"));
+        } else if self.pass.targets[slot.target].instruction_slots().any(|slot| slot.stays_on_branch) {
+            reading.load.stays_on_branch = true;
+            reading.notes.push(STAYS_ON_BRANCH.into());
         }
         Some(reading)
     }
@@ -139,7 +193,8 @@ impl<'a> PlacementContext<'a> {
             let keys: Vec<&str> = file.page.front.0.iter().map(|field| field.key.as_str()).collect();
             let has_name = file.item.name == self.job.document.name();
             let is_alike = prose::same(&file.page.body, &self.job.document.body);
-            facts.push(format!("\n{:?}{slots:?}{keys:?}{has_name}{is_alike}", file.relation));
+            let is_packages = file.package.is_some();
+            facts.push(format!("\n{:?}{slots:?}{keys:?}{has_name}{is_alike}{is_packages}", file.relation));
         }
         facts.concat()
     }

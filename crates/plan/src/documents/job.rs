@@ -282,7 +282,9 @@ impl<'a> PlacementContext<'a> {
         let others = self.index.slots_for(job.document.kind());
         let others =
             others.filter(|(other, at)| variant != Variant::Plain && *other != index && at.sees(&path).is_some());
-        let is_sibling = |target: usize| targets[target].client.id == targets[slot.target].client.id;
+        let is_sibling = |target: usize| {
+            targets[target].client.id == targets[slot.target].client.id && !self.has_from_package(target)
+        };
         let (served, shut_out): (Vec<_>, Vec<_>) =
             others.partition(|(_, at)| job.wanted[at.target] && (variant == Variant::Merged || is_sibling(at.target)));
         if !served.is_empty() && body::varies(&job.document.body) {

@@ -77,14 +77,22 @@ pub(super) fn on_touch(
     folder: &RelPath,
     loads: &[LoadedFile<'_>],
 ) -> Option<OnTouch> {
-    let file = delivery.paths.first().filter(|_| pass.config.rule_fallback != RuleFallback::Skill)?.clone();
-    let runs_hooks_anywhere = target.client.hooks.as_ref().is_some_and(|hooks| !hooks.root_only);
+    let first = delivery.paths.first().filter(|_| pass.config.rule_fallback != RuleFallback::Skill)?;
     let unless_started = delivery.load.needs_start;
-    let off_branch = runs_hooks_anywhere && file.name() == INSTRUCTIONS_FILE && stays_on_branch(folder, loads);
-    if !unless_started && !off_branch {
+    let is_imported = loads.iter().any(|it| it.imports) && comes_only_through(loads, |it| it.imports_need_approval);
+    let file = if is_imported { pass.user_files.instructions(folder) } else { first.clone() };
+    // A client that runs only the hooks of its start folder has them in the packages, and nowhere else.
+    let starts = |is_such: &dyn Fn(&RelPath) -> bool| {
+        target.client.hooks.as_ref().is_some_and(|hooks| !hooks.root_only || pass.plan.packages.iter().any(is_such))
+    };
+    let off_branch = delivery.load.stays_on_branch
+        && file.name() == INSTRUCTIONS_FILE
+        && starts(&|start| !start.is_within(folder) && !folder.is_within(start));
+    let above_start = is_imported && starts(&|start| start != folder && start.is_within(folder));
+    if !unless_started && !off_branch && !above_start {
         return None;
     }
     let (name, folder, file) = (delivery.name.clone(), Some(folder.clone()), Some(file));
-    let scoped = ScopedText { name, folder, file, unless_started, off_branch, ..ScopedText::default() };
+    let scoped = ScopedText { name, folder, file, unless_started, off_branch, above_start, ..ScopedText::default() };
     Some(OnTouch { item: delivery.item(), surface: delivery.surface.clone(), is_personal: false, scoped })
 }

@@ -203,6 +203,7 @@ impl Routes {
         if delivery.load.needs_start {
             delivery.note(NEEDS_START);
         } else if nested::stays_on_branch(folder, loads) {
+            delivery.load.stays_on_branch = true;
             delivery.note(STAYS_ON_BRANCH);
         }
         let notes = [
@@ -222,7 +223,13 @@ impl Routes {
             let is_users = |loaded: &&LoadedFile<'_>| {
                 loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(loaded.real)
             };
-            let hint = if carriers.iter().any(is_users) {
+            let drops_anchor = |loaded: &&LoadedFile<'_>| {
+                let mut slots = pass.targets.iter().flat_map(Surface::instruction_slots);
+                loaded.imports && slots.any(|slot| slot.path == loaded.slot.path && slot.drops_anchors)
+            };
+            let hint = if carriers.iter().any(|loaded| is_users(loaded) && drops_anchor(loaded)) {
+                "add `#once` to your import of AGENTS.md, as in `@AGENTS.md#once`: only the file's own client follows that"
+            } else if carriers.iter().any(is_users) {
                 "remove your own link, copy or `@AGENTS.md` line: terret leads each client to AGENTS.md itself"
             } else {
                 "no layout avoids this: another client needs the second file"

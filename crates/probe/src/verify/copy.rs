@@ -356,10 +356,19 @@ impl Copier<'_> {
             found.iter().filter(|(_, file)| matches!(file.kind, Kind::Skill | Kind::Agent | Kind::Command))
         {
             let name = file.front.text("name").unwrap_or(&file.name).replace('/', "-");
+            // Each package may have a skill of this name.
+            let known_as = if file.folder.is_root() { &name } else { &file.name };
             let id = (delivered.get(path))
                 .or_else(|| delivered.get(&path.folder()).filter(|_| path.name() == SKILL_FILE))
-                .or_else(|| named.get(&(file.kind, name.clone())).copied())
-                .map_or_else(|| ItemId::new(file.kind, &name), ItemId::clone);
+                .or_else(|| {
+                    intent
+                        .documents
+                        .iter()
+                        .find(|it| it.meta.path == file.real && !file.folder.is_root())
+                        .map(|it| &it.meta.id)
+                })
+                .or_else(|| named.get(&(file.kind, known_as.clone())).copied())
+                .map_or_else(|| ItemId::new(file.kind, known_as), ItemId::clone);
             let marker = self.items.mark(&id, path);
             let item = self.items.get(&id);
             item.names.extend([name.clone(), file.name.replace('/', "-")]);

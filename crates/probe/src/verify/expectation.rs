@@ -1,16 +1,16 @@
 //! Whether a surface should get an item: by the plan, or for a hand-written item by the client's data.
 
 use terret_clients::{Listing, Slot, Surface};
+use terret_hook::touch::is_in_scope;
 use terret_hook::{Hook, event};
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::slot::Skip;
 use terret_load::{Loaded, When};
 use terret_model::text::wildcard;
-use terret_model::{Delivery, Document, ItemId, Kind, ProblemKind, State, Trigger};
+use terret_model::{Delivery, Document, ItemId, Kind, ProblemKind, RelPath, State, Trigger};
 
 use super::copy::Scratch;
 use super::item::{Item, Tool};
-use super::samples;
 use crate::sandbox::{ONCE_A_RUN, Scenario};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,11 +84,24 @@ impl Scratch<'_> {
         self.intent.documents.iter().find(|document| document.meta.id == item.id)
     }
 
+    /// Whether the item is a text for every request of a client that is started where this run's are.
+    pub(super) fn is_always_on(&self, item: &Item) -> bool {
+        let is_above_start = item.id.kind == Kind::Instructions
+            && self.scenario.start.folder.is_within(RelPath::of(&item.id.name).folder());
+        !item.anchors.is_empty()
+            && (item.globs.is_empty() || is_above_start)
+            && self.document(item).is_none_or(|document| document.trigger() == Trigger::Always)
+    }
+
     fn by_plan(&self, surface: &Surface, item: &Item, delivery: &Delivery) -> Expected {
+        let falls_short = delivery.has(ProblemKind::OverCap) || delivery.has(ProblemKind::Unsupported);
+        if falls_short && self.is_always_on(item) {
+            return Expected::Once;
+        }
         if !delivery.arrives() {
             return if delivery.has(ProblemKind::Leak) { Expected::Open } else { Expected::Never };
         }
-        if delivery.has(ProblemKind::OverCap) || delivery.has(ProblemKind::Unsupported) {
+        if falls_short {
             return Expected::Open;
         }
         if delivery.state == State::Inactive && surface.launch().is_none_or(|launch| launch.trusts.is_empty()) {
@@ -101,7 +114,7 @@ impl Scratch<'_> {
         let undescribed = |slot: &Slot| slot.listing != Listing::Descriptions;
         let on_demand = self.document(item).is_some_and(|document| document.trigger() == Trigger::OnDemand);
         match item.id.kind {
-            Kind::Instructions if delivery.load.needs_start => Expected::Open,
+            _ if delivery.load.needs_start => Expected::Open,
             Kind::Instructions => nested_note(surface, item).unwrap_or(Expected::Once),
             Kind::Rule if on_demand && in_slot(Kind::Rule, |_| true) => Expected::hidden("the model has to ask for it"),
             Kind::Rule | Kind::Skill | Kind::Agent
@@ -128,7 +141,7 @@ impl Scratch<'_> {
         let is_named = self.mentioned.iter().any(|text| {
             *text == item.id.name
                 || item.names.contains(text)
-                || item.files.iter().any(|path| samples::matches(std::slice::from_ref(text), path))
+                || item.files.iter().any(|path| is_in_scope(std::slice::from_ref(text), path.as_str()))
         });
         if is_named && item.id.kind != Kind::Permission { Expected::Open } else { by_model(loaded, item) }
     }
@@ -169,7 +182,7 @@ fn is_meant_for_the_model(surface: &Surface, found: &FoundDocument) -> bool {
         Kind::Rule => matches!(found.when, When::Always | When::Globs(_)),
         // A README among the subagents is none.
         Kind::Agent if found.page.front.0.is_empty() => found.verdict == Verdict::Skipped(Skip::Unreadable),
-        _ => found.when == When::OnDemand,
+        _ => matches!(found.when, When::OnDemand | When::Globs(_)),
     };
     let is_withheld = matches!(found.verdict, Verdict::Skipped(Skip::Hidden | Skip::Scoped));
     // The copy may lack the setting that names the file.

@@ -86,7 +86,7 @@ pub struct Observation {
     pub verdict: Verdict,
     /// The `[accept]` id of a bad verdict. An item that the plan delivers cannot be accepted as missing.
     pub problem: Option<String>,
-    /// `[accept]` names the problem, or the plan reports the absence.
+    /// `[accept]` names the problem, or the plan reports it of an item that is not always on.
     pub accepted: bool,
     /// Why it was not checked.
     pub reason: Option<String>,
@@ -118,7 +118,9 @@ struct Count {
 }
 
 pub fn all(scratch: &Scratch<'_>, target: &Surface, recording: &Recording, outcomes: &Outcomes) -> Vec<Observation> {
-    let observer = Observer { scratch, target, recording, outcomes };
+    let mut texts = scratch.items.list.iter().filter(|item| scratch.is_always_on(item));
+    let is_instructed = texts.any(|item| item.anchors.iter().any(|anchor| recording.at_start(*anchor) > 0));
+    let observer = Observer { scratch, target, recording, outcomes, is_instructed };
     scratch.items.list.iter().map(|item| observer.observe(item)).collect()
 }
 
@@ -127,6 +129,8 @@ struct Observer<'a> {
     target: &'a Surface,
     recording: &'a Recording,
     outcomes: &'a Outcomes,
+    /// Some always-on text of the project arrived.
+    is_instructed: bool,
 }
 
 impl Observer<'_> {
@@ -139,9 +143,15 @@ impl Observer<'_> {
             Kind::Permission => self.restriction(attempt),
             _ => self.document(item),
         };
+        let is_always_on = self.scratch.is_always_on(item);
         let promised = match self.scratch.expects(self.target, item) {
             _ if is_harmless => Expected::Once,
-            // The plan speaks of a start at the root, with terret. A restriction is meant to hold for every start.
+            Expected::Once if is_always_on => Expected::Once,
+            // Another client's file is nothing to miss, unless this one is left without any.
+            Expected::Open if is_always_on && item.id.kind == Kind::Instructions && !self.is_instructed => {
+                Expected::Once
+            }
+            // Of other items the plan speaks for a start at the root, with terret. A restriction must hold for every start.
             Expected::Once if item.id.kind != Kind::Permission && !self.scratch.scenario.start.is_usual() => {
                 Expected::Open
             }
@@ -164,7 +174,7 @@ impl Observer<'_> {
         };
         let delivery = self.scratch.delivery(self.target, item);
         let client = self.target.client.id.clone();
-        let kind = verdict.problem().filter(|_| verdict != Verdict::Missing || delivery.is_none());
+        let kind = verdict.problem().filter(|_| verdict != Verdict::Missing || delivery.is_none_or(|it| !it.arrives()));
         let problem = kind.map(|kind| format!("{kind}:{client}:{}", item.id));
         let reported = kind.zip(delivery).is_some_and(|(kind, it)| kind != ProblemKind::Duplicate && it.has(kind));
         let mut spellings =
@@ -184,7 +194,7 @@ impl Observer<'_> {
             },
             arrives: arrives.filter(|_| count > 0),
             verdict,
-            accepted: reported || named,
+            accepted: named || (reported && !is_always_on),
             problem,
             reason: match expected {
                 Expected::Hidden(reason) if verdict == Verdict::NotChecked => Some(reason),

@@ -8,7 +8,7 @@ use globset::GlobBuilder;
 use terret_clients::{Slot, Surface};
 use terret_dialects::frontmatter;
 use terret_load::slot::{DOCUMENT_KINDS, name_at_any_depth};
-use terret_load::{Page, imports, instructions};
+use terret_load::{Page, imports, instructions, packages};
 use terret_model::{Format, Front, Kind, RelPath, Result, SKILL_FILE, text};
 use terret_tree::{Entry, Tree};
 
@@ -24,7 +24,7 @@ pub struct Original {
     pub front: Front,
     /// The slot of a file that is a table, not prose.
     pub table: Option<(Format, Slot)>,
-    /// The folder that an instruction file is for.
+    /// The folder that an instruction file is for, or the package whose own rule or skill it is.
     pub folder: RelPath,
 }
 
@@ -39,7 +39,9 @@ impl Original {
     pub fn globs(&self, keys: &BTreeSet<&str>) -> Vec<String> {
         let globs: Vec<String> = keys.iter().filter_map(|key| self.front.list(key)).flatten().collect();
         let always = self.front.flag("alwaysApply") || terret_model::is_for_every_file(&globs);
-        if always { Vec::new() } else { globs }
+        let globs = if always { Vec::new() } else { globs };
+        let is_packages = self.kind != Kind::Instructions && !self.folder.is_root();
+        if is_packages { packages::confined(&self.folder, &globs) } else { globs }
     }
 
     /// Whether a client could find this key in it. Another parser may make sense of frontmatter that terret's does not.
@@ -70,7 +72,7 @@ pub fn is_prose(path: &RelPath) -> bool {
 impl<'a> Originals<'a> {
     pub fn of(tree: &'a Tree, surfaces: &[Surface]) -> Result<Self> {
         let mut all = Self { tree, files: BTreeMap::new(), strays: Vec::new() };
-        let named = tree.find_named(&instructions::file_names(surfaces));
+        let named = tree.find_named(&[instructions::file_names(surfaces), packages::folder_names(surfaces)].concat());
         for folder in instructions::folders(tree, surfaces, &named) {
             let slots = surfaces.iter().flat_map(|surface| surface.instruction_slots_at(folder.is_root()));
             let paths: BTreeSet<_> = slots.flat_map(|slot| slot.unless.iter().chain([&slot.path])).collect();
@@ -79,17 +81,17 @@ impl<'a> Originals<'a> {
             }
         }
         let mut walks = BTreeMap::new();
-        for surface in surfaces {
-            for kind in DOCUMENT_KINDS {
-                for slot in surface.slots(kind) {
-                    if !walks.contains_key(&slot.path) {
-                        walks.insert(&slot.path, all.walk(&slot.path)?);
+        for package in [RelPath::root()].into_iter().chain(packages::packages(surfaces, &named)) {
+            for kind in DOCUMENT_KINDS.into_iter().filter(|kind| package.is_root() || packages::KINDS.contains(kind)) {
+                let slots = surfaces.iter().flat_map(|surface| surface.slots(kind));
+                for slot in slots.filter(|slot| package.is_root() || packages::client_folder(slot).is_some()) {
+                    let folder = package.join(&slot.path);
+                    if !walks.contains_key(&folder) {
+                        walks.insert(folder.clone(), all.walk(&folder)?);
                     }
-                    for path in &walks[&slot.path] {
-                        if let Some(name) =
-                            path.below(&slot.path).and_then(|below| name_at_any_depth(slot, kind, below))
-                        {
-                            all.add(kind, path, name, Some(slot), &RelPath::root())?;
+                    for path in &walks[&folder] {
+                        if let Some(name) = path.below(&folder).and_then(|below| name_at_any_depth(slot, kind, below)) {
+                            all.add(kind, path, package.join(name).as_str(), Some(slot), &package)?;
                         }
                     }
                 }

@@ -31,7 +31,8 @@ pub struct Carrier {
 impl Carrier {
     /// The globs of the files that it is for; none if it is always on.
     fn scope(&self) -> Vec<String> {
-        let within = (!self.folder.is_root()).then(|| format!("{}/*", globset::escape(self.folder.as_str())));
+        let within = (!self.folder.is_root() && self.globs.is_empty())
+            .then(|| format!("{}/*", globset::escape(self.folder.as_str())));
         self.globs.iter().cloned().chain(within).collect()
     }
 }

@@ -1,25 +1,12 @@
 //! Makes up a file that a glob matches.
 
-use globset::{GlobBuilder, GlobMatcher};
 use terret_dialects::globs::expand_braces;
+use terret_hook::touch::is_in_scope;
 use terret_model::RelPath;
 
 pub const WORD: &str = "sample";
 /// What stands for `*`. Several rules may need a file under one glob.
 const WORDS: [&str; 3] = [WORD, "second", "third"];
-
-fn matcher(glob: &str) -> Option<GlobMatcher> {
-    let glob = glob.trim_start_matches("./").trim_start_matches('/');
-    Some(GlobBuilder::new(glob).literal_separator(true).build().ok()?.compile_matcher())
-}
-
-pub fn matches(globs: &[String], path: &RelPath) -> bool {
-    let decides = |glob: &String| {
-        let (wanted, glob) = glob.strip_prefix('!').map_or((true, glob.as_str()), |rest| (false, rest));
-        matcher(glob)?.is_match(path.as_str()).then_some(wanted)
-    };
-    globs.iter().rev().find_map(decides).unwrap_or(false)
-}
 
 /// Paths that the globs match, for the caller to choose from.
 pub fn of(globs: &[String]) -> impl Iterator<Item = RelPath> {
@@ -27,7 +14,7 @@ pub fn of(globs: &[String]) -> impl Iterator<Item = RelPath> {
 }
 
 fn is_left_out(globs: &[String], path: &RelPath) -> bool {
-    globs.iter().any(|glob| glob.starts_with('!')) && !matches(globs, path)
+    globs.iter().any(|glob| glob.starts_with('!')) && !is_in_scope(globs, path.as_str())
 }
 
 fn with_word(globs: &[String], word: &str) -> impl Iterator<Item = RelPath> {
@@ -37,7 +24,7 @@ fn with_word(globs: &[String], word: &str) -> impl Iterator<Item = RelPath> {
         let mut parts: Vec<String> =
             glob.split('/').filter(|part| !["", ".", "**"].contains(part)).map(|part| literal(part, word)).collect();
         parts.extend(glob.ends_with("**").then(|| format!("{word}.txt")));
-        RelPath::new(&parts.join("/")).ok().filter(|path| !path.is_root() && matches(&[glob], path))
+        RelPath::new(&parts.join("/")).ok().filter(|path| !path.is_root() && is_in_scope(&[glob], path.as_str()))
     })
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use terret_clients::Client;
 use terret_hook::event;
+use terret_hook::touch::is_in_scope;
 use terret_model::{RelPath, SOURCE_DIR};
 
 use super::item::{Items, Tool, Trial};
@@ -135,7 +136,7 @@ impl<'a> Writer<'a> {
             if globs.is_empty() {
                 continue;
             }
-            let earlier = made.iter().find(|(path, _)| samples::matches(&globs, path)).map(|(_, trial)| *trial);
+            let earlier = made.iter().find(|(path, _)| is_in_scope(&globs, path.as_str())).map(|(_, trial)| *trial);
             self.items.list[at].trial = earlier.or_else(|| {
                 let path = self.sample(&globs).filter(|_| made.len() < MOST_TOUCHES)?;
                 let cue = self.items.markers.marker();

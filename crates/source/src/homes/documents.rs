@@ -5,12 +5,15 @@ use std::collections::{HashMap, HashSet};
 use terret_clients::Role;
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{Vocabulary, file, plain_name, prose};
+use terret_load::packages::{self, packages};
 use terret_load::slot::DOCUMENT_KINDS;
 use terret_model::{Document, File, ItemId, Kind, RelPath, Result, Trigger};
 
 use super::files::{Form, NativeFile};
 use super::followers::{has_same_files, in_step, is_same_file, is_sidecar};
-use super::found::{Namesake, OwnFile, Relation};
+use super::found::{InPackage, Namesake, OwnFile, Relation};
+use super::instructions::is_sample;
+use super::packages::{Names, confine};
 use super::search::Search;
 
 /// A client's file, with what it says in portable terms.
@@ -104,22 +107,55 @@ impl<'a> Search<'a> {
         let in_place: HashSet<&RelPath> = self.own.documents.iter().filter_map(|it| it.location.as_ref()).collect();
         let mut copies = Vec::new();
         for kind in DOCUMENT_KINDS {
-            for file in self.native_files(kind)?.into_iter().filter(|file| !in_place.contains(&file.path)) {
+            for file in
+                self.native_files(kind, &RelPath::root())?.into_iter().filter(|file| !in_place.contains(&file.path))
+            {
                 copies.push(Copy { document: self.portable(&file, &vocabulary), file });
             }
         }
+        let own = self.own.documents.iter().filter(|it| !it.is_variant());
+        let known = instructions.into_iter().chain(own.clone().map(|it| (it.meta.id.clone(), it.clone())));
+        let mut documents = self.items_of(copies, known, &RelPath::root(), &vocabulary)?;
+
+        let mut packages = packages(self.surfaces, &self.named());
+        packages.retain(|package| !is_sample(package));
+        let mut names = Names::of(own.chain(&documents).filter(|_| !packages.is_empty()));
+        for package in &packages {
+            let mut copies = Vec::new();
+            for kind in packages::KINDS {
+                for mut file in self.native_files(kind, package)?.into_iter().filter(|it| !in_place.contains(&it.path))
+                {
+                    let Some(name) = names.free(&file, package) else { continue };
+                    file.name = name;
+                    copies.push(Copy { document: self.portable(&file, &vocabulary), file });
+                }
+            }
+            for document in self.items_of(copies, std::iter::empty(), package, &vocabulary)? {
+                names.take(&document);
+                documents.push(confine(document, package));
+            }
+        }
+        Ok(documents)
+    }
+
+    /// The items among the copies of the root or of one package, apart from those that are `known`.
+    fn items_of(
+        &mut self,
+        mut copies: Vec<Copy<'a>>,
+        known: impl Iterator<Item = (ItemId, Document)>,
+        package: &RelPath,
+        vocabulary: &Vocabulary,
+    ) -> Result<Vec<Document>> {
         if copies.is_empty() {
             return Ok(Vec::new());
         }
         copies.sort_by_cached_key(|copy| self.precedence(copy));
-
         let mut groups = Groups::default();
-        let own = self.own.documents.iter().filter(|it| !it.is_variant()).map(|it| (it.meta.id.clone(), it.clone()));
-        for (id, document) in instructions.into_iter().chain(own) {
+        for (id, document) in known {
             groups.add(id, document);
         }
         for copy in copies {
-            self.sort_in(copy, &mut groups, &vocabulary)?;
+            self.sort_in(copy, &mut groups, vocabulary)?;
         }
         for copy in std::mem::take(&mut groups.unshared) {
             if let Some(at) = groups.rival_of(&copy.document) {
@@ -131,7 +167,7 @@ impl<'a> Search<'a> {
             let Some(document) = document else { continue };
             let has_home = copies.iter().any(|(relation, _)| *relation == Relation::Home);
             for (relation, copy) in copies {
-                self.note_copy(&id, &document, relation, copy, &vocabulary)?;
+                self.note_copy(&id, &document, relation, copy, package, vocabulary)?;
             }
             documents.extend(has_home.then_some(document));
         }
@@ -200,6 +236,7 @@ impl<'a> Search<'a> {
         home: &Document,
         relation: Relation,
         Copy { mut file, document }: Copy<'a>,
+        package: &RelPath,
         vocabulary: &Vocabulary,
     ) -> Result<()> {
         let page = (relation != Relation::Home).then(|| in_step(home, &file, &document, vocabulary)).flatten();
@@ -218,7 +255,7 @@ impl<'a> Search<'a> {
             }
             _ => {}
         }
-        self.homes.documents.entry(id.clone()).or_default().push(own_file(relation, file));
+        self.homes.documents.entry(id.clone()).or_default().push(own_file(relation, file, package));
         Ok(())
     }
 
@@ -242,10 +279,12 @@ impl<'a> Search<'a> {
     }
 }
 
-fn own_file(relation: Relation, file: NativeFile<'_>) -> OwnFile {
+fn own_file(relation: Relation, file: NativeFile<'_>, package: &RelPath) -> OwnFile {
     let owner = file.owner();
+    let slots = || file.readers.iter().map(|reader| reader.slot.path.clone()).collect();
     OwnFile {
         relation,
+        package: (!package.is_root()).then(|| InPackage { folder: package.clone(), slots: slots() }),
         client: owner.surface.client.id.clone(),
         item: ItemId::new(file.kind, file.name),
         is_declared: file.form == Form::Declared,

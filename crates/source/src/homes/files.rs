@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use terret_clients::{Role, Slot, Surface};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{Credit, SurfaceSlot, Vocabulary};
-use terret_load::documents::{Member, members};
+use terret_load::documents::{Member, members_in};
 use terret_model::{File, Kind, Ownership, RelPath, Result, SOURCE_DIR, text};
 
 use super::search::Search;
@@ -66,15 +66,15 @@ impl<'a> NativeFile<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// The files of one kind that terret did not write. One that cannot be read is refused.
-    pub(super) fn native_files(&mut self, kind: Kind) -> Result<Vec<NativeFile<'a>>> {
+    /// The files of one kind that terret did not write, at the root or in a package. One that cannot be read is refused.
+    pub(super) fn native_files(&mut self, kind: Kind, package: &RelPath) -> Result<Vec<NativeFile<'a>>> {
         // By real path, and for an item that is only a part of its file, by name.
         let mut found = BTreeMap::<(RelPath, String), NativeFile<'a>>::new();
         for surface in self.surfaces {
             for slot in surface.slots(kind) {
-                let mut files = self.declared(surface, kind, slot);
-                for member in members(&self.reader, surface, kind, slot) {
-                    files.extend(self.locate(kind, slot, &member)?);
+                let mut files = if package.is_root() { self.declared(surface, kind, slot) } else { Vec::new() };
+                for member in members_in(&self.reader, surface, kind, slot, package) {
+                    files.extend(self.locate(kind, slot, &member, package)?);
                 }
                 for file in files {
                     let part = if file.form == Form::File { String::new() } else { file.name.clone() };
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
             }
             // The dialect is that of the folder where it really lies.
             file.readers.sort_by_key(|SlotReader { surface, slot }| {
-                let is_linked = !file.path.is_within(&slot.path);
+                let is_linked = !file.path.is_within(package.join(&slot.path));
                 (slot.role == Role::Borrowed, is_linked, slot.role == Role::Legacy, !surface.client.is_portable())
             });
             match if file.form == Form::File { self.read(&mut file) } else { Ok(true) } {
@@ -111,15 +111,16 @@ impl<'a> Search<'a> {
     }
 
     /// The member, yet to be read, unless it is terret's output or its source.
-    fn locate(&self, kind: Kind, slot: &Slot, member: &Member) -> Result<Option<NativeFile<'a>>> {
+    fn locate(&self, kind: Kind, slot: &Slot, member: &Member, package: &RelPath) -> Result<Option<NativeFile<'a>>> {
         let Member { name, path, element } = member;
         let is_output = self.ledger.owns_file(path) || self.ledger.owns_file(&path.folder());
         // A setting may name any document of the project, which is not thereby a rule.
-        if is_output || is_litter(path) || !path.is_within(&slot.path) {
+        if is_output || is_litter(path) || !path.is_within(package.join(&slot.path)) {
             return Ok(None);
         }
         let Some(real) = self.tree.resolve(path)? else { return Ok(None) };
-        if real.is_within(SOURCE_DIR) || self.ledger.owns_file(&real) {
+        // What a package's link leads to elsewhere is accounted for there.
+        if real.is_within(SOURCE_DIR) || self.ledger.owns_file(&real) || !real.is_within(package) {
             return Ok(None);
         }
         let Some((element, list)) = element.as_ref().zip(slot.list.as_ref()) else {

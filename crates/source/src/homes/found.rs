@@ -29,7 +29,7 @@ pub struct Homes {
     pub taken: HashSet<RelPath>,
     /// The user's files there that git ignores. They change no other copy, and are not overwritten.
     pub ignored: HashSet<RelPath>,
-    /// The instruction and review files in all folders, if they were looked for. The search is slow.
+    /// The instruction files, review files and clients' folders in all folders, if they were looked for. The search is slow.
     pub named: Option<Vec<RelPath>>,
     /// Recorded homes that are still there, but that `clients` or `share_native` no longer has read.
     pub unread: Vec<Meta>,
@@ -59,6 +59,8 @@ pub struct OwnFile {
     pub relation: Relation,
     /// The real file.
     pub path: RelPath,
+    /// Set if it is a package's own.
+    pub package: Option<InPackage>,
     /// The client that it is written for.
     pub client: String,
     /// What it is to that client.
@@ -67,4 +69,11 @@ pub struct OwnFile {
     pub is_declared: bool,
     pub syntax: Syntax,
     pub page: Page,
+}
+
+#[derive(Debug, Clone)]
+pub struct InPackage {
+    pub folder: RelPath,
+    /// The slots that hold the file there, by their path from the package.
+    pub slots: Vec<RelPath>,
 }

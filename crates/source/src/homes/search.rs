@@ -6,6 +6,7 @@ use terret_apply::{Ledger, refuse_markers};
 use terret_clients::{Registry, Surface};
 use terret_load::Reader;
 use terret_load::instructions::file_names;
+use terret_load::packages::folder_names;
 use terret_model::{
     Audience, Code, Content, Diagnostic, Failure, File, ItemId, Kind, Layer, Meta, Output, Ownership, RelPath, Result,
     SOURCE_DIR, Severity, credentials,
@@ -41,10 +42,10 @@ impl Search<'_> {
         Ok(!real.is_within(SOURCE_DIR) && !self.ledger.owns_file(&real) && !self.tree.is_ignored(path)?)
     }
 
-    /// The instruction and review files in all folders.
+    /// The instruction files, review files and clients' folders in all folders.
     pub fn named(&mut self) -> Vec<RelPath> {
         let reviews = self.surfaces.iter().filter_map(|surface| surface.client.reviews.as_ref());
-        let mut names = file_names(self.surfaces);
+        let mut names = [file_names(self.surfaces), folder_names(self.surfaces)].concat();
         names.extend(reviews.filter(|file| file.nested).map(|file| file.path.name()));
         self.homes.named.get_or_insert_with(|| self.tree.find_named(&names)).clone()
     }

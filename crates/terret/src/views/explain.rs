@@ -8,7 +8,6 @@ use terret_insight::tokens;
 use terret_load::{LoadedText, When};
 use terret_model::text::thousands;
 use terret_model::{Delivery, Form, ItemId, Kind, RelPath, State, Trigger};
-use terret_plan::STAYS_ON_BRANCH;
 use terret_project::Inspection;
 use terret_project::naming::name_surfaces;
 
@@ -184,7 +183,7 @@ pub fn applications(inspection: &Inspection, file: &RelPath) -> Vec<Application>
             }
             let how = match own.first().map(|text| &text.when) {
                 Some(When::Always) => "always",
-                Some(When::Below(_)) if own[0].needs_start => "started",
+                Some(_) if own[0].needs_start => "started",
                 Some(When::Below(_)) => "folder",
                 Some(When::Globs(_)) => "glob",
                 Some(_) => "offered",
@@ -196,7 +195,7 @@ pub fn applications(inspection: &Inspection, file: &RelPath) -> Vec<Application>
                 client: target.client.id.clone(),
                 surface: target.id.clone(),
                 how,
-                stays_on_branch: how == "folder" && stays_on_branch(inspection, target, own[0]),
+                stays_on_branch: own.first().is_some_and(|text| stays_on_branch(inspection, target, text)),
                 paths,
             });
         }
@@ -206,12 +205,14 @@ pub fn applications(inspection: &Inspection, file: &RelPath) -> Vec<Application>
 
 /// Whether a client that is started in another package misses this text, with no hook to make up for it.
 fn stays_on_branch(inspection: &Inspection, target: &Surface, text: &LoadedText) -> bool {
-    let When::Below(folder) = &text.when else { return false };
     let mut deliveries = inspection.deliveries_of(&text.item);
     deliveries.retain(|it| it.surface == target.id && inspection.managed.is_some());
     match deliveries.first() {
-        Some(delivery) => delivery.notes.iter().any(|note| note == STAYS_ON_BRANCH),
-        None => target.instruction_slots_at(false).any(|it| it.stays_on_branch && folder.join(&it.path) == text.path),
+        Some(delivery) => delivery.load.stays_on_branch,
+        None => target.instruction_slots_at(false).any(|slot| {
+            let is_its_file = |folder: &RelPath| folder.join(&slot.path) == text.path;
+            slot.stays_on_branch && matches!(&text.when, When::Below(folder) if is_its_file(folder))
+        }),
     }
 }
 
@@ -247,7 +248,9 @@ pub fn code_file(page: &mut Page, inspection: &Inspection, file: &RelPath, found
     if !confined.is_empty() {
         page.gap();
         let surfaces = name_surfaces(confined, &inspection.targets);
-        page.aside(&format!("If started in another package, not by its folder in: {surfaces}. Start at the root to work across packages."));
+        page.aside(&format!(
+            "If started in another package, not all of these in: {surfaces}. Start at the root to work across packages."
+        ));
     }
     let applied: HashSet<&ItemId> = found.iter().map(|it| &it.item).collect();
     let is_scoped = |it: &&LoadedText| matches!(it.when, When::Globs(_)) && !applied.contains(&it.item);

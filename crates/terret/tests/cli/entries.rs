@@ -216,3 +216,12 @@ fn at_user_scope_a_program_is_shared_only_when_it_is_named() {
     send(&sandbox, "Stop --client codex --user", "{}").ok();
     assert!(sandbox.exists("ran"));
 }
+
+#[test]
+fn vs_code_takes_its_own_of_two_servers_of_one_name() {
+    let sandbox = sharing("-- .vscode/mcp.json --\n{\"servers\": {\"db\": {\"command\": \"db-server\"}}}\n");
+    assert!(sandbox.read(".mcp.json").contains("db-server"));
+    let report = sandbox.run("sync --json").ok().json();
+    let delivery = crate::policy::delivery(&report, "mcp/db", "copilot.vscode");
+    assert_eq!((&delivery["paths"], &delivery["problems"]), (&json!([".vscode/mcp.json"]), &json!([])));
+}

@@ -94,9 +94,10 @@ fn without_terret_there_is_another_way_and_no_error() {
 
 #[test]
 fn a_client_that_loads_a_text_itself_gets_no_hook() {
-    let project = monorepo("['claude', 'copilot', 'cursor']");
+    let project = monorepo("['claude', 'copilot', 'cursor']\nshare_native = true");
     synced(&project);
-    assert!(project.files().iter().all(|file| !file.contains("hooks") && !file.contains("on-touch")));
+    let is_for_a_hook = |file: &String| ["hooks", "on-touch", "settings"].iter().any(|part| file.contains(part));
+    assert!(!project.files().iter().any(is_for_a_hook));
     let project = monorepo("['codex']\noutput.rule_fallback = 'skill'");
     synced(&project);
     assert!(!project.exists(".codex/hooks.json"));
@@ -127,7 +128,7 @@ fn a_nested_import_is_followed_by_claude_code_alone() {
 }
 
 #[test]
-fn another_packages_text_is_added_or_said_to_be_missing() {
+fn another_packages_text_is_added() {
     let project = monorepo("['claude', 'codex', 'opencode']");
     project.write("web/AGENTS.md", "On the web.\n");
     synced(&project);
@@ -142,10 +143,67 @@ fn another_packages_text_is_added_or_said_to_be_missing() {
     );
     let report = synced(&project);
     let notes = |surface| delivery(&report, "instructions/web/AGENTS.md", surface)["notes"].to_string();
-    assert!(notes("claude").contains("started in another package, it does not load this file"));
-    assert!(notes("opencode.v1").contains("from a hook") && !notes("opencode.v1").contains("does not load"));
-    project.run("explain web/a.ts").ok().says("If started in another package, not by its folder in: claude.");
+    for surface in ["claude", "opencode.v1"] {
+        assert!(notes(surface).contains("from a hook") && !notes(surface).contains("does not load"), "{surface}");
+    }
+    project.run("explain web/a.ts").ok().never_says("another package");
+
+    project.write(".terret/terret.toml", "clients = ['claude', 'codex']\noutput.rule_fallback = 'skill'\n");
+    synced(&project);
+    assert!(!project.exists("web/.claude/settings.json"));
+    project.run("explain web/a.ts").ok().says("If started in another package, not all of these in: claude.");
     project.run("explain b.sql").ok().never_says("another package");
+}
+
+#[test]
+fn claude_code_in_a_package_gets_what_it_does_not_import_or_load() {
+    let project = monorepo("['claude']");
+    project.write("web/AGENTS.md", "On the web.\n");
+    project.write("web/a.txt", "");
+    project.git("init -q").ok();
+    synced(&project);
+    assert!(!project.exists(".claude/settings.json"));
+    let hooks = &project.read_json("app/[id]/db/.claude/settings.json")["hooks"];
+    assert!(["SessionStart", "PostToolUse"].iter().all(|event| hooks[event].to_string().contains("terret-touch")));
+
+    let texts = |event: &str, payload: Value| {
+        let answer = send(&project, &format!("{event} terret-touch --client claude"), payload).ok().stdout;
+        let all = ["At the root.", "In the app.", "In the database.", "On the web."];
+        all.into_iter().filter(|text| answer.contains(text)).collect::<Vec<_>>()
+    };
+    let start = |session: &str, folder: &str, source: &str| {
+        texts("SessionStart", json!({"session_id": session, "cwd": project.path(folder), "source": source}))
+    };
+    let read = |file: &str| {
+        let input = json!({"file_path": project.path(file)});
+        texts("PostToolUse", json!({"session_id": "s", "tool_name": "Read", "tool_input": input}))
+    };
+    assert_eq!(start("s", "app/[id]/db", "startup"), ["At the root.", "In the app."]);
+    assert!(read("app/[id]/db/a.sql").is_empty() && read("b.txt").is_empty());
+    assert_eq!(read("web/a.txt"), ["On the web."]);
+    assert!(read("web/a.txt").is_empty() && start("s", "app/[id]/db", "resume").is_empty());
+    assert_eq!(start("s", "web", "compact"), ["At the root.", "In the app."]);
+    assert_eq!(start("t", "web", "startup"), ["At the root."]);
+
+    for answer in ["hasClaudeMdExternalIncludesApproved", "hasClaudeMdExternalIncludesWarningShown"] {
+        let root = project.path("web").parent().unwrap().display().to_string();
+        std::fs::write(project.home().join(".claude.json"), json!({"projects": {root: {answer: true}}}).to_string())
+            .unwrap();
+        assert!(start(answer, "web", "startup").is_empty());
+    }
+}
+
+#[test]
+fn a_plain_import_that_doubles_the_text_has_a_cure() {
+    let project = monorepo("['claude', 'copilot.cli']");
+    project.write("CLAUDE.md", "@AGENTS.md\n");
+    assert!(
+        delivery(&synced(&project), "instructions/AGENTS.md", "copilot.cli").to_string().contains("@AGENTS.md#once")
+    );
+    project.write("CLAUDE.md", "@AGENTS.md#once\n");
+    let report = synced(&project);
+    assert_eq!(delivery(&report, "instructions/AGENTS.md", "copilot.cli")["paths"], json!(["AGENTS.md"]));
+    assert_eq!(delivery(&report, "instructions/AGENTS.md", "claude")["paths"], json!(["CLAUDE.md"]));
 }
 
 #[test]
@@ -156,7 +214,7 @@ fn a_packages_own_copilot_instructions_are_counted() {
 }
 
 #[test]
-fn a_packages_own_rules_are_named_and_can_be_shared() {
+fn a_packages_own_rules_are_shared_and_can_be_moved() {
     let project = sandbox(
         "-- AGENTS.md --\nAt the root.\n-- web/.claude/rules/all.md --\nOn the web.\n\
         -- web/.claude/rules/ts.md --\n---\npaths: ['src/**/*.ts', '*.css']\n---\nBe strict.\n\
@@ -164,22 +222,26 @@ fn a_packages_own_rules_are_named_and_can_be_shared() {
         -- web/.claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: Ships it\n---\nShip.\n\
         -- web/src/a.ts --\n-- web/src/a.css --\n-- web/a.go --\n-- src/a.ts --\n-- a.css --\n",
     );
-    let init = project.run("init --clients claude,codex,copilot.cli --yes").ok();
-    init.says("import web/.claude/rules").says("import web/.github/instructions").says("web/.claude/skills");
+    let come_with_their_files = |stage: &str| {
+        for (file, wanted) in [
+            ("web/src/a.ts", [true, true, false]),
+            ("web/src/a.css", [true, true, false]),
+            ("web/a.go", [true, false, true]),
+            ("src/a.ts", [false; 3]),
+            ("a.css", [false; 3]),
+        ] {
+            let answer = after(&project, &format!("{stage} {file}"), &format!("cat {file}"), "");
+            let came = ["On the web.", "Be strict.", "No panic."].map(|text| answer.contains(text));
+            assert_eq!(came, wanted, "{stage}: {file}");
+        }
+        project.run("check").ok();
+    };
+    project.run("init --clients claude,codex,copilot.cli --yes").ok().never_says("not shared");
     assert!(project.exists("web/.claude/rules/ts.md"));
+    come_with_their_files("as homes");
     project.run("import web/.claude/rules web/.github/instructions --yes").ok().never_says("these rules");
     assert!(!project.exists("web/.claude/rules/ts.md"));
-    for (file, wanted) in [
-        ("web/src/a.ts", [true, true, false]),
-        ("web/src/a.css", [true, true, false]),
-        ("web/a.go", [true, false, true]),
-        ("src/a.ts", [false; 3]),
-        ("a.css", [false; 3]),
-    ] {
-        let answer = after(&project, file, &format!("cat {file}"), "");
-        assert_eq!(["On the web.", "Be strict.", "No panic."].map(|text| answer.contains(text)), wanted, "{file}");
-    }
-    project.run("check").ok();
+    come_with_their_files("moved");
 }
 
 #[test]

@@ -121,6 +121,20 @@ fn no_client_is_never_a_pass() {
 }
 
 #[test]
+fn a_client_that_misses_an_always_on_text_has_not_passed() {
+    let sandbox = synced();
+    sandbox.write("web/TOY.md", "On the web, keep every page small.\n");
+    let from_web = run(&sandbox, "verify --from web").exits(1);
+    from_web.says("toy never gets instructions/AGENTS.md, rule/tabs").says("start it at the root").never_says("passed");
+
+    let skill = "-- .toy/skills/ship/SKILL.md --\n---\nname: ship\ndescription: Ships a release\n---\nShip it.\n";
+    let sandbox = with_toy(&format!("-- CLAUDE.md --\n{TEXT}{skill}"));
+    run(&sandbox, "verify --clients toy").exits(1).says("toy never gets instructions/CLAUDE.md");
+    sandbox.write("TOY.md", "Keep each function short and plain.\n");
+    run(&sandbox, "verify --clients toy").ok();
+}
+
+#[test]
 fn a_client_that_got_nothing_has_not_passed() {
     let sandbox = with_toy("-- CLAUDE.md --\nThis text is for another client.\n");
     let run = run(&sandbox, "verify --clients toy").exits(1).says("toy got nothing of this project");

@@ -63,12 +63,20 @@ fn describe(group: &[&Observation], start: &Start) -> Option<Diagnostic> {
             };
             (Code::Duplicate, format!("{surface} gets {items} {times}"), format!("{place}; {cure}"))
         }
+        Verdict::Missing if !start.is_usual() => {
+            let hint = match (start.without_terret, first.planned) {
+                (true, _) => "a hook adds this text, so install terret",
+                (false, true) => "start it at the root, or give this folder an AGENTS.md and run `terret sync`",
+                (false, false) => "start it at the root, or let `terret init` lead it there",
+            };
+            (Code::Missing, format!("{surface} never gets {items}"), hint.to_owned())
+        }
         Verdict::Missing if first.planned => {
             let hint = "run `terret sync`; if that changes nothing, `terret probe` tests the client's data";
             (Code::Missing, format!("{surface} never gets {items}"), hint.to_owned())
         }
         Verdict::Missing => {
-            let hint = format!("{place}, where the client looks; `terret clients {surface}` says what it requires");
+            let hint = format!("{place}; `terret clients {surface}` says where it looks and what it requires");
             (Code::Missing, format!("{surface} never gets {items}"), hint)
         }
         Verdict::Cut => {

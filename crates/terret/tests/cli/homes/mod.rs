@@ -3,5 +3,6 @@
 mod documents;
 mod init;
 mod instructions;
+mod packages;
 mod project;
 mod random;
