@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use terret_clients::Surface;
-use terret_model::{Code, Kind, RelPath, text};
+use terret_load::Reader;
+use terret_model::{Code, Format, Kind, RelPath, text};
 use terret_tree::git::{self, Deletions};
 
 use super::examination::Examination;
@@ -20,6 +21,9 @@ const STOCK_TARGETS: [&str; 5] = ["build", "dev", "lint", "start", "test"];
 
 /// The agent files in such a folder are about another project.
 const TEMPLATE_FOLDERS: [&str; 6] = ["template", "templates", "scaffold", "scaffolds", "fixtures", "testdata"];
+
+/// It lists the skills that `npx skills` took from elsewhere.
+const INSTALLED_SKILLS: &str = "skills-lock.json";
 
 /// A line with such a word knows that the path is gone.
 const GONE: [&str; 4] = ["stale", "obsolete", "removed", "deleted"];
@@ -84,7 +88,9 @@ impl<'a> Examination<'a> {
             let mut folders = file.as_str().split('/').take_while(|name| !name.starts_with('.'));
             folders.any(|name| TEMPLATE_FOLDERS.contains(&name))
         };
-        files.retain(|file, _| !is_template(file));
+        let lock = Reader::new(self.input.tree).settings_at(&RelPath::of(INSTALLED_SKILLS), Format::Json);
+        let is_installed = |file: &RelPath| lock.iter().any(|it| it.value["skills"][file.folder().name()].is_object());
+        files.retain(|file, written| !is_template(file) && (written.is_about_project || !is_installed(file)));
         files
     }
 
@@ -111,11 +117,14 @@ impl<'a> Examination<'a> {
                 let names = std::iter::successors(deletions.renamed(&path), |name| deletions.renamed(name));
                 let now = names.take(RENAMES).find(|name| self.reader.exists(name));
                 let (message, fix) = match now.map(|now| now.relative_to(&folder)) {
+                    Some(to) if counts_from_package(text, mention, &to) => continue,
                     Some(to) => {
                         let (file, from) = (file.clone(), mention.to_owned());
                         (format!("`{from}` is now `{to}`"), Some(Fix::Rename { file, line: number, from, to }))
                     }
                     None if samples.contains(&number) => continue,
+                    // A bare name is as a rule that of a report or of notes, which the agent is to write.
+                    None if !mention.contains('/') && !deletions.was_folder(&path) => continue,
                     // Git keeps no empty folder, so one that is named as the place for new files is not gone.
                     None if deletions.was_folder(&path) && (!is_about_project || has_blank(text, mention)) => continue,
                     // A script that still names it may make it.
@@ -151,6 +160,12 @@ impl<'a> Examination<'a> {
         let has_namesake = || !mention.contains('/') && !tree.find_named(&[mention]).is_empty();
         (!places().any(|(path, _)| may_exist(&path)) && !has_namesake()).then_some(deleted)
     }
+}
+
+/// Whether the path has only moved into a package that the text names, and so may count from there.
+fn counts_from_package(text: &str, mention: &str, now: &str) -> bool {
+    let package = now.strip_suffix(mention).and_then(|start| start.strip_suffix('/'));
+    package.is_some_and(|name| text.lines().any(|line| mentions::paths(line).into_iter().any(|at| line[at] == *name)))
 }
 
 fn in_script(history: &Deletions, mention: &str) -> bool {

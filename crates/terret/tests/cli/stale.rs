@@ -118,6 +118,19 @@ fn templates_examples_and_what_a_script_makes_are_not_stale() {
 }
 
 #[test]
+fn a_path_from_a_named_package_an_output_and_an_installed_skill_are_not_stale() {
+    let project = sandbox(
+        "-- AGENTS.md --\n## In `libs/core/`\nSee src/a.c.\n## Elsewhere\nSee src/b.c, and write report.txt.\n\
+         -- .claude/skills/c/SKILL.md --\n---\nname: c\ndescription: Go\n---\nStart at src/b.c.\n\
+         -- skills-lock.json --\n{\"skills\": {\"c\": {}}}\n\
+         -- src/a.c --\n1\n-- src/b.c --\n2\n-- report.txt --\n3\n-- libs/core/src/x --\n4\n-- app/src/x --\n5\n",
+    );
+    commit(&project, &["init -q"]);
+    commit(&project, &["mv src/a.c libs/core/src", "mv src/b.c app/src", "rm -q report.txt"]);
+    assert_eq!(found(&project, "--clients claude,codex", "stale"), ["AGENTS.md:4 `src/b.c` is now `app/src/b.c`"]);
+}
+
+#[test]
 fn a_target_that_any_example_names_is_stale_only_if_it_existed() {
     let project = sandbox(
         "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n\
