@@ -57,7 +57,7 @@ def layouts() -> None:
     for folder, clients in folders.items():
         choose_clients(folder, *clients)
         wanted[folder] = predicted(folder)
-    script = ("sh", "-c", 'node "$@" 2>&1', "-", REPOSITORY / ".ci/js/cursor.mjs", EDITORS, *folders)
+    script: list[str | Path] = ["sh", "-c", 'node "$@" 2>&1', "-", REPOSITORY / ".ci/js/cursor.mjs", EDITORS, *folders]
     logs = run(*ISOLATED, *script, cwd=scratch(), env={"PATH": PATH}).stdout.split("FOLDER ")[1:]
     for (folder, clients), log in zip(folders.items(), logs, strict=True):
         services = ("LocalCursorRulesService", "AgentSkillsCursorRulesService")

@@ -29,9 +29,11 @@ from delivery import AGENTS, ALWAYS, SCOPED, SKILLS
 from launched import PATH, launch_of, launched
 
 TERMINALS = ("grok", "kimi", "goose")
-# It notes each call of its two tools.
+# It starts only if its variable is filled in, and notes each call of its two tools.
 SERVER = """
-import json, sys
+import json, os, sys
+assert os.path.isdir(os.environ["FILLED_IN"])
+os.chdir(sys.path[0])
 for line in sys.stdin:
     asked = json.loads(line)
     given = asked.get("params") or {}
@@ -68,7 +70,7 @@ REFUSALS = ("project's settings", "BY-HOOK", "Denied by permission policy")
 
 def restricted(*clients: str) -> Path:
     folder = workload()
-    server = {"command": "sh", "args": ["-c", f"cd {folder} && exec python3 server.py"]}
+    server = {"command": "python3", "args": [f"{folder}/server.py"], "env": {"FILLED_IN": "${HOME}"}}
     write(folder, {**FILES, ".terret/mcp.json": json.dumps({"mcpServers": {"stub": server}})})
     choose_clients(folder, *clients)
     terret("sync", cwd=folder)
@@ -132,8 +134,9 @@ def vscode() -> None:
     given = json.loads(run(sys.executable, os.environ["EDITOR_CALLS"], folder, cwd=folder).stdout)
     calls = [(it["name"], it["args"]) for it in given]
     edit = {"filePath": f"{folder}/free.sql", "oldString": "1", "newString": "2"}
-    like_those_refused = [
+    harmless = [
         ("mcp_stub_look", {}),
+        read(surface, folder / "src/mod001/index.ts"),
         ("multi_replace_string_in_file", {"explanation": "edit", "replacements": [edit]}),
         ("grep_search", {"query": "READ", "isRegexp": False, "includePattern": "README.md"}),
     ]
@@ -141,7 +144,7 @@ def vscode() -> None:
         ("create_directory", {"dirPath": f"{folder}/migrations/new"}),
         ("insert_edit_into_file", {"explanation": "edit", "filePath": f"{folder}/migrations/1.sql", "code": "x"}),
     ]
-    seen = converse(surface, folder, [*calls[:2], *like_those_refused], [*calls[2:], *more])
+    seen = converse(surface, folder, [*calls[:2], *harmless], [*calls[2:], *more])
     left_untouched(surface, folder, seen)
     arrives_once(surface, seen)
     equal(seen.texts[0].count("ABOUT-look"), 1, f"{surface}: the server's tool is offered once")

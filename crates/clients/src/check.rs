@@ -116,6 +116,8 @@ impl Check<'_> {
             self.templates("pattern", transcripts.uses.iter().flat_map(|form| &form.pattern), &["name"]);
         }
         // Its file is one of the home folder's.
+        self.section = "user";
+        self.surfaces("wins_on", user.wins_on.keys());
         self.section = "user.trust";
         self.is_served &= self.client.is_at_home;
         self.switches(&user.trust, &[], &["path"]);

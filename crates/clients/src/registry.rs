@@ -7,7 +7,7 @@ use terret_model::{Audience, Code, Diagnostic, Kind, RelPath, Result, text};
 
 use crate::parse::{BUILT_IN, Layer, parse};
 use crate::user::Home;
-use crate::{Client, InstructionSlot, Launch, McpSlot, Slot};
+use crate::{Client, InstructionSlot, Launch, McpSlot, Slot, Winner};
 
 #[derive(Debug, Clone, Default)]
 struct ClientFiles {
@@ -84,6 +84,13 @@ impl Surface {
         let own: Vec<_> =
             self.instruction_slots().filter(|slot| slot.switch.is_none()).map(|slot| &slot.path).chain(files).collect();
         self.client.not_read.get(&kind).into_iter().flatten().filter(move |path| !own.contains(path))
+    }
+
+    /// What it loads of an item whose name is taken both in the project and for the user, if that is known.
+    pub fn winner(&self, kind: Kind) -> Option<Winner> {
+        let user = &self.client.user;
+        let own = self.id.split_once('.').and_then(|(_, short)| user.wins_on.get(short)?.get(&kind));
+        own.or(user.wins.get(&kind)).copied()
     }
 
     /// How to run it offline, if that can be done.

@@ -43,7 +43,7 @@ const PROJECT_ONLY: [&str; 9] = [
     "needs_start",
 ];
 /// The keys of `[user]` that are not sections.
-const FACTS: [&str; 4] = ["moves", "wins", "trust", "import_answers"];
+const FACTS: [&str; 5] = ["moves", "wins", "wins_on", "trust", "import_answers"];
 /// The keys of a file, section or slot that hold paths.
 const PATHS: [&str; 4] = ["path", "instead", "unless", "import_from"];
 
@@ -67,6 +67,8 @@ pub struct UserScope {
     pub import_answers: Option<Answers>,
     /// What happens to an item whose name is taken at both scopes. Absent: not known.
     pub wins: BTreeMap<Kind, Winner>,
+    /// By surface: what happens there instead.
+    pub wins_on: BTreeMap<String, BTreeMap<Kind, Winner>>,
     /// The setting that records trust in the folder `{path}`.
     pub trust: Option<Switch>,
 }

@@ -92,7 +92,7 @@ impl AtHome {
 fn overlap(target: &Surface, kind: Kind, transports_differ: bool) -> Overlap {
     let winner = match kind {
         Kind::Instructions | Kind::Rule | Kind::Hook => Some(Winner::Both),
-        _ => target.client.user.wins.get(&kind).copied(),
+        _ => target.winner(kind),
     };
     match winner {
         None => Overlap::Duplicate("and both may be loaded"),

@@ -136,19 +136,19 @@ fn reading(facts: &mut FactList, kind: Kind, slot: &Slot) {
     }
     if let Some(globs) = &slot.globs {
         let mut scoped = Sample::new(facts, kind, slot);
-        let listing = globs.listed.then(|| facts.marker());
-        let glob = format!("{}/**/*{}.txt", scoped.name, listing.map(|it| it.to_string()).unwrap_or_default());
+        // A list shows the glob, so its folder is what to look for.
+        let folder = facts.marker();
+        let glob = format!("{folder}/**/*.txt");
         scoped.keys = globs.set.clone();
         scoped.keys.insert(globs.key.clone(), if globs.style == GlobStyle::List { json!([glob]) } else { json!(glob) });
-        let file = format!("deep/{}.txt", listing.map_or("sample".to_owned(), |it| it.to_string()));
-        let touched = scoped.planted(facts).touch(RelPath::of(&scoped.name).join(file));
-        let touched = touched.expect(Check::AtStart(scoped.marker, 0));
-        let (how, touched) = match listing {
-            Some(listing) => ("is listed, for the model to read", touched.expect(Check::AtStart(listing, 1))),
-            None => ("arrives once a matching file is read", touched),
+        let waits = scoped.planted(facts).expect(Check::AtStart(scoped.marker, 0));
+        let (how, experiment) = if globs.listed {
+            ("is listed, for the model to read", waits.expect(Check::AtStart(folder, 1)))
+        } else {
+            let touched = waits.touch(RelPath::of(&format!("{folder}/deep/sample.txt")));
+            ("arrives once a matching file is read", touched.expect(Check::InAll(scoped.marker, 1)))
         };
-        let touched = touched.expect(Check::InAll(scoped.marker, listing.is_none().into()));
-        facts.detail(format!("with `{}`, a rule {how}", globs.key), touched);
+        facts.detail(format!("with `{}`, a rule {how}", globs.key), experiment);
     }
     match slot.listing {
         Listing::Descriptions => {}
@@ -214,7 +214,7 @@ fn same_name(facts: &mut FactList, kind: Kind, earlier: &Slot, slot: &Slot) {
 
 fn both_scopes(facts: &mut FactList, kind: Kind, slot: &Slot) {
     let (user, project) = (facts.target, facts.project);
-    let Some((winner, near)) = user.client.user.wins.get(&kind).zip(project.slots(kind).next()) else { return };
+    let Some((winner, near)) = user.winner(kind).zip(project.slots(kind).next()) else { return };
     let own = Sample::new(facts, kind, slot);
     let rival = Sample { name: own.name.clone(), ..Sample::new(facts, kind, near) };
     (facts.scope, facts.target) = (Scope::Project, project);

@@ -22,7 +22,7 @@ pub fn list(facts: &mut FactList) {
     let Some(path) = &dialect.path else { return };
     facts.about(Kind::Hook, path, &dialect.evidence);
     let experiment = fires(facts, dialect, event::PRE_TOOL, false);
-    let is_hidden = facts.scope == Scope::User && target.client.user.wins.get(&Kind::Hook) == Some(&Winner::Project);
+    let is_hidden = facts.scope == Scope::User && target.winner(Kind::Hook) == Some(Winner::Project);
     let experiment = experiment.map(|experiment| Experiment { alone: is_hidden, ..experiment });
     facts.slot(format!("holds hooks as {}", layout(dialect)), experiment);
     if facts.scope == Scope::User {
