@@ -231,7 +231,8 @@ def lines_to_review(folder: Path) -> int:
 
 def arrivals(report: Any) -> set[Arrival]:
     deliveries = (it for it in report["deliveries"] if it["form"] != "none" and it["state"] != "withheld")
-    return {Arrival(it["client"], it["kind"], it["name"]) for it in deliveries}
+    # `git push:*` and `git push *` are one rule, which the last release delivered twice.
+    return {Arrival(it["client"], it["kind"], it["name"].replace(":*)", " *)")) for it in deliveries}
 
 
 def harms(report: Any) -> list[str]:
@@ -286,8 +287,8 @@ def missing(folder: Path, old: Any, texts: dict[Item, set[str]], new: Any) -> It
                 arrives = True
             elif (wanted := texts.get((it.kind, it.name))) is not None:
                 # A copy may have other links and placeholders, and a client with an item of that name keeps its own.
-                name = re.escape(it.name.split("@")[0]).replace("/", "[/-]")
-                namesake = re.compile(rf"/({it.kind}|skill)s/{name}[./]")
+                name = "[/-]".join(map(re.escape, re.split("[/-]", it.name.split("@")[0])))
+                namesake = re.compile(rf"/({'command' if it.kind == 'skill' else it.kind}|skill)s/{name}[./]")
                 arrives = len(wanted & lines) >= 0.9 * len(wanted) or any(map(namesake.search, files))
             elif it.kind == "mcp":
                 arrives = it.name.split("@")[0] in servers(client, folder)
