@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use terret_clients::Surface;
 use terret_dialects::plain_name;
-use terret_insight::effect::{ChangeKind, Effect};
+use terret_insight::effect::{Change, ChangeKind, Effect};
 use terret_load::imports::named_in;
 use terret_model::{
     Content, Delivery, Document, Form, INSTRUCTIONS_FILE, ItemId, Kind, ProblemKind, RelPath, Result, Trigger,
 };
+use terret_plan::UserFiles;
 use terret_source::Relation;
 
 use crate::project::Project;
@@ -42,7 +43,7 @@ impl Move {
         let mut ways =
             ways.filter_map(|surface| surface.instruction_slots().next()).map(|slot| folder.join(&slot.path));
         of_readers.peek().is_some()
-            && !repeated_rules(effect).any(|(_, rule)| is_same_rule(rule, &self.item))
+            && !repeated_rules(effect).any(|(_, rule)| is_same_rule(&rule.item, &self.item))
             && !ways.any(|way| is_ignored(&way))
             && of_readers.all(|it| it.arrives() && !it.has(ProblemKind::Duplicate) && !it.paths.iter().any(is_ignored))
             && !effect.harms().any(|(_, harm)| self.paths.contains(&harm.path) || harm.path.name() == INSTRUCTIONS_FILE)
@@ -50,11 +51,11 @@ impl Move {
 }
 
 /// The rules that would give a surface lines which it has already.
-pub fn repeated_rules(effect: &Effect) -> impl Iterator<Item = (&str, &ItemId)> {
+pub fn repeated_rules(effect: &Effect) -> impl Iterator<Item = (&str, &Change)> {
     effect.surfaces.iter().flat_map(|surface| {
         let repeated =
             surface.changes.iter().filter(|it| it.kind == ChangeKind::Repeated && it.item.kind == Kind::Rule);
-        repeated.map(|change| (surface.surface.as_str(), &change.item))
+        repeated.map(|change| (surface.surface.as_str(), change))
     })
 }
 
@@ -129,7 +130,9 @@ pub fn rules(project: &Project) -> Result<Vec<Move>> {
     if has_followers || by_item.get(&agents).is_some_and(is_doubled) {
         ways = ways_to(project, &RelPath::root(), &RelPath::of(INSTRUCTIONS_FILE))?;
     }
-    for rule in project.source.shared.documents.iter().filter(|rule| may_move(project, rule)) {
+    let imported = imported_at_root(project);
+    let may_move = |rule: &&Document| may_move(project, rule) && !imported.contains(&rule.meta.path);
+    for rule in project.source.shared.documents.iter().filter(may_move) {
         let deliveries = by_item.get(&rule.meta.id).map_or(&[][..], Vec::as_slice);
         let files = &project.source.homes.documents[&rule.meta.id];
         let is_new = |path: &RelPath| files.iter().all(|file| file.path != *path);
@@ -141,6 +144,16 @@ pub fn rules(project: &Project) -> Result<Vec<Move>> {
         }
     }
     Ok(moves)
+}
+
+/// The files that the root's instructions name with `@`, and that must stay where those lines lead.
+fn imported_at_root(project: &Project) -> Vec<RelPath> {
+    let mut imported = Vec::new();
+    for slot in project.targets.iter().flat_map(Surface::instruction_slots).filter(|slot| !slot.local) {
+        let text = UserFiles::new(&project.tree, &project.ledger).users_text(&slot.path).unwrap_or_default();
+        imported.extend(named_in(&text, &slot.path.folder(), true));
+    }
+    imported
 }
 
 /// A rule with keys of its own client, or one that names a file from where it lies, would lose something.

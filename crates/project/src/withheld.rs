@@ -91,6 +91,11 @@ impl Withheld {
             if users.iter().any(is_stuck) {
                 users.retain(is_stuck);
             }
+            if users.is_empty() {
+                // Then the copy is for those that have the user's file and skip it.
+                let has_only_copies = |it: &&&Delivery| it.paths.iter().all(|path| paths.contains(&path));
+                users.extend(copies.by_item[&item].iter().filter(|it| it.arrives()).filter(has_only_copies));
+            }
             surfaces = users.iter().map(|user| user.surface.clone()).collect();
         }
         if !surfaces.is_empty() {
@@ -208,11 +213,13 @@ impl<'a> Copies<'a> {
         let doubled = self.of_homes().filter(is_doubled).filter(|delivery| self.has_own_file(delivery));
         let doubled = doubled.map(|it| (it, format!("{} would get the text twice in every request", it.client)));
         let repeated = repeated_rules(effect).filter_map(|(surface, loaded)| {
-            let rule = always.iter().filter(|rule| is_same_rule(loaded, rule)).min()?;
-            let delivery =
-                self.by_item.get(*rule)?.iter().find(|it| it.surface == surface && !self.has_own_file(it))?;
-            let is_home = self.project.source.homes.paths.contains_key(*rule);
-            is_home.then(|| (*delivery, format!("{} would get some lines twice in every request", delivery.client)))
+            // Instructions reach some surfaces as a rule.
+            let is_cause = |it: &&Delivery| match it.kind {
+                Kind::Instructions => it.paths.contains(&loaded.path) && it.form == Form::Fallback,
+                _ => always.contains(&it.item()) && is_same_rule(&loaded.item, &it.item()) && !self.has_own_file(it),
+            };
+            let delivery = self.of_homes().filter(|it| it.surface == surface).find(is_cause)?;
+            Some((delivery, format!("{} would get some lines twice in every request", delivery.client)))
         });
         doubled.chain(repeated).collect()
     }

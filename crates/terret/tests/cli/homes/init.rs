@@ -358,3 +358,30 @@ fn a_few_short_lines_in_common_make_no_rule_a_repeat() {
     let project = repository(&format!("-- AGENTS.md --\nBuild:\n{code}-- .cursor/rules/run.mdc --\n{rule}{code}"));
     project.run("init --yes --clients claude,codex,cursor").ok().never_says("twice");
 }
+
+#[test]
+fn instructions_move_although_they_import_a_rule() {
+    let project =
+        repository("-- CLAUDE.md --\nUse tabs.\n\n@.claude/rules/style.md\n-- .claude/rules/style.md --\nBe brief.\n");
+    project.run(&format!("init --yes --clients {SIX}")).ok();
+    assert_eq!(holding(&project, "Use tabs."), ["AGENTS.md"]);
+    assert!(!project.exists(".terret/rules"));
+    project.run("check").ok();
+}
+
+#[test]
+fn a_client_that_reads_the_instructions_gets_no_copy_of_them_as_a_rule() {
+    let project = shared("-- CLAUDE.md --\nUse tabs.\n-- .gitignore --\nAGENTS.md\n", SIX);
+    assert_eq!(holding(&project, "Use tabs."), ["AGENTS.override.md", "CLAUDE.md"]);
+}
+
+#[test]
+fn copies_of_skills_that_a_client_skips_do_not_crowd_out_those_that_it_lists() {
+    let skill = |name: String, words: usize| {
+        let about = "word ".repeat(words);
+        format!("-- .agents/skills/{name}/SKILL.md --\n---\nname: {name}\ndescription: {about}end\n---\nDo {name}.\n")
+    };
+    let skills = (0..16).flat_map(|at| [skill(format!("long-{at}"), 220), skill(format!("short-{at}"), 100)]);
+    let project = repository(&skills.collect::<String>());
+    project.run("init --yes --clients codex,copilot").ok().says("crowd out").never_says("Not as before");
+}
