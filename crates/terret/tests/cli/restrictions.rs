@@ -229,8 +229,10 @@ fn a_servers_tools_are_filtered_by_the_client_or_else_by_a_guard() {
     let guarantee = |surface| delivery(&report, "permission/tools/orders.db", surface)["guarantee"].as_str().unwrap();
     assert_eq!(
         ["claude", "codex", "copilot.cli", "copilot.vscode", "cursor", "gemini", "opencode.v1"].map(guarantee),
-        ["guarded", "enforced", "enforced", "guarded", "none", "enforced", "guarded"]
+        ["guarded", "enforced", "enforced", "none", "none", "enforced", "guarded"]
     );
+    // VS Code may know the server by another name.
+    assert_eq!(problems(&report, "permission/tools/orders.db", "copilot.vscode"), ["widened"]);
     assert_eq!(problems(&report, "mcp/orders.db", "copilot.vscode"), [""; 0]);
     let refuses = |client, name| refusal(client, &before(&sandbox, client, tool(name, json!({})))).is_some();
     assert!(refuses("claude", "mcp__orders_db__wipe") && !refuses("claude", "mcp__orders_db__peek"));

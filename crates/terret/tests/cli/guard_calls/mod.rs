@@ -356,7 +356,7 @@ fn the_calls_of_grok_goose_and_cursor_are_read_as_they_are_sent() {
         assert!(refuses(client, tool, input), "{client} {tool}");
     }
     assert!(!refuses("goose", "terret_other__query", json!({})));
-    assert!(!refuses("cursor", "List", json!({"file_path": "secrets"})));
+    assert!(!refuses("cursor", "List", json!({"file_path": "migrations"})));
 }
 
 #[test]

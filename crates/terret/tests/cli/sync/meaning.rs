@@ -127,10 +127,12 @@ fn a_surface_that_expands_an_import_does_not_get_it_by_its_siblings_way() {
 
     project.write("AGENTS.md", "Nothing.\n");
     project.write("web/AGENTS.md", "@../docs/list.md\n");
-    assert_eq!(
-        synced(&project).of("instructions/docs/list.md", "copilot.cli"),
-        "native web/AGENTS.md .github/instructions/docs-list-md.instructions.md duplicate"
-    );
+    // The key that hides VS Code's copy from the CLI does not hide it from VS Code.
+    let copy = ".github/instructions/docs-list-md.instructions.md";
+    let report = synced(&project);
+    assert_eq!(report.of("instructions/docs/list.md", "copilot.cli"), "native web/AGENTS.md");
+    assert!(report.of("instructions/docs/list.md", "copilot.vscode").ends_with(copy));
+    assert!(project.read(copy).contains("excludeAgent"));
 }
 
 #[test]
