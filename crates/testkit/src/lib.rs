@@ -11,6 +11,9 @@ use std::process::Command;
 pub use archive::unpack;
 pub use run::Run;
 
+/// How a [`snapshot`] starts for an executable file. Windows has no modes.
+pub const EXECUTABLE: &str = if cfg!(unix) { "755" } else { "0" };
+
 /// A project folder and a home folder of their own, removed on drop.
 pub struct Sandbox {
     base: tempfile::TempDir,
@@ -30,7 +33,9 @@ impl Sandbox {
 
     /// The folder that holds the project and the home.
     pub fn base(&self) -> PathBuf {
-        self.base.path().canonicalize().expect("the scratch folder exists")
+        let real = self.base.path().canonicalize().expect("the scratch folder exists");
+        // Git refuses the form that Windows gives.
+        real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map_or(real.clone(), PathBuf::from)
     }
 
     /// The project. Its name has a space, so that every test covers that.
@@ -78,7 +83,13 @@ impl Sandbox {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.root()).env_clear().env("HOME", self.home()).env("GIT_CONFIG_NOSYSTEM", "1");
-        command.envs(["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        let kept = ["PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT"];
+        command.envs(kept.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        if cfg!(windows) {
+            let data = |name| self.home().join("AppData").join(name);
+            command.env("USERPROFILE", self.home()).env("APPDATA", data("Roaming")).env("LOCALAPPDATA", data("Local"));
+            command.env("TMP", std::env::temp_dir());
+        }
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
         }

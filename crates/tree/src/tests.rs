@@ -32,6 +32,7 @@ fn staged_changes_are_seen_but_not_written() {
     assert!(dir.path().join("a/old").exists());
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 #[test]
 fn links_are_followed_inside_the_project_only() {
@@ -64,6 +65,7 @@ fn the_search_stays_in_this_project() {
     assert_eq!(tree.resolve_for_writing(&path("repo/x")).unwrap_err().0[0].code, Code::NestedRepository);
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 #[test]
 fn at_user_scope_links_lead_anywhere_and_each_place_has_one_name() {

@@ -140,6 +140,7 @@ fn a_path_may_change_its_kind_between_runs() {
     assert!(project.snapshot().is_empty());
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 mod links {
     use super::*;

@@ -17,6 +17,7 @@ fn untracked(project: &Project) -> Vec<String> {
     listed.ok().stdout.split_terminator('\0').map(str::to_owned).collect()
 }
 
+// It needs file names that Windows forbids.
 #[cfg(unix)]
 #[test]
 fn the_ignore_block_matches_generated_files_and_nothing_else() {

@@ -68,6 +68,7 @@ fn version_1_is_read() {
     assert!(project.snapshot().is_empty());
 }
 
+// It needs file names that Windows forbids.
 #[cfg(unix)]
 #[test]
 fn odd_names_survive() {
@@ -120,6 +121,7 @@ fn a_newer_or_damaged_ledger_is_refused_with_its_line() {
     }
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 #[test]
 fn a_ledger_cannot_reach_what_is_not_terrets() {

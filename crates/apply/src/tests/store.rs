@@ -187,6 +187,7 @@ fn a_version_1_journal_is_read_and_others_are_refused() {
     assert_eq!((open(VERSION_1), project.read("a")), (Ok(()), "1".into()));
 }
 
+// It needs Unix modes.
 #[cfg(unix)]
 mod modes {
     use std::os::unix::fs::PermissionsExt;

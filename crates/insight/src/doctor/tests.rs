@@ -139,6 +139,7 @@ fn fixes_keep_every_other_byte() {
 }
 
 #[test]
+// It needs symbolic links.
 #[cfg(unix)]
 fn a_dangling_folder_link_and_an_inert_script_are_repaired() {
     let hook = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./stop.sh"}]}]}}"#;

@@ -68,6 +68,7 @@ fn scripts_plugins_and_a_hooks_command_are_left_behind() {
 }
 
 #[test]
+// It needs symbolic links.
 #[cfg(unix)]
 fn links_are_kept_but_carry_no_prose_into_settings() {
     let scenario = scenario(
@@ -83,6 +84,7 @@ fn links_are_kept_but_carry_no_prose_into_settings() {
 }
 
 #[test]
+// It needs scripts that start by their `#!`.
 #[cfg(unix)]
 fn a_denied_command_is_named_but_cannot_run() {
     let permissions = ["Bash(git push:*)", "Bash(a; OWN)", "Bash($(OWN):*)"]

@@ -114,8 +114,8 @@ fn an_automatic_update_gives_no_consent() {
     assert!(instructs(&sandbox, "Our own.") && !sandbox.exists(".terret/packs"));
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn git_hooks_sync_after_a_checkout_and_a_merge_and_keep_the_users_own() {
     let sandbox = crate::sandbox(&format!(
         "{PROJECT}-- {STYLE} --\nFirst.\n-- .gitignore --\nledger\n.claude/\n.codex/\n.agents/\n"

@@ -1,5 +1,4 @@
 //! Homes that are entries of a client's own files: servers, hooks, restrictions and setup commands.
-#![cfg(unix)]
 
 use serde_json::json;
 use terret_testkit::Sandbox;

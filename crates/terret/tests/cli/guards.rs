@@ -1,5 +1,4 @@
 //! The built-in hooks.
-#![cfg(unix)]
 
 use serde_json::json;
 use terret_testkit::Sandbox;

@@ -1,5 +1,4 @@
 //! What `sync`, `new`, `explain`, `adopt`, `clean` and `eject` do where items have homes in the clients' files.
-#![cfg(unix)]
 
 use serde_json::json;
 
@@ -117,6 +116,7 @@ fn an_edited_setup_script_goes_to_its_home_and_an_edited_restriction_does_not() 
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn clean_and_eject_leave_every_home() {
     let native = format!("{SERVER}{HOOK}{SKILL}");
     let original = crate::sandbox(&native).snapshot();

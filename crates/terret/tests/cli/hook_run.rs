@@ -1,5 +1,4 @@
 //! The runner: payloads in, answers out, and what becomes of a hook that fails.
-#![cfg(unix)]
 
 use std::time::Duration;
 

@@ -258,7 +258,7 @@ fn usage_follows_the_clients_home_variable_and_names_what_was_never_used() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg_attr(windows, ignore = "it needs a file name that Windows forbids")]
 fn every_page_fits_80_columns_and_passes_on_no_control_character() {
     let name = format!("{}\u{1b}]0;x\u{7}", "非常に長い名前".repeat(8));
     let project = sandbox(UNMANAGED);

@@ -1,5 +1,4 @@
 //! Glob rules and nested instructions, which join the context when a matching file is first touched.
-#![cfg(unix)]
 
 use serde_json::{Value, json};
 use terret_testkit::Sandbox;
@@ -75,6 +74,7 @@ fn text_that_came_one_way_does_not_come_by_the_other() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn without_terret_there_is_another_way_and_no_error() {
     let project = monorepo("['codex', 'gemini']");
     let report = synced(&project);

@@ -90,7 +90,6 @@ fn consent_to_a_key_covers_what_it_signs_later() {
     assert!(sandbox.read(".terret/packs/team/hooks/guard/guard.sh").contains("second"));
 }
 
-#[cfg(unix)]
 #[test]
 fn a_lock_of_format_1_keeps_its_consent() {
     for (is_in_git, first) in [(false, "sync --locked"), (true, "sync --locked"), (true, "update")] {

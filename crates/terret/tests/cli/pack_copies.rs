@@ -86,8 +86,8 @@ fn a_project_with_only_an_ignored_pack_is_restored_in_a_clone() {
     assert_eq!(sandbox.git("status --porcelain").ok().stdout, "");
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
 fn with_links_a_skill_is_stored_once() {
     let sandbox = project();
     sandbox.git("init --quiet").ok();

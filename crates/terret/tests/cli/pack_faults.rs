@@ -36,8 +36,8 @@ fn a_path_that_climbs_out() {
     refused("main", |team| drop(team.commit(manifest)), "leaves the plugin");
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
 fn a_link_that_leaves_the_pack() {
     for link in ["skills/deploy/notes -> ../../../home", "rules/more.md -> /no/such/file", "skills/more -> ../.."] {
         refused("main", |team| drop(team.commit(&format!("-- {link} --\n"))), "leaves the pack");

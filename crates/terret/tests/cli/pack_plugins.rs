@@ -32,7 +32,6 @@ fn in_subfolder(sandbox: &Sandbox, line: &str) -> Run {
     Run::of(sandbox.program("sh").current_dir(sandbox.path("my app/sub")).args(["-c", line]), "")
 }
 
-#[cfg(unix)]
 #[test]
 fn a_hook_gets_its_whole_root_its_data_folder_and_its_options() {
     let manifest = json!({"name": "kit", "userConfig": {"region": {"type": "string", "default": "e'u"}}});
@@ -78,8 +77,8 @@ fn what_only_its_own_client_can_run_goes_to_that_client_whole() {
     assert!(!sandbox.exists("my app/.codex/hooks.json"));
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn texts_and_servers_find_the_plugins_files_from_any_folder() {
     let prose = "Use ${CLAUDE_PLUGIN_ROOT} in hooks, as in `${CLAUDE_PLUGIN_ROOT}/scripts/example.sh`.";
     let sandbox = with_kit(&format!(
@@ -269,8 +268,8 @@ fn a_plugin_that_lists_itself_by_address_and_has_a_command_named_as_a_skill() {
     );
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn a_hook_in_another_clients_form_stays_with_that_client() {
     let sandbox = crate::sandbox("-- .terret/terret.toml --\nclients = [\"claude\", \"cursor\"]\n");
     let hooks = json!({"version": 1, "hooks": {"stop": [{"command": "./hooks/stop.sh", "loop_limit": 3}]}});
@@ -366,7 +365,6 @@ fn a_whole_marketplace_has_what_its_plugins_borrow_from_its_top() {
     assert!(sandbox.exists(".claude/skills/deploy/SKILL.md"));
 }
 
-#[cfg(unix)]
 #[test]
 fn what_a_hook_prints_has_the_names_of_the_project() {
     let run = |name| json!([{"hooks": [{"type": "command", "command": format!("sh ${{CLAUDE_PLUGIN_ROOT}}/{name}")}]}]);
@@ -392,7 +390,6 @@ fn what_a_hook_prints_has_the_names_of_the_project() {
     assert_eq!(told["updatedInput"]["command"], "npm run kit:deploy");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_skill_finds_the_data_folder_that_it_names() {
     let sandbox = project();
@@ -409,8 +406,8 @@ fn a_skill_finds_the_data_folder_that_it_names() {
     assert!(!sandbox.exists(".terret/packs/kit/hooks"));
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn programs_and_settings_reach_their_own_client_after_consent() {
     let (sandbox, folder) = (project(), ".claude/skills/kit.plugin");
     let archive = format!(

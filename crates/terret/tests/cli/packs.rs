@@ -81,6 +81,7 @@ fn states(report: &Value, name: &str) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn a_pack_from_add_to_remove() {
     let sandbox = project();
     sandbox.git("init --quiet").ok();
@@ -206,6 +207,7 @@ fn each_layout_is_a_source() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn a_plugins_hook_finds_its_files_and_its_server_awaits_consent() {
     let sandbox = project();
     let hooks = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [
@@ -236,6 +238,7 @@ fn the_project_overrides_and_disables_a_packs_items() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn an_edited_copy_of_a_trusted_script_is_kept_until_forced() {
     let sandbox = project();
     Remote::new(&sandbox, "team", &hook("first")).add("").ok();

@@ -131,8 +131,8 @@ fn a_new_build_prunes_only_its_own_files() {
     sandbox.run("plugin build --out dist").exits(2).says("terret.toml:3");
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn claude_codes_hook_needs_no_terret_and_the_others_run_in_the_project() {
     let (sandbox, _) = built();
     let payload = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "cwd": sandbox.root()}).to_string();

@@ -1,5 +1,4 @@
 //! Hooks, settings, ignored files, review guidance and environments, from the source to each client's files.
-#![cfg(unix)]
 
 use serde_json::{Value, json};
 use terret_testkit::{Run, Sandbox};
@@ -64,6 +63,7 @@ fn syncing_again_or_elsewhere_adds_no_second_entry() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn a_client_that_also_runs_claudes_entries_runs_a_hook_once() {
     let sandbox = project(GUARD);
     synced(&sandbox);
@@ -79,6 +79,7 @@ fn a_client_that_also_runs_claudes_entries_runs_a_hook_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn matchers_and_timeouts_are_in_the_clients_own_terms() {
     let sandbox = project(&GUARD.replace("tools =", "timeout = 45\ntools ="));
     synced(&sandbox);
@@ -99,6 +100,7 @@ fn matchers_and_timeouts_are_in_the_clients_own_terms() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn without_terret_claude_runs_the_script_and_the_others_follow_on_error() {
     for (on_error, closed) in [("allow", false), ("deny", true)] {
         let sandbox = project(&GUARD.replace("tools =", &format!("on_error = '{on_error}'\ntools =")));
@@ -235,6 +237,7 @@ fn model_effort_and_native_keys_reach_their_settings() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn personal_policy_changes_no_tracked_file() {
     let sandbox = project(&format!("{GUARD}-- .terret/ignore --\n.env\n"));
     sandbox.git("init").ok();
@@ -260,6 +263,7 @@ fn personal_policy_changes_no_tracked_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn ignored_files_are_not_read_and_other_commands_pass() {
     let sandbox = project(
         "-- .terret/ignore --\nbuild/\n.env*\n!.env.example\n-- .env --\n-- .env.example --\n-- build/a --\n-- .cursorignore --\nmine\n",
@@ -401,6 +405,7 @@ fn a_new_hook_can_be_tried_on_every_client() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn a_plugins_flat_hook_becomes_a_group_whose_path_resolves() {
     let sandbox = project(
         "-- kit/.claude-plugin/plugin.json --\n{\"name\": \"kit\"}\n-- kit/guard.sh +x --\n#!/bin/sh\necho guarded >&2; exit 2\n\
@@ -419,6 +424,7 @@ fn a_plugins_flat_hook_becomes_a_group_whose_path_resolves() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn the_users_hooks_and_rules_hold_in_any_project() {
     let sandbox = crate::sandbox("-- db/a --\n");
     let source = format!("{}-- settings.toml --\nprotect.paths = ['db/**']\n", GUARD.replace(".terret/", ""));

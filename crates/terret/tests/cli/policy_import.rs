@@ -1,5 +1,4 @@
 //! Hooks and the other governing kinds on their way into the source, back from an edit, and out again.
-#![cfg(unix)]
 
 use serde_json::json;
 use terret_testkit::Sandbox;
@@ -48,6 +47,7 @@ fn replace(sandbox: &Sandbox, path: &str, old: &str, new: &str) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn an_imported_hook_works_everywhere_and_without_terret() {
     let sandbox = imported();
     for client in ["codex", "copilot", "cursor", "gemini", "opencode.v1"] {
@@ -93,6 +93,7 @@ fn edits_of_generated_settings_are_adopted() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn an_ejected_hook_runs_without_terret_and_lost_guards_are_named() {
     let sandbox = project(&format!("{GUARD}-- .terret/settings.toml --\nprotect.paths = ['db/**']\n"));
     sandbox.run("sync").ok();

@@ -1,4 +1,5 @@
 //! The quick start is run as it is printed: its commands must give the output that it shows.
+// It links programs into a folder, and the page is written for a Unix shell.
 #![cfg(unix)]
 
 use std::os::unix::fs::symlink;

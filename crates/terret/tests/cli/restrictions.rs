@@ -1,5 +1,4 @@
 //! A restriction that is called held holds, and an allow rule gives no more than was meant.
-#![cfg(unix)]
 
 use serde_json::{Value, json};
 use terret_model::{Format, RelPath};
@@ -117,6 +116,7 @@ fn without_terret(sandbox: &Sandbox, client: &str, payload: Value) -> Option<Str
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn without_terret_only_the_calls_that_could_touch_a_restriction_are_refused() {
     let sandbox = with_settings(
         "permissions.deny = ['Bash(git push:*)', 'Read(./.env)', 'Read(*.{pem,key})', 'mcp__my-db__drop']\n\
@@ -145,10 +145,14 @@ fn without_terret_only_the_calls_that_could_touch_a_restriction_are_refused() {
     assert!(!refuses("run_shell_command", described("ls")) && refuses("run_shell_command", described("git push")));
     assert!(without_terret(&sandbox, "claude", shell("claude", "rm db/migrations/1")).is_some());
     let copilot = sandbox.read_json(".github/hooks/terret.json");
-    assert_eq!(copilot["hooks"]["PreToolUse"][0]["powershell"], "terret hook run PreToolUse --client copilot; exit 0");
+    let script = "git -c alias.terret=!sh terret .terret/without-terret/copilot.sh";
+    let powershell =
+        format!("terret hook run PreToolUse --client copilot; trap {{try {{{script}}} catch {{}}; continue}}; exit 0");
+    assert_eq!(copilot["hooks"]["PreToolUse"][0]["powershell"], powershell);
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn without_terret_the_signs_in_a_rule_do_not_match_the_json_of_a_call() {
     let sandbox = with_settings(
         "permissions.deny = ['Bash(:(){ :|:& };:*)', 'Bash(: > *)', 'Bash(rm -rf /)', 'Bash(curl * | sh)', \
@@ -190,6 +194,7 @@ fn a_path_reaches_as_far_as_in_claude_code() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn an_entry_finds_terret_where_an_installer_put_it_and_may_be_told_to_allow() {
     let sandbox = with_settings("permissions.deny = ['Bash(git push:*)']");
     synced(&sandbox);
@@ -205,6 +210,23 @@ fn an_entry_finds_terret_where_an_installer_put_it_and_may_be_told_to_allow() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
+fn an_entry_that_cursor_reads_takes_its_payload_from_a_here_document() {
+    let sandbox = with_settings("protect.paths = ['db/**']");
+    synced(&sandbox);
+    let claude = sandbox.read_json(".claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"].take();
+    let cursor = sandbox.read_json(".cursor/hooks.json")["hooks"]["preToolUse"][0]["command"].take();
+    for (client, entry) in [("claude", claude), ("cursor", cursor)] {
+        for (with_terret, command) in [(true, "rm db/a"), (true, "ls"), (false, "rm db/a"), (false, "ls")] {
+            let line = format!("{} <<'END'\n{}\nEND", entry.as_str().unwrap(), shell(client, command));
+            let run = crate::policy::fire(&sandbox, &json!(line), with_terret, &[], json!("not the payload"));
+            assert_eq!(refusal(client, &run).is_some(), command != "ls", "{client}: {run:?}");
+            assert_eq!(run.stderr.is_empty(), with_terret || client == "claude", "{client}: {run:?}");
+        }
+    }
+}
+
+#[test]
 fn an_ignore_file_that_hides_nothing_gets_no_guard() {
     let sandbox = project("-- .terret/ignore --\n!.env.example\n");
     synced(&sandbox);
@@ -212,6 +234,7 @@ fn an_ignore_file_that_hides_nothing_gets_no_guard() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn a_servers_tools_are_filtered_by_the_client_or_else_by_a_guard() {
     let servers = json!({"mcpServers": {
         "orders.db": {"command": "a", "tools": ["peek", "count"]},
@@ -299,6 +322,7 @@ fn denied_and_protected_paths_join_the_sandbox() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn after_setup_the_guards_hold_in_a_subfolder_and_nothing_of_the_project_runs() {
     let sandbox = with_settings(
         "permissions.deny = ['Bash(git push:*)']\n-- web/a --\n\

@@ -22,7 +22,6 @@ fn the_ledger_still_tells_terrets_text_from_the_users() {
     assert_eq!((generated(&project), project.read("AGENTS.md")), (vec![], "Ours.\n".into()));
 }
 
-#[cfg(unix)]
 #[test]
 fn a_ledger_of_format_1_moves_to_format_2_with_all_that_it_owned() {
     let [migrated, untouched] = [EVERY_KIND; 2].map(crate::sandbox);
@@ -54,7 +53,6 @@ fn an_edit_made_before_the_upgrade_is_still_a_conflict_and_can_be_adopted() {
     assert!(project.read(".terret/mcp.json").contains("my-"));
 }
 
-#[cfg(unix)]
 #[test]
 fn the_entries_and_the_manifest_still_run_a_hook() {
     let project = crate::sandbox(PROJECT);
@@ -64,7 +62,6 @@ fn the_entries_and_the_manifest_still_run_a_hook() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_manifest_of_format_2_still_serves_its_homes_and_imports() {
     let project = crate::sandbox(include_str!("../samples/runner-2.txt"));

@@ -1,4 +1,5 @@
 //! `verify`, `probe` and `clients`, against a small client that is a shell script.
+// Windows cannot start such a client.
 #![cfg(unix)]
 
 use terret_testkit::{Run, Sandbox, unpack};

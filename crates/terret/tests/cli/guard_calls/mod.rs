@@ -1,4 +1,5 @@
 //! What the guards make of shell commands and of tools' arguments, in the project that `tree.sh` makes.
+// `tree.sh` makes links, and the labels are what the commands did on Linux.
 #![cfg(unix)]
 
 use std::path::{Path, PathBuf};

@@ -113,8 +113,8 @@ fn init_follows_eject_for_every_client() {
     project.run("check").ok();
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
 fn a_clone_passes_without_the_empty_folder_that_a_link_leads_to() {
     let project = shared("-- .claude/skills -> ../.agents/skills --\n-- AGENTS.md --\nBe brief.\n", "claude,codex");
     project.remove(".agents");

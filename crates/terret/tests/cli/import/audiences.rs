@@ -87,6 +87,7 @@ fn the_common_skill_folder_shows_no_client_and_keeps_its_skills() {
     assert_eq!(holding(&project, "Go."), [".agents/skills/a/SKILL.md", ".claude/skills/a/SKILL.md"]);
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 #[test]
 fn a_folder_that_leads_out_of_the_project_is_left_alone() {

@@ -31,7 +31,7 @@ fn a_file_that_is_source_already_keeps_its_bytes() {
     let keys =
         "name: ship\ndescription: \"Run when: tests fail\"\nversion: 1.10\nargument-hint: \"[id]\"\nx-team: core\n";
     assert_eq!(project.read(".claude/skills/ship/SKILL.md"), format!("---\n{keys}---\n"));
-    assert!(project.snapshot()[".terret/skills/ship/run.sh"].starts_with("755"));
+    assert!(project.snapshot()[".terret/skills/ship/run.sh"].starts_with(terret_testkit::EXECUTABLE));
 }
 
 #[test]

@@ -41,7 +41,7 @@ command = "./guard.sh"
         }
         assert_eq!(project.read("AGENTS.md"), "Mine.\n\nAlways.\n");
         assert!(project.read(".claude/skills/ship/SKILL.md").contains("Ship."));
-        assert!(project.snapshot()[".agents/hooks/guard/guard.sh"].starts_with("755"));
+        assert!(project.snapshot()[".agents/hooks/guard/guard.sh"].starts_with(terret_testkit::EXECUTABLE));
         let entry = project.read_json(".cursor/mcp.json")["mcpServers"]["a"].take();
         let mut server = project.program(entry["command"].as_str().unwrap());
         server.args(entry["args"].as_array().unwrap().iter().filter_map(Value::as_str)).env("WORD", "two words");

@@ -127,7 +127,7 @@ fn what_is_not_taken_is_listed_and_stays() {
     let report = project.run("init --import --json").ok().json();
     assert_eq!(fate(&report, ".claude/bar.sh"), "left: terret manages nothing in it");
     assert_eq!(fate(&report, ".claude/skills/ship/SKILL.md"), "taken: ");
-    assert!(project.snapshot()[".claude/bar.sh"].starts_with("755"));
+    assert!(project.snapshot()[".claude/bar.sh"].starts_with(terret_testkit::EXECUTABLE));
     assert_eq!(project.read_json(".claude/settings.json")["statusLine"]["command"], ".claude/bar.sh");
     assert!(project.read(".terret/hooks/check/hook.toml").contains("timeout = 20"));
     assert!(project.read(".terret/settings.toml").contains("Bash(git push:*)"));

@@ -42,6 +42,7 @@ echo >> "$HOME/calls"
 kill -9 $PPID
 "#;
 
+// It needs Unix modes.
 #[cfg(unix)]
 #[test]
 fn a_kill_at_any_git_call_leaves_all_of_a_write_or_none() {

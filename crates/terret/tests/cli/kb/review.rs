@@ -90,6 +90,7 @@ fn remote_hook(sandbox: &Sandbox, script: &str) {
     std::fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
 }
 
+// It needs scripts that start by their `#!`.
 #[cfg(unix)]
 #[test]
 fn a_remote_that_protects_its_branch_gets_the_writes_for_review() {
@@ -101,6 +102,7 @@ fn a_remote_that_protects_its_branch_gets_the_writes_for_review() {
     sandbox.git(&format!("-C ../remote.git ls-tree {name}")).says("b.md").says("c.md");
 }
 
+// It needs scripts that start by their `#!`.
 #[cfg(unix)]
 #[test]
 fn a_reader_does_not_wait_for_a_push() {

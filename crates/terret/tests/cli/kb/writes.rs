@@ -154,6 +154,7 @@ fn bad_input_is_a_tool_error_and_changes_no_byte() {
     assert_eq!((sandbox.snapshot(), sandbox.git("rev-parse HEAD").stdout), (before, head));
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 #[test]
 fn a_symbolic_link_leads_nowhere() {

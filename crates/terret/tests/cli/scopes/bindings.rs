@@ -126,7 +126,6 @@ fn mistakes_are_refused_and_store_nothing() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_bound_hook_runs_once_it_has_consent() {
     let sandbox = prepared("", &["."]);

@@ -166,6 +166,7 @@ fn each_account_gets_everything_whatever_the_variable_says() {
     assert_eq!(home_files(&sandbox), before);
 }
 
+// It needs symbolic links.
 #[cfg(unix)]
 #[test]
 fn links_into_a_repository_of_dotfiles_are_followed_and_kept() {
@@ -248,7 +249,6 @@ fn messages_name_real_files_and_commands_that_work() {
 }
 
 #[test]
-#[cfg(unix)]
 fn reports_leave_the_users_own_words_as_they_are() {
     const WORDS: &str = "import from @/lib/db and .terret/x, then `terret sync`";
     let hook = format!("event = 'PreToolUse'\ntools = ['Bash']\ncommand = \"echo '{WORDS}' >&2; exit 2\"");
@@ -269,7 +269,6 @@ fn a_path_within_a_message_is_the_real_one() {
     sandbox.run("sync --user").exits(2).says("` in ~/.config/terret/rules/a");
 }
 
-#[cfg(unix)]
 #[test]
 fn reports_spell_the_paths_of_a_folder_outside_the_home() {
     let sandbox = with_home("");

@@ -48,7 +48,6 @@ fn a_package_and_its_repository_each_keep_to_their_own_files() {
     assert_eq!(package(), before);
 }
 
-#[cfg(unix)]
 #[test]
 fn in_a_package_each_entry_runs_the_hooks_of_its_own_source() {
     let hooks = super::refusing_hook(".terret", "root") + &super::refusing_hook("api/.terret", "api");

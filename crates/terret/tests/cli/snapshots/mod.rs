@@ -1,6 +1,7 @@
 //! What every reporting command prints, as text and as JSON, and the files that every client gets.
 //!
 //! `INSTA_UPDATE=always` rewrites `expected/`. Read the difference before you commit it.
+// The expected files hold Unix modes and paths.
 #![cfg(unix)]
 
 mod transcript;

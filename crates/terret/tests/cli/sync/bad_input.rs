@@ -58,6 +58,7 @@ fn a_link_out_of_the_project_is_never_written_through() {
     assert!(!project.home().join("skills").exists());
 }
 
+// It needs Unix modes.
 #[cfg(unix)]
 #[test]
 fn a_read_only_folder_stops_the_whole_run() {

@@ -106,7 +106,6 @@ fn a_file_that_git_hides_changes_no_tracked_byte() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_sync_starts_no_git_unless_the_index_is_unusual() {
     let project =

@@ -51,6 +51,7 @@ fn diff_prints_no_credential() {
     }
 }
 
+// It needs Unix modes.
 #[cfg(unix)]
 #[test]
 fn a_copy_is_readable_by_no_more_people_than_its_original() {

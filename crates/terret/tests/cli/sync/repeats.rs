@@ -107,7 +107,7 @@ fn a_variable_that_a_client_names_is_noticed_and_any_other_is_not() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
 fn a_link_that_leads_elsewhere_now_is_noticed() {
     let project = project("claude", "-- a/rules/a.md --\nA.\n-- b/rules/b.md --\nB.\n-- team -> a --\n");
     project.run("add ./team").ok();

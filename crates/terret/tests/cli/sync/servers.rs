@@ -134,8 +134,8 @@ fn a_name_that_a_client_refuses_is_made_plain_there() {
     assert_eq!(project.read_json(".mcp.json")["mcpServers"]["Orders DB"]["command"], "db");
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn the_launcher_brings_the_file_of_variables_the_folder_and_a_literal_dollar() {
     let script = "echo \"$FROM_FILE $QUERY $(basename \"$PWD\")\"";
     let files = json!({ "command": "sh", "args": ["-c", script], "env": { "QUERY": "items?$top=5" },
@@ -154,7 +154,6 @@ fn the_launcher_brings_the_file_of_variables_the_folder_and_a_literal_dollar() {
 }
 
 /// A server that gives the tools in `tools.json`, one on each page.
-#[cfg(unix)]
 const LISTING_SERVER: &str = r#"
 -- server.sh --
 echo 'Starting…'
@@ -166,8 +165,8 @@ read -r second; echo '{"jsonrpc":"2.0","id":3,"result":{"tools":['"$(cat tools.j
 {"name":"close","description":"Closes a ticket"},{"name":"open"}
 "#;
 
-#[cfg(unix)]
 #[test]
+#[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn tools_are_recorded_on_request_then_counted_and_compared() {
     let entries = json!({ "tickets": { "command": "sh", "args": ["server.sh"], "disabled_tools": ["wipe"] },
         "dead": { "command": "true" }, "off": { "command": "touch", "args": ["started"], "disabled": true } });
