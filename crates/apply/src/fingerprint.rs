@@ -60,7 +60,7 @@ pub(crate) fn of_path(path: &Path) -> String {
 /// its own name. Any other element is known by its hash.
 pub(crate) fn name_of(element: &Value) -> Option<&str> {
     let call =
-        text::strings(element).into_iter().find_map(|text| text.split_once(CALL)?.1.split([';', '|', '&']).next());
+        text::strings(element).into_iter().find_map(|text| text.split_once(CALL)?.1.split([';', '|', '&', '`']).next());
     element.as_str().or(call.map(str::trim)).or_else(|| NAMES.iter().find_map(|key| element.get(key)?.as_str()))
 }
 
@@ -84,7 +84,7 @@ impl Elements {
     }
 }
 
-/// Whether two hashes stand for the same content. The executable bit counts only where files have one.
+/// Whether two hashes stand for the same content. On Windows an executable bit that differs is no edit.
 pub(crate) fn same(a: &str, b: &str) -> bool {
     if cfg!(unix) { a == b } else { a.trim_end_matches(EXECUTABLE) == b.trim_end_matches(EXECUTABLE) }
 }

@@ -175,7 +175,7 @@ impl Check<'_> {
         self.names("arguments", hooks.arguments.keys(), "a portable argument", &ARGUMENTS);
         let fields = hooks.payloads.iter().flat_map(|payload| payload.fields.keys()).chain(hooks.values.keys());
         self.names("fields", fields, "a portable field", &PAYLOAD_FIELDS);
-        let known = ["command", "windows_command", "seconds", "milliseconds", "event", "name", "matcher"];
+        let known = ["command", "windows_command", "closed", "seconds", "milliseconds", "event", "name", "matcher"];
         self.templates("handler", text::strings(&hooks.handler), &known);
         self.templates("key", hooks.key.iter().flatten(), &["event"]);
         self.templates("path", hooks.path.iter().chain(&hooks.local_path).map(RelPath::as_str), &["event"]);

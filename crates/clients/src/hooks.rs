@@ -33,7 +33,8 @@ pub struct Hooks {
     /// The key path of an event's list, with `{event}`; `["hooks", "{event}"]` unless given.
     pub key: Option<Vec<String>>,
     /// The template of one handler: `{command}`, `{seconds}`, `{milliseconds}`, `{event}`, `{name}`, `{matcher}`,
-    /// and `{windows_command}`, which has a value only where `{command}` would not do on Windows.
+    /// `{windows_command}`, which has a value only where `{command}` would not do on Windows, and `{closed}`, which is
+    /// true where a failure is to refuse the call.
     pub handler: Value,
     /// The keys of a handler without which the client cuts a long context.
     pub uncut: Map<String, Value>,
@@ -51,8 +52,10 @@ pub struct Hooks {
     pub off_switch: Option<String>,
     /// The client takes a failing command for a refusal, so an entry must hide that terret is missing.
     pub blocks_on_failure: bool,
-    /// On Windows it may run a command in PowerShell 5.1, which has no `||`, and it has no key for another command.
-    pub old_powershell: bool,
+    pub windows_shell: WindowsShell,
+    /// It, or a client that runs its entries, puts the payload into the text round a command: as a pipe before it in
+    /// PowerShell, and as a here-document after it in sh.
+    pub wraps_command: bool,
     /// It loads none of a project's hooks and rules when it is started in a subfolder.
     pub root_only: bool,
     pub sandbox_choice: Option<SandboxChoice>,
@@ -121,6 +124,19 @@ pub enum HookLayout {
     Extension,
     /// A module whose default export answers `tool.call` with an action.
     CallPlugin,
+}
+
+/// What runs an entry's command on Windows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WindowsShell {
+    /// Any of the three below, or it is not known.
+    #[default]
+    Any,
+    Sh,
+    Cmd,
+    /// Version 5.1 or 7, or else Git's `sh`.
+    PowerShell,
 }
 
 /// How an entry names the tools that it is for. The runner filters in any case.

@@ -26,7 +26,9 @@ mod workplace;
 
 pub use client::{Client, Condition, Contradiction, Evidence, Level, Models, SurfaceData, Words};
 pub use files::{ConfigFile, Keys, PersonalSwitch, Switch};
-pub use hooks::{Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream, Unattended};
+pub use hooks::{
+    Guest, HookEvent, HookLayout, Hooks, Matcher, Payload, Reply, ReplyForm, Stream, Unattended, WindowsShell,
+};
 pub use instructions::{InstructionSlot, Refusals};
 pub use launch::{Launch, ToolCall};
 pub use mcp::{McpPart, McpShape, McpSlot};
@@ -41,7 +43,7 @@ pub use slot::{
     SameName, Sidecar, Slot, Syntax, ToolStyle,
 };
 pub use transcripts::{Shape, Transcripts, UseForm};
-pub use user::{Answers, FolderVariables, Home, Move, UserScope, Winner};
+pub use user::{Answers, FolderVariables, Home, Move, System, UserScope, Winner};
 pub use workplace::{EnvironmentFile, IgnoreFile, PastedMcp, ReviewFile, Template};
 
 #[cfg(test)]

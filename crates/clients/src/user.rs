@@ -83,6 +83,43 @@ pub struct Move {
     /// Where it then lies, below the folder that the variable names.
     #[serde(default)]
     pub to: RelPath,
+    /// Where this holds; empty for everywhere.
+    #[serde(default)]
+    pub systems: Vec<System>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum System {
+    /// And every other Unix but macOS.
+    Linux,
+    Macos,
+    Windows,
+}
+
+impl System {
+    const THIS: Self = if cfg!(windows) {
+        Self::Windows
+    } else if cfg!(target_os = "macos") {
+        Self::Macos
+    } else {
+        Self::Linux
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linux => "Linux",
+            Self::Macos => "macOS",
+            Self::Windows => "Windows",
+        }
+    }
+}
+
+impl UserScope {
+    /// The moves that hold on this system.
+    pub fn moves_here(&self) -> impl Iterator<Item = &Move> {
+        self.moves.iter().filter(|moved| moved.systems.is_empty() || moved.systems.contains(&System::THIS))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -154,7 +191,7 @@ pub(crate) fn for_user(mut project: Table) -> Table {
 pub(crate) fn relocate(client: &mut Table, id: &str, home: &Home) {
     let facts = client.get("user").cloned().and_then(|facts| facts.try_into::<UserScope>().ok()).unwrap_or_default();
     let folder = |variable: &String| {
-        match facts.moves.first().filter(|first| first.variable == *variable).zip(home.accounts.get(id)) {
+        match facts.moves_here().next().filter(|first| first.variable == *variable).zip(home.accounts.get(id)) {
             // The usual folder is the account that is used when the variable is not set.
             Some((first, account)) => Some(account).filter(|account| account.join(&first.to) != first.from).cloned(),
             None => home.variables.as_ref()?.folder(variable),
@@ -162,7 +199,7 @@ pub(crate) fn relocate(client: &mut Table, id: &str, home: &Home) {
     };
     let moved = |path: &str| {
         let path = RelPath::new(path).ok()?;
-        facts.moves.iter().find_map(|it| Some(folder(&it.variable)?.join(&it.to).join(path.below(&it.from)?)))
+        facts.moves_here().find_map(|it| Some(folder(&it.variable)?.join(&it.to).join(path.below(&it.from)?)))
     };
     for (name, section) in client.iter_mut().filter(|(name, _)| !IDENTITY.contains(&name.as_str())) {
         let places = match section {

@@ -49,7 +49,8 @@ fn is_closed(hook: &Hook) -> bool {
 /// The list element that runs `direct`, with the hook's `x-ID` keys for that client.
 pub fn element(dialect: &Hooks, client: &str, name: &str, hook: &Hook, direct: &str) -> Value {
     let values = [("command", json!(entry::with_exit_code(direct, is_closed(hook)))), ("name", json!(name))];
-    let unset = ["windows_command", "event", "seconds", "milliseconds", "matcher"].map(|name| (name, Value::Null));
+    let unset =
+        ["windows_command", "closed", "event", "seconds", "milliseconds", "matcher"].map(|name| (name, Value::Null));
     let mut keys: Map<String, Value> =
         fill(&dialect.handler, &[&values[..], &unset].concat()).as_object().cloned().unwrap_or_default();
     keys.extend(hook.native(client).cloned().unwrap_or_default());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
-use terret_clients::{HookLayout, Hooks, Matcher, Reply};
+use terret_clients::{HookLayout, Hooks, Matcher, Reply, WindowsShell};
 use terret_model::RelPath;
 use terret_model::text::strings;
 
@@ -12,15 +12,13 @@ use crate::hook::{Hook, OnError};
 use crate::reply::respond;
 use crate::request::Request;
 use crate::shell::quote;
+use crate::shells::{self, EXIT_CODE, PowerShell};
 use crate::template::{fill, merge};
 use crate::touch::TOUCH;
 use crate::{event, rule, without_terret};
 
 const CALL: &str = "terret hook run ";
 const MISSING: &str = "This project has a guard that needs terret, which is not on PATH or did not run.";
-/// Hides that a program is missing, from a client that shows what a hook writes to stderr. The first command does that
-/// in PowerShell and the other two in sh, and each is harmless in the other shell.
-const SILENCE: &str = "set ErrorActionPreference SilentlyContinue; set terret 'eval exec 2>/dev/null'; $2";
 const SERVER_PLUGIN: &str = include_str!("plugins/server.js");
 /// These two replace its default export, and share what comes before it.
 const EXTENSION: &str = include_str!("plugins/extension.js");
@@ -54,9 +52,7 @@ pub fn invocation(request: &Request) -> String {
 
 /// Whether an entry can fall back on a shell script, and still run terret on Windows wherever it did without.
 pub fn can_fall_back(dialect: &Hooks) -> bool {
-    let is_file = !matches!(dialect.layout, HookLayout::Groups | HookLayout::Flat);
-    let has_windows_key = strings(&dialect.handler).contains(&"{windows_command}");
-    !dialect.no_shell && (is_file || has_windows_key || dialect.portable || dialect.old_powershell)
+    !dialect.no_shell && (is_unix_only(dialect) || dialect.windows_shell == WindowsShell::PowerShell)
 }
 
 /// Whether a handler's command is one of terret's.
@@ -74,22 +70,106 @@ pub fn is_in(dialect: &Hooks, request: &Request, text: &str) -> bool {
     }
 }
 
+/// Whether `{command}` is only for other systems than Windows.
+fn is_unix_only(dialect: &Hooks) -> bool {
+    !matches!(dialect.layout, HookLayout::Groups | HookLayout::Flat)
+        || strings(&dialect.handler).contains(&"{windows_command}")
+}
+
 impl Entry {
-    /// The forms are those that sh, fish and PowerShell 7 all read, except where the script is run directly.
+    /// It does the same in each shell that a reader of the entry may start, on any system.
     pub fn command(&self, dialect: &Hooks) -> String {
         let call = invocation(&self.request);
-        let closed = self.is_closed();
-        match &self.direct {
-            _ if dialect.no_shell => call,
-            Some(direct) => {
-                format!("if command -v terret >/dev/null; then {call}; else {}; fi", with_exit_code(direct, closed))
-            }
-            None if closed => match self.refusal(dialect) {
-                Some(json) => format!("{call} || echo {}", quote(&json)),
-                None => format!("{call} || exit 2"),
-            },
-            None => self.open_command(dialect, self.fallback.as_ref()),
+        if dialect.no_shell {
+            return call;
         }
+        let shell = if is_unix_only(dialect) { WindowsShell::Sh } else { dialect.windows_shell };
+        let rest = self.after_call(dialect, shell);
+        let instead = match (&self.direct, &self.fallback) {
+            (Some(direct), _) => Some(format!("; else {}", with_exit_code(direct, self.is_closed()))),
+            _ if !dialect.portable || self.is_closed() => None,
+            (None, Some(folder)) => Some(format!("; else {}", self.fallback_in_sh(dialect, folder))),
+            (None, None) => Some(String::new()),
+        };
+        let sh = instead.map_or_else(
+            || format!("{call}{rest}"),
+            |instead| format!("if command -v terret >/dev/null; then {call}{instead}; fi"),
+        );
+        // A backtick in the name of a folder would end PowerShell's part.
+        let is_needed = !matches!(shell, WindowsShell::Sh | WindowsShell::Cmd) && !call.contains('`');
+        match self.in_powershell(dialect).filter(|_| is_needed) {
+            // The user's shell, which may be fish, runs an entry of the client that wraps it.
+            Some(own) if dialect.wraps_command => own.wrapped(&call, &sh, !dialect.portable),
+            Some(own) => own.beside(&call, &rest),
+            None => sh,
+        }
+    }
+
+    /// For the key that only Windows reads, if the usual command would not do there.
+    fn windows_command(&self, dialect: &Hooks) -> Option<String> {
+        let (call, own) = (invocation(&self.request), self.in_powershell(dialect)?);
+        if dialect.windows_shell == WindowsShell::PowerShell {
+            return Some(format!("{call}; {}", own.after_call()));
+        }
+        let rest = match own.if_missing.as_deref() {
+            _ if self.is_closed() => " || exit 2".to_owned(),
+            Some(fallback) if !fallback.is_empty() => format!(" || {fallback}"),
+            _ => self.after_call(dialect, WindowsShell::Cmd),
+        };
+        Some(own.beside(&call, &rest))
+    }
+
+    /// What follows the call in sh, and in cmd unless `shell` rules that out.
+    fn after_call(&self, dialect: &Hooks, shell: WindowsShell) -> String {
+        let has_cmd = matches!(shell, WindowsShell::Cmd | WindowsShell::Any);
+        let hides_failure = dialect.blocks_on_failure && !self.refuses_by_exit_code(dialect);
+        match (&self.fallback, self.is_closed().then(|| self.refusal(dialect))) {
+            // The `echo` of cmd would print the quotes too, and it has no `command`.
+            (_, Some(Some(json))) if has_cmd => format!(" || command echo {} || exit 2", quote(&json)),
+            (_, Some(Some(json))) => format!(" || echo {}", quote(&json)),
+            (_, Some(None)) => " || exit 2".into(),
+            (Some(folder), None) => format!(" || {}", self.fallback_in_sh(dialect, folder)),
+            // Such a client shows what a hook writes to stderr.
+            _ if self.is_optional() && hides_failure && shell == WindowsShell::PowerShell => {
+                " 2>/dev/null || exit 0".into()
+            }
+            _ if hides_failure && !has_cmd => "; exit 0".into(),
+            _ if hides_failure || self.is_optional() => " || exit 0".into(),
+            _ => String::new(),
+        }
+    }
+
+    fn fallback_in_sh(&self, dialect: &Hooks, folder: &RelPath) -> String {
+        let script = without_terret::path(&self.request.client);
+        match &dialect.root_variable {
+            Some(root) => format!("/bin/sh \"${{{root}:-.}}/{script}\""),
+            None => {
+                let from_top = quote(folder.join(&script).as_str());
+                format!("/bin/sh \"$(git rev-parse --show-toplevel 2>/dev/null || pwd)\"/{from_top}")
+            }
+        }
+    }
+
+    /// `None` if the text for sh does as well.
+    fn in_powershell(&self, dialect: &Hooks) -> Option<PowerShell> {
+        let (if_missing, end) = match &self.fallback {
+            _ if self.is_closed() => (None, format!("if ({EXIT_CODE} -ne 0) {{exit 2}}; exit 0")),
+            // It takes PowerShell only where there is no Git, and so no `sh` for a script.
+            _ if dialect.portable => (Some(String::new()), format!("exit {EXIT_CODE}")),
+            Some(folder) => {
+                let script = folder.join(&without_terret::path(&self.request.client));
+                (Some(shells::through_git(script.as_str())), "exit 0".into())
+            }
+            None if self.is_optional() => (Some(String::new()), "exit 0".into()),
+            None if self.refuses_by_exit_code(dialect) => (None, format!("exit {EXIT_CODE}")),
+            None => return None,
+        };
+        Some(PowerShell { if_missing, end })
+    }
+
+    fn refuses_by_exit_code(&self, dialect: &Hooks) -> bool {
+        let Request { client, event, .. } = &self.request;
+        respond(dialect, client, event, &Answer::deny(MISSING), None).code == 2
     }
 
     /// Refusing a stop for as long as terret is missing would keep the agent working for ever.
@@ -100,45 +180,6 @@ impl Entry {
     /// What it adds has another way to the model, so a missing terret is no error.
     fn is_optional(&self) -> bool {
         self.request.name.as_deref() == Some(TOUCH)
-    }
-
-    fn open_command(&self, dialect: &Hooks, fallback: Option<&RelPath>) -> String {
-        let (call, script) = (invocation(&self.request), without_terret::path(&self.request.client));
-        let Some(folder) = fallback else {
-            return match dialect {
-                Hooks { portable: true, .. } => format!("if command -v terret >/dev/null; then {call}; fi"),
-                Hooks { old_powershell: true, .. } if self.is_optional() => format!("{SILENCE}; {call}; exit 0"),
-                Hooks { blocks_on_failure: true, .. } => format!("{call}; exit 0"),
-                _ if self.is_optional() => format!("{call} || exit 0"),
-                _ => call,
-            };
-        };
-        let whole = match &dialect.root_variable {
-            Some(root) => format!("\"${{{root}:-.}}/{script}\""),
-            None => {
-                let from_top = quote(folder.join(&script).as_str());
-                format!("\"$(git rev-parse --show-toplevel 2>/dev/null || pwd)\"/{from_top}")
-            }
-        };
-        match dialect {
-            // To PowerShell this sets one variable and prints another, which is empty. To sh it runs the script.
-            Hooks { old_powershell: true, .. } => format!("{call}; set terret ./{script}; $2; exit 0"),
-            Hooks { portable: true, .. } => {
-                format!("if command -v terret >/dev/null; then {call}; else /bin/sh {whole}; fi")
-            }
-            _ => format!("{call} || /bin/sh {whole}"),
-        }
-    }
-
-    /// The command without `||`, which PowerShell 5.1 lacks, where it has that and can do without.
-    fn windows_command(&self, dialect: &Hooks) -> Option<String> {
-        match self.is_closed() {
-            true => dialect.blocks_on_failure.then(|| invocation(&self.request)),
-            false if self.is_optional() && !dialect.blocks_on_failure => {
-                Some(format!("cmd /c \"{}\"", self.open_command(dialect, None)))
-            }
-            false => self.fallback.is_some().then(|| self.open_command(dialect, None)),
-        }
     }
 
     fn refusal(&self, dialect: &Hooks) -> Option<String> {
@@ -161,6 +202,7 @@ impl Entry {
             ("command", json!(self.command(dialect))),
             ("windows_command", json!(self.windows_command(dialect))),
             ("name", json!(label)),
+            ("closed", json!(self.is_closed().then_some(true))),
         ];
         let mut handler =
             fill(&dialect.handler, &[&values[..], &shared(dialect, event, Some(self.seconds), &matcher)].concat());

@@ -205,7 +205,7 @@ impl Run<'_> {
 
     /// Where a file of the user scope really lies, as a variable may move the client's folder.
     fn in_home(&self, client: &Client, path: &RelPath) -> Option<PathBuf> {
-        let moved = client.user.moves.iter().find_map(|it| {
+        let moved = client.user.moves_here().find_map(|it| {
             let folder = (self.around.variable)(&it.variable).filter(|folder| !folder.is_empty())?;
             Some(PathBuf::from(folder).join(it.to.join(path.below(&it.from)?).as_str()))
         });

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{self, Child};
+use std::process::Child;
 use std::time::Instant;
 
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::hook::{Command, Hook, OnError};
 use crate::process::{Finished, Group, finish, start};
 use crate::references::follow_in_output;
 use crate::rule::Decision;
-use crate::{event, shell};
+use crate::{event, program, shell};
 
 /// How much of a failed script's stderr is repeated.
 const EXCERPT_CHARS: usize = 2000;
@@ -199,18 +199,23 @@ impl Script {
             }
             None => vec!["sh".into(), "-c".into(), command.shell_text("\"$TERRET_HOOK_DIR\"", &is_own).into()],
         };
-        let started = self.spawn(&words, setting).or_else(|error| match interpreter(&words, &error) {
-            Some(interpreter) => self.spawn(&[interpreter, words.clone()].concat(), setting),
-            None => Err(error),
-        });
-        let program = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
-        started.map_err(|error| format!("could not start `{program}` ({error})"))
+        // Windows starts no script but a batch file.
+        let started = match cfg!(windows) && !is_batch(&words) && interpreter(&words).is_some() {
+            true => Err(io::ErrorKind::InvalidData.into()),
+            false => self.spawn(&words, setting),
+        };
+        started.or_else(|error| {
+            let interpreter = interpreter(&words).filter(|_| error.kind() != io::ErrorKind::PermissionDenied);
+            let interpreter = interpreter.ok_or_else(|| not_started(&words, &error))?;
+            let words = [interpreter, words.clone()].concat();
+            self.spawn(&words, setting).map_err(|error| not_started(&words, &error))
+        })
     }
 
     fn spawn(&self, words: &[OsString], setting: &Setting) -> io::Result<Child> {
-        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut command = process::Command::new(program);
-        command.args(arguments).current_dir(setting.root).env("PWD", setting.root);
+        let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut command = program::command(name, setting.root);
+        command.args(arguments).env("PWD", setting.root);
         command.env("TERRET_PROJECT_DIR", setting.root).env("CLAUDE_PROJECT_DIR", setting.root);
         command.env("TERRET_HOOK_DIR", self.folder.as_deref().unwrap_or(setting.root));
         start(command.env("TERRET_CLIENT", setting.client))
@@ -225,13 +230,24 @@ pub fn failure(name: &str, on_error: OnError, error: &str, call: Option<&Call>) 
     if on_error == OnError::Deny && !again { Answer::deny(text) } else { Answer::message(text) }
 }
 
+fn is_batch(words: &[OsString]) -> bool {
+    let ending = words.first().and_then(|word| Path::new(word).extension()).unwrap_or_default();
+    ending.eq_ignore_ascii_case("cmd") || ending.eq_ignore_ascii_case("bat")
+}
+
+fn not_started(words: &[OsString], error: &io::Error) -> String {
+    let name = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
+    let comes_with_git = cfg!(windows) && error.kind() == io::ErrorKind::NotFound && matches!(&*name, "sh" | "bash");
+    format!(
+        "could not start `{name}` ({error}){}",
+        if comes_with_git { "; install Git for Windows, which has it" } else { "" }
+    )
+}
+
 /// What can run a script that the system would not: Windows knows no `#!`, and Unix fails on one that ends in CRLF,
 /// that is missing, or whose program lies elsewhere.
-fn interpreter(words: &[OsString], error: &io::Error) -> Option<Vec<OsString>> {
-    let script = Path::new(words.first()?);
-    if !script.is_absolute() || error.kind() == io::ErrorKind::PermissionDenied {
-        return None;
-    }
+fn interpreter(words: &[OsString]) -> Option<Vec<OsString>> {
+    let script = Some(Path::new(words.first()?)).filter(|script| script.is_absolute())?;
     let text = std::fs::read_to_string(script).ok()?;
     let line = text.trim_start_matches('\u{feff}').lines().next().and_then(|line| line.strip_prefix("#!"));
     let mut words = line.unwrap_or("sh").split_whitespace().skip_while(|word| word.ends_with("/env") || *word == "-S");

@@ -36,12 +36,8 @@ pub fn script(dialect: &Hooks, client: &str, invocation: &str, restrictions: &[P
             checks.push_str(&check);
         }
     }
-    // In these two cases the script also starts after terret has answered.
-    let answered = match refusal.ends_with("exit 2") {
-        true => "command -v terret >/dev/null && exit 2\n",
-        false if dialect.old_powershell => "command -v terret >/dev/null && exit 0\n",
-        false => "",
-    };
+    // With such a refusal the script also starts after terret has answered.
+    let answered = if refusal.ends_with("exit 2") { "command -v terret >/dev/null && exit 2\n" } else { "" };
     let values = [
         ("ANSWERED\n", answered.to_owned()),
         ("ARGUMENTS", invocation.trim_start_matches("terret ").to_owned()),

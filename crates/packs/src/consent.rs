@@ -126,7 +126,9 @@ pub(crate) fn copy(tree: &mut Tree, folder: &RelPath, recorded: &Digests, wanted
             return Err(edited(&target));
         }
         match (file, &found) {
-            (Some(file), Some(Node::File(found))) if digest.iter().any(holds) && same_mode(found, file) => {}
+            (Some(file), Some(Node::File(found)))
+                if digest.iter().any(holds)
+                    && (found.executable == file.executable || !tree.keeps_mode(&target)?) => {}
             (Some(file), _) => {
                 tree.stage_removal(&target)?;
                 tree.stage(&target, Node::File(file.clone()))?;
@@ -136,10 +138,6 @@ pub(crate) fn copy(tree: &mut Tree, folder: &RelPath, recorded: &Digests, wanted
         }
     }
     Ok(())
-}
-
-fn same_mode(found: &File, wanted: &File) -> bool {
-    !cfg!(unix) || found.executable == wanted.executable
 }
 
 /// Removes a file, and each folder up to `top` that is empty without it.

@@ -79,7 +79,8 @@ impl PackRequest {
         let checked = || {
             let locked = last.filter(|pin| pin.reference == spec.reference);
             let choice = self.choose_commit(cache, locked, how)?;
-            let (mut origin, content) = self.read(cache, choice.commit.as_ref(), Purpose::Use { vendor })?;
+            let (mut origin, content) =
+                self.read_after(last, cache, choice.commit.as_ref(), Purpose::Use { vendor })?;
             let hash = format!("sha256:{}", text::sha256(files::listing(origin.digests()).as_bytes()));
             let verified = (!spec.keys.is_empty()).then(|| signature::verify(&mut origin, &spec.keys)).transpose()?;
             let mut pin = Pin {
@@ -120,11 +121,23 @@ impl PackRequest {
     }
 
     pub fn read(&self, cache: &Cache, commit: Option<&String>, purpose: Purpose<'_>) -> Result<(Origin, Content)> {
+        self.read_after(None, cache, commit, purpose)
+    }
+
+    fn read_after(
+        &self,
+        last: Option<&Pin>,
+        cache: &Cache,
+        commit: Option<&String>,
+        purpose: Purpose<'_>,
+    ) -> Result<(Origin, Content)> {
         let spec = &self.declared.spec;
         let mut origin = match (&self.location, commit) {
             (Location::Git(url), Some(commit)) => Origin::commit(&Repository::new(cache, url), commit, &spec.path)?,
             (Location::Server(_), _) => Origin::empty(),
-            _ => Origin::folder(&cache.system, &self.folder().unwrap_or_default())?,
+            _ => {
+                Origin::folder(&cache.system, &self.folder().unwrap_or_default())?.knowing(last.map(|pin| &pin.trusted))
+            }
         };
         let content = detect::read(&mut origin, spec, purpose)?;
         Ok((origin, content))

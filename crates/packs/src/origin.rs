@@ -1,10 +1,10 @@
 //! A pack's files as its author wrote them, in a folder or a commit. Only what is asked for is read, every read is
 //! checked, and the reads together make the content hash.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use terret_model::{Code, Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, limits, text};
+use terret_model::{Code, Diagnostic, Failure, File, LOCAL_DIR, RelPath, Result, SOURCE_DIR, limits, text};
 use terret_tree::{Node, System, Tree, git};
 
 use crate::files::{self, Digests};
@@ -23,6 +23,8 @@ pub(crate) struct Origin {
     /// For a commit, the files here are empty stand-ins for those in `objects`.
     tree: Tree,
     objects: Option<(Blobs, Objects)>,
+    /// Digests from a lock or a manifest, which give a file its executable bit where neither disk nor git has one.
+    known: HashSet<String>,
     read: Digests,
     bytes: u64,
 }
@@ -39,11 +41,20 @@ impl Origin {
             let message = format!("there is no folder `{}`", folder.components().collect::<PathBuf>().display());
             Diagnostic::error(Code::PackSource, message).hint("correct the source, or put the folder there")
         })?;
-        Ok(Self { tree: Tree::on(system, root), objects: None, read: Digests::new(), bytes: 0 })
+        Ok(Self { tree: Tree::on(system, root), ..Self::empty() })
+    }
+
+    /// The same, with the modes that `pinned` or the pack's manifest has for its files.
+    pub fn knowing(mut self, pinned: Option<&Digests>) -> Self {
+        let signed =
+            self.tree.read_text(&self.manifest_folder().join(files::MANIFEST)).ok().flatten().unwrap_or_default();
+        self.known.extend(signed.lines().filter_map(|line| Some(line.split_once('\t')?.0.to_owned())));
+        self.known.extend(pinned.into_iter().flat_map(Digests::values).cloned());
+        self
     }
 
     pub fn empty() -> Self {
-        Self { tree: memory(), objects: None, read: Digests::new(), bytes: 0 }
+        Self { tree: memory(), objects: None, known: HashSet::new(), read: Digests::new(), bytes: 0 }
     }
 
     pub fn commit(repository: &Repository, commit: &str, folder: &RelPath) -> Result<Self> {
@@ -69,7 +80,7 @@ impl Origin {
             };
             tree.stage(&path, node)?;
         }
-        Ok(Self { tree, objects: Some((blobs, objects)), read: Digests::new(), bytes: 0 })
+        Ok(Self { tree, objects: Some((blobs, objects)), ..Self::empty() })
     }
 
     /// Whether anything is there, even a link that leads nowhere.
@@ -145,6 +156,9 @@ impl Origin {
                 return Err(too_large(path, "a file may be 64 MiB at most"));
             }
             file.bytes = blobs.read(id)?.into();
+        } else if !self.tree.has_mode(&real)? {
+            let forms = [file.executable, !file.executable].map(|executable| File { executable, ..file.clone() });
+            return Ok(forms.into_iter().find(|form| self.known.contains(&files::digest(form))).unwrap_or(file));
         }
         Ok(file)
     }
@@ -161,6 +175,10 @@ impl Origin {
             return Ok(None);
         }
         Ok(Some(text::normalise(text::utf8(path, &self.read(path)?.bytes)?).into_owned()))
+    }
+
+    pub fn manifest_folder(&self) -> RelPath {
+        Some(RelPath::of(SOURCE_DIR)).filter(|folder| self.is_folder(folder)).unwrap_or_default()
     }
 
     /// Every file that has been read.

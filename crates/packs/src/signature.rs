@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use ssh_key::{Algorithm, PublicKey, SshSig};
-use terret_model::{Code, Diagnostic, Failure, RelPath, Result, SOURCE_DIR};
+use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::files::{self, Digests, MANIFEST, SIGNATURE};
@@ -34,14 +34,14 @@ pub(crate) struct Verified {
 
 /// The files that the pack's manifest lists, whether or not its signature holds.
 pub(crate) fn listed(origin: &mut Origin) -> Digests {
-    let manifest = origin.peek_text(&folder(origin).join(MANIFEST));
+    let manifest = origin.peek_text(&origin.manifest_folder().join(MANIFEST));
     manifest.as_deref().and_then(parse).map(|(_, digests)| digests).unwrap_or_default()
 }
 
 /// Checks that one of `lines` signed everything read from `origin`, and that nothing signed is missing.
 pub(crate) fn verify(origin: &mut Origin, lines: &[String]) -> Result<Verified> {
     let keys = lines.iter().map(|key| public_key(key)).collect::<Result<Vec<_>>>()?;
-    let (taken, folder) = (origin.digests().clone(), folder(origin));
+    let (taken, folder) = (origin.digests().clone(), origin.manifest_folder());
     let (Some(manifest), Some(signature)) =
         (origin.text(&folder.join(MANIFEST))?, origin.text(&folder.join(SIGNATURE))?)
     else {
@@ -72,9 +72,9 @@ pub(crate) fn verify(origin: &mut Origin, lines: &[String]) -> Result<Verified> 
 
 /// Stages a manifest and its signature in the pack at the root of `tree`. The revision rises when the files change.
 pub fn sign(tree: &mut Tree, key_file: &Path, revision: Option<u64>) -> Result<Signed> {
-    let mut origin = Origin::folder(tree.system(), tree.root())?;
+    let mut origin = Origin::folder(tree.system(), tree.root())?.knowing(None);
     detect::read(&mut origin, &Spec::default(), Purpose::Signing)?;
-    let (digests, folder) = (origin.digests().clone(), folder(&origin));
+    let (digests, folder) = (origin.digests().clone(), origin.manifest_folder());
     let last = origin.text(&folder.join(MANIFEST))?.as_deref().and_then(parse);
     let least = last.map_or(1, |(revision, signed)| revision.saturating_add(u64::from(signed != digests)));
     let revision = revision.unwrap_or(least);
@@ -105,10 +105,6 @@ fn public_key(line: &str) -> Result<PublicKey> {
         let hint = "a key is the `ssh-ed25519 AAAA…` line of a .pub file; `ssh-keygen -t ed25519` makes one";
         Diagnostic::error(Code::PackKey, "this is not an Ed25519 public key").hint(hint).into()
     })
-}
-
-fn folder(origin: &Origin) -> RelPath {
-    Some(RelPath::of(SOURCE_DIR)).filter(|folder| origin.is_folder(folder)).unwrap_or_default()
 }
 
 fn parse(manifest: &str) -> Option<(u64, Digests)> {

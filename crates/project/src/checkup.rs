@@ -64,7 +64,7 @@ impl Checkup {
             bystanders: &bystanders,
             source: has_plan.then_some((&items, &ledger as &dyn Ownership)),
             machine: &Machine {
-                has_program: &|name| is_on_path(env, name) || !host.find(name).is_empty(),
+                has_program: &|name| env.has_program(name),
                 is_set: &|name| env.system.variable(name).is_some_and(|value| !value.is_empty()),
                 clients: &clients,
             },
@@ -83,12 +83,6 @@ impl Checkup {
         findings.sort_by_key(|it| (it.diagnostic.severity, title(it.diagnostic.code), Reverse(it.clients.len())));
         Ok(Self { clients, findings })
     }
-}
-
-/// Nothing is started, so a program in the project's own folders counts here.
-fn is_on_path(env: &Environment, name: &str) -> bool {
-    let path = env.system.variable("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| env.system.is_file(&folder.join(name)))
 }
 
 /// What the source's own reading, the plan and the ledger find.

@@ -39,7 +39,7 @@ impl<'a> ClientHomes<'a> {
 
     /// Where a client's path below the home folder lies, given the variables that move it.
     pub fn locate(&self, client: &Client, path: &RelPath) -> Option<PathBuf> {
-        for moved in &client.user.moves {
+        for moved in client.user.moves_here() {
             if let Some(rest) = path.below(&moved.from)
                 && let Some(folder) = self.env.folder_in(&moved.variable)
             {

@@ -40,6 +40,12 @@ impl Environment {
         self.system.variable(name)?.into_string().ok()
     }
 
+    /// Whether a client would find it through `PATH`, and on Windows `PATHEXT`.
+    pub fn has_program(&self, name: &str) -> bool {
+        self.system.stop_recording("a program is looked for");
+        which::which_in(name, self.system.variable("PATH"), &self.folder).is_ok()
+    }
+
     /// The folder that a variable names. A relative path counts as none.
     pub fn folder_in(&self, variable: &str) -> Option<PathBuf> {
         self.system.variable(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())

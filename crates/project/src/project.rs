@@ -132,9 +132,9 @@ impl Project {
         for (id, accounts) in &self.config.accounts {
             let Some(folder) = accounts.get(account).and_then(|folder| self.tree.name_of(folder)) else { continue };
             // The usual account may keep a file beside its folder.
-            let moves = &self.registry.client(id)?.user.moves;
-            if moves.first().is_some_and(|first| folder.join(&first.to) == first.from) {
-                folders.extend(moves.iter().map(|it| it.from.clone()));
+            let user = &self.registry.client(id)?.user;
+            if user.moves_here().next().is_some_and(|first| folder.join(&first.to) == first.from) {
+                folders.extend(user.moves_here().map(|it| it.from.clone()));
             }
             clients.insert(id.clone());
             folders.push(folder);

@@ -153,7 +153,7 @@ impl Config {
         let Some(accounts) = table.table("accounts")? else { return Ok(()) };
         for id in accounts.map.keys() {
             check_client(registry, id, accounts.file(), || accounts.line(id))?;
-            if registry.client(id)?.user.moves.is_empty() {
+            if registry.client(id)?.user.moves_here().next().is_none() {
                 let error =
                     accounts.error(id, Code::InvalidValue, format!("no variable is known to move the files of `{id}`"));
                 return Err(error.hint("remove this line: the client has one folder only").into());

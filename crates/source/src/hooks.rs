@@ -64,11 +64,12 @@ impl Loader<'_> {
                 Some(own) => root.tree.read(own).ok().flatten(),
                 None => in_project(word).and_then(|path| project.read(&path).ok()?),
             };
-            if index == 0
-                && word.starts_with("./")
-                && !file.as_ref().is_some_and(|file| file.executable || cfg!(windows))
+            // Windows runs it all the same, but other checkouts get the mode that git has.
+            let is_judged = cfg!(unix) || own.as_ref().is_some_and(|own| root.tree.has_mode(own) == Ok(true));
+            if index == 0 && word.starts_with("./") && !file.as_ref().is_some_and(|file| file.executable || !is_judged)
             {
                 let (fault, hint) = match file {
+                    Some(_) if cfg!(windows) => ("is not executable in git", "run `git add --chmod=+x` on it"),
                     Some(_) => ("is not executable", "run `chmod +x` on it, or start the command with its interpreter"),
                     None => ("does not exist", "put it beside hook.toml"),
                 };

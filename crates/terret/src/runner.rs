@@ -17,6 +17,7 @@ pub fn request() -> Option<Request> {
     let mut request = Request::default();
     while let Some(word) = words.next() {
         match word.as_str() {
+            _ if terret_hook::is_remainder(&word) => break,
             "--client" => request.client = words.next()?,
             "--plugin" => request.plugin = Some(words.next()?),
             "--user" => request.user = true,

@@ -9,6 +9,7 @@ pub mod git;
 mod home;
 mod ignored;
 mod links;
+mod modes;
 mod node;
 mod parallel;
 mod past;
@@ -21,6 +22,7 @@ mod sparse;
 mod system;
 mod tree;
 
+pub use modes::forget_modes;
 pub use node::{Entry, Node};
 pub use parallel::in_parallel;
 pub use process::logged;

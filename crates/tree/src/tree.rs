@@ -155,12 +155,16 @@ impl Tree {
             let mut nodes = Vec::with_capacity(files.len());
             for (path, absolute) in files {
                 if let Ok(node) = system.node(absolute, path, Entry::File) {
-                    nodes.push((RelPath::clone(path), Some(node)));
+                    nodes.push((RelPath::clone(path), node));
                 }
             }
             nodes
         });
-        self.nodes.borrow_mut().extend(read.into_iter().flatten());
+        for (path, node) in read.into_iter().flatten() {
+            if let Ok(node) = self.with_mode(&path, node) {
+                self.nodes.borrow_mut().insert(path, Some(node));
+            }
+        }
     }
 
     /// The names in a folder, sorted. Empty if there is no such folder.
@@ -306,7 +310,9 @@ impl Tree {
         }
         let node = match self.entry_on_disk(path)? {
             Some(_) if self.is_outside_checkout(path)? => Some(self.skipped_node(path)?),
-            Some(entry) => Some(self.system.node(&self.absolute(path), &self.shown(path), entry)?),
+            Some(entry) => {
+                Some(self.with_mode(path, self.system.node(&self.absolute(path), &self.shown(path), entry)?)?)
+            }
             None => None,
         };
         self.nodes.borrow_mut().insert(path.clone(), node.clone());

@@ -1,6 +1,6 @@
 //! Files, links and folders that are terret's as a whole.
 
-use terret_model::{ItemId, RelPath, Result};
+use terret_model::{File, ItemId, RelPath, Result};
 use terret_tree::{Entry as Found, Node};
 
 use super::options::{PROBE, is_bookkeeping};
@@ -111,7 +111,15 @@ impl Run<'_> {
                 self.conflict(path, None, owner.item, recorded.is_some(), line);
                 return Ok(());
             }
-            Verdict::Keep => {}
+            Verdict::Keep => {
+                // Git is to have the right mode even where a wrong one is not judged.
+                if let (Some(Held::Whole(Node::File(found))), Node::File(File { executable, .. })) = (found, node)
+                    && found.executable != *executable
+                    && self.tree.keeps_mode(path)?
+                {
+                    self.tree.stage(path, Node::File(File { executable: *executable, ..found }))?;
+                }
+            }
             Verdict::Write => {
                 found.map(|_| self.clear(path)).transpose()?;
                 self.put(path, node.clone(), owner.sharing)?;

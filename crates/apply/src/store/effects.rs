@@ -64,7 +64,7 @@ impl Effects for Disk {
                 if flush { file.sync_all() } else { Ok(()) }
             }
             Effect::Link { path, target } => platform::link(path, target),
-            Effect::Rename { from, to } => fs::rename(from, to),
+            Effect::Rename { from, to } => rename(from, to),
             Effect::Replace { from, to, expected } => replace(from, to, expected),
             Effect::MakeFolder { path, mode } => platform::make_folder(path, mode),
             Effect::RemoveFile(path) => platform::remove_file(path),
@@ -79,11 +79,27 @@ impl Effects for Disk {
     }
 }
 
+/// Windows refuses while another program has the file open, as an editor or a virus scanner does for a moment.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let is_held = |error: &io::Error| {
+        cfg!(windows)
+            && (error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION))
+    };
+    for pause in [10, 40, 150, 800] {
+        match fs::rename(from, to) {
+            Err(error) if is_held(&error) => std::thread::sleep(std::time::Duration::from_millis(pause)),
+            outcome => return outcome,
+        }
+    }
+    fs::rename(from, to)
+}
+
 /// A rename would destroy whatever was written since the last look. An exchange keeps it, so it can be put back.
 fn replace(from: &Path, to: &Path, expected: &[u8]) -> io::Result<()> {
     let (mut incoming, mut outgoing) = (fs::read(from)?, expected.to_vec());
     if exchange(from, to).is_err() {
-        return fs::rename(from, to);
+        return rename(from, to);
     }
     let mut outcome = Ok(());
     loop {

@@ -35,11 +35,9 @@ pub(super) enum State {
 impl State {
     pub fn of(node: &Node) -> Self {
         match node {
-            Node::File(File { bytes, executable }) => Self::File {
-                size: bytes.len(),
-                hash: fingerprint::of_bytes(bytes),
-                executable: cfg!(unix) && *executable,
-            },
+            Node::File(File { bytes, executable }) => {
+                Self::File { size: bytes.len(), hash: fingerprint::of_bytes(bytes), executable: *executable }
+            }
             Node::Link(target) => Self::Link { target: target.clone() },
             Node::Folder => Self::Folder,
         }

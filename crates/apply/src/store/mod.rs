@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use terret_model::{Code, Diagnostic, Failure, Ownership, Result};
-use terret_tree::{Difference, Node, Tree};
+use terret_tree::{Difference, Node, Tree, forget_modes};
 
 use self::effects::{Disk, Effect, Effects, Mode, make_private_folder};
 use self::journal::Journal;
@@ -87,16 +87,30 @@ impl Store {
 
     /// Without a ledger, git's `info/exclude` stays as it is.
     fn write(&self, tree: &Tree, readable: Option<&Ledger>, sightings: &[String], command: &str) -> Result<()> {
-        let (differences, empty) = (tree.differences()?, Ledger::default());
+        let differences = tree.differences()?;
+        self.write_files(tree, &differences, readable, sightings, command)?;
+        tree.store_modes(&differences)
+    }
+
+    fn write_files(
+        &self,
+        tree: &Tree,
+        differences: &[Difference],
+        readable: Option<&Ledger>,
+        sightings: &[String],
+        command: &str,
+    ) -> Result<()> {
+        let empty = Ledger::default();
         let ledger = readable.unwrap_or(&empty);
-        tree.refuse_outside_checkout(&differences)?;
+        tree.refuse_outside_checkout(differences)?;
         let step = |Difference { path, before, after }| {
             let is_new = before.is_none();
             let bookkeeping = ledger.created(&path) || is_ledger(&path);
             let flush = !(ledger.owns_file(&path) || (is_new && bookkeeping));
             Step { flush, ..Step::new(Some(path.clone()), tree.absolute(&path), before, after) }
         };
-        let mut steps: Vec<Step> = differences.into_iter().map(step).filter(|step| !is_only_mode(step)).collect();
+        let mut steps: Vec<Step> =
+            differences.iter().cloned().map(step).filter(|step| step.before != step.after).collect();
         if self.is_home {
             steps.sort_by(|a, b| a.at.cmp(&b.at));
         }
@@ -158,7 +172,7 @@ impl Store {
         let bytes = journal::encode(&self.root, command, undoable, steps);
         let bytes = bytes.map_err(|error| Diagnostic::io("write", pending.display(), &error))?;
         self.writer().sweep(&pending)?;
-        let outcome = (|| {
+        let outcome: Result<()> = (|| {
             let mode = Mode::Exactly(0o600);
             self.perform(Effect::Write { path: &draft, bytes: &bytes, mode, replacing: None, flush: true })?;
             self.perform(Effect::Rename { from: &draft, to: &pending })?;
@@ -166,7 +180,14 @@ impl Store {
                 self.perform(Effect::FlushFolder(&self.folder))?;
             }
             self.writer().run(steps)?;
-            self.perform(Effect::Rename { from: &pending, to: finished })
+            self.perform(Effect::Rename { from: &pending, to: finished })?;
+            let removed =
+                steps.iter().filter(|step| matches!((&step.before, &step.after), (Some(Node::File(_)), None)));
+            forget_modes(
+                &self.root,
+                &removed.filter_map(|step| Some(step.path.as_ref()?.as_str())).collect::<Vec<_>>(),
+            );
+            Ok(())
         })();
         outcome.map_err(|mut failure| {
             let _ = self.writer().sweep(&pending);
@@ -247,11 +268,6 @@ fn history_in(folder: &Path) -> Result<Vec<(u64, PathBuf)>> {
     let mut history: Vec<_> = entries.flatten().filter_map(|entry| numbered(entry.path())).collect();
     history.sort();
     Ok(history)
-}
-
-/// A difference in an executable bit that this platform does not have.
-fn is_only_mode(step: &Step) -> bool {
-    matches!((&step.before, &step.after), (Some(Node::File(a)), Some(Node::File(b))) if !cfg!(unix) && a.bytes == b.bytes)
 }
 
 /// A file that is too open is written again, even if its content stays.

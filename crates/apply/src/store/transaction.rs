@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use terret_model::{Code, Diagnostic, Failure, RelPath, Result};
+use terret_model::{Code, Diagnostic, Failure, File, RelPath, Result};
 use terret_tree::{Node, read_node};
 
 use super::effects::{Effect, Effects, Mode, mode_of};
@@ -26,8 +26,13 @@ pub(super) struct Step {
 }
 
 impl Step {
+    /// It holds the nodes as a disk does, which on Windows is without the executable bit.
     pub fn new(path: Option<RelPath>, at: PathBuf, before: Option<Node>, after: Option<Node>) -> Self {
         let old_mode = before.as_ref().and_then(|_| mode_of(&at));
+        let [before, after] = [before, after].map(|node| match node {
+            Some(Node::File(file)) if !cfg!(unix) => Some(Node::File(File { executable: false, ..file })),
+            other => other,
+        });
         Self { path, at, before, after, old_mode, new_mode: None, closed: 0, flush: true }
     }
 

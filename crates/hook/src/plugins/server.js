@@ -7,6 +7,11 @@ import { fileURLToPath } from "node:url"
 /** @type {{ client: string, scope: string[], root: string | null, missing: string, events: Record<string, { seconds: number, closed: boolean, fallback?: string }> }} */
 const { client, scope, root, events, missing } = SETTINGS
 
+// On Windows only cmd starts the `terret.cmd` that npm installs, and only Git knows where its `sh` is.
+const isWindows = process.platform === "win32"
+const runner = isWindows ? ["cmd.exe", "/d", "/c", "terret"] : ["terret"]
+const sh = isWindows ? ["git", "-c", "alias.terret=!sh", "terret"] : ["/bin/sh"]
+
 /**
  * Gives a program the payload. No answer means that it could not start, or failed.
  * @type {(words: string[], cwd: string, seconds: number, payload: object) => Promise<Answer | undefined>}
@@ -35,7 +40,7 @@ const ask = ([program, ...words], cwd, seconds, payload) =>
   })
 
 /**
- * Hands one event to terret. No shell is involved, unless terret is missing.
+ * Hands one event to terret. The payload reaches no shell.
  * @type {(surface: string, cwd: string, event: string, payload: object) => Promise<Answer>}
  */
 const run = async (surface, cwd, event, payload) => {
@@ -44,8 +49,8 @@ const run = async (surface, cwd, event, payload) => {
   const folder = root ? fileURLToPath(new URL(root, import.meta.url)) : cwd
   const start = (/** @type {string[]} */ words) => ask(words, folder, entry.seconds, { cwd, ...payload })
   const flags = scope.map((name) => `--${name}`)
-  let answer = await start(["terret", "hook", "run", event, "--client", `${client}.${surface}`, ...flags])
-  if (!answer && entry.fallback) answer = await start(["/bin/sh", entry.fallback])
+  let answer = await start([...runner, "hook", "run", event, "--client", `${client}.${surface}`, ...flags])
+  if (!answer && entry.fallback) answer = await start([...sh, `${folder}${entry.fallback}`])
   return answer ?? (entry.closed ? { deny: missing } : {})
 }
 

@@ -47,8 +47,7 @@ impl<'a> Reader<'a> {
     /// Passes on each call in the log, if its session ran in `project`.
     pub fn read(&self, path: &Path, project: Option<&Path>, found: &mut dyn FnMut(Call)) -> io::Result<Verdict> {
         let is_outside = |folder: &Path| {
-            let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-            project.is_some_and(|root| !real.starts_with(root))
+            project.is_some_and(|root| !terret_tree::real_path(folder).starts_with(terret_tree::real_path(root)))
         };
         if self.marked_folder(path).is_some_and(|folder| is_outside(&folder)) {
             return Ok(Verdict::Elsewhere);

@@ -53,7 +53,8 @@ impl Handler {
 fn folder_of(uri: &str) -> Option<PathBuf> {
     let path = percent_encoding::percent_decode_str(uri.strip_prefix("file://")?).decode_utf8().ok()?;
     let path = path.strip_prefix("localhost").unwrap_or(&path);
-    PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { path }).canonicalize().ok()
+    let folder = PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { path });
+    folder.canonicalize().ok().map(|real| terret_tree::real_path(&real))
 }
 
 impl ServerHandler for Handler {

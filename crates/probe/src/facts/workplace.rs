@@ -20,7 +20,9 @@ pub fn list(facts: &mut FactList) {
     if facts.scope == Scope::User {
         for moved in &client.user.moves {
             facts.about(Kind::Setting, &moved.from, &None);
-            facts.detail(format!("moves to `${}/{}`", moved.variable, moved.to), None);
+            let systems: Vec<&str> = moved.systems.iter().map(|system| system.name()).collect();
+            let on = if systems.is_empty() { String::new() } else { format!(" on {}", systems.join(" and ")) };
+            facts.detail(format!("moves to `${}/{}`{on}", moved.variable, moved.to), None);
         }
         return;
     }

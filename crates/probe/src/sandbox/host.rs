@@ -31,8 +31,7 @@ impl Host {
         timeout: Duration,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Self {
-        let in_project =
-            |folder: &Path| project.is_some_and(|root| folder.canonicalize().is_ok_and(|real| real.starts_with(root)));
+        let in_project = |folder: &Path| project.is_some_and(|root| terret_tree::real_path(folder).starts_with(root));
         let path = variable("PATH").unwrap_or_default();
         let path = std::env::split_paths(&path).filter(|folder| folder.is_absolute() && !in_project(folder)).collect();
         let names = if cfg!(windows) { &["SYSTEMROOT", "COMSPEC", "PATHEXT"][..] } else { &[] };
@@ -50,18 +49,8 @@ impl Host {
 
     /// Each different program of that name, in the order of `PATH`.
     pub fn find(&self, program: &str) -> Vec<PathBuf> {
-        let endings = if cfg!(windows) { &[".exe", ".cmd"][..] } else { &[""] };
-        let named = self.path.iter().flat_map(|at| endings.iter().map(move |end| at.join(format!("{program}{end}"))));
+        let found = which::which_in_global(program, std::env::join_paths(&self.path).ok());
         let mut seen = std::collections::BTreeSet::new();
-        named.filter(|file| is_program(file) && seen.insert(file.canonicalize().ok())).collect()
+        found.into_iter().flatten().filter(|file| file.is_absolute() && seen.insert(file.canonicalize().ok())).collect()
     }
-}
-
-fn is_program(file: &Path) -> bool {
-    let Ok(metadata) = file.metadata() else { return false };
-    #[cfg(unix)]
-    if std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o111 == 0 {
-        return false;
-    }
-    metadata.is_file()
 }

@@ -68,8 +68,7 @@ pub fn run(args: Args, env: &Environment) -> Result<SetUp> {
             clients.extend((!args.remove).then(|| client.id.clone()));
         }
     }
-    let (path, program) = (env.variable("PATH").unwrap_or_default(), format!("terret{}", std::env::consts::EXE_SUFFIX));
-    let on_path = args.remove || std::env::split_paths(&path).any(|folder| env.system.is_file(&folder.join(&program)));
+    let on_path = args.remove || env.has_program("terret");
     Ok(SetUp {
         clients,
         on_path,

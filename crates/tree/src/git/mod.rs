@@ -21,5 +21,6 @@ pub(crate) use rules::{IGNORE_FILE, Rules};
 pub use rules::{IgnoredBy, pattern};
 pub(crate) use view::View;
 
+// They need symbolic links, and names that Windows forbids.
 #[cfg(all(test, unix))]
 mod tests;

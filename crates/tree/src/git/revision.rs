@@ -10,7 +10,7 @@ use crate::node::{Entry, Node};
 
 const LINK: &str = "120000";
 const SUBMODULE: &str = "160000";
-const EXECUTABLE: &str = "100755";
+pub(super) const EXECUTABLE: &str = "100755";
 
 #[derive(Debug)]
 pub(crate) struct Revision {
@@ -57,7 +57,7 @@ impl Revision {
             _ => Entry::File,
         };
         self.on_disk.extend((mode == SUBMODULE).then(|| path.clone()));
-        self.blobs.insert(path.clone(), Blob { id: id.to_owned(), executable: cfg!(unix) && mode == EXECUTABLE });
+        self.blobs.insert(path.clone(), Blob { id: id.to_owned(), executable: mode == EXECUTABLE });
         let mut at = path.clone();
         while let Some(folder) = at.parent() {
             if self.folders.entry(folder.clone()).or_default().insert(at.name().to_owned(), entry).is_some() {

@@ -144,7 +144,7 @@ fn set_timer(args: &On, env: &Environment) -> Result<Vec<PathBuf>> {
     // The clients' home variables decide where the user scope is written.
     let registry = terret_clients::Registry::default();
     let clients = registry.ids().map(|id| registry.client(id)).collect::<Result<Vec<_>>>()?;
-    let moves = clients.iter().flat_map(|client| &client.user.moves).map(|moved| moved.variable.as_str());
+    let moves = clients.iter().flat_map(|client| client.user.moves_here()).map(|moved| moved.variable.as_str());
     let names: std::collections::BTreeSet<&str> = PASSED_ON.into_iter().chain(moves).collect();
     let set = |name: &str| Some((name.to_owned(), env.variable(name)?));
     let variables: Vec<_> = names.into_iter().filter_map(set).collect();

@@ -138,8 +138,8 @@ fn graph(base: Base, out: Option<PathBuf>) -> Result<Graph> {
 fn exec(folder: &Path, id: &str, command: &[String], env: &Environment) -> Result<Printed> {
     let (program, arguments) = command.split_first().map_or(("", command), |(first, rest)| (first, rest));
     log::debug!("start {program}");
-    let mut child = std::process::Command::new(program);
-    let status = child.args(arguments).envs(terret_kb::secrets(folder, id)?).current_dir(&env.folder).status();
+    let mut child = terret_hook::program::command(program, &env.folder);
+    let status = child.args(arguments).envs(terret_kb::secrets(folder, id)?).status();
     std::process::exit(status.map_err(|error| Diagnostic::io("run", program, &error))?.code().unwrap_or(1))
 }
 

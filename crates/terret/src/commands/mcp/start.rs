@@ -53,8 +53,8 @@ impl<'a> Launch<'a> {
     }
 
     pub fn command(&self) -> Result<Command> {
-        let mut command = Command::new(self.fill(&self.server.target)?);
-        command.current_dir(self.root.join(self.path(FOLDER)?.unwrap_or_default()));
+        let folder = self.root.join(self.path(FOLDER)?.unwrap_or_default());
+        let mut command = terret_hook::program::command(self.fill(&self.server.target)?, &folder);
         for argument in &self.server.args {
             command.arg(self.fill(argument)?);
         }
