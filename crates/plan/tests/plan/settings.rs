@@ -21,8 +21,10 @@ fn calls(tree: &Tree, target: &Surface, event: &str) -> Vec<Call> {
             let windows =
                 hooks.handler.as_object().into_iter().flatten().find(|(_, value)| *value == "{windows_command}");
             let is_for_windows = |line: &str| windows.is_some_and(|(key, _)| line.contains(&format!("\"{key}\":")));
-            let text: String = text.lines().filter(|line| !is_for_windows(line)).collect();
-            for rest in text.split(&format!("terret hook run {event} ")).skip(1) {
+            // One command may spell its call once for each shell.
+            let call = format!("terret hook run {event} ");
+            for (_, rest) in text.lines().filter(|line| !is_for_windows(line)).filter_map(|line| line.split_once(&call))
+            {
                 let name = rest.split(' ').next().filter(|word| !word.starts_with("--"));
                 calls.push(Call { name: name.map(str::to_owned), local });
             }

@@ -32,7 +32,7 @@ impl<'a> Remote<'a> {
     }
 
     pub fn url(&self) -> String {
-        format!("file://{}", self.folder.display())
+        format!("file://{}", self.folder.display()).replace(std::path::MAIN_SEPARATOR, "/")
     }
 
     pub fn git(&self, arguments: &str) -> String {
