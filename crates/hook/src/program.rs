@@ -14,7 +14,28 @@ pub fn command(name: impl AsRef<OsStr>, folder: &Path) -> Command {
     command
 }
 
+/// What can run a script that the system would not: Windows knows no `#!`, and Unix fails on one that ends in CRLF,
+/// that is missing, or whose program lies elsewhere.
+pub(crate) fn interpreter(script: &Path) -> Option<Vec<OsString>> {
+    let text = std::fs::read_to_string(script.is_absolute().then_some(script)?).ok()?;
+    let line = text.trim_start_matches('\u{feff}').lines().next().and_then(|line| line.strip_prefix("#!"));
+    let mut words = line.unwrap_or("sh").split_whitespace().skip_while(|word| word.ends_with("/env") || *word == "-S");
+    let program = words.next()?.rsplit('/').next()?;
+    Some(std::iter::once(program).chain(words).map(OsString::from).collect())
+}
+
 fn on_windows(name: &OsStr, folder: &Path) -> Command {
+    let script = Some(folder.join(name)).filter(|_| Path::new(name).components().count() > 1);
+    let is_own = |ending: &OsStr| ["exe", "cmd", "bat"].iter().any(|own| ending.eq_ignore_ascii_case(own));
+    let script = script.filter(|script| !script.extension().is_some_and(is_own));
+    let words = script.as_deref().and_then(interpreter).unwrap_or_default();
+    let Some((program, arguments)) = words.split_first() else { return on_path(name, folder) };
+    let mut command = on_path(program, folder);
+    command.args(arguments).args(script);
+    command
+}
+
+fn on_path(name: &OsStr, folder: &Path) -> Command {
     let path = env::var_os("PATH").unwrap_or_default();
     // The `bash` on `PATH` is that of WSL, which cannot open the script's path.
     let is_shell = name == "sh" || name == "bash";

@@ -199,13 +199,9 @@ impl Script {
             }
             None => vec!["sh".into(), "-c".into(), command.shell_text("\"$TERRET_HOOK_DIR\"", &is_own).into()],
         };
-        // Windows starts no script but a batch file.
-        let started = match cfg!(windows) && !is_batch(&words) && interpreter(&words).is_some() {
-            true => Err(io::ErrorKind::InvalidData.into()),
-            false => self.spawn(&words, setting),
-        };
-        started.or_else(|error| {
-            let interpreter = interpreter(&words).filter(|_| error.kind() != io::ErrorKind::PermissionDenied);
+        self.spawn(&words, setting).or_else(|error| {
+            let interpreter = words.first().and_then(|word| program::interpreter(word.as_ref()));
+            let interpreter = interpreter.filter(|_| error.kind() != io::ErrorKind::PermissionDenied);
             let interpreter = interpreter.ok_or_else(|| not_started(&words, &error))?;
             let words = [interpreter, words.clone()].concat();
             self.spawn(&words, setting).map_err(|error| not_started(&words, &error))
@@ -230,11 +226,6 @@ pub fn failure(name: &str, on_error: OnError, error: &str, call: Option<&Call>) 
     if on_error == OnError::Deny && !again { Answer::deny(text) } else { Answer::message(text) }
 }
 
-fn is_batch(words: &[OsString]) -> bool {
-    let ending = words.first().and_then(|word| Path::new(word).extension()).unwrap_or_default();
-    ending.eq_ignore_ascii_case("cmd") || ending.eq_ignore_ascii_case("bat")
-}
-
 fn not_started(words: &[OsString], error: &io::Error) -> String {
     let name = words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
     let comes_with_git = cfg!(windows) && error.kind() == io::ErrorKind::NotFound && matches!(&*name, "sh" | "bash");
@@ -242,15 +233,4 @@ fn not_started(words: &[OsString], error: &io::Error) -> String {
         "could not start `{name}` ({error}){}",
         if comes_with_git { "; install Git for Windows, which has it" } else { "" }
     )
-}
-
-/// What can run a script that the system would not: Windows knows no `#!`, and Unix fails on one that ends in CRLF,
-/// that is missing, or whose program lies elsewhere.
-fn interpreter(words: &[OsString]) -> Option<Vec<OsString>> {
-    let script = Some(Path::new(words.first()?)).filter(|script| script.is_absolute())?;
-    let text = std::fs::read_to_string(script).ok()?;
-    let line = text.trim_start_matches('\u{feff}').lines().next().and_then(|line| line.strip_prefix("#!"));
-    let mut words = line.unwrap_or("sh").split_whitespace().skip_while(|word| word.ends_with("/env") || *word == "-S");
-    let program = words.next()?.rsplit('/').next()?;
-    Some(std::iter::once(program).chain(words).map(OsString::from).collect())
 }

@@ -125,7 +125,8 @@ impl<'a> Touch<'a> {
 
     fn did_nothing_else(&self) -> bool {
         let Effects { read, written, programs, .. } = &self.effects;
-        read.len() <= 1 && written.is_empty() && programs.len() <= 1
+        // On Windows a command is read once for each shell that it may be for.
+        read.windows(2).all(|it| it[0] == it[1]) && written.is_empty() && programs.windows(2).all(|it| it[0] == it[1])
     }
 
     /// Whether the call's result has every line of the text. A tool may number the lines.

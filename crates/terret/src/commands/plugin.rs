@@ -133,8 +133,8 @@ fn stage(tree: &mut Tree, built: &[Built], args: &Build) -> Result<()> {
     };
     let conflicts = terret_apply::reconcile(tree, &Ledger::read(tree)?, &outputs, &options)?.conflicts;
     let error = |conflict: &Conflict| {
-        let file = args.out.join(conflict.path.as_str());
-        conflict.diagnostic().file(file.display()).hint("move the file away, or add `--force` to overwrite it")
+        let file = args.out.join(conflict.path.as_str()).display().to_string().replace(std::path::MAIN_SEPARATOR, "/");
+        conflict.diagnostic().file(file).hint("move the file away, or add `--force` to overwrite it")
     };
     if conflicts.is_empty() { Ok(()) } else { Err(Failure(conflicts.iter().map(error).collect())) }
 }
