@@ -281,7 +281,7 @@ fn reports_spell_the_paths_of_a_folder_outside_the_home() {
         let run = run_with(&sandbox, &[("CLAUDE_CONFIG_DIR", "far")], &format!("{words} --user"));
         run.never_says("@/").never_says(".terret/")
     };
-    let shown = |path: &str| far.join(path).display().to_string();
+    let shown = |path: &str| far.join(path).display().to_string().replace('/', std::path::MAIN_SEPARATOR_STR);
     run("cost --all").says(&shown("CLAUDE.md"));
     run("compare claude codex").says(&shown("CLAUDE.md"));
     run("doctor").says(&format!("tokens of {}", shown("CLAUDE.md")));
