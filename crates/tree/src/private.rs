@@ -33,7 +33,9 @@ impl Tree {
     }
 
     fn folders_closed_to(&self, path: &RelPath) -> u32 {
-        let Some(folder) = self.above(path).filter(|it| !it.is_root() && it.as_str() != MACHINE) else { return 0 };
+        // Above a drive is that drive.
+        let is_above = |it: &RelPath| !it.is_root() && it.as_str() != MACHINE && it != path;
+        let Some(folder) = self.above(path).filter(is_above) else { return 0 };
         if let Some(known) = self.closed_folders.borrow().get(&folder) {
             return *known;
         }
