@@ -64,6 +64,10 @@ pub(crate) fn name_of(element: &Value) -> Option<&str> {
     element.as_str().or(call.map(str::trim)).or_else(|| NAMES.iter().find_map(|key| element.get(key)?.as_str()))
 }
 
+pub(crate) fn calls_runner(element: &Value) -> bool {
+    text::strings(element).into_iter().any(|text| text.contains(CALL))
+}
+
 /// The elements of a file's lists by their names and hashes. Each list is hashed once.
 #[derive(Default)]
 pub(crate) struct Elements(HashMap<Vec<String>, HashMap<String, usize>>);

@@ -24,7 +24,7 @@ impl Import<'_> {
         Ok(())
     }
 
-    pub fn account(&mut self, migrations: &[Migration]) -> Result<()> {
+    pub fn account(&mut self, migrations: &[Migration], share_native: bool) -> Result<()> {
         for tool in migrations {
             self.retire(tool)?;
         }
@@ -76,7 +76,21 @@ impl Import<'_> {
         let is_nested = |path: &&RelPath| {
             path.name().starts_with('.') && !path.folder().is_root() && !path.as_str().starts_with('.')
         };
+        let shared = if share_native { self.folders_in_packages() } else { Vec::new() };
         for path in self.named.iter().filter(is_nested) {
+            // The rules and skills in such a folder are homes, so only the rest is left.
+            if shared.iter().any(|folder| folder.is_within(path) || path.is_within(folder)) {
+                for file in walk(self.tree, path).files {
+                    let is_known = self.report.knows(&file) || !self.ledger.at(&file).is_empty();
+                    if !is_known
+                        && !shared.iter().any(|it| file.is_within(it))
+                        && !self.passes_over(&file, [].into_iter())
+                    {
+                        self.report.left(&file, "of a subfolder's own files, only rules and skills are shared");
+                    }
+                }
+                continue;
+            }
             let has_own_files = self.tree.entry(path)? != Some(Entry::Folder)
                 || walk(self.tree, path)
                     .files

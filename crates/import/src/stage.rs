@@ -77,7 +77,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     if !config.share_native {
         import.note_packages();
     }
-    import.account(&migrations)?;
+    import.account(&migrations, config.share_native)?;
     if options.share_native {
         import.note_unserved()?;
     }

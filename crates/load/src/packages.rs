@@ -38,6 +38,18 @@ pub fn confined(package: &RelPath, globs: &[String]) -> Vec<String> {
     globs.iter().map(|glob| below(package, glob, true)).collect()
 }
 
+/// The globs that say in the package what these mean from the root. One that is for other files stays as it is.
+pub fn released(package: &RelPath, globs: &[String]) -> Vec<String> {
+    let prefix = format!("{}/", as_glob(package));
+    let release = |glob: &String| {
+        let (sign, rooted) = glob.strip_prefix('!').map_or(("", glob.as_str()), |rest| ("!", rest));
+        let Some(rest) = rooted.strip_prefix(&prefix) else { return glob.clone() };
+        let anchor = if rest.trim_end_matches('/').contains('/') || rest == "**" { "" } else { "/" };
+        format!("{sign}{anchor}{rest}")
+    };
+    globs.iter().map(release).collect()
+}
+
 /// When the slot's client loads a package's file that at the root it would load `when`. `None` if it never does.
 pub fn when(package: &RelPath, slot: &Slot, kind: Kind, when: When) -> Option<When> {
     let globs = match (when, slot.in_packages) {
@@ -67,8 +79,13 @@ fn below(package: &RelPath, glob: &str, may_name_package: bool) -> String {
     let (sign, glob) = glob.strip_prefix('!').map_or(("", glob), |rest| ("!", rest));
     let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
     let glob = glob.trim_start_matches("./").trim_start_matches('/');
-    let rest = glob.strip_prefix(&format!("{package}/")).filter(|_| may_name_package).unwrap_or(glob);
-    // Clients do not agree on an escape, so a letter that means something in a glob, as in `[id]`, becomes `?`.
-    let folder = package.as_str().replace(['[', ']', '{', '}', '*', '!', ','], "?");
+    let folder = as_glob(package);
+    let named = [package.as_str(), &folder].into_iter().find_map(|name| glob.strip_prefix(name)?.strip_prefix('/'));
+    let rest = named.filter(|_| may_name_package).unwrap_or(glob);
     format!("{sign}{folder}/{depth}{rest}")
+}
+
+/// Clients do not agree on an escape, so a letter that means something in a glob, as in `[id]`, becomes `?`.
+fn as_glob(package: &RelPath) -> String {
+    package.as_str().replace(['[', ']', '{', '}', '*', '!', ','], "?")
 }

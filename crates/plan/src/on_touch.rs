@@ -54,7 +54,15 @@ impl<'a> Pass<'a> {
             changed.push((index, delivery));
         }
         self.write_records();
-        in_packages.into_iter().try_for_each(|(client, it)| self.add_in_packages(client, it, &documents.packages))?;
+        for (client, event) in in_packages {
+            for file in self.add_in_packages(client, event, &documents.packages)? {
+                let is_its =
+                    |it: &Delivery| self.targets.iter().any(|to| to.id == it.surface && to.client.id == *client);
+                for (_, delivery) in changed.iter_mut().filter(|(_, it)| is_its(it)) {
+                    delivery.note(format!("`{file}` switches hooks off, so none adds this where that file applies"));
+                }
+            }
+        }
         Ok(changed)
     }
 
@@ -126,21 +134,30 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A client that reads hooks only where it is started gets the entry in each package.
-    fn add_in_packages(&mut self, client: &str, event: &str, packages: &[RelPath]) -> Result<()> {
-        let Some(target) = self.targets.iter().find(|target| target.client.id == client) else { return Ok(()) };
+    /// A client that reads hooks only where it is started gets the entry in each package. Gives the files there that
+    /// switch hooks off.
+    fn add_in_packages(&mut self, client: &str, event: &str, packages: &[RelPath]) -> Result<Vec<RelPath>> {
+        let mut off = Vec::new();
+        let Some(target) = self.targets.iter().find(|target| target.client.id == client) else { return Ok(off) };
         let Some(dialect) = target.client.hooks.as_ref().filter(|it| it.root_only && has_lists(it)) else {
-            return Ok(());
+            return Ok(off);
         };
         let mut entry = touch_entry(dialect, event);
         entry.request.client = client.to_owned();
         entry.request.package = self.input.tree.package().map(|folder| folder.to_string());
         let (element, (file, _)) = (entry.element(dialect), self.hooks_file(target, dialect, event, false)?);
         for package in packages {
-            let key = list_key(dialect, event);
-            self.put(file.data, Output::element(package.join(&file.path), file.format, key, element.clone()))?;
+            let (path, key) = (package.join(&file.path), list_key(dialect, event));
+            let is_off = |switch: &String| {
+                let text = self.input.tree.read_text(&path).ok().flatten().filter(|text| text.contains(switch));
+                text.is_some_and(|text| {
+                    terret_edit::Document::open(&path, file.format, &text).is_ok_and(|it| it.value()[switch] == true)
+                })
+            };
+            off.extend(dialect.off_switch.as_ref().is_some_and(is_off).then(|| path.clone()));
+            self.put(file.data, Output::element(path, file.format, key, element.clone()))?;
         }
-        Ok(())
+        Ok(off)
     }
 }
 

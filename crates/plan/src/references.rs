@@ -13,9 +13,21 @@ impl Pass<'_> {
     /// Where the references of a document's source start.
     pub fn base_of(&self, document: &Document) -> Base {
         let path = document.location.as_ref().unwrap_or(&document.meta.path);
-        let slots = self.targets.iter().flat_map(|target| target.slots(document.kind()));
-        let mut own = slots.filter(|slot| document.meta.is_home() && path.is_within(&slot.path));
-        Base::in_slot(path, document.kind(), own.next())
+        let mut slots = self.targets.iter().flat_map(|target| target.slots(document.kind()));
+        let package = self.input.source.homes.package_of(&document.meta.id).filter(|it| path.is_within(*it));
+        let top = package.cloned().unwrap_or_else(RelPath::root);
+        let own = slots.find(|slot| document.meta.is_home() && path.is_within(top.join(&slot.path)));
+        let base = Base::in_slot(path, document.kind(), own);
+        if package.is_none() || !base.imports.is_root() {
+            return base;
+        }
+        // Such imports start where the client does, and the author may have started it in the package.
+        let imports: Vec<_> =
+            links::references(&document.body).into_iter().filter(|it| it.form == Form::Import).collect();
+        let found =
+            |base: &Base| imports.iter().filter_map(|it| it.target(base)).filter(|it| self.is_teams_file(it)).count();
+        let inside = Base { imports: top, ..base.clone() };
+        if found(&inside) >= found(&base).max(1) { inside } else { base }
     }
 
     /// A text of the document for a copy whose references start in `to`.

@@ -28,6 +28,7 @@ pub use homes::followers::is_same_file;
 pub use homes::found::{Homes, InPackage, Namesake, OwnFile, Relation};
 pub use homes::held::{Has, Held, Holder};
 pub use homes::instructions::{instructions_as_rule, is_sample, rule_name_of_instructions};
+pub use homes::packages::{confine, release};
 pub use hooks::in_project;
 pub use items::{Dev, HookItem, Item, Items, Setting, Source, Step};
 pub use load::{load, load_with_homes, parse_document, registry};

@@ -122,7 +122,8 @@ impl Run<'_> {
         let entry =
             Entry { format: Some(file.format), ..part.owner.entry(path, part.thing.clone(), part.hash.clone()) };
         let is_renamed = is_element && file.renamed.contains(&(key.to_vec(), part.hash.clone()));
-        let recorded = self.old.get(path, &part.thing).or(is_renamed.then_some(&entry));
+        let has_moved = is_element && old.is_some() && self.take_over_moved(path, part);
+        let recorded = self.old.get(path, &part.thing).or((is_renamed || has_moved).then_some(&entry));
         let found = old.clone().map(Held::Value);
         let verdict = self.judge(&entry, recorded, found.as_ref(), &Held::Value(part.value.clone()));
         match verdict {
@@ -137,6 +138,23 @@ impl Run<'_> {
         let entry = self.note(entry, verdict);
         self.new.insert(entry);
         Ok((verdict == Verdict::Write).then_some(Due { part, old }))
+    }
+
+    /// Whether this call of the runner came here with its file, as when a package is renamed. What terret made to hold
+    /// it is then recorded for the new place.
+    fn take_over_moved(&mut self, path: &RelPath, part: &Part) -> bool {
+        let old = self.old;
+        if old.get(path, &part.thing).is_some() || !fingerprint::calls_runner(part.value) {
+            return false;
+        }
+        let is_gone = |from: &RelPath| from.name() == path.name() && matches!(self.tree.entry(from), Ok(None));
+        let Some(from) = old.entries().find(|it| it.thing == part.thing && is_gone(&it.path)) else { return false };
+        for entry in
+            old.at(&from.path).iter().filter(|it| matches!(it.thing, OwnedPart::Parent(_) | OwnedPart::Created))
+        {
+            self.note_container(Entry { path: path.clone(), ..entry.clone() });
+        }
+        true
     }
 
     fn note_parents(&mut self, file: &Open, part: &Part) -> Result<()> {

@@ -27,6 +27,8 @@ pub(super) struct SlotFolder<'a> {
     slot: &'a Slot,
     kind: Kind,
     folder: RelPath,
+    /// The root, or the package whose own it is.
+    pub package: RelPath,
 }
 
 impl<'a> SlotFolder<'a> {
@@ -53,7 +55,8 @@ impl<'a> Adopter<'a> {
             KINDS.into_iter().flat_map(move |kind| target.slots(kind).map(move |slot| (target, slot, kind)))
         });
         let places = slots.filter_map(|(target, slot, kind)| {
-            Some(SlotFolder { target, slot, kind, folder: self.tree.resolve(&package.join(&slot.path)).ok()?? })
+            let folder = self.tree.resolve(&package.join(&slot.path)).ok()??;
+            Some(SlotFolder { target, slot, kind, folder, package: package.clone() })
         });
         let holding = places.filter(|place| {
             path.is_within(&place.folder) && (place.kind == Kind::Skill || place.slot.stem(path.as_str()).is_some())

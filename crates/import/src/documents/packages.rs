@@ -106,6 +106,15 @@ impl<'a> Import<'a> {
         }
     }
 
+    /// Those that hold homes under `share_native`.
+    pub fn folders_in_packages(&self) -> Vec<RelPath> {
+        [Kind::Rule, Kind::Skill]
+            .into_iter()
+            .flat_map(|kind| self.places_in_packages(kind))
+            .map(|it| it.folder)
+            .collect()
+    }
+
     fn places_with_items(&self, kind: Kind) -> Vec<Place<'a>> {
         let is_left = |place: &Place<'a>| self.items_in(kind, place).iter().any(|(path, _)| !self.is_generated(path));
         self.places_in_packages(kind).into_iter().filter(is_left).collect()

@@ -6,7 +6,7 @@ use terret_clients::{Listing, Negation, OtherKeys, Role, Surface, Syntax};
 use terret_dialects::{Native, addressed_to, arguments, body, known_keys};
 use terret_load::When;
 use terret_load::slot::{Skip, skip, when};
-use terret_model::{Field, Form, Kind, Layer, Load, Problem, ProblemKind, Trigger};
+use terret_model::{Field, Form, Kind, Layer, Load, Problem, ProblemKind, RelPath, Trigger};
 
 use super::job::{Draft, PlacementContext, Shape};
 use super::slots::ResolvedSlot;
@@ -322,6 +322,14 @@ impl PlacementContext<'_> {
         personal.map(|server| &server.meta.id.name).find(is_unnamed).cloned()
     }
 
+    /// Whether the item is one package's and the file another's, so that the two are never loaded for one file.
+    fn is_for_another_package(self, path: &RelPath) -> bool {
+        let homes = &self.pass.input.source.homes;
+        let Some(own) = homes.package_of(&self.job.id) else { return false };
+        let mut items = homes.documents.iter().filter(|(_, files)| files.iter().any(|file| file.path == *path));
+        items.any(|(item, _)| homes.package_of(item).is_some_and(|it| !it.is_within(own) && !own.is_within(it)))
+    }
+
     /// The user's own copies of the item, other than at the paths in `taken`.
     pub fn foreign(self, taken: &[Offer]) -> Vec<Offer> {
         let document = &self.job.document;
@@ -338,7 +346,7 @@ impl PlacementContext<'_> {
             };
             for name in names {
                 let found = &slot.found[name];
-                if taken.iter().all(|offer| offer.path != found.real) {
+                if taken.iter().all(|offer| offer.path != found.real) && !self.is_for_another_package(&found.real) {
                     let readings = vec![self.reading(index, slot.listing(name), false, false)];
                     offers.push(Offer {
                         path: found.path.clone(),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use terret_clients::Role;
 use terret_clients::names::GRANT_KEYS;
+use terret_clients::{Negation, Role};
 use terret_dialects::globs::same_trigger;
 use terret_dialects::{Native, prose};
 use terret_load::slot::{skip, when};
@@ -132,7 +132,12 @@ impl<'a> PlacementContext<'a> {
     ) -> Option<Reading> {
         let at_root = when(slot.data, slot.kind, &file.page.front, false);
         if let When::Globs(globs) = packages::when(package, slot.data, slot.kind, at_root)? {
-            let is_as_meant = same_trigger(self.job.trigger.clone(), Trigger::Globs(globs.clone()));
+            let mut meant = self.job.trigger.clone();
+            // Where it is not known what a client makes of a negated glob, nothing is known to differ.
+            if let (Trigger::Globs(meant), Negation::Unknown) = (&mut meant, slot.data.negation()) {
+                meant.retain(|glob| !glob.starts_with('!'));
+            }
+            let is_as_meant = same_trigger(meant, Trigger::Globs(globs.clone()));
             if slot.kind == Kind::Rule && file.relation != Relation::Namesake && !is_as_meant {
                 let problem = Problem::new(ProblemKind::Lost, "in a package, it takes some of the globs otherwise");
                 let hint = Hint::command("", "import PATH", " moves the rule, so that it can get a copy of its own");

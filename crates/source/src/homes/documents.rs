@@ -114,27 +114,37 @@ impl<'a> Search<'a> {
             }
         }
         let own = self.own.documents.iter().filter(|it| !it.is_variant());
-        let known = instructions.into_iter().chain(own.clone().map(|it| (it.meta.id.clone(), it.clone())));
-        let mut documents = self.items_of(copies, known, &RelPath::root(), &vocabulary)?;
+        let mut known = instructions;
+        known.extend(own.clone().map(|it| (it.meta.id.clone(), it.clone())));
 
         let mut packages = packages(self.surfaces, &self.named());
         packages.retain(|package| !is_sample(package));
-        let mut names = Names::of(own.chain(&documents).filter(|_| !packages.is_empty()));
+        let at_root = copies.iter().filter(|it| !packages.is_empty() && self.ledger.followed(&it.file.path).is_none());
+        let (homes, others): (Vec<&Document>, _) =
+            at_root.map(|it| &it.document).partition(|it| self.ledger.home(&it.meta.id) == Some(&it.meta.path));
+        let items = own.filter(|_| !packages.is_empty()).chain(homes);
+        let (mut names, mut of_packages) = (Names::of(items, others.into_iter()), Vec::new());
         for package in &packages {
             let mut copies = Vec::new();
             for kind in packages::KINDS {
                 for mut file in self.native_files(kind, package)?.into_iter().filter(|it| !in_place.contains(&it.path))
                 {
-                    let Some(name) = names.free(&file, package) else { continue };
+                    let home = |name: &str| self.ledger.home(&ItemId::new(kind, name));
+                    let is_shared = |name: &str| home(name).is_some_and(|home| home.is_within(package));
+                    let Some(name) = names.free(&file, package, is_shared) else { continue };
                     file.name = name;
                     copies.push(Copy { document: self.portable(&file, &vocabulary), file });
                 }
             }
             for document in self.items_of(copies, std::iter::empty(), package, &vocabulary)? {
                 names.take(&document);
-                documents.push(confine(document, package));
+                of_packages.push(confine(document, package));
             }
         }
+        // The root comes last, since a file there may be the copy of a package's item.
+        known.extend(of_packages.iter().map(|it| (it.meta.id.clone(), it.clone())));
+        let mut documents = self.items_of(copies, known.into_iter(), &RelPath::root(), &vocabulary)?;
+        documents.extend(of_packages);
         Ok(documents)
     }
 
@@ -154,6 +164,10 @@ impl<'a> Search<'a> {
         for (id, document) in known {
             groups.add(id, document);
         }
+        // A package's rule is known at the root by its name alone: many packages may have one text.
+        let Groups { all, rules_by_text, .. } = &mut groups;
+        let is_packages = |it: &Group<'_>| it.id.kind == Kind::Rule && it.document.iter().any(|it| it.meta.is_home());
+        rules_by_text.retain(|_, at| !is_packages(&all[*at]));
         for copy in copies {
             self.sort_in(copy, &mut groups, vocabulary)?;
         }
@@ -207,7 +221,13 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         let repeated = (file.kind == Kind::Rule && !is_recorded).then(|| groups.instructions_in(document)).flatten();
-        let rival = groups.rival_of(document).or(repeated);
+        // The skill that stood in for a package's rule names the package, and has its links spelt for the root.
+        let names_package = |at: &usize| {
+            let package = self.homes.package_of(&groups.all[*at].id).filter(|it| !file.path.is_within(*it));
+            package.is_some_and(|package| document.description().contains(&format!("{package}/")))
+        };
+        let stood_in = groups.named(Kind::Rule, document).filter(|_| file.kind == Kind::Skill && !is_recorded);
+        let rival = groups.rival_of(document).or(repeated).or(stood_in.filter(names_package));
         // A command with a skill's name mostly just calls that skill.
         let gives_way = |at: &usize| {
             let Group { id, copies, .. } = &groups.all[*at];

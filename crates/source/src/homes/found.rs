@@ -35,6 +35,13 @@ pub struct Homes {
     pub unread: Vec<Meta>,
 }
 
+impl Homes {
+    /// The package whose own rule or skill the item is.
+    pub fn package_of(&self, item: &ItemId) -> Option<&RelPath> {
+        self.documents.get(item)?.iter().find_map(|file| Some(&file.package.as_ref()?.folder))
+    }
+}
+
 /// A client's own version of an item. It stays that client's, which gets no copy.
 #[derive(Debug, Clone)]
 pub struct Namesake {

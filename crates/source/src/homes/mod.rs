@@ -8,7 +8,7 @@ pub(crate) mod found;
 pub(crate) mod held;
 pub(crate) mod instructions;
 pub(crate) mod layer;
-mod packages;
+pub(crate) mod packages;
 mod portable;
 mod reviews;
 mod search;

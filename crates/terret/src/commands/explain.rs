@@ -210,7 +210,9 @@ fn unknown(inspection: &Inspection, subject: &str, known: &[ItemId]) -> Diagnost
         return error.file(terret_model::CONFIG_FILE).hint("take it off that list to deliver it");
     }
     let name = subject.split_once('/').filter(|(kind, _)| as_kind(kind).is_some()).map_or(subject, |(_, name)| name);
-    let near = text::nearest(name, known.iter().map(|item| item.name.as_str()));
+    let names = || known.iter().map(|item| item.name.as_str());
+    let in_folder = || names().find(|it| it.rsplit_once('/').is_some_and(|(_, last)| last == name));
+    let near = in_folder().or_else(|| text::nearest(name, names()));
     let hint = match known.iter().find(|item| Some(item.name.as_str()) == near) {
         Some(item) => format!("did you mean `{item}`?"),
         None => format!(

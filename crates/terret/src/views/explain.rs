@@ -253,7 +253,9 @@ pub fn code_file(page: &mut Page, inspection: &Inspection, file: &RelPath, found
         ));
     }
     let applied: HashSet<&ItemId> = found.iter().map(|it| &it.item).collect();
-    let is_scoped = |it: &&LoadedText| matches!(it.when, When::Globs(_)) && !applied.contains(&it.item);
+    let is_scoped = |it: &&LoadedText| {
+        it.item.kind != Kind::Skill && matches!(it.when, When::Globs(_)) && !applied.contains(&it.item)
+    };
     let others: BTreeSet<_> = inspection.loaded.texts.iter().filter(is_scoped).map(|it| &it.item).collect();
     if let Some(first) = others.first() {
         page.gap();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use terret_testkit::Sandbox;
 
-use super::project::{SIX, edit, holding, shared};
+use super::project::{SIX, commit, edit, holding, repository, shared};
 
 fn skill(folder: &str, text: &str) -> String {
     format!("-- {folder}/ship/SKILL.md --\n---\nname: ship\ndescription: Ships it\n---\n{text}\n")
@@ -86,4 +86,114 @@ fn a_sample_and_a_repeat_of_the_roots_skill_are_no_items() {
     let project = shared(&files.map(|(folder, text)| skill(folder, text)).concat(), "claude,codex");
     let copies: Vec<_> = project.files().into_iter().filter(|file| file.starts_with(".agents/")).collect();
     assert_eq!(copies, [".agents/skills/ship/SKILL.md"]);
+}
+
+#[test]
+fn what_eject_leaves_at_the_root_follows_the_package() {
+    let rules = "-- web/.cursor/rules/tabs.mdc --\n---\nalwaysApply: true\n---\nUse tabs.\n\
+        -- api/.cursor/rules/tabs.mdc --\n---\nalwaysApply: true\n---\nUse tabs.\n\
+        -- web/.claude/rules/links.md --\nSee [the guide](../../guide.md).\n-- web/guide.md --\nA guide.\n";
+    let skills = skill("web/.claude/skills", "Ship the site.") + &skill("api/.claude/skills", "Ship the server.");
+    let project = shared(&format!("{rules}{skills}"), "claude,codex,cursor");
+    let texts = ["Use tabs.", "the guide", "Ship the"];
+    let before = texts.map(|text| holding(&project, text));
+    project.run("eject").ok();
+    commit(&project);
+    project.run("init --yes --clients claude,codex,cursor").ok().never_says("twice").never_says("as well");
+    project.run("check").ok();
+    assert_eq!(texts.map(|text| holding(&project, text)), before);
+
+    edit(&project, "web/.cursor/rules/tabs.mdc", "tabs", "spaces");
+    edit(&project, "web/.claude/skills/ship/SKILL.md", "the site", "the pages");
+    edit(&project, "web/.claude/rules/links.md", "See", "Read");
+    project.run("sync").ok();
+    project.run("check").ok();
+    assert!(project.read(".claude/rules/web/tabs.md").contains("Use spaces."));
+    assert!(project.read(".claude/rules/api/tabs.md").contains("Use tabs."));
+    assert_eq!(holding(&project, "the site"), [""; 0]);
+    assert_eq!(texts.map(|text| holding(&project, text))[1..], before[1..]);
+}
+
+#[test]
+fn adopt_takes_globs_and_descriptions_back_into_the_package() {
+    let rules = "-- web/.claude/rules/ts.md --\n---\npaths: ['src/**']\n---\nBe strict.\n-- web/.claude/rules/all.md --\nBe kind.\n";
+    let project = shared(&format!("{rules}{}", skill("web/.claude/skills", "Ship.")), "claude,codex,cursor");
+    edit(&project, ".cursor/rules/web/ts.mdc", "web/src/**", "api/**");
+    project.run("adopt").exits(2).says("outside web/");
+
+    edit(&project, ".cursor/rules/web/ts.mdc", "api/**", "web/lib/**,web/main.ts");
+    edit(&project, ".cursor/rules/web/all.mdc", "web/**", "web/app/**");
+    edit(&project, ".agents/skills/ship/SKILL.md", "Ships it", "Ships the site");
+    project.run("adopt").ok();
+    project.run("check").ok();
+    for (file, text) in [
+        ("rules/ts.md", "lib/**"),
+        ("rules/ts.md", "/main.ts"),
+        ("rules/all.md", "app/**"),
+        ("skills/ship/SKILL.md", "description: Ships the site\n"),
+    ] {
+        let home = project.read(&format!("web/.claude/{file}"));
+        assert!(home.contains(text) && !home.contains("web/"), "{home}");
+    }
+    assert!(project.read(".cursor/rules/web/ts.mdc").contains("globs: web/lib/**,web/main.ts\n"));
+}
+
+#[test]
+fn an_import_leads_to_its_file_from_the_package_or_from_the_root() {
+    let rule = |name: &str, path: &str| {
+        format!(
+            "-- web/.cursor/rules/{name}.mdc --\n---\nglobs: src/**,!src/gen/**\n---\nIn {name} see @{path} first.\n"
+        )
+    };
+    let files = rule("near", "docs/a.md") + &rule("far", "web/docs/a.md") + "-- web/docs/a.md --\nA guide.\n";
+    let project = shared(&files, "claude,cursor");
+    for name in ["near", "far"] {
+        let copy = project.read(&format!(".claude/rules/web/{name}.md"));
+        assert!(copy.contains("@../../../web/docs/a.md"), "{copy}");
+        assert_eq!(ways(&project, &format!("web/{name}"), "cursor"), json!([format!("web/.cursor/rules/{name}.mdc")]));
+    }
+}
+
+#[test]
+fn explain_takes_no_skill_for_a_rule_and_finds_a_rule_by_its_short_name() {
+    let files = skill("web/.claude/skills", "Ship.") + "-- web/.claude/rules/tabs.md --\nUse tabs.\n";
+    let project = shared(&files, "claude,codex");
+    project.run("explain web/a.ts").ok().never_says("do not match");
+    project.run("explain tabs").exits(2).says("did you mean `rule/web/tabs`?");
+}
+
+const IMPORTING: &str = "-- AGENTS.md --\nAt the root.\n-- CLAUDE.md --\n@AGENTS.md\n\
+    -- web/AGENTS.md --\nOn the web.\n-- web/CLAUDE.md --\n@AGENTS.md\n";
+
+#[test]
+fn the_entries_of_a_renamed_package_are_still_cleaned() {
+    let settings = "{\n  \"model\": \"opus\"\n}\n";
+    let project = repository(&format!("{IMPORTING}-- web/.claude/settings.json --\n{settings}"));
+    project.run("init --yes --clients claude,codex").ok();
+    commit(&project);
+    project.git("mv web site").ok();
+    project.run("sync").ok();
+    project.run("check").ok();
+    assert!(project.read("site/.claude/settings.json").contains("terret-touch"));
+    project.run("clean").ok();
+    assert_eq!(project.read("site/.claude/settings.json"), settings);
+}
+
+#[test]
+fn explain_names_a_package_that_switches_hooks_off() {
+    let project = repository(&format!("{IMPORTING}-- web/.claude/settings.json --\n{{\"disableAllHooks\": true}}\n"));
+    project.run("init --yes --clients claude,codex").ok();
+    project.run("explain AGENTS.md").ok().says("`web/.claude/settings.json` switches hooks off");
+    edit(&project, "web/.claude/settings.json", "true", "false");
+    project.run("explain AGENTS.md").ok().never_says("hooks off");
+}
+
+#[test]
+fn init_does_not_call_a_packages_rules_left_behind() {
+    let project = repository(
+        "-- .claude/CLAUDE.md --\nAt the root.\n-- .claude/rules/kind.md --\nBe kind.\n\
+         -- web/.claude/CLAUDE.md --\nOn the web.\n-- web/.claude/rules/tabs.md --\nUse tabs.\n-- web/.claude/notes.md --\nNotes.\n",
+    );
+    project.run("init --yes --clients claude,codex,cursor").ok().never_says("Left in place");
+    project.run("import web/.claude").ok().says("web/.claude/notes.md");
 }
