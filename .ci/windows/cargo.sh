@@ -14,7 +14,7 @@ link=(-lldmingw /debug:none /entry:mainCRTStartup "/libpath:$rig/lib" "$mingw/cr
 link+=("$($gcc -print-file-name=crtbegin.o)" "$($gcc -print-file-name=crtend.o)" "$($gcc -print-libgcc-file-name)")
 link+=("$mingw"/lib{mingw32,mingwex,msvcrt,kernel32,ucrtbase}.a)
 # Microsoft's start-up code defines these. Only the first is called; the others just need an address.
-link+=(/alternatename:__chkstk=___chkstk_ms /alternatename:{_fltused,__image_base__,'??_7type_info@@6B@'}=__ImageBase)
+link+=(/alternatename:__chkstk=___chkstk_ms /alternatename:{_fltused,__image_base__,'??_7type_info@@6B@'}'=__ImageBase')
 
 export PATH=$TOOLS/windows-rust/bin:$PATH CARGO_TARGET_DIR=$rig/target CARGO_BUILD_BUILD_DIR=$rig/target
 export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER=lld-link CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS=${link[*]/#/-Clink-arg=}
