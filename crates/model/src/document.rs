@@ -89,9 +89,10 @@ impl Document {
     pub fn trigger(&self) -> Trigger {
         let globs: Vec<String> =
             ["globs", "paths"].into_iter().filter_map(|key| self.front.list(key)).flatten().collect();
+        let awaits_a_file = self.front.get("alwaysApply") == Some(&false.into());
         match () {
             () if self.front.flag("alwaysApply") => Trigger::Always,
-            () if !globs.is_empty() && !is_for_every_file(&globs) => Trigger::Globs(globs),
+            () if !globs.is_empty() && (awaits_a_file || !is_for_every_file(&globs)) => Trigger::Globs(globs),
             () if self.front.flag("on_demand") && !self.front.flag("critical") => Trigger::OnDemand,
             () => Trigger::Always,
         }

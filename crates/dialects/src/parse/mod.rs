@@ -9,7 +9,7 @@ mod tools;
 use serde_json::Value;
 use terret_clients::names::{BEHAVIOUR_KEYS, GRANT_KEYS};
 use terret_clients::{Client, Declared, Keys, Slot, Syntax};
-use terret_model::{Code, Diagnostic, Field, Format, Front, Kind, RelPath, Result, limits, text};
+use terret_model::{Code, Diagnostic, Field, Format, Front, Kind, RelPath, Result, is_for_every_file, limits, text};
 
 use crate::render::MANUAL;
 use crate::{Credit, SurfaceSlot, arguments, frontmatter, known_keys, models, plain_name, shield};
@@ -192,10 +192,18 @@ fn activation(native: &Front, slot: &Slot, front: &mut Front) {
     let another_mode = mode_keys().any(|key| native.text(key).is_some());
     match field {
         _ if always => {}
-        Some(field) if !globs.is_empty() => front.put(match field.key.as_str() {
-            "globs" | "paths" if field.spelling.is_some() => field.clone(),
-            _ => Field::new("globs", globs),
-        }),
+        Some(field) if !globs.is_empty() => {
+            // Globs for every file still wait for one, unless they are the client's way to say "always".
+            let awaits_a_file =
+                is_for_every_file(&globs) && slot.always.as_ref().is_some_and(|keys| !keys.contains_key(&field.key));
+            front.put(match field.key.as_str() {
+                "globs" | "paths" if field.spelling.is_some() => field.clone(),
+                _ => Field::new("globs", globs),
+            });
+            if awaits_a_file {
+                front.set("alwaysApply", false);
+            }
+        }
         _ if slot.on_demand.as_ref().is_some_and(fits) || another_mode => {
             front.set("on_demand", true);
             // The model picks a rule by its description, and only in that mode.

@@ -90,7 +90,11 @@ impl<'a> Groups<'a> {
                 prose::repeated_lines(&rule.body, &instructions.body) * 2 > prose::lines(&rule.body).count();
             is_version || prose::points_to(&rule.body, instructions.meta.path.name())
         };
-        let is_root = |it: &&Document| it.trigger() == Trigger::Always && rule.trigger() == Trigger::Always;
+        let is_general = match rule.trigger() {
+            Trigger::Globs(globs) => terret_model::is_for_every_file(&globs),
+            trigger => trigger == Trigger::Always,
+        };
+        let is_root = |it: &&Document| is_general && it.trigger() == Trigger::Always;
         let mut instructions = self.all.iter().take_while(|group| group.id.kind == Kind::Instructions);
         instructions.position(|group| group.document.as_ref().filter(is_root).is_some_and(is_repeated))
     }

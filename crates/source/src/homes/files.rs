@@ -93,7 +93,9 @@ impl<'a> Search<'a> {
             // The dialect is that of the folder where it really lies.
             file.readers.sort_by_key(|SlotReader { surface, slot }| {
                 let is_linked = !file.path.is_within(package.join(&slot.path));
-                (slot.role == Role::Borrowed, is_linked, slot.role == Role::Legacy, !surface.client.is_portable())
+                let place = (slot.role == Role::Borrowed, is_linked, slot.role == Role::Legacy);
+                // A rule's globs are written for the surface that honours them.
+                (place, !surface.client.is_portable(), slot.globs.is_none())
             });
             match if file.form == Form::File { self.read(&mut file) } else { Ok(true) } {
                 Ok(true) => files.push(file),

@@ -119,6 +119,8 @@ fn is_read(file: &NativeFile<'_>, key: &str) -> bool {
 /// Makes the rule apply when its own client loads it, where keys that are absent or unknown to it decide that.
 fn set_trigger(front: &mut Front, when: &When) {
     match when {
+        // Globs for every file count as always on, but the rule still waits for the first file.
+        When::Always if front.get("alwaysApply") == Some(&false.into()) => {}
         When::Always => front.0.retain(|field| !["globs", "paths", "on_demand", MANUAL].contains(&field.key.as_str())),
         When::Manual => {
             front.set("on_demand", true);

@@ -75,8 +75,14 @@ impl Imported {
         for kind in Kind::ALL {
             let items: Vec<_> = self.imported.iter().filter(|item| item.id.kind == kind).collect();
             let copies: Vec<&RelPath> = items.iter().flat_map(|item| &item.copies).collect();
+            let mut detail = format!("from {}", places(&self.tree, &copies));
+            let new: Vec<&RelPath> = items.iter().map(|item| &item.source).filter(|it| !copies.contains(it)).collect();
+            // These are the kinds that plain `init` may move.
+            if matches!(kind, Kind::Instructions | Kind::Rule) && !new.is_empty() {
+                detail += &format!(" to {}", places(&self.tree, &new));
+            }
             if !items.is_empty() {
-                rows.push((count(items.len(), kind.noun()), format!("from {}", places(&self.tree, &copies))));
+                rows.push((count(items.len(), kind.noun()), detail));
             }
         }
         rows

@@ -55,7 +55,7 @@ pub fn item(page: &mut Page, inspection: &Inspection, item: &ItemId) {
     for target in &inspection.targets {
         let mut texts = inspection.texts_of(item);
         texts.retain(|text| text.surface == target.id);
-        let facts = facts(inspection, deliveries.iter().copied().find(|it| it.surface == target.id), &texts);
+        let facts = facts(inspection, item, deliveries.iter().copied().find(|it| it.surface == target.id), &texts);
         match groups.iter_mut().find(|(known, _)| *known == facts) {
             Some((_, surfaces)) => surfaces.push(&target.id),
             None => groups.push((facts, vec![&target.id])),
@@ -68,7 +68,7 @@ pub fn item(page: &mut Page, inspection: &Inspection, item: &ItemId) {
 }
 
 /// What there is to say about one surface, as labels with their text.
-fn facts(inspection: &Inspection, delivery: Option<&Delivery>, texts: &[&LoadedText]) -> Vec<Vec<String>> {
+fn facts(inspection: &Inspection, item: &ItemId, delivery: Option<&Delivery>, texts: &[&LoadedText]) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     let mut row = |label: String, text: String| rows.push(vec![label, text]);
     let faint = |label: &str| paint(FAINT, label);
@@ -77,7 +77,12 @@ fn facts(inspection: &Inspection, delivery: Option<&Delivery>, texts: &[&LoadedT
     };
     match delivery {
         None if !texts.is_empty() => row(paint(GOOD, "your own"), list(&mut texts.iter().map(|it| &it.path))),
-        None if inspection.managed.is_some() => row(faint("none"), "it is not meant for this client".into()),
+        None if inspection.managed.as_ref().is_some_and(|it| it.project.config.items.contains_key(item)) => {
+            row(faint("none"), "`[items]` in terret.toml keeps it from this client".into());
+        }
+        None if inspection.managed.is_some() && inspection.source_of(item).is_some() => {
+            row(faint("none"), "it is not meant for this client".into());
+        }
         None => row(paint(WARN, "none"), "it is in no file that this client reads".into()),
         Some(delivery) => {
             let style =

@@ -385,3 +385,40 @@ fn copies_of_skills_that_a_client_skips_do_not_crowd_out_those_that_it_lists() {
     let project = repository(&skills.collect::<String>());
     project.run("init --yes --clients codex,copilot").ok().says("crowd out").never_says("Not as before");
 }
+
+#[test]
+fn a_rule_that_waits_for_any_file_does_not_become_always_on() {
+    let rules = [
+        (".cursor/rules/any.mdc", "globs: **/*\nalwaysApply: false"),
+        (".claude/rules/any.md", "paths:\n  - \"**/*\""),
+    ];
+    for (path, keys) in rules {
+        let archive = format!("-- {path} --\n---\n{keys}\n---\nBe brief.\n");
+        let (plain, imported) = (shared(&archive, "claude,codex,cursor"), repository(&archive));
+        imported.run("init --yes --import --clients claude,codex,cursor").ok();
+        for project in [plain, imported] {
+            let rule = project.read(".cursor/rules/any.mdc");
+            assert!(rule.contains("globs: **/*\n") && rule.contains("alwaysApply: false\n"), "{rule}");
+            assert!(project.read(".claude/rules/any.md").contains("**/*"));
+            let copies = holding(&project, "Be brief.");
+            assert!(copies.iter().any(|path| path.ends_with("SKILL.md")), "{copies:?}");
+            assert!(copies.iter().all(|path| path != "AGENTS.md"), "{copies:?}");
+            project.run("check").ok();
+        }
+    }
+}
+
+#[test]
+fn a_rule_keeps_the_globs_that_only_one_surface_of_its_client_honours() {
+    let project = shared("-- .clinerules/api.md --\n---\npaths: ['api/**']\n---\nVersion it.\n", "cline,cursor");
+    assert!(project.read(".cursor/rules/api.mdc").contains("globs: api/**\nalwaysApply: false"));
+}
+
+#[test]
+fn init_says_where_instructions_went_and_explain_what_holds_a_copy_back() {
+    let project = repository("-- CLAUDE.md --\nUse tabs.\n-- .claude/commands/ship.md --\nTag it.\n");
+    project.run("init --yes --clients claude,codex").ok().says("from CLAUDE.md to AGENTS.md");
+    let held = "share_native = true\n[items]\n'command/ship' = { except = ['codex'] }";
+    edit(&project, ".terret/terret.toml", "share_native = true", held);
+    project.run("explain ship").ok().says("terret.toml keeps it from this client");
+}
