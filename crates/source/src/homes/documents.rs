@@ -86,9 +86,13 @@ impl<'a> Groups<'a> {
     /// The instructions of which the rule is another version, or to which it only points.
     fn instructions_in(&self, rule: &Document) -> Option<usize> {
         let is_repeated = |instructions: &Document| {
-            let is_version =
-                prose::repeated_lines(&rule.body, &instructions.body) * 2 > prose::lines(&rule.body).count();
-            is_version || prose::points_to(&rule.body, instructions.meta.path.name())
+            let is_version = prose::same(&rule.body, &instructions.body)
+                || prose::repeated_lines(&rule.body, &instructions.body) * 2 > prose::lines(&rule.body).count();
+            let name = instructions.meta.path.name();
+            let said: Vec<&str> = prose::lines(&rule.body).filter(|line| !line.starts_with('#')).collect();
+            // A rule of several lines may well mention the file in passing.
+            let is_about_it = said.len() <= 3 || said[0].contains(name);
+            is_version || (is_about_it && prose::points_to(&rule.body, name))
         };
         let is_general = match rule.trigger() {
             Trigger::Globs(globs) => terret_model::is_for_every_file(&globs),

@@ -68,7 +68,12 @@ pub fn item(page: &mut Page, inspection: &Inspection, item: &ItemId) {
 }
 
 /// What there is to say about one surface, as labels with their text.
-fn facts(inspection: &Inspection, item: &ItemId, delivery: Option<&Delivery>, texts: &[&LoadedText]) -> Vec<Vec<String>> {
+fn facts(
+    inspection: &Inspection,
+    item: &ItemId,
+    delivery: Option<&Delivery>,
+    texts: &[&LoadedText],
+) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     let mut row = |label: String, text: String| rows.push(vec![label, text]);
     let faint = |label: &str| paint(FAINT, label);

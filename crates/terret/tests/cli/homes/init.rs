@@ -422,3 +422,11 @@ fn init_says_where_instructions_went_and_explain_what_holds_a_copy_back() {
     edit(&project, ".terret/terret.toml", "share_native = true", held);
     project.run("explain ship").ok().says("terret.toml keeps it from this client");
 }
+
+#[test]
+fn a_rule_that_mentions_the_instructions_in_passing_is_shared() {
+    let rule = "---\nalwaysApply: true\n---\nAfter a task:\n\n1. Update AGENTS.md\n2. Note lessons\n3. Tag it\n";
+    let project =
+        shared(&format!("-- AGENTS.md --\nUse tabs.\n-- .cursor/rules/after.mdc --\n{rule}"), "claude,cursor");
+    assert_eq!(holding(&project, "Note lessons"), [".claude/rules/after.md", ".cursor/rules/after.mdc"]);
+}
