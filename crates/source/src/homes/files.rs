@@ -74,7 +74,10 @@ impl<'a> Search<'a> {
             for slot in surface.slots(kind) {
                 let mut files = if package.is_root() { self.declared(surface, kind, slot) } else { Vec::new() };
                 for member in members_in(&self.reader, surface, kind, slot, package) {
-                    files.extend(self.locate(kind, slot, &member, package)?);
+                    // A client may keep its instructions among its rules.
+                    if !surface.instruction_slots().any(|instructions| instructions.path == member.path) {
+                        files.extend(self.locate(kind, slot, &member, package)?);
+                    }
                 }
                 for file in files {
                     let part = if file.form == Form::File { String::new() } else { file.name.clone() };
