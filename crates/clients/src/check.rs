@@ -228,6 +228,7 @@ impl Check<'_> {
         self.templates("command", launch.command.iter().flatten().chain(&launch.bare_skill), &["name"]);
         for (key, call, known) in [
             ("shell", &launch.shell, &["command"][..]),
+            ("mcp", &launch.mcp, &["server", "tool"][..]),
             ("read", &launch.read, &["path"][..]),
             ("write", &launch.write, &["path", "text"][..]),
         ] {

@@ -59,7 +59,7 @@ fn every_kind_of_name_is_checked() {
         ("with_patterns = [\"", "bash"),
         ("of = [\"", "claude"),
         ("surfaces = [\"", "vscode"),
-        ("ignored = { ", "vscode"),
+        ("ignored = { ", "cloud"),
         ("awaits = \"", "trust"),
         ("file = \"", "settings"),
         ("evidence = \"", "vscode"),

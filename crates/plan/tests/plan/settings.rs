@@ -23,8 +23,8 @@ fn calls(tree: &Tree, target: &Surface, event: &str) -> Vec<Call> {
             let is_for_windows = |line: &str| windows.is_some_and(|(key, _)| line.contains(&format!("\"{key}\":")));
             // One command may spell its call once for each shell.
             let call = format!("terret hook run {event} ");
-            for (_, rest) in text.lines().filter(|line| !is_for_windows(line)).filter_map(|line| line.split_once(&call))
-            {
+            let lines = text.lines().flat_map(|line| line.split("\"command\":"));
+            for (_, rest) in lines.filter(|line| !is_for_windows(line)).filter_map(|line| line.split_once(&call)) {
                 let name = rest.split(' ').next().filter(|word| !word.starts_with("--"));
                 calls.push(Call { name: name.map(str::to_owned), local });
             }

@@ -212,7 +212,7 @@ fn an_entry_finds_terret_where_an_installer_put_it_and_may_be_told_to_allow() {
 #[test]
 #[cfg_attr(windows, ignore = "it needs /bin/sh")]
 fn an_entry_that_cursor_reads_takes_its_payload_from_a_here_document() {
-    let sandbox = with_settings("protect.paths = ['db/**']");
+    let sandbox = with_settings("protect = { paths = ['db/**'], allow_new = true }\n-- db/a --");
     synced(&sandbox);
     let claude = sandbox.read_json(".claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"].take();
     let cursor = sandbox.read_json(".cursor/hooks.json")["hooks"]["preToolUse"][0]["command"].take();
