@@ -157,7 +157,7 @@ impl Entry {
             // It takes PowerShell only where there is no Git, and so no `sh` for a script.
             _ if dialect.portable => (Some(String::new()), format!("exit {EXIT_CODE}")),
             Some(folder) => {
-                let script = folder.join(&without_terret::path(&self.request.client));
+                let script = folder.join(without_terret::path(&self.request.client));
                 (Some(shells::through_git(script.as_str())), "exit 0".into())
             }
             None if self.is_optional() => (Some(String::new()), "exit 0".into()),

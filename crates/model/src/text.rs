@@ -109,6 +109,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `` `a`, `b` ``.
+pub fn code_list(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
+}
+
 /// The first `shown` names, as in `a, b and 7 more`.
 pub fn some_of(names: impl IntoIterator<Item = impl std::fmt::Display>, shown: usize) -> String {
     let mut names = names.into_iter();

@@ -56,8 +56,3 @@ impl Change {
         }
     }
 }
-
-/// `` `a`, `b` ``.
-pub(super) fn quoted(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
-}

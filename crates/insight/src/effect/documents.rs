@@ -6,10 +6,11 @@ use terret_clients::Surface;
 use terret_dialects::{Vocabulary, arguments, plain_name};
 use terret_load::When;
 use terret_load::documents::FoundDocument;
+use terret_model::text::code_list;
 use terret_model::{ItemId, Kind, RelPath, SKILL_FILE, text};
 use terret_source::is_litter;
 
-use super::change::{Change, ChangeKind, quoted};
+use super::change::{Change, ChangeKind};
 use super::keys::{self, Keys};
 use super::side::Side;
 use super::text::{Line, Text, describe, edited, retriggered};
@@ -136,7 +137,7 @@ fn newly_run(was: Option<&Text<'_>>, now: &Text<'_>, surface: &Surface) -> Optio
     let commands = |text: &Text<'_>| Some(arguments::commands_run(text.body, &text.document?.slot(surface).arguments));
     let (old, mut new) = (was.and_then(commands).unwrap_or_default(), commands(now)?);
     new.retain(|command| !old.contains(command));
-    (!new.is_empty()).then(|| format!("{} when it is used", quoted(new)))
+    (!new.is_empty()).then(|| format!("{} when it is used", code_list(new)))
 }
 
 /// How many of the lines the others lack.
@@ -160,10 +161,10 @@ fn files(before: Side<'_>, was: &FoundDocument, after: Side<'_>, now: &FoundDocu
     let added: Vec<&String> = new.keys().filter(|name| !old.contains_key(*name)).collect();
     let mut found = Vec::new();
     if !changed.is_empty() {
-        found.push((ChangeKind::Changed, format!("files changed or removed: {}", quoted(changed))));
+        found.push((ChangeKind::Changed, format!("files changed or removed: {}", code_list(changed))));
     }
     if !added.is_empty() {
-        found.push((ChangeKind::Gained, format!("files added: {}", quoted(added))));
+        found.push((ChangeKind::Gained, format!("files added: {}", code_list(added))));
     }
     found
 }

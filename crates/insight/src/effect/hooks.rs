@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use terret_hook::{Command, import};
 use terret_load::hooks::{FoundHook, other_modules};
+use terret_model::text::code_list;
 use terret_model::{ItemId, Kind, RelPath, text};
 use terret_source::in_project;
 
-use super::change::{Change, ChangeKind, quoted};
+use super::change::{Change, ChangeKind};
 use super::side::Side;
 
 /// The keys of a handler that say nothing of when or how it runs.
@@ -26,7 +27,7 @@ pub(super) fn compare(before: Side<'_>, after: Side<'_>) -> Vec<Change> {
             };
             let keys = differences(was, now);
             if !keys.is_empty() {
-                changes.push(change(ChangeKind::Changed, was, format!("keys changed: {}", quoted(keys))));
+                changes.push(change(ChangeKind::Changed, was, format!("keys changed: {}", code_list(keys))));
             }
             // Its words may be the same while a pipe or a wrapper is not.
             if !was.is_behind_runner && !now.is_behind_runner && was.command != now.command {

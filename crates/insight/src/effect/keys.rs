@@ -9,10 +9,11 @@ use terret_dialects::tools::Grant;
 use terret_dialects::{MANUAL, SurfaceSlot, Vocabulary, parse};
 use terret_load::When;
 use terret_load::documents::FoundDocument;
+use terret_model::text::code_list;
 use terret_model::text::{strings, wildcard};
 use terret_model::{Kind, split_list};
 
-use super::change::{ChangeKind, quoted};
+use super::change::ChangeKind;
 
 /// The values of `permissionMode` that skip no question.
 const ASKING_MODES: [&str; 3] = ["default", "plan", "dontAsk"];
@@ -107,8 +108,8 @@ pub(super) fn compare(old: &Keys<'_>, new: &Keys<'_>) -> Vec<(ChangeKind, String
         }
     }
     found.extend(tools);
-    found.extend((!lost.is_empty()).then(|| (ChangeKind::Changed, format!("keys removed: {}", quoted(lost)))));
-    found.extend((!changed.is_empty()).then(|| (ChangeKind::Changed, format!("keys changed: {}", quoted(changed)))));
+    found.extend((!lost.is_empty()).then(|| (ChangeKind::Changed, format!("keys removed: {}", code_list(lost)))));
+    found.extend((!changed.is_empty()).then(|| (ChangeKind::Changed, format!("keys changed: {}", code_list(changed)))));
     found
 }
 
@@ -120,7 +121,7 @@ pub(super) fn granted(old: Option<&Keys<'_>>, new: &Keys<'_>) -> Vec<String> {
             Some(Value::Object(map)) => map.keys().cloned().collect(),
             value => new_words(old.and_then(|old| old.known(key)), value),
         };
-        found.push(format!("`{key}` grants {}", quoted(words)));
+        found.push(format!("`{key}` grants {}", code_list(words)));
     }
     found
 }
@@ -152,8 +153,8 @@ fn tools(old: Option<&Grant>, new: Option<&Grant>) -> Vec<(ChangeKind, String)> 
             _ => {}
         }
     }
-    let wider = (!wider.is_empty()).then(|| (ChangeKind::Loosened, format!("it may now use {}", quoted(wider))));
+    let wider = (!wider.is_empty()).then(|| (ChangeKind::Loosened, format!("it may now use {}", code_list(wider))));
     let limit = if old.is_some() { ChangeKind::Changed } else { ChangeKind::Tightened };
-    let narrower = (!narrower.is_empty()).then(|| (limit, format!("it may no longer use {}", quoted(narrower))));
+    let narrower = (!narrower.is_empty()).then(|| (limit, format!("it may no longer use {}", code_list(narrower))));
     wider.into_iter().chain(narrower).collect()
 }

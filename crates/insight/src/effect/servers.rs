@@ -7,10 +7,11 @@ use terret_clients::Surface;
 use terret_dialects::parse::mcp;
 use terret_load::servers::FoundServer;
 use terret_model::layers::SERVERS_FILE;
+use terret_model::text::code_list;
 use terret_model::text::strings;
 use terret_model::{DISABLED_TOOLS, ENABLED_TOOLS, Format, ItemId, Kind, RelPath, SOURCE_DIR, credentials};
 
-use super::change::{Change, ChangeKind, quoted};
+use super::change::{Change, ChangeKind};
 use super::side::Side;
 
 /// The keys by which clients let a server's tools be called without a question.
@@ -64,7 +65,7 @@ pub(super) fn compare(before: Side<'_>, after: Side<'_>) -> Vec<Change> {
                 differences(was, now).into_iter().partition(|key| loosens(key, was, now));
             for (kind, keys) in [(ChangeKind::Loosened, looser), (ChangeKind::Changed, others)] {
                 if !keys.is_empty() {
-                    changes.push(Change::new(kind, &item, was.path, format!("keys changed: {}", quoted(keys))));
+                    changes.push(Change::new(kind, &item, was.path, format!("keys changed: {}", code_list(keys))));
                 }
             }
         }

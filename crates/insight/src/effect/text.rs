@@ -6,9 +6,8 @@ use std::collections::HashMap;
 use terret_dialects::{Credit, globs};
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::{Loaded, When};
+use terret_model::text::code_list;
 use terret_model::{BlockStyle, INSTRUCTIONS_FILE, ItemId, Kind, RelPath};
-
-use super::change::quoted;
 
 pub(super) type Line<'a> = Cow<'a, str>;
 
@@ -134,7 +133,7 @@ pub(super) fn describe(when: &When) -> String {
     match when {
         When::Always => "always".to_owned(),
         When::Below(folder) => format!("on touch of `{folder}/**`"),
-        When::Globs(patterns) => format!("on touch of {}", quoted(patterns)),
+        When::Globs(patterns) => format!("on touch of {}", code_list(patterns)),
         When::OnDemand => "on demand".to_owned(),
         When::Manual => "manually".to_owned(),
     }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use terret_clients::{Cap, GlobStyle, Keys, Listing, Measure, OtherKeys, SameName, Slot, Syntax, Winner};
+use terret_model::text::code_list;
 use terret_model::{Format, Kind, RelPath, SKILL_FILE};
 
 use super::experiment::{Check, Experiment, Planted};
-use super::list::{FactList, code_list, show_keys, show_switch};
+use super::list::{FactList, show_keys, show_switch};
 use super::scope::Scope;
 use crate::marker::Marker;
 

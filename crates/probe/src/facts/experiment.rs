@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use terret_clients::Hooks;
+use terret_model::text::code_list;
 use terret_model::{Format, RelPath};
 
-use super::list::code_list;
 use super::scope::Scope;
 use crate::marker::Marker;
 use crate::sandbox::{Recording, Scenario, Step, merge};

@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 use terret_clients::{ConfigFile, HookLayout, Hooks, Reply, Winner};
 use terret_hook::entry::{self, Entry};
 use terret_hook::{Command, HOOK_FILE, Hook, Request, event};
+use terret_model::text::code_list;
 use terret_model::{CONFIG_FILE, Format, Kind, LOCAL_DIR, RelPath, SOURCE_DIR};
 
 use super::experiment::{Check, Experiment, Planted};
-use super::list::{FactList, code_list};
+use super::list::FactList;
 use super::scope::Scope;
 use crate::marker::Marker;
 use crate::sandbox::{ONCE_A_RUN, Step, recorder};

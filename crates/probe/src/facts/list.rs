@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use terret_clients::{Keys, Level, Run, Surface, Switch};
+use terret_model::text::code_list;
 use terret_model::{Kind, RelPath};
 
 use super::experiment::Experiment;
@@ -96,10 +97,6 @@ impl<'a> FactList<'a> {
 }
 
 /// `a`, `b` as code.
-pub(super) fn code_list(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
-}
-
 pub(super) fn show_keys(keys: &Keys) -> String {
     code_list(keys.iter().map(|(key, value): (_, &Value)| format!("{key}: {value}")))
 }

@@ -5,11 +5,12 @@ use terret_clients::{Hooks, PermissionLayout, Permissions, Reply};
 use terret_hook::native::{self, Native};
 use terret_hook::rule::{Decision, Rule};
 use terret_hook::{Permission, SETTINGS_FILE, event};
+use terret_model::text::code_list;
 use terret_model::{Format, Kind, RelPath, SOURCE_DIR};
 
 use super::experiment::{Check, Experiment, Planted};
 use super::hooks;
-use super::list::{FactList, code_list};
+use super::list::FactList;
 use super::scope::Scope;
 use crate::marker::Marker;
 use crate::sandbox::Step;

@@ -4,10 +4,11 @@ use std::slice::from_ref;
 
 use serde_json::{Value, json};
 use terret_clients::{ConfigFile, McpPart, McpShape, McpSlot};
+use terret_model::text::code_list;
 use terret_model::{Format, Kind, Transport};
 
 use super::experiment::{Check, Experiment};
-use super::list::{FactList, code_list, show_keys, show_switch};
+use super::list::{FactList, show_keys, show_switch};
 use super::scope::Scope;
 use crate::marker::Marker;
 use crate::sandbox::recorder;

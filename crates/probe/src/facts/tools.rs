@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use terret_clients::Surface;
+use terret_model::text::code_list;
 use terret_model::{Kind, RelPath};
 
 use super::experiment::{Check, Experiment};
-use super::list::{FactList, code_list};
+use super::list::FactList;
 use super::scope::Scope;
 
 pub fn list(facts: &mut FactList) {

@@ -1,8 +1,9 @@
 //! The facts that no offline run can show: default settings, review guidance, environments and moved homes.
 
 use terret_model::Kind;
+use terret_model::text::code_list;
 
-use super::list::{FactList, code_list};
+use super::list::FactList;
 use super::scope::Scope;
 
 pub fn list(facts: &mut FactList) {

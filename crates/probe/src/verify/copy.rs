@@ -101,7 +101,7 @@ impl<'a> Scratch<'a> {
             let Some(file) = tree.read(path)? else { continue };
             let rebuilt = settings::rebuild(path, &String::from_utf8_lossy(&file.bytes), roles, &mut copier.items);
             if !rebuilt.dropped.is_empty() {
-                let keys = rebuilt.dropped.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ");
+                let keys = terret_model::text::code_list(&rebuilt.dropped);
                 copier.omit(path, &format!("the text under {keys}, since it could name a program or an address"));
             }
             rebuilt.kept.iter().try_for_each(|value| originals.named_by_setting(value))?;

@@ -60,7 +60,7 @@ pub fn run(args: Args, env: &Environment, cli: Command) -> Result<Manual> {
         let _ = writeln!(page, "| [`{name}`](#terret-{name}) | {} |", cell(command.get_about()));
     }
     let unscoped = visible(&root).map(Command::get_name).filter(|name| !USER_COMMANDS.contains(name));
-    let unscoped = unscoped.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    let unscoped = terret_model::text::code_list(unscoped);
     let _ = writeln!(page, "\nEvery command takes these options, except that `--user` is refused by\n{unscoped}.");
     options(&mut page, root.get_arguments().filter(|argument| argument.is_global_set()));
     visible(&root).for_each(|command| section(&mut page, command, "##"));
