@@ -102,6 +102,12 @@ def project(files: Mapping[str, str] | None = None) -> Path:
     return folder
 
 
+def commit(folder: Path) -> None:
+    """Commit all that is in a repository. No collection of garbage goes on behind the check."""
+    run("git", "add", "--all", cwd=folder)
+    run("git", "-c", "gc.auto=0", "commit", "--quiet", "--allow-empty", "--message", "change", cwd=folder)
+
+
 def corpus(name: str) -> Path:
     """A new git repository that holds one archive of the corpus, such as `cline+cline`."""
     folder = project()

@@ -19,6 +19,7 @@ from common import (
     REAL_CLIENTS,
     SIX_CLIENTS,
     TERRET,
+    commit,
     corpus,
     equal,
     expect,
@@ -64,11 +65,6 @@ class Arrival(NamedTuple):
     client: str
     kind: str
     name: str
-
-
-def commit(folder: Path) -> None:
-    run("git", "add", "--all", cwd=folder)
-    run("git", "commit", "--quiet", "--allow-empty", "--message", "next", cwd=folder)
 
 
 def checkout(name: str) -> Path:

@@ -17,6 +17,7 @@ from common import (
     SIX_CLIENTS,
     TERRET,
     choose_clients,
+    commit,
     corpus,
     equal,
     expect,
@@ -44,11 +45,6 @@ KINDS = (
 
 def git(folder: Path, *args: str, code: int | None = 0) -> str:
     return run("git", "-c", "gc.auto=0", *args, cwd=folder, code=code).stdout
-
-
-def commit(folder: Path) -> None:
-    git(folder, "add", "--all")
-    git(folder, "commit", "--quiet", "--allow-empty", "--message", "change")
 
 
 def prose(rng: random.Random) -> str:

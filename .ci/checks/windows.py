@@ -8,7 +8,7 @@ from pathlib import Path
 import common
 import shells
 import wine
-from common import equal, expect, run, terret
+from common import commit, equal, expect, run, terret
 
 EXE = wine.BUILT / "terret.exe"
 WINDOWS_CONFIG = common.scratch() / "gitconfig"
@@ -62,8 +62,8 @@ def checked_out(origin: Path, name: str) -> Path:
 
 
 def committed(folder: Path) -> Path:
-    for words in ("init --quiet", "add --all", "commit --quiet --allow-empty --message=change"):
-        run("git", *words.split(), cwd=folder)
+    run("git", "init", "--quiet", cwd=folder)
+    commit(folder)
     return folder
 
 
