@@ -7,13 +7,10 @@ use super::options::LOCAL_GITIGNORE;
 
 pub(super) const HIDE_ALL: &str = "# Personal: nothing in this folder is committed.\n*\n";
 
-/// Stages the file that hides the personal layer, if a repository has that layer without it. Says whether it did.
+/// Stages the file that hides the personal layer, if that layer is there without it. Says whether it did.
 pub fn hide_exposed_layer(tree: &mut Tree) -> Result<bool> {
     let path = RelPath::of(LOCAL_GITIGNORE);
-    let is_exposed = !tree.is_home()
-        && tree.repository().is_some()
-        && tree.kind(&path)?.is_none()
-        && !tree.unignored_files(&RelPath::of(LOCAL_DIR))?.is_empty();
+    let is_exposed = tree.kind(&path)?.is_none() && !tree.unignored_files(&RelPath::of(LOCAL_DIR))?.is_empty();
     if is_exposed {
         tree.stage_text(&path, HIDE_ALL)?;
     }

@@ -42,7 +42,8 @@ pub fn run(args: Args, context: &Context) -> Result<Printed> {
     let mut untouched = tree.clone();
     let synced = Project::plan_with(env, tree, &options).and_then(|project| project.sync(&transaction, args.force));
     // What stops the sync may be a credential in the personal layer, which the next `git add` must not take.
-    if synced.is_err() && terret_apply::hide_exposed_layer(&mut untouched) == Ok(true) {
+    let is_at_risk = synced.is_err() && !untouched.is_home() && untouched.repository().is_some();
+    if is_at_risk && terret_apply::hide_exposed_layer(&mut untouched) == Ok(true) {
         transaction.commit(&untouched).ok();
     }
     let synced = synced?;

@@ -173,3 +173,13 @@ fn a_personal_file_that_git_tracks_is_named() {
     sandbox.git("rm -r --cached .terret/local").ok();
     sandbox.run("sync").ok().never_says("git tracks");
 }
+
+#[test]
+fn a_new_personal_item_is_hidden_by_the_file_that_sync_takes_away() {
+    let sandbox = committed();
+    sandbox.run("new rule mine --local").ok();
+    assert_eq!(sandbox.git("status --porcelain").ok().stdout, "");
+    sandbox.remove(".terret/local/rules");
+    sandbox.run("sync").ok();
+    assert!(!sandbox.exists(".terret/local"));
+}

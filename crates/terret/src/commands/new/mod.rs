@@ -161,9 +161,8 @@ pub fn run(args: Args, env: &Environment) -> Result<Created> {
         }
         _ => create(&mut tree, own, File::text(text))?,
     };
-    let guard = RelPath::of(LOCAL_DIR).join(".gitignore");
-    if args.local && tree.kind(&guard)?.is_none() {
-        tree.stage_text(&guard, "*\n")?;
+    if args.local {
+        terret_apply::hide_exposed_layer(&mut tree)?;
     }
     let Sources { tree, .. } = Sources::read(env, tree)?;
     Ok(Created { changes: transaction.commit(&tree)?, path: tree.shown(&path) })
