@@ -274,6 +274,14 @@ impl Tree {
         self.staged.insert(path.clone(), node);
     }
 
+    /// The files that are staged, whether or not the disk has them so.
+    pub fn staged_files(&self) -> impl Iterator<Item = (&RelPath, &[u8])> {
+        self.staged.iter().filter_map(|(path, node)| match node {
+            Some(Node::File(file)) => Some((path, &*file.bytes)),
+            _ => None,
+        })
+    }
+
     /// What committing would change, sorted so that a folder comes before its content.
     pub fn differences(&self) -> Result<Vec<Difference>> {
         let mut differences = Vec::new();

@@ -126,10 +126,7 @@ impl Store {
             // Should this fail too, the worst outcome is a conflict that `--force` settles.
             let _ = self.keep_claims(tree, ledger, &steps, failure);
         })?;
-        let generated = steps.iter().filter_map(|step| match (&step.path, &step.after) {
-            (Some(path), Some(Node::File(file))) if !ledger.at(path).is_empty() => Some((path, &*file.bytes)),
-            _ => None,
-        });
+        let generated = tree.staged_files().filter(|(path, _)| !ledger.at(path).is_empty());
         let _ = machine::remember_written(&self.folder, &journal, &generated.collect::<Vec<_>>());
         // The run is committed, and the next one trims whatever is left over here.
         for (_, old) in self.history().unwrap_or_default().iter().rev().skip(HISTORY) {

@@ -65,6 +65,10 @@ pub fn adopt(tree: &mut Tree, ledger: &mut Ledger, project: &Adoption<'_>) -> Re
     let mut faults = Vec::new();
     for entry in &edited {
         faults.extend(adopter.edit(entry).err().into_iter().flat_map(|failure| failure.0));
+        // Staged as it is, the file counts as written, and so as the ancestor of its next edit.
+        if let Some(node) = adopter.tree.node(&entry.path)? {
+            adopter.tree.stage(&entry.path, node)?;
+        }
     }
     adopter.new_skill_files()?;
     if faults.is_empty() { Ok(Item::merged(adopter.taken)) } else { Err(Failure(faults)) }
