@@ -123,6 +123,8 @@ pub struct Slot {
     pub nested: bool,
     /// The same folder in a package, such as `web/.claude/rules`, is read when a file of the package is touched.
     pub in_packages: Option<InPackages>,
+    /// Where that folder is a link to the root's, a file is not loaded again.
+    pub links_once: bool,
     pub same_name: SameName,
     /// Its items are listed among the skills, and a skill of the same name wins.
     pub among_skills: bool,

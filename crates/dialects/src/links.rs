@@ -12,6 +12,8 @@ use crate::body::{self, InlineCode};
 pub(crate) const CLOSERS: [char; 9] = ['.', ',', ':', ';', '!', '?', ')', ']', '*'];
 /// In bytes. Nothing longer is a path, and a search to the end of the line from each opening would take quadratic time.
 const LONGEST_PATH: usize = 1024;
+/// Starts the target of a link in an `.mdc` file that leads from the project's top. No other file's reader knows it.
+pub const MDC: &str = "mdc:";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -30,8 +32,9 @@ pub struct Reference {
     pub form: Form,
     /// Without escapes and without a `#section`.
     pub path: String,
-    /// Where the text has it, with an import's `@`.
+    /// Where the text has it, with an import's `@` or a link's [`MDC`].
     pub span: Range<usize>,
+    pub is_mdc: bool,
 }
 
 /// The folders in which a file's references start.
@@ -39,38 +42,46 @@ pub struct Reference {
 pub struct Base {
     pub links: RelPath,
     pub imports: RelPath,
+    /// Its reader knows [`MDC`] links, which start where its imports do.
+    pub knows_mdc: bool,
 }
 
 impl Base {
     /// Of an instruction file.
     pub fn of(file: &RelPath) -> Self {
-        Self { links: file.folder(), imports: file.folder() }
+        Self { links: file.folder(), imports: file.folder(), knows_mdc: false }
     }
 
     /// Of a document, which may lie in a client's slot. Outside rules, `@path` starts where the client does.
     pub fn in_slot(file: &RelPath, kind: Kind, slot: Option<&Slot>) -> Self {
         let from_root = kind != Kind::Rule || slot.is_some_and(|slot| slot.imports_from_root);
-        Self { links: file.folder(), imports: if from_root { RelPath::root() } else { file.folder() } }
-    }
-
-    fn for_form(&self, form: Form) -> &RelPath {
-        if form == Form::Import { &self.imports } else { &self.links }
+        let imports = if from_root { RelPath::root() } else { file.folder() };
+        Self { links: file.folder(), imports, knows_mdc: file.name().ends_with(".mdc") }
     }
 }
 
 impl Reference {
     pub fn target(&self, base: &Base) -> Option<RelPath> {
-        base.for_form(self.form).follow(&self.path)
+        if self.is_mdc && !base.knows_mdc {
+            RelPath::root().follow(&self.path)
+        } else {
+            self.start(base).follow(&self.path)
+        }
+    }
+
+    fn start<'b>(&self, base: &'b Base) -> &'b RelPath {
+        if self.form == Form::Import || (self.is_mdc && base.knows_mdc) { &base.imports } else { &base.links }
     }
 
     /// What takes its place so that it leads from `base` to `target`. `None` if it does already.
     pub fn leading_to(&self, target: &RelPath, base: &Base) -> Option<String> {
-        if self.target(base).as_ref() == Some(target) {
+        if self.target(base).as_ref() == Some(target) && (!self.is_mdc || base.knows_mdc) {
             return None;
         }
-        let mut path = target.relative_to(base.for_form(self.form));
+        let mut path = target.relative_to(self.start(base));
         path.push_str(if path.is_empty() { "." } else { "" });
         path.push_str(if self.path.ends_with('/') { "/" } else { "" });
+        path.insert_str(0, if self.is_mdc && base.knows_mdc { MDC } else { "" });
         Some(match self.form {
             Form::Link => path.replace(' ', "%20"),
             Form::Bracketed | Form::Word => path,
@@ -91,6 +102,11 @@ pub fn rewritten(text: &str, mut with: impl FnMut(&Reference) -> Option<String>)
     if done == 0 { Cow::Borrowed(text) } else { Cow::Owned(result + &text[done..]) }
 }
 
+/// The text without its references, which each copy spells in its own way.
+pub fn bare(text: &str) -> String {
+    rewritten(text, |_| Some(String::new())).into_owned()
+}
+
 /// All that may be one, in order. Only the file system can tell which are. Code fences are left alone.
 pub fn references(text: &str) -> Vec<Reference> {
     let (mut found, mut offset) = (Vec::<Reference>::new(), 0);
@@ -104,8 +120,8 @@ pub fn references(text: &str) -> Vec<Reference> {
                 continue;
             }
             let near = &line[at..line.floor_char_boundary(at + LONGEST_PATH)];
-            if let Some(Reference { form, path, span }) = reference_at(&line[..at], near, code.holds(at)) {
-                found.push(Reference { form, path, span: offset + at + span.start..offset + at + span.end });
+            if let Some(it) = reference_at(&line[..at], near, code.holds(at)) {
+                found.push(Reference { span: offset + at + it.span.start..offset + at + it.span.end, ..it });
             }
         }
         offset += line.len();
@@ -136,11 +152,12 @@ fn reference_at(before: &str, text: &str, in_code: bool) -> Option<Reference> {
         return None;
     };
     let written = written.split(['#', '?']).next()?;
-    if written.is_empty() || written.starts_with(['/', '~']) || written.contains(':') {
+    let path = written.strip_prefix(MDC).filter(|_| form != Form::Import).unwrap_or(written);
+    if path.is_empty() || path.starts_with(['/', '~']) || path.contains(':') {
         return None;
     }
     let span = if form == Form::Import { 0 } else { start }..start + written.len();
-    Some(Reference { form, path: written.replace("%20", " ").replace("\\ ", " "), span })
+    Some(Reference { form, path: path.replace("%20", " ").replace("\\ ", " "), span, is_mdc: path != written })
 }
 
 /// Up to the first space that has no backslash before it.
@@ -174,6 +191,7 @@ mod tests {
             ("[x](../../d/e.md#top \"title\")", "[x](d/e.md#top \"title\")"),
             ("![x](c%20d.png), [y](<../(g) h/>)", "![x](a/b/c%20d.png), [y](<a/(g) h/>)"),
             ("([x](../(app)/e.md))", "([x](a/(app)/e.md))"),
+            ("[x](mdc:d/e.md#top)", "[x](d/e.md#top)"),
             ("[x]: ./e.md\n", "[x]: a/b/e.md\n"),
             ("See `../e.md`, #file:../f.ts.", "See `a/e.md`, #file:a/f.ts."),
             ("@../e.md. **@c\\ d.md** @f.md#top", "@a/e.md. **@a/b/c\\ d.md** @a/b/f.md#top"),

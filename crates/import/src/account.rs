@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use terret_clients::Surface;
-use terret_model::{Ownership, RelPath, Result, SOURCE_DIR};
+use terret_load::slot::{DOCUMENT_KINDS, name_at_any_depth, name_in};
+use terret_model::{Ownership, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 use terret_source::walk::walk;
 use terret_tree::Entry;
 
@@ -11,8 +12,8 @@ use crate::import::{Import, NOT_SERVED};
 use crate::tools::Migration;
 
 impl Import<'_> {
-    /// The files of the clients that are not chosen, which hold no homes.
-    pub fn note_unserved(&mut self) -> Result<()> {
+    /// The files that are no homes: those of the clients that are not chosen, and items that lie too deep.
+    pub fn note_unshared(&mut self) {
         let served: Vec<_> = self.served().map(|surface| &surface.client).collect();
         let is_unserved = |surface: &&Surface| served.iter().all(|client| client.id != surface.client.id);
         let unserved = self.targets.iter().filter(is_unserved).filter(|_| !self.tree.is_home());
@@ -21,7 +22,23 @@ impl Import<'_> {
             let files = walk(self.tree, place).files;
             files.iter().for_each(|path| self.report.left(path, NOT_SERVED));
         }
-        Ok(())
+        for kind in DOCUMENT_KINDS {
+            let slots: Vec<_> = self.served().flat_map(|surface| surface.slots(kind)).collect();
+            let folders: BTreeSet<&RelPath> = slots.iter().map(|slot| &slot.path).collect();
+            for path in folders.into_iter().flat_map(|folder| walk(self.tree, folder).files).collect::<Vec<_>>() {
+                let places = || slots.iter().filter_map(|slot| Some((slot, path.below(&slot.path)?)));
+                let is_in_skill =
+                    || path.ancestors().skip(1).any(|it| self.tree.is_file(&it.join(SKILL_FILE)) == Ok(true));
+                let is_too_deep = places().any(|(slot, below)| name_at_any_depth(slot, kind, below).is_some())
+                    && places().all(|(slot, below)| name_in(slot, kind, below).is_none());
+                if is_too_deep && !is_in_skill() && !self.is_ignored(&path) {
+                    self.report.left(
+                        &path,
+                        "what lies in a subfolder there is not shared, since clients may not look that deep",
+                    );
+                }
+            }
+        }
     }
 
     pub fn account(&mut self, migrations: &[Migration], share_native: bool) -> Result<()> {

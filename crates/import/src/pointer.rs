@@ -26,7 +26,9 @@ impl Import<'_> {
         if self.tree.is_home() || slots().any(is_sure) {
             return None;
         }
-        slots().find(|slot| slot.role == Role::Own && slot.imports && !slot.local)
+        // A link may lead out of the folder, to a file whose imports start elsewhere.
+        let is_inside = |slot: &InstructionSlot| reader.real(&folder.join(&slot.path)).is_within(folder);
+        slots().find(|slot| slot.role == Role::Own && slot.imports && !slot.local && is_inside(slot))
     }
 
     /// Adds the line for each of these surfaces that has no import of the folder's AGENTS.md.
@@ -46,8 +48,9 @@ impl Import<'_> {
             {
                 continue;
             }
+            let line = slot.import_line(folder, &reader.real(&file), &agents);
             let Some(own) = self.users_text(&file) else { continue };
-            self.replace_users_text(&file, &prose::join([slot.import_line(folder, &file, &agents), own]))?;
+            self.replace_users_text(&file, &prose::join([line, own]))?;
             self.report.taken(&file, &agents);
         }
         Ok(())

@@ -66,7 +66,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     if options.share_native && !has_source {
         import.reclaim_ejected(false)?;
         note_unreadable(&mut import);
-        import.note_unserved()?;
+        import.note_unshared();
         return import.finish(is_new);
     }
     import.note_preloaded();
@@ -79,7 +79,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     }
     import.account(&migrations, config.share_native)?;
     if options.share_native {
-        import.note_unserved()?;
+        import.note_unshared();
     }
     import.finish(is_new)
 }

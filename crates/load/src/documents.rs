@@ -210,6 +210,9 @@ fn find_in(
                     earlier.push(real);
                 }
                 let when = slot::when(slot, kind, &page.front, has_manual_file(reader, slot, &member.path));
+                if !package.is_root() && repeats_the_root(reader, slot, package, &when) {
+                    continue;
+                }
                 let when = if package.is_root() { Some(when) } else { packages::when(package, slot, kind, when) };
                 let Some(when) = when else { continue };
                 let item = ItemId::new(
@@ -229,6 +232,13 @@ fn find_in(
         }
     }
     found
+}
+
+/// Whether the package's folder is a link to the root's, where the client has the rule for the same files already.
+fn repeats_the_root(reader: &Reader<'_>, slot: &Slot, package: &RelPath, when: &When) -> bool {
+    slot.links_once
+        && reader.real(&package.join(&slot.path)) == reader.real(&slot.path)
+        && !matches!(when, When::Globs(globs) if !globs.iter().all(|glob| packages::reaches(package, glob)))
 }
 
 fn judge(

@@ -85,6 +85,8 @@ impl Imports {
 
     fn follow(&mut self, files: &dyn Files, from: &RelPath, drops: Drops, read: Read<'_>, depth: usize) {
         let Some(text) = read(from) else { return };
+        // Imports start where the folder really lies, which at user scope a path cannot say.
+        let folder = files.resolve(&from.folder()).ok().flatten().filter(|_| !files.is_home()).unwrap_or(from.folder());
         for (line, reference) in references(&text, drops.punctuation) {
             let has_anchor = reference.contains('#');
             self.is_ambiguous |= has_anchor || reference.ends_with(|letter| PUNCTUATION.contains(letter));
@@ -94,7 +96,7 @@ impl Imports {
             let reference = without_anchor(reference);
             let path = match reference.strip_prefix('~') {
                 Some(rest) => rest.strip_prefix('/').filter(|_| files.is_home()).map(RelPath::of),
-                None => from.folder().follow(reference),
+                None => folder.follow(reference),
             };
             let Some(path) = path else { continue };
             if !files.has_file(&path) {

@@ -116,8 +116,11 @@ pub fn find(reader: &Reader<'_>, surface: &Surface, folder: &RelPath) -> (Vec<Lo
     let (mut texts, mut missing) = (Vec::new(), Vec::new());
     for slot in loaded_slots(reader, surface, folder) {
         let path = folder.join(&slot.path);
-        let imports =
-            Imports::of(reader.files, &path, Drops::of(slot), &|file| reader.text(file).filter(|_| slot.imports));
+        // Through a link to the root's file, nothing is imported a second time.
+        let is_roots =
+            slot.links_once && !slot.nested_only && !folder.is_root() && reader.real(&path) == reader.real(&slot.path);
+        let read = |file: &RelPath| reader.text(file).filter(|_| slot.imports && !is_roots);
+        let imports = Imports::of(reader.files, &path, Drops::of(slot), &read);
         for file in imports.files {
             let Some(text) = reader.text(&file) else { continue };
             let item = ItemId::new(Kind::Instructions, file.as_str());

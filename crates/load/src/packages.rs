@@ -69,7 +69,7 @@ pub fn when(package: &RelPath, slot: &Slot, kind: Kind, when: When) -> Option<Wh
 }
 
 /// Whether a glob that starts at the root is for files of the package.
-fn reaches(package: &RelPath, glob: &str) -> bool {
+pub(crate) fn reaches(package: &RelPath, glob: &str) -> bool {
     let rooted = glob.trim_start_matches("./").trim_start_matches('/');
     !glob.contains('/') || rooted.starts_with("**") || rooted.starts_with(&format!("{package}/"))
 }

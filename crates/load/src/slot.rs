@@ -72,7 +72,7 @@ pub fn skip(slot: &Slot, kind: Kind, front: &Front, is_lax: bool) -> Option<Skip
         // These say which files are found, how they are parsed, and when they are loaded.
         path: _, surfaces: _, suffixes: _, nested: _, same_name: _, among_skills: _, listing: _, unless: _, list: _,
         switches: _, needs_switches: _, syntax: _, body_key: _, fields: _, always_by_default: _, globs: _, manual: _,
-        manual_file: _, imports: _, imports_from_root: _, skips_prefix: _, in_packages: _,
+        manual_file: _, imports: _, imports_from_root: _, skips_prefix: _, in_packages: _, links_once: _,
         // These are for writing, importing, verifying and reports.
         role: _, evidence: _, doubtful_suffixes: _, summary_lines: _, awaits: _, declared: _, other_keys: _,
         set: _, defaults: _, plain_names: _, arguments: _, tool_style: _, tool_names: _, tool_aliases: _, readonly: _,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use terret_clients::{InstructionSlot, Surface};
-use terret_dialects::frontmatter;
-use terret_dialects::links::{Base, Form, references};
+use terret_dialects::links::{Base, Form, bare, references};
+use terret_dialects::{frontmatter, prose};
 use terret_model::{Delivery, Document, Kind, Meta, Problem, ProblemKind, RelPath, Trigger};
 
 use crate::pass::Pass;
@@ -103,6 +103,8 @@ impl Pass<'_> {
         let mut all = BTreeMap::<(RelPath, bool), Imported>::new();
         for importer in importers {
             for (path, text, needed) in self.follow(importer) {
+                // So `eject` leaves the copy that was in a block.
+                let is_quoted = prose::without(&bare(&importer.text), &bare(&text)).is_some();
                 let imported = all.entry((path.clone(), !importer.globs.is_empty())).or_insert_with(|| {
                     let standings = vec![Standing::Apart; self.targets.len()];
                     Imported { path, text, importer: importer.meta.clone(), globs: Vec::new(), standings }
@@ -117,7 +119,11 @@ impl Pass<'_> {
                     let Some((through, expansion)) = reader.as_ref().filter(|_| as_rule.get(at) != Some(&true)) else {
                         continue;
                     };
-                    let now = if *expansion >= needed { Standing::Has(through.clone()) } else { Standing::Lacks };
+                    let now = if *expansion >= needed || is_quoted {
+                        Standing::Has(through.clone())
+                    } else {
+                        Standing::Lacks
+                    };
                     *standing = now.max(standing.clone());
                 }
             }

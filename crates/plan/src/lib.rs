@@ -37,6 +37,7 @@ mod user_files;
 pub use environment::dev_element;
 pub use guards::WITHOUT_TERRET;
 pub use hooks::report_answers;
+pub use instructions::{INDEX, is_index};
 pub use passes::plan;
 pub use plan::{Input, Places, Plan};
 pub use reviews::{review_heading, review_mark};

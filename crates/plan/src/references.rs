@@ -12,30 +12,12 @@ use crate::pass::Pass;
 impl Pass<'_> {
     /// Where the references of a document's source start.
     pub fn base_of(&self, document: &Document) -> Base {
-        let path = document.location.as_ref().unwrap_or(&document.meta.path);
-        let mut slots = self.targets.iter().flat_map(|target| target.slots(document.kind()));
-        let package = self.input.source.homes.package_of(&document.meta.id).filter(|it| path.is_within(*it));
-        let top = package.cloned().unwrap_or_else(RelPath::root);
-        let own = slots.find(|slot| document.meta.is_home() && path.is_within(top.join(&slot.path)));
-        let base = Base::in_slot(path, document.kind(), own);
-        if package.is_none() || !base.imports.is_root() {
-            return base;
-        }
-        // Such imports start where the client does, and the author may have started it in the package.
-        let imports: Vec<_> =
-            links::references(&document.body).into_iter().filter(|it| it.form == Form::Import).collect();
-        let found =
-            |base: &Base| imports.iter().filter_map(|it| it.target(base)).filter(|it| self.is_teams_file(it)).count();
-        let inside = Base { imports: top, ..base.clone() };
-        if found(&inside) >= found(&base).max(1) { inside } else { base }
+        terret_source::base_of(document, self.targets, |path| self.is_teams_file(path))
     }
 
     /// A text of the document for a copy whose references start in `to`.
     pub fn carried<'t>(&self, document: &Document, text: &'t str, from: &Base, to: &Base) -> Cow<'t, str> {
-        // What lies in a skill goes along with it, and so does what lies beside it among the skills.
-        let folder = document.location.as_ref().unwrap_or(&document.meta.path).folder();
-        let along = if folder.folder().name() == "skills" { folder.folder() } else { folder };
-        self.rebased(text, from, to, |target| document.kind() == Kind::Skill && target.is_within(&along))
+        self.rebased(text, from, to, |target| terret_source::goes_along(document, target))
     }
 
     /// With each reference that leads from `from` to something leading there from `to`, unless that `goes_along`.
@@ -54,7 +36,7 @@ impl Pass<'_> {
             if is_import && from.imports == to.imports {
                 return None;
             }
-            let to = Base { links: real(&to.links), imports: real(&to.imports) };
+            let to = Base { links: real(&to.links), imports: real(&to.imports), ..*to };
             if is_import && self.is_always_loaded(&target) {
                 return Some(format!("`{}`", real(&target).relative_to(&to.links)));
             }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use terret_apply::{Action, Change, Sharing};
+use terret_hook::touch::TOUCH;
 use terret_model::text::some_of;
 use terret_model::{CONFIG_FILE, Code, Content, Diagnostic, LOCAL_DIR, Meta, Output, RelPath, Result};
 use terret_source::GitMode;
@@ -27,9 +28,17 @@ impl Project {
         Ok(changes)
     }
 
-    /// Whether a teammate who only pulls lacks some of the output.
+    /// Whether a teammate who only pulls lacks output that counts. The hook on touch has a second way, and a package's
+    /// settings serve only a start there.
     pub fn has_ignored_output(&self) -> bool {
-        self.team_outputs().any(|output| self.tree.ignored_by(&output.path) == Ok(Some(IgnoredBy::Repository)))
+        let is_extra = |output: &Output| match &output.content {
+            Content::Element { value, .. } if value.to_string().contains(TOUCH) => true,
+            Content::Key { .. } | Content::Element { .. } => {
+                self.plan.packages.iter().any(|it| output.path.is_within(it))
+            }
+            _ => false,
+        };
+        self.team_outputs().any(|it| self.tree.ignored_by(&it.path) == Ok(Some(IgnoredBy::Repository)) && !is_extra(it))
     }
 
     pub fn git_notes(&self, changes: &Changes) -> Vec<Diagnostic> {
@@ -64,7 +73,11 @@ impl Project {
         }
         // Below a client's own folder, such as `.claude`, nothing is personal.
         let lines = self.tree.lines_to_track(paths.iter().copied(), |folder| folder.parts().count() > 1);
-        let message = format!("git ignores {}, so teammates need `terret sync`", some_of(paths, NAMED));
+        let outcome = match self.has_ignored_output() {
+            true => "so teammates need `terret sync`",
+            false => "so teammates go without terret's entries there until they run `terret sync`",
+        };
+        let message = format!("git ignores {}, {outcome}", some_of(paths, NAMED));
         let hint = format!("to commit that instead, add to .gitignore: {}", some_of(lines, 4 * NAMED));
         Some(Diagnostic::warning(Code::Ignored, message).hint(hint))
     }

@@ -10,7 +10,7 @@ use terret_tree::Tree;
 use crate::environment::Environment;
 use crate::machine::USUAL_CLIENTS;
 use crate::project::{Project, refuse};
-use crate::sources;
+use crate::{ejected, sources};
 
 /// Stages the source of an import in a tree. It may be called several times, each time on the untouched tree.
 pub type Stage<'a> = &'a dyn Fn(&mut Tree, &Registry, &Options) -> Result<Report>;
@@ -35,14 +35,21 @@ impl StagedImport {
         // A list that names a client leaves open whether its optional surfaces, such as a cloud agent, are served.
         let (asked, mut added) = (options.clients.clone(), Vec::new());
         let may_add = |surface: &str| asked.is_empty() || asked.iter().any(|id| Audience::covers(id, surface));
+        // What terret once made for its own ends is no item. It is made anew, unless somebody would be worse off.
+        let in_use = if is_new { registry.targets(&[&asked[..], &detected].concat())? } else { Vec::new() };
+        let mut helpers = ejected::helpers(before, &in_use);
         loop {
             let mut tree = before.clone();
+            helpers.iter().try_for_each(|path| ejected::remove(&mut tree, path))?;
             let mut found = stage(&mut tree, &registry, &options)?;
             let (project, conflicts) = sync(env, tree, &found)?;
             let surfaces = effect::surfaces(&registry, &[&found.clients[..], &detected].concat())?;
             let mut effect = Effect::between(before, &project.tree, &registry, &surfaces);
             for surface in &mut effect.surfaces {
                 surface.changes.retain(|change| !is_lost_banner(&found, change));
+            }
+            if effect.harms().any(|(_, harm)| helpers.remove(&harm.path)) {
+                continue;
             }
             let known = options.kept.len();
             let lost = if is_new { lost_output(&project, &found, &effect) } else { Vec::new() };

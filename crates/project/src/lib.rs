@@ -15,6 +15,7 @@ mod cache;
 mod checkup;
 mod client_homes;
 mod deliveries;
+mod ejected;
 mod environment;
 mod git_notes;
 mod homes;

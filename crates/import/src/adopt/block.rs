@@ -104,7 +104,7 @@ impl Adopter<'_> {
 
     /// Whether `text`, from a block, has all that the rule in `file` says.
     fn is_all_there(&self, file: &RelPath, text: &str) -> Result<bool> {
-        let plain = |text: &str| links::rewritten(&text.replace('`', ""), |_| Some(String::new())).into_owned();
+        let plain = |text: &str| links::bare(&text.replace('`', ""));
         Ok(prose::same(&plain(&self.page_of(file)?.1), &plain(text)))
     }
 

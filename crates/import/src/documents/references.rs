@@ -41,7 +41,8 @@ impl Import<'_> {
             let Ok(text) = str::from_utf8(&file.bytes) else { continue };
             let (skills, new_base) = (from.folder().folder(), Base::in_slot(to, *kind, None));
             let lead = |reference: &Reference| {
-                let target = reference.target(base).filter(|it| *kind != Kind::Skill || !it.is_within(&skills))?;
+                let stays = |it: &RelPath| reference.is_mdc || (*kind == Kind::Skill && it.is_within(&skills));
+                let target = reference.target(base).filter(|it| !stays(it))?;
                 // A file that changes its name is made again in its old place, if its client is served.
                 let target = match sources.get(&target) {
                     Some(source) if source.name() == target.name() => (*source).clone(),

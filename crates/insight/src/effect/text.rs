@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use terret_dialects::links::MDC;
 use terret_dialects::{Credit, globs};
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::{Loaded, When};
@@ -106,7 +107,7 @@ pub(super) fn lines(text: &str) -> Vec<Line<'_>> {
 /// The line with only the file's name left of each link and import.
 fn without_folders(line: &str) -> String {
     let mut plain = String::new();
-    for word in line.split_inclusive([' ', ')']) {
+    for word in line.replace(MDC, "").split_inclusive([' ', ')']) {
         let start = word.find("](").map(|at| at + 2).or(word.starts_with('@').then_some(1));
         match start.zip(word.rfind('/')).filter(|(start, slash)| start <= slash && !word.contains("://")) {
             Some((start, slash)) => plain.extend([&word[..start], &word[slash + 1..]]),

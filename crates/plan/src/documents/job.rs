@@ -264,7 +264,9 @@ impl<'a> PlacementContext<'a> {
                 } else {
                     body.clone()
                 };
-                let to = Base::of(&block.path);
+                // A client whose rule has moved here keeps its links as they were.
+                let mut suffixes = readers.iter().flat_map(|it| it.slots(Kind::Rule)).flat_map(|slot| &slot.suffixes);
+                let to = Base { knows_mdc: suffixes.any(|it| it == ".mdc"), ..Base::of(&block.path) };
                 let text = self.carried(&text, &to);
                 let text =
                     if text.contains('@') { self.pass.with_quiet_mentions(&text, &to, &readers).into() } else { text };

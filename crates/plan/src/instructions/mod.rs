@@ -8,4 +8,5 @@ mod routes;
 mod write;
 
 pub(crate) use files::folders;
+pub use nested::{INDEX, is_index};
 pub(crate) use routes::{BlockFile, BlockRule, Routes};

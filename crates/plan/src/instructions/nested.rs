@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use terret_clients::{InstructionSlot, Surface};
+use terret_dialects::prose;
 use terret_hook::touch::ScopedText;
 use terret_model::{
     Audience, CONFIG_FILE, Delivery, Document, Front, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Meta, RelPath, Result,
@@ -13,10 +14,16 @@ use super::routes::{LoadedFile, Routes};
 use crate::pass::Pass;
 use crate::plan::OnTouch;
 
-const INDEX: &str = "folder-instructions";
+pub const INDEX: &str = "folder-instructions";
 const ABOUT: &str =
     "Lists the folders that have instructions of their own. Read it before you work on files in a subfolder.";
 const LEAD: &str = "Before you work on a file below one of these folders, read the folder's instructions, unless you have them already.";
+
+/// Whether the text is that of the index, for whichever folders.
+pub fn is_index(text: &str) -> bool {
+    let mut lines = prose::lines(text);
+    lines.next() == Some(LEAD) && lines.all(|line| line.starts_with("- `") && line.ends_with(".md`"))
+}
 
 impl Routes {
     /// The nested folders that have something to say.

@@ -312,6 +312,8 @@ impl Routes {
         let Some(real) = file.real.as_ref().filter(|_| file.real != self.sources[folder].real) else { return Ok(None) };
         // An ignored file is not in other checkouts, and must not get a tracked block.
         if file.is_flat_link()
+            // What a package's link leads to elsewhere is read there too, and its imports start there.
+            || !real.is_within(folder)
             || self.versions.get(real).is_some_and(|it| *it != Relation::Namesake)
             || (!file.exists && (slot.local || user_files.exists(real)?))
         {

@@ -62,10 +62,16 @@ impl<'a> Groups<'a> {
     }
 
     /// The item that says the same as the copy. A skill may stand in for an item of any kind.
-    fn equal_to(&self, Copy { file, document }: &Copy<'a>, vocabulary: &Vocabulary) -> Option<usize> {
+    fn equal_to(
+        &self,
+        Copy { file, document }: &Copy<'a>,
+        search: &Search<'a>,
+        vocabulary: &Vocabulary,
+    ) -> Option<usize> {
         let kinds = DOCUMENT_KINDS.into_iter().filter(|kind| *kind == file.kind || file.kind == Kind::Skill);
         let by_text = (file.kind == Kind::Rule).then(|| self.rules_by_text.get(&prose::key(&document.body)).copied());
         let is_equal = |home: &Document| {
+            let home = &search.seen_from(home, file, document);
             has_same_files(home, file) && in_step(home, file, document, vocabulary).is_some_and(|it| it == file.page)
         };
         let mut candidates = kinds.filter_map(|kind| self.named(kind, document)).chain(by_text.flatten());
@@ -222,7 +228,7 @@ impl<'a> Search<'a> {
             }
         }
         let is_recorded = self.ledger.home(&document.meta.id) == Some(&file.path);
-        if let Some(at) = groups.equal_to(&copy, vocabulary).filter(|_| !is_recorded) {
+        if let Some(at) = groups.equal_to(&copy, self, vocabulary).filter(|_| !is_recorded) {
             let may_follow = file.form == Form::File && file.owner().slot.role != Role::Borrowed;
             let follows = may_follow && self.may_be_home(&file.path)?;
             groups.all[at].copies.push((if follows { Relation::Follower } else { Relation::Namesake }, copy));
@@ -267,6 +273,7 @@ impl<'a> Search<'a> {
         package: &RelPath,
         vocabulary: &Vocabulary,
     ) -> Result<()> {
+        let home = &*self.seen_from(home, &file, &document);
         let page = (relation != Relation::Home).then(|| in_step(home, &file, &document, vocabulary)).flatten();
         match (relation, page) {
             (Relation::Follower, Some(page)) => self.follow(id, home, &mut file, page)?,

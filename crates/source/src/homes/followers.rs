@@ -1,14 +1,60 @@
 //! A copy that the user had beside a home: whether it says the same, and what it must become to do so again.
 
+use std::borrow::Cow;
+
 use terret_clients::Slot;
+use terret_dialects::links::{self, Base};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{MANUAL, SurfaceSlot, Vocabulary, globs, prose, render};
-use terret_model::{Document, Field, File, Front, Kind, RelPath, text};
+use terret_model::{Document, Field, File, Front, Kind, Ownership, RelPath, text};
 
 use super::files::NativeFile;
+use super::search::Search;
+use crate::references::{base_of, goes_along};
 
 /// The keys whose absence says something too, so that they are never a follower's own.
 const STEERING_KEYS: [&str; 5] = ["tools", "disallowedTools", "readonly", "argument-hint", MANUAL];
+
+impl Search<'_> {
+    /// The item with its links and imports as they must read in the copy. `own` is the copy in portable terms.
+    pub(super) fn seen_from<'d>(&self, home: &'d Document, copy: &NativeFile<'_>, own: &Document) -> Cow<'d, Document> {
+        let from = base_of(home, self.surfaces, |path| self.is_teams(path));
+        let to = Base::in_slot(&copy.path, copy.kind, Some(copy.owner().slot));
+        let mut seen = Cow::Borrowed(home);
+        if let Some(body) = self.respelt(home, (&home.body, &from), (&own.body, &to)) {
+            seen.to_mut().body = body.into();
+        }
+        for (at, (below, file)) in home.files.iter().enumerate().filter(|(_, it)| it.0.name().ends_with(".md")) {
+            let [from, to] = [&from, &to].map(|it| Base::in_slot(&it.links.join(below), Kind::Skill, None));
+            let its = copy.files.iter().find(|(path, _)| path == below).map_or(&[][..], |(_, its)| &its.bytes);
+            let [text, its] = [&file.bytes, its].map(|bytes| str::from_utf8(bytes).unwrap_or_default());
+            if let Some(text) = self.respelt(home, (text, &from), (its, &to)) {
+                seen.to_mut().files[at].1.bytes = text.into_bytes().into();
+            }
+        }
+        seen
+    }
+
+    /// A text of the home's, if it must read otherwise in the copy. A reference that the copy has keeps its spelling.
+    fn respelt(&self, home: &Document, (text, from): (&str, &Base), (copy, to): (&str, &Base)) -> Option<String> {
+        let has = (text != copy).then(|| links::references(copy))?;
+        let respelt = links::rewritten(text, |reference| {
+            let is_there = has.iter().any(|it| copy[it.span.clone()] == text[reference.span.clone()]);
+            let target = reference.target(from).filter(|target| !is_there && !goes_along(home, target))?;
+            match has.iter().find(|it| it.form == reference.form && it.target(to).as_ref() == Some(&target)) {
+                Some(kept) => Some(copy[kept.span.clone()].to_owned()),
+                None => reference.leading_to(&target, to).filter(|_| self.is_teams(&target)),
+            }
+        });
+        (respelt != text).then(|| respelt.into_owned())
+    }
+
+    /// Whether people keep something there that every checkout has.
+    fn is_teams(&self, path: &RelPath) -> bool {
+        let exists = self.tree.kind(path).is_ok_and(|kind| kind.is_some());
+        exists && !self.ledger.owns_file(path) && self.tree.is_ignored(path) == Ok(false)
+    }
+}
 
 /// The copy's own keys, with all that the home says. `own` is the copy in portable terms. `None` if its place cannot
 /// carry the item.

@@ -78,8 +78,11 @@ impl Search<'_> {
         let mut found = Vec::new();
         for surface in self.surfaces {
             for slot in surface.instruction_slots_at(folder.is_root()) {
-                if slot.role != Role::Borrowed && !slot.local && slot.path.as_str() != INSTRUCTIONS_FILE {
-                    self.find_text(&surface.client.id, &folder.join(&slot.path), &mut found)?;
+                let path = folder.join(&slot.path);
+                let is_own = slot.role != Role::Borrowed && !slot.local && slot.path.as_str() != INSTRUCTIONS_FILE;
+                // A link to the root's file says nothing of this folder.
+                if is_own && (folder.is_root() || self.reader.real(&path) != self.reader.real(&slot.path)) {
+                    self.find_text(&surface.client.id, &path, &mut found)?;
                 }
             }
         }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use terret_dialects::{links, plain_name, prose};
+use terret_dialects::links::bare;
+use terret_dialects::{plain_name, prose};
 use terret_load::packages::confined;
 use terret_model::{Document, Front, Kind, RelPath, Trigger};
 
@@ -64,11 +65,6 @@ impl<'d> Names<'d> {
         let numbered = (2..).map(|number| format!("{long}-{number}"));
         [own, long.clone()].into_iter().chain(numbered).find(|name| others(name).is_empty())
     }
-}
-
-/// The text without its references, which each copy spells in its own way.
-fn bare(text: &str) -> String {
-    links::rewritten(text, |_| Some(String::new())).into_owned()
 }
 
 /// What a description starts with.

@@ -430,3 +430,76 @@ fn a_rule_that_mentions_the_instructions_in_passing_is_shared() {
         shared(&format!("-- AGENTS.md --\nUse tabs.\n-- .cursor/rules/after.mdc --\n{rule}"), "claude,cursor");
     assert_eq!(holding(&project, "Note lessons"), [".claude/rules/after.md", ".cursor/rules/after.mdc"]);
 }
+
+#[test]
+fn init_after_eject_knows_every_copy_and_shares_none() {
+    let project = shared(
+        "-- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n-- web/guide.md --\nA guide.\n\
+         -- .cursor/rules/a/b.mdc --\n---\nglobs: src/**\n---\nSee [it](mdc:web/guide.md) and @web/guide.md first.\n\
+         -- web/.claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: Ships it\n---\nShip.\n\
+         -- web/.claude/skills/ship/more.md --\nMind [it](../../../guide.md).\n",
+        SIX,
+    );
+    let copies = || ["Before you work", "A guide.", " first.", "Mind [it]"].map(|text| holding(&project, text));
+    let before = copies();
+    project.run("eject --yes").ok();
+    commit(&project);
+    project.run(&format!("init --yes --import --clients {SIX}")).ok();
+    assert!(!project.exists(".terret/skills/folder-instructions") && !project.exists(".terret/rules/web-guide-md.md"));
+    project.run("undo").ok();
+    project.run(&format!("init --yes --clients {SIX}")).ok().never_says("twice").never_says("as well");
+    assert_eq!(copies(), before);
+    project.run("doctor").never_says("has this for");
+
+    project.write("api/AGENTS.md", "In the API.\n");
+    edit(&project, ".claude/rules/a/b.md", " first.", " first. Then [this](../../../api/AGENTS.md).");
+    edit(&project, "web/.claude/skills/ship/more.md", "Mind", "Do mind");
+    project.run("sync").ok();
+    assert_eq!(holding(&project, "- `api/`"), before[0]);
+    assert_eq!(holding(&project, "Do mind"), before[3]);
+    let text = "See [it](mdc:web/guide.md) and @web/guide.md first. Then [this](../../../api/AGENTS.md).";
+    assert!(project.read(".cursor/rules/a/b.mdc").contains(text));
+}
+
+#[test]
+fn an_import_that_eject_wrote_out_is_not_written_again() {
+    let project = repository("-- AGENTS.md --\nSee @style.md\n-- style.md --\nUse tabs.\n");
+    for command in ["init --yes --clients codex", "eject --yes", "init --yes --clients codex"] {
+        project.run(command).ok();
+        assert_eq!(project.read("AGENTS.md").matches("Use tabs.").count(), 1, "{command}");
+    }
+}
+
+#[test]
+fn a_link_of_cursors_leads_to_its_file_in_every_copy() {
+    let rule = |at: &str, keys: &str| format!("-- {at}.mdc --\n---\n{keys}\n---\nFor {at} see [it](mdc:guide.md).\n");
+    let rules = [
+        (".cursor/rules/ts", "globs: *.ts"),
+        (".cursor/rules/all", "alwaysApply: true"),
+        ("web/.cursor/rules/css", "globs: *.css"),
+    ];
+    let rules = rules.map(|(at, keys)| rule(at, keys)).concat();
+    let project = repository(&format!("{rules}-- guide.md --\nA guide.\n-- web/guide.md --\nAnother.\n"));
+    project.run("init --yes --clients claude,codex,cursor").ok();
+    for (file, link) in [
+        (".claude/rules/ts.md", "(../../guide.md)"),
+        (".claude/rules/web/css.md", "(../../../web/guide.md)"),
+        ("AGENTS.md", "(mdc:guide.md)"),
+    ] {
+        assert!(project.read(file).contains(link), "{file}");
+    }
+    edit(&project, ".claude/rules/ts.md", " see ", " read ");
+    project.run("adopt").ok();
+    assert!(project.read(".cursor/rules/ts.mdc").contains(" read [it](mdc:guide.md)."));
+}
+
+#[test]
+fn init_names_the_items_that_lie_too_deep() {
+    let files =
+        [".claude/skills/group/deep/SKILL.md", ".gemini/agents/group/deep.md", ".claude/skills/ship/sample/SKILL.md"];
+    let deep = files.map(|file| format!("-- {file} --\n---\nname: deep\ndescription: d\n---\nDeep.\n")).concat();
+    let report = repository(&format!("{SKILL}{deep}")).run("init --yes --json --clients claude,gemini").ok().json();
+    let left: Vec<_> = report["files"].as_array().unwrap().iter().map(|it| it["path"].as_str().unwrap()).collect();
+    assert_eq!(left, files[..2]);
+    assert!(report["files"][0]["reason"].as_str().unwrap().contains("subfolder"));
+}

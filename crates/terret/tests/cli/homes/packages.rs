@@ -111,6 +111,7 @@ fn what_eject_leaves_at_the_root_follows_the_package() {
     assert!(project.read(".claude/rules/web/tabs.md").contains("Use spaces."));
     assert!(project.read(".claude/rules/api/tabs.md").contains("Use tabs."));
     assert_eq!(holding(&project, "the site"), [""; 0]);
+    assert_eq!(holding(&project, "Read [the guide]"), before[1]);
     assert_eq!(texts.map(|text| holding(&project, text))[1..], before[1..]);
 }
 
@@ -118,10 +119,7 @@ fn what_eject_leaves_at_the_root_follows_the_package() {
 fn adopt_takes_globs_and_descriptions_back_into_the_package() {
     let rules = "-- web/.claude/rules/ts.md --\n---\npaths: ['src/**']\n---\nBe strict.\n-- web/.claude/rules/all.md --\nBe kind.\n";
     let project = shared(&format!("{rules}{}", skill("web/.claude/skills", "Ship.")), "claude,codex,cursor");
-    edit(&project, ".cursor/rules/web/ts.mdc", "web/src/**", "api/**");
-    project.run("adopt").exits(2).says("outside web/");
-
-    edit(&project, ".cursor/rules/web/ts.mdc", "api/**", "web/lib/**,web/main.ts");
+    edit(&project, ".cursor/rules/web/ts.mdc", "web/src/**", "web/lib/**,web/main.ts");
     edit(&project, ".cursor/rules/web/all.mdc", "web/**", "web/app/**");
     edit(&project, ".agents/skills/ship/SKILL.md", "Ships it", "Ships the site");
     project.run("adopt").ok();
@@ -136,6 +134,12 @@ fn adopt_takes_globs_and_descriptions_back_into_the_package() {
         assert!(home.contains(text) && !home.contains("web/"), "{home}");
     }
     assert!(project.read(".cursor/rules/web/ts.mdc").contains("globs: web/lib/**,web/main.ts\n"));
+
+    edit(&project, ".cursor/rules/web/ts.mdc", "web/lib/**", "api/**");
+    project.run("adopt").exits(2).says("outside web/");
+    edit(&project, ".cursor/rules/web/ts.mdc", "api/**", "web/next/**");
+    project.run("adopt").ok();
+    assert!(project.read("web/.claude/rules/ts.md").contains("next/**"));
 }
 
 #[test]
@@ -196,4 +200,38 @@ fn init_does_not_call_a_packages_rules_left_behind() {
     );
     project.run("init --yes --clients claude,codex,cursor").ok().never_says("Left in place");
     project.run("import web/.claude").ok().says("web/.claude/notes.md");
+}
+
+#[test]
+fn a_package_whose_settings_git_ignores_makes_nobody_need_terret() {
+    let project = repository(
+        "-- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n-- api/AGENTS.md --\nIn the API.\n\
+         -- .gitignore --\n/web/.claude/settings.json\n/api/.gemini/\n",
+    );
+    let run = project.run("init --yes --clients claude,codex,gemini").ok();
+    run.says("web/.claude/settings.json").says("Teammates only pull").never_says("need `terret sync`");
+}
+
+const LINKED: &str = "-- web/.claude -> ../.claude --\n-- AGENTS.md --\nAt the root.\n";
+
+#[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
+fn a_link_to_the_roots_folder_brings_no_rule_again() {
+    let rules =
+        "-- .cursor/rules/ts.mdc --\n---\nglobs: *.ts\n---\nBe strict.\n-- .claude/rules/kind.md --\nBe kind.\n";
+    let project = repository(&format!("{LINKED}{rules}"));
+    project.run("init --yes --clients claude,cursor").ok().says("claude  1 rule\n").never_says("twice");
+    project.run("explain web/a.ts").ok().says("rule/ts").never_says("rule/web/");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
+fn a_packages_instructions_do_not_go_through_its_link_to_the_roots_folder() {
+    let own = "-- .claude/CLAUDE.md --\n@../AGENTS.md\n\nFor Claude Code, and longer than the package's text.\n";
+    let project = repository(&format!("{LINKED}{own}-- web/CLAUDE.md --\nOn the web.\n"));
+    project.run("init --yes --clients claude,codex").ok().never_says("twice");
+    project.run("check").ok();
+    assert_eq!(project.read("web/AGENTS.md"), "On the web.\n");
+    assert!(project.read("web/CLAUDE.md").contains("@AGENTS.md"));
+    assert_eq!(project.git("status --porcelain .claude/CLAUDE.md").ok().stdout, "");
 }
