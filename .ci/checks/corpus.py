@@ -404,6 +404,9 @@ def compare_requests(name: str, folder: Path, *ways: tuple[str, ...]) -> None:
     had, old, known = lines_by_client(folder), seen_by_clients(folder), sorted(signs(folder))
     first = {client: sent(client, old) for client in REAL_CLIENTS if had[client]}
     common = {client: in_new_documents(folder, had[client]) for client in first}
+    # An import gives each client every document, whatever phrases it shares with one that the client was sent.
+    was_sent = {client: {line for line in had[client] if line in before} for client, before in first.items()}
+    phrases = {client: "\n".join(in_new_documents(folder, lines)) for client, lines in was_sent.items()}
     for flags in ways:
         reset(folder)
         if not succeeded(report := init(folder, *flags), " ".join((name, *flags))):
@@ -414,7 +417,7 @@ def compare_requests(name: str, folder: Path, *ways: tuple[str, ...]) -> None:
             counts = {sign: (before.count(sign), after.count(sign)) for sign in known if sign in before}
             if expect(before and after, f"{what} runs, and was sent {len(counts)} of the repository's lines"):
                 equal([sign for sign, (_, now) in counts.items() if not now], [], f"{what} gets all of them")
-                allowed = announced_twice(client, folder, report) if flags else ""
+                allowed = announced_twice(client, folder, report) + phrases[client] if flags else ""
                 more = [sign for sign, (then, now) in counts.items() if now > then and sign not in allowed]
                 twice = [sign for sign in more if sign not in common[client]]
                 equal(twice, [], f"{what} gets none more often, but for {len(more) - len(twice)} in other documents")

@@ -206,8 +206,8 @@ def without_terret() -> None:
     for client in ("codex", *SKILL):
         folder = synced()
         seen = witness(client, folder, f"--call={json.dumps(read(client, folder / 'pkg/api/a.sql'))}", on_path=False)
-        # Gemini CLI lists each hook's command, and ours names PowerShell's `ErrorActionPreference`.
-        errors = re.findall(r"(?im)^.*(?:not found|fail|error(?!ActionPreference)).*$", seen.output)
+        # Gemini CLI may log that it could not time its own start.
+        errors = re.findall(r"(?im)^(?!\[STARTUP\]).*(?:not found|fail|error).*$", seen.output)
         equal((seen.exit, errors), (0, []), f"{client}, without terret: no error")
         expect(
             "Some code." in seen.turns[-1] and RULES["sql"] in seen.turns[0],
