@@ -27,6 +27,7 @@ macro_rules! checks {
                 $(Code::$name => $title,)*
                 Code::NotPushed | Code::NotReviewed => "Writes to a knowledge base that wait",
                 Code::Namesake => "Clients' own versions of an item",
+                Code::CapRaised => "Limits of a client that terret raised",
                 Code::Stray => "Files that only one client gets",
                 _ => "Faults in files",
             }

@@ -27,18 +27,30 @@ pub fn paths(line: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// Whether a line has one of these words, outside code and in any case.
-pub fn says(line: &str, words: &[&str]) -> bool {
-    let mut own = line.split_whitespace().map(|word| word.trim_matches(['*', '(', ')', '.', ',', ':', ';']));
-    own.any(|word| words.iter().any(|it| it.eq_ignore_ascii_case(word)))
+/// Whether a text has one of these words, outside code and in any case.
+pub fn says(text: &str, words: &str) -> bool {
+    let mut own = text.split_whitespace().map(|word| word.trim_matches(['*', '"', '(', ')', '.', ',', ':', ';']));
+    own.any(|word| words.split(' ').any(|it| it.eq_ignore_ascii_case(word)))
 }
 
-/// The numbers of the lines in code blocks that are not marked as shell text.
-pub fn samples(text: &str) -> BTreeSet<usize> {
+/// What leads up to a mention in the last of these lines: that line's start, after the unfinished sentence or the
+/// heading that stands above it or above its list.
+pub fn lead(lines: &[&str], mention: &str) -> String {
+    let mut lines = lines.iter().rev().map(|line| line.trim());
+    let start = lines.next().and_then(|line| line.split(mention).next()).unwrap_or_default();
+    let is_item = |line: &str| {
+        ["- ", "* ", ". ", "|", "```"].iter().any(|mark| line.trim_start_matches(char::is_numeric).starts_with(mark))
+    };
+    let above = lines.find(|line| line.ends_with(':') || !(line.is_empty() || is_item(line)));
+    format!("{} {start}", above.filter(|line| !line.ends_with('.')).unwrap_or_default())
+}
+
+/// The numbers of the lines in blocks of sample code. Shell text is meant to be run, and so is no sample.
+pub fn samples(text: &str, with_plain: bool) -> BTreeSet<usize> {
     let (lines, mut found) = (LineIndex::of(text), BTreeSet::new());
     for (event, span) in Parser::new(text).into_offset_iter() {
         if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event
-            && (language.is_empty() || !SHELL_BLOCKS.contains(&&*language))
+            && if ["", "text"].contains(&&*language) { with_plain } else { !SHELL_BLOCKS.contains(&&*language) }
         {
             found.extend(lines.line_at(span.start)..lines.line_at(span.end));
         }

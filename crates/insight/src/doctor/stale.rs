@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use terret_clients::Surface;
 use terret_load::Reader;
 use terret_model::{Code, Format, Kind, RelPath, text};
-use terret_tree::git::{self, Deletions};
+use terret_tree::git::{self, Deletions, Rename};
 
 use super::examination::Examination;
 use super::finding::{Check, Finding};
@@ -13,22 +13,33 @@ use super::fix::Fix;
 use super::mentions;
 use super::targets::Targets;
 
+const CORRECT: &str = "correct or remove what the line says";
+
 /// How often a path may have been renamed in a row.
 const RENAMES: usize = 8;
 
 /// What an example or a template says, whatever the project has.
 const STOCK_TARGETS: [&str; 5] = ["build", "dev", "lint", "start", "test"];
 
-/// The agent files in such a folder are about another project.
-const TEMPLATE_FOLDERS: [&str; 6] = ["template", "templates", "scaffold", "scaffolds", "fixtures", "testdata"];
+/// The agent files in such a folder are about another project, or another time.
+const TEMPLATE_FOLDERS: [&str; 7] =
+    ["archive", "template", "templates", "scaffold", "scaffolds", "fixtures", "testdata"];
 
 /// It lists the skills that `npx skills` took from elsewhere.
 const INSTALLED_SKILLS: &str = "skills-lock.json";
 
 /// A line with such a word knows that the path is gone.
-const GONE: [&str; 4] = ["stale", "obsolete", "removed", "deleted"];
+const GONE: &str = "stale obsolete removed deleted supersedes superseded replaces replaced former formerly deprecated";
 
-const EXAMPLE: [&str; 3] = ["example", "examples", "e.g"];
+/// A line with such a word allows that the path is not there.
+const OPTIONAL: &str = "exist exists present missing optional";
+
+/// What follows such a word is any name.
+const EXAMPLE: &str = "example examples e.g";
+
+/// What follows such a word is to be written, and need not be there yet.
+const WRITE: &str = "add append appends create created creates generate generated generates log logged output persist \
+                     place put record recorded save saved saves store stored update write writes written";
 
 const SCRIPT_ENDINGS: [&str; 6] = [".sh", ".ps1", ".py", ".js", ".mjs", ".ts"];
 
@@ -104,29 +115,34 @@ impl<'a> Examination<'a> {
         scripted: &mut HashMap<String, bool>,
     ) -> Vec<Finding> {
         let mut found = Vec::new();
-        // The blocks of a skill show what to answer or to write, with any names.
-        let samples = if is_about_project { BTreeSet::new() } else { mentions::samples(text) };
-        for (number, line) in (1..).zip(text.lines()) {
+        // An unmarked block is the layout in instructions, but in a skill it shows what to answer, with any names.
+        let samples = mentions::samples(text, !is_about_project);
+        let lines: Vec<&str> = text.lines().collect();
+        for (number, &line) in (1..).zip(&lines) {
             for mention in mentions::paths(line).into_iter().map(|span| &line[span]).collect::<BTreeSet<_>>() {
                 let Some((folder, path, commit)) = self.deleted(deletions, file, mention) else { continue };
-                let is_any_name = !mention.contains('/') && (!is_about_project || mentions::says(line, &EXAMPLE));
-                // A line that was written or edited later may well say that the path is gone.
-                if is_any_name || mentions::says(line, &GONE) || !deletions.had_line(commit, file, line) {
+                let is_bare = !mention.contains('/');
+                if (is_bare && !is_about_project)
+|| samples.contains(&number)
+                    || mentions::says(&mentions::lead(&lines[..number], mention), EXAMPLE)
+                    || mentions::says(line, GONE)
+                    // A line that was written or edited later may well say that the path is gone.
+                    || !deletions.had_line(commit, file, line)
+                {
                     continue;
                 }
-                let names = std::iter::successors(deletions.renamed(&path), |name| deletions.renamed(name));
-                let now = names.take(RENAMES).find(|name| self.reader.exists(name));
-                let (message, fix) = match now.map(|now| now.relative_to(&folder)) {
-                    Some(to) if counts_from_package(text, mention, &to) => continue,
-                    Some(to) => {
+                let now = self.name_now(deletions, &path).map(|now| (now.to.relative_to(&folder), now.is_certain));
+                // A bare name is as a rule that of a report or of notes, and a skill's folder is that of any project.
+                let is_any_name = || if deletions.was_folder(&path) { !is_about_project } else { is_bare };
+                let (message, fix) = match now {
+                    Some((to, _)) if counts_from_package(text, mention, &to) => continue,
+                    // A link or a command would need such a name quoted.
+                    Some((to, true)) if !to.contains([' ', '(', ')']) => {
                         let (file, from) = (file.clone(), mention.to_owned());
                         (format!("`{from}` is now `{to}`"), Some(Fix::Rename { file, line: number, from, to }))
                     }
-                    None if samples.contains(&number) => continue,
-                    // A bare name is as a rule that of a report or of notes, which the agent is to write.
-                    None if !mention.contains('/') && !deletions.was_folder(&path) => continue,
-                    // Git keeps no empty folder, so one that is named as the place for new files is not gone.
-                    None if deletions.was_folder(&path) && (!is_about_project || has_blank(text, mention)) => continue,
+                    _ if is_any_name() || may_be_absent(&lines, mention) => continue,
+                    Some((to, _)) => (format!("`{mention}` was deleted in {commit}, and may now be `{to}`"), None),
                     // A script that still names it may make it.
                     None if *scripted.entry(mention.into()).or_insert_with(|| in_script(deletions, mention)) => {
                         continue;
@@ -134,7 +150,7 @@ impl<'a> Examination<'a> {
                     None => (format!("`{mention}` was deleted in {commit}"), None),
                 };
                 let finding = Check::StalePath.warning(message).at(file, number).about(mention);
-                found.push(finding.hint("correct or remove what the line says").fixed_by(fix));
+                found.push(finding.hint(CORRECT).fixed_by(fix));
             }
         }
         // A skill's broken link is better told with what became of the file.
@@ -143,6 +159,19 @@ impl<'a> Examination<'a> {
             *code != Code::BrokenReference || !found.iter().any(is_here)
         });
         found
+    }
+
+    /// Where a path's renames lead. That is certain if each of them is.
+    fn name_now(&self, deletions: &Deletions, path: &RelPath) -> Option<Rename> {
+        let mut now = deletions.renamed(path)?;
+        for _ in 0..RENAMES {
+            if self.reader.exists(&now.to) {
+                return Some(now);
+            }
+            let next = deletions.renamed(&now.to)?;
+            now = Rename { is_certain: now.is_certain && next.is_certain, ..next };
+        }
+        None
     }
 
     /// The folder that a mention counts from, its path, and the commit that deleted it.
@@ -172,9 +201,14 @@ fn in_script(history: &Deletions, mention: &str) -> bool {
     history.files_with(mention).iter().any(|file| SCRIPT_ENDINGS.iter().any(|ending| file.name().ends_with(ending)))
 }
 
-/// Whether the text names a file in this folder by a blank to fill in, as in `specs/<name>.md`.
-fn has_blank(text: &str, folder: &str) -> bool {
-    ["<", "{", "$"].iter().any(|blank| text.contains(&format!("{folder}/{blank}")))
+/// Whether any line allows that the path is not there: it says so, has it written, or names a new file in it by a
+/// blank to fill in, as in `specs/<name>.md`.
+fn may_be_absent(lines: &[&str], mention: &str) -> bool {
+    (1..).zip(lines).filter(|(_, line)| line.contains(mention)).any(|(number, line)| {
+        mentions::says(line, OPTIONAL)
+            || mentions::says(&mentions::lead(&lines[..number], mention), WRITE)
+            || ["<", "{", "$"].iter().any(|blank| line.contains(&format!("{mention}/{blank}")))
+    })
 }
 
 fn stale_targets(targets: &Targets, history: Option<&Deletions>, file: &RelPath, text: &str) -> Vec<Finding> {
@@ -187,7 +221,7 @@ fn stale_targets(targets: &Targets, history: Option<&Deletions>, file: &RelPath,
         }
         let hint = match text::nearest(missing.name, missing.known.iter().map(String::as_str)) {
             Some(near) => format!("did `{}` become `{near}`?", missing.name),
-            None => "correct or remove what the line says".to_owned(),
+            None => CORRECT.to_owned(),
         };
         let finding = Check::StaleTarget.warning(format!("no {} defines `{}`", missing.file, missing.name));
         found.push(finding.at(file, line).about(missing.name).hint(hint));

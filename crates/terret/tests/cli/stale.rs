@@ -131,6 +131,52 @@ fn a_path_from_a_named_package_an_output_and_an_installed_skill_are_not_stale() 
 }
 
 #[test]
+fn a_path_that_is_to_be_written_or_may_be_absent_is_not_stale() {
+    let project = sandbox(
+        "-- AGENTS.md --\nAppend each decision to `notes/log.md`.\nRead notes/log.md first.\n\
+         This supersedes docs/old.md.\nRead `docs/local.md` if present.\nPut new plans in `plans/`.\n\
+         When you are done, write:\n\n1. `out/a.md`\n2. `out/b.md`\n\n## Layout\n- `src/log.c`: writes the log.\n\
+         -- notes/log.md --\n1\n-- docs/old.md --\n2\n-- docs/local.md --\n3\n-- plans/a.md --\n4\n\
+         -- out/a.md --\n5\n-- out/b.md --\n6\n-- src/log.c --\n7\n",
+    );
+    commit(&project, &["init -q"]);
+    commit(&project, &["rm -qr notes docs plans out src"]);
+    assert_eq!(found(&project, "", "stale"), ["AGENTS.md:12 `src/log.c` was deleted"]);
+}
+
+#[test]
+fn sample_code_and_an_archive_are_not_stale() {
+    let project = sandbox(
+        "-- AGENTS.md --\n```js\nopen('data/a.json')\n```\n```\ndata/a.json  the tasks\n```\n\
+         -- archive/AGENTS.md --\nSee data/a.json.\n-- data/a.json --\n1\n",
+    );
+    commit(&project, &["init -q"]);
+    commit(&project, &["mv data state"]);
+    assert_eq!(found(&project, "", "stale"), ["AGENTS.md:5 `data/a.json` is now `state/a.json`"]);
+}
+
+#[test]
+fn a_rename_that_git_only_guesses_is_a_hint_and_no_fix() {
+    let text = "See ui/cart.js\nSee a/index.js\nSee old/\nSee lib/\nSee py/mod.py\n[Home](app/page.js)\n";
+    let project = sandbox(
+        "-- a/index.js --\ntwin\n-- b/index.js --\ntwin\n-- old/kept.c --\n1\n-- old/lost.c --\n2\n\
+         -- lib/last.c --\n3\n-- src/main.c --\n4\n-- py/mod.py --\n-- app/page.js --\n5\n",
+    );
+    let shared = "import the framework\nimport the theme\nimport the router\n";
+    project.write("AGENTS.md", text);
+    project.write("ui/cart.js", format!("{shared}show the cart\n"));
+    commit(&project, &["init -q"]);
+    project.write("ui/login.js", format!("{shared}ask for a name\n"));
+    let removal = "rm -qf ui/cart.js a/index.js new/lost.c lib/last.c";
+    project.write("src/last.c", project.read("lib/last.c"));
+    commit(&project, &["mv b c", "mv old new", "mv app (app)", "mv py/mod.py py/other.py", removal]);
+    let report = project.run("doctor --fix --json").json();
+    assert_eq!(project.read("AGENTS.md"), text);
+    assert_eq!(found(&project, "", "stale").len(), 6);
+    assert!(report.to_string().contains("and may now be `ui/login.js`"), "{report}");
+}
+
+#[test]
 fn a_target_that_any_example_names_is_stale_only_if_it_existed() {
     let project = sandbox(
         "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n\

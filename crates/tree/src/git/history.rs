@@ -9,6 +9,15 @@ use super::objects::Objects;
 /// Looking further back would make a large repository wait.
 const COMMITS: &str = "--max-count=5000";
 
+/// How alike two files must be, in percent, for one to be the other beyond doubt. Git pairs them from 50.
+const ALIKE: u8 = 90;
+
+/// A path's next name, as git guesses it from the contents.
+pub struct Rename {
+    pub to: RelPath,
+    pub is_certain: bool,
+}
+
 /// The deletions of the current branch. A merged branch counts as one commit.
 pub struct Deletions {
     objects: Objects,
@@ -46,18 +55,35 @@ impl Deletions {
     }
 
     /// The name that [that commit](Self::commit) gave it. A folder has one if its files moved to one place.
-    pub fn renamed(&self, path: &RelPath) -> Option<RelPath> {
-        let (commit, options) = (self.commit(path)?, "diff-tree -r -z -M --diff-filter=R --name-status --relative");
+    pub fn renamed(&self, path: &RelPath) -> Option<Rename> {
+        let commit = self.commit(path)?;
         let before = format!("{commit}^");
-        let renames =
-            self.objects.ask(&options.split(' ').chain([before.as_str(), commit]).collect::<Vec<_>>()).ok()?;
-        let (words, mut places): (Vec<&str>, _) = (renames.split('\0').collect(), BTreeSet::new());
-        for [_, from, to] in words.as_chunks().0 {
-            if RelPath::of(from).is_within(path) {
+        let diff = self.objects.ask(&["diff-tree", "-r", "-z", "-M", "--relative", &before, commit]).ok()?;
+        let (mut words, mut places, mut moves, mut has_lost) = (diff.split('\0'), BTreeSet::new(), Vec::new(), false);
+        while let (Some(change), Some(from)) = (words.next(), words.next()) {
+            let [_, _, old, new, status] = *change.split(' ').collect::<Vec<_>>() else { return None };
+            let is_ours = RelPath::of(from).is_within(path);
+            has_lost |= is_ours && status == "D";
+            let Some(score) = status.strip_prefix('R') else { continue };
+            let to = words.next()?;
+            if is_ours {
                 places.insert(to.strip_suffix(&from[path.as_str().len()..])?);
+                moves.push((old, new, score.parse::<u8>().ok()?));
             }
         }
-        places.first().filter(|_| places.len() == 1).map(|place| RelPath::of(place))
+        let to = RelPath::of(places.first().filter(|_| places.len() == 1)?);
+        let is_same = match *moves {
+            // Among twins git picks any, and all empty files are twins.
+            [(old, new, score)] => {
+                score >= ALIKE
+                    && diff.matches(old).count() + diff.matches(new).count() == if old == new { 4 } else { 2 }
+                    && self.objects.ask(&["cat-file", "-s", old]).is_ok_and(|size| size.trim() != "0")
+            }
+            _ => true,
+        };
+        // A folder that was there before has only taken in the files.
+        let is_new = || self.objects.ask(&["cat-file", "-e", &format!("{before}:./{to}")]).is_err();
+        Some(Rename { is_certain: is_same && !has_lost && is_new(), to })
     }
 
     /// Whether files below this path were deleted.

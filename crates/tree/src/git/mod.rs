@@ -12,7 +12,7 @@ mod rules;
 mod view;
 
 pub use command::{cannot_start, command};
-pub use history::Deletions;
+pub use history::{Deletions, Rename};
 pub use objects::{Commit, INDEX, Objects};
 pub use owners::CodeOwners;
 pub use repository::{FOLDER, Repository, is_own_path, is_top, worktree};

@@ -211,14 +211,16 @@ fn a_removed_text_that_another_file_still_gives_is_reported_as_that() {
 
 #[test]
 fn a_subagent_that_a_client_declares_in_its_settings_is_a_namesake() {
-    let project = repository(
-        "-- .claude/agents/critic.md --\n---\nname: critic\ndescription: d\n---\nFind faults.\n\
-         -- .codex/config.toml --\n[agents.critic]\ndescription = 'd'\nconfig_file = 'agents/critic.toml'\n\
-         -- .codex/agents/critic.toml --\nmodel_instructions_file = 'critic.md'\n",
-    );
-    project.run("init --yes --clients claude,codex").ok().never_says("loaded as well");
-    assert_eq!(holding(&project, "Find faults."), [".claude/agents/critic.md"]);
-    project.run("explain agent/critic").ok().says("it has its own version");
+    for text in ["model_instructions_file = 'critic.md'", "developer_instructions = 'Be harsh.'"] {
+        let project = repository(&format!(
+            "-- .claude/agents/critic.md --\n---\nname: critic\ndescription: d\n---\nFind faults.\n\
+             -- .codex/config.toml --\n[agents.critic]\ndescription = 'd'\nconfig_file = 'agents/critic.toml'\n\
+             -- .codex/agents/critic.toml --\n{text}\n",
+        ));
+        project.run("init --yes --clients claude,codex").ok().never_says("loaded as well");
+        assert_eq!(holding(&project, "Find faults."), [".claude/agents/critic.md"]);
+        project.run("explain agent/critic").ok().says("it has its own version");
+    }
 }
 
 #[test]
