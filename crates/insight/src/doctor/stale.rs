@@ -19,7 +19,7 @@ const CORRECT: &str = "correct or remove what the line says";
 const RENAMES: usize = 8;
 
 /// What an example or a template says, whatever the project has.
-const STOCK_TARGETS: [&str; 5] = ["build", "dev", "lint", "start", "test"];
+const STOCK_TARGETS: [&str; 7] = ["build", "dev", "format", "lint", "start", "test", "typecheck"];
 
 /// The agent files in such a folder are about another project, or another time.
 const TEMPLATE_FOLDERS: [&str; 7] =
@@ -40,6 +40,9 @@ const EXAMPLE: &str = "example examples e.g";
 /// What follows such a word is to be written, and need not be there yet.
 const WRITE: &str = "add append appends create created creates generate generated generates log logged output persist \
                      place put record recorded save saved saves store stored update write writes written";
+
+/// What follows such a word may be yet to be defined.
+const WISH: &str = "add create define should planned future";
 
 const SCRIPT_ENDINGS: [&str; 6] = [".sh", ".ps1", ".py", ".js", ".mjs", ".ts"];
 
@@ -124,8 +127,7 @@ impl<'a> Examination<'a> {
                 let is_bare = !mention.contains('/');
                 if (is_bare && !is_about_project)
 || samples.contains(&number)
-                    || mentions::says(&mentions::lead(&lines[..number], mention), EXAMPLE)
-                    || mentions::says(line, GONE)
+                    || is_aside(&lines[..number], mention)
                     // A line that was written or edited later may well say that the path is gone.
                     || !deletions.had_line(commit, file, line)
                 {
@@ -135,7 +137,7 @@ impl<'a> Examination<'a> {
                 // A bare name is as a rule that of a report or of notes, and a skill's folder is that of any project.
                 let is_any_name = || if deletions.was_folder(&path) { !is_about_project } else { is_bare };
                 let (message, fix) = match now {
-                    Some((to, _)) if counts_from_package(text, mention, &to) => continue,
+                    Some((to, _)) if knows_name(&lines, mention, &to) => continue,
                     // A link or a command would need such a name quoted.
                     Some((to, true)) if !to.contains([' ', '(', ')']) => {
                         let (file, from) = (file.clone(), mention.to_owned());
@@ -191,10 +193,20 @@ impl<'a> Examination<'a> {
     }
 }
 
-/// Whether the path has only moved into a package that the text names, and so may count from there.
-fn counts_from_package(text: &str, mention: &str, now: &str) -> bool {
+/// Whether a line has both names of a path, or the path has only moved into a package that the text names, and so
+/// may count from there.
+fn knows_name(lines: &[&str], mention: &str, now: &str) -> bool {
     let package = now.strip_suffix(mention).and_then(|start| start.strip_suffix('/'));
-    package.is_some_and(|name| text.lines().any(|line| mentions::paths(line).into_iter().any(|at| line[at] == *name)))
+    lines.iter().any(|line| {
+        let names = |path: &str| mentions::paths(line).into_iter().any(|at| line[at] == *path);
+        (names(mention) && names(now)) || package.is_some_and(names)
+    })
+}
+
+/// Whether the last of these lines has the mention as an example, or knows that it is gone.
+fn is_aside(lines: &[&str], mention: &str) -> bool {
+    lines.last().is_some_and(|line| mentions::says(line, GONE))
+        || mentions::says(&mentions::lead(lines, mention), EXAMPLE)
 }
 
 fn in_script(history: &Deletions, mention: &str) -> bool {
@@ -212,11 +224,19 @@ fn may_be_absent(lines: &[&str], mention: &str) -> bool {
 }
 
 fn stale_targets(targets: &Targets, history: Option<&Deletions>, file: &RelPath, text: &str) -> Vec<Finding> {
-    let mut found = Vec::new();
+    let (mut found, lines) = (Vec::new(), text.lines().collect::<Vec<_>>());
     for (line, words) in mentions::commands(text) {
         let Some(missing) = targets.missing(&words) else { continue };
         let definition = format!("\"{0}\"|^@?{0}( |: |:$)", missing.name);
-        if STOCK_TARGETS.contains(&missing.name) && !history.is_some_and(|it| it.ever_had(missing.paths, &definition)) {
+        let (above, command) = (&lines[..line.min(lines.len())], words.join(" "));
+        // A target that a line only wishes for is stale if it was there once.
+        let is_wish = mentions::says(&mentions::lead(above, &command), WISH);
+        if is_aside(above, &command) {
+            continue;
+        }
+        if (is_wish || STOCK_TARGETS.contains(&missing.name))
+            && !history.is_some_and(|it| it.ever_had(missing.paths, &definition))
+        {
             continue;
         }
         let hint = match text::nearest(missing.name, missing.known.iter().map(String::as_str)) {

@@ -156,6 +156,18 @@ fn sample_code_and_an_archive_are_not_stale() {
 }
 
 #[test]
+fn a_line_with_both_names_and_a_target_to_be_added_are_not_stale() {
+    let project = sandbox(
+        "-- AGENTS.md --\nThe framework takes proxy.ts or edge.ts.\nAdd the command `make scan`.\n\
+         Name targets by their tool, e.g. `make ruff`.\nRun `make check` and add a test.\n\
+         -- proxy.ts --\n1\n-- Makefile --\nall:\n",
+    );
+    commit(&project, &["init -q"]);
+    commit(&project, &["mv proxy.ts edge.ts"]);
+    assert_eq!(found(&project, "", "stale"), ["AGENTS.md:4 no Makefile defines `check`"]);
+}
+
+#[test]
 fn a_rename_that_git_only_guesses_is_a_hint_and_no_fix() {
     let text = "See ui/cart.js\nSee a/index.js\nSee old/\nSee lib/\nSee py/mod.py\n[Home](app/page.js)\n";
     let project = sandbox(
@@ -179,7 +191,7 @@ fn a_rename_that_git_only_guesses_is_a_hint_and_no_fix() {
 #[test]
 fn a_target_that_any_example_names_is_stale_only_if_it_existed() {
     let project = sandbox(
-        "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n\
+        "-- AGENTS.md --\n`npm run build`\n`npm run lint`\n`make test`\n`make dev`\n`npm run typecheck`\n\
          -- web/package.json --\n{\"scripts\": {\"lint\": \"x\", \"build:css\": \"x\"}}\n-- Makefile --\ntest: all\nall:\n",
     );
     commit(&project, &["init -q"]);
