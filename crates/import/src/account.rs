@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use terret_clients::Surface;
+use terret_clients::{Role, Surface};
 use terret_load::slot::{DOCUMENT_KINDS, name_at_any_depth, name_in};
 use terret_model::{Ownership, RelPath, Result, SKILL_FILE, SOURCE_DIR};
 use terret_source::walk::walk;
@@ -11,16 +11,22 @@ use terret_tree::Entry;
 use crate::import::{Import, NOT_SERVED};
 use crate::tools::Migration;
 
+/// Where a surface has files of its own. Some folders that it reads are no sign of it, since others read them too.
+fn places(surface: &Surface) -> impl Iterator<Item = &RelPath> {
+    let slots = DOCUMENT_KINDS.into_iter().flat_map(|kind| surface.slots(kind));
+    surface.client.detect.iter().chain(slots.filter(|slot| slot.role != Role::Borrowed).map(|slot| &slot.path))
+}
+
 impl Import<'_> {
     /// The files that are no homes: those of the clients that are not chosen, and items that lie too deep.
     pub fn note_unshared(&mut self) {
         let served: Vec<_> = self.served().map(|surface| &surface.client).collect();
         let is_unserved = |surface: &&Surface| served.iter().all(|client| client.id != surface.client.id);
         let unserved = self.targets.iter().filter(is_unserved).filter(|_| !self.tree.is_home());
-        let is_served = |path: &RelPath| served.iter().any(|client| client.detect.contains(path));
-        for place in unserved.flat_map(|surface| &surface.client.detect).filter(|place| !is_served(place)) {
-            let files = walk(self.tree, place).files;
-            files.iter().for_each(|path| self.report.left(path, NOT_SERVED));
+        let is_served = |path: &RelPath| self.served().flat_map(places).any(|own| own == path);
+        let others = unserved.flat_map(|surface| places(surface).filter(|place| self.may_be_at(surface, place)));
+        for place in others.filter(|place| !is_served(place)).collect::<BTreeSet<_>>() {
+            walk(self.tree, place).files.iter().for_each(|path| self.report.left(path, NOT_SERVED));
         }
         for kind in DOCUMENT_KINDS {
             let slots: Vec<_> = self.served().flat_map(|surface| surface.slots(kind)).collect();

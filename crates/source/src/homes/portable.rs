@@ -83,8 +83,11 @@ impl<'a> Search<'a> {
         if is_empty || (file.form == Form::File && skips().all(|skip| skip.is_some())) {
             let message = if is_empty { "this file is empty" } else { "its client now skips this file" };
             self.refuse_if_recorded(&file.path, message);
-            if !is_empty && file.kind == Kind::Skill && !self.is_recorded(&file.path) {
-                let note = Diagnostic::note(Code::NotShared, "not shared: its own client skips this skill");
+            if !is_empty && !self.is_recorded(&file.path) {
+                let note = Diagnostic::note(
+                    Code::NotShared,
+                    format!("not shared: its own client skips this {}", file.kind.noun()),
+                );
                 self.findings.push(note.file(&file.path).hint(Hint::command("", "doctor", " says why")));
             }
             return Ok(false);

@@ -505,3 +505,15 @@ fn init_names_the_items_that_lie_too_deep() {
     assert_eq!(left, files[..2]);
     assert!(report["files"][0]["reason"].as_str().unwrap().contains("subfolder"));
 }
+
+#[test]
+fn init_shares_or_names_every_subagent() {
+    let project = repository(
+        "-- .agents/agents/other.md --\n---\nname: other\ndescription: d\n---\nOf another client.\n\
+         -- .claude/agents/bare.md --\nWithout keys.\n\
+         -- .github/chatmodes/old.chatmode.md --\n---\ndescription: d\n---\nAn old mode.\n",
+    );
+    let run = project.run("init --yes --verbose --clients claude,codex,copilot").ok();
+    run.says(".agents/agents/other.md: its client is not among").says("its own client skips this subagent");
+    assert!(project.read(".claude/agents/old.md").contains("An old mode."));
+}
