@@ -133,7 +133,9 @@ impl<'a> Examination<'a> {
                 {
                     continue;
                 }
-                let now = self.name_now(deletions, &path).map(|now| (now.to.relative_to(&folder), now.is_certain));
+                let is_only = || places(file, mention).filter(|(it, _)| deletions.commit(it).is_some()).count() == 1;
+                let now = self.name_now(deletions, &path);
+                let now = now.map(|now| (now.to.relative_to(&folder), now.is_certain && is_only()));
                 // A bare name is as a rule that of a report or of notes, and a skill's folder is that of any project.
                 let is_any_name = || if deletions.was_folder(&path) { !is_about_project } else { is_bare };
                 let (message, fix) = match now {
@@ -179,8 +181,7 @@ impl<'a> Examination<'a> {
     /// The folder that a mention counts from, its path, and the commit that deleted it.
     fn deleted<'d>(&self, all: &'d Deletions, file: &RelPath, mention: &str) -> Option<(RelPath, RelPath, &'d str)> {
         let tree = self.input.tree;
-        // People write paths from the file's own folder, from its package, and from the root.
-        let places = || file.ancestors().filter_map(|at| Some((at.follow(mention)?, at)));
+        let places = || places(file, mention);
         let deleted = places().find_map(|(path, folder)| all.commit(&path).map(|commit| (folder, path, commit)))?;
         // A build or a person makes an ignored file, and a sparse checkout lacks a tracked one.
         let may_exist = |path: &RelPath| {
@@ -191,6 +192,11 @@ impl<'a> Examination<'a> {
         let has_namesake = || !mention.contains('/') && !tree.find_named(&[mention]).is_empty();
         (!places().any(|(path, _)| may_exist(&path)) && !has_namesake()).then_some(deleted)
     }
+}
+
+/// What a mention may mean, and from which folder. People count from the file's own, from its package and from the root.
+fn places(file: &RelPath, mention: &str) -> impl Iterator<Item = (RelPath, RelPath)> {
+    file.ancestors().filter_map(move |at| Some((at.follow(mention)?, at)))
 }
 
 /// Whether a line has both names of a path, or the path has only moved into a package that the text names, and so

@@ -168,6 +168,15 @@ fn a_line_with_both_names_and_a_target_to_be_added_are_not_stale() {
 }
 
 #[test]
+fn a_mention_of_either_of_two_paths_is_not_rewritten() {
+    let project = sandbox("-- pkg/AGENTS.md --\nRun ops/go.sh\n-- ops/go.sh --\n1\n-- pkg/ops/go.sh --\n2\n");
+    commit(&project, &["init -q"]);
+    commit(&project, &["mv ops tools", "mv pkg/ops pkg/bin"]);
+    project.run("doctor --fix").exits(1).says("`bin/go.sh`");
+    assert_eq!(project.read("pkg/AGENTS.md"), "Run ops/go.sh\n");
+}
+
+#[test]
 fn a_rename_that_git_only_guesses_is_a_hint_and_no_fix() {
     let text = "See ui/cart.js\nSee a/index.js\nSee old/\nSee lib/\nSee py/mod.py\n[Home](app/page.js)\n";
     let project = sandbox(
