@@ -83,6 +83,11 @@ impl<'a> Pass<'a> {
         personal: bool,
     ) -> Result<Arrival<SettingsFile<'a>>> {
         let (file, local) = self.hooks_file(target, dialect, &wanted.request.event, personal)?;
+        // The file that is in the way may be a home, as the older form of a folder of rules is.
+        let faults = self.input.tree.resolve_for_writing(&file.path).err().into_iter().flat_map(|failure| failure.0);
+        if let Some(fault) = faults.filter(|_| self.config.share_native).find(|it| it.code == Code::NotAFolder) {
+            return Ok(Err(Obstacle::lacks(fault.message)));
+        }
         let package = self.input.tree.package().map(|folder| folder.to_string());
         wanted.request = Request {
             client: self.first_edition(target).client.id.clone(),

@@ -517,3 +517,12 @@ fn init_shares_or_names_every_subagent() {
     run.says(".agents/agents/other.md: its client is not among").says("its own client skips this subagent");
     assert!(project.read(".claude/agents/old.md").contains("An old mode."));
 }
+
+#[test]
+fn a_file_in_place_of_a_folder_of_hooks_does_not_stop_init() {
+    let hook = r#"{"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "./done.sh"}]}]}}"#;
+    let files = format!("-- .clinerules --\nBe brief.\n-- .claude/settings.json --\n{hook}\n");
+    let project = repository(&format!("{files}-- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n"));
+    project.run("init --yes").ok().says("`.clinerules` is a file");
+    assert_eq!(project.read(".clinerules"), "Be brief.\n");
+}
