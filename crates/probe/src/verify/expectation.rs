@@ -30,6 +30,7 @@ impl Expected {
     }
 }
 
+const IN_SETTINGS: &str = "only the client's settings can declare it, and their text is left out";
 const FOR_THE_USER: &str = "only the user invokes it";
 const NOT_SET_OFF: &str = "nothing in a run sets it off";
 
@@ -122,6 +123,9 @@ impl Scratch<'_> {
             {
                 Expected::hidden("the client does not describe it to the model")
             }
+            Kind::Agent if self.loaded(surface).is_some_and(|it| may_be_declared_elsewhere(it, &delivery.paths)) => {
+                Expected::hidden(IN_SETTINGS)
+            }
             Kind::Skill if manual => Expected::hidden(FOR_THE_USER),
             Kind::Command if manual || !in_slot(Kind::Command, |slot| slot.among_skills) => {
                 Expected::hidden(FOR_THE_USER)
@@ -161,18 +165,20 @@ fn by_model(loaded: &Loaded, item: &Item) -> Expected {
             return Expected::hidden(NOT_SET_OFF);
         }
         Kind::Command if documents.next().is_some() => return Expected::hidden(FOR_THE_USER),
-        Kind::Agent if documents.clone().any(|found| may_be_declared_elsewhere(surface, found)) => {
-            return Expected::hidden("only the client's settings can declare it, and their text is left out");
-        }
+        Kind::Agent if may_be_declared_elsewhere(loaded, files) => return Expected::hidden(IN_SETTINGS),
         _ => documents.any(|found| is_meant_for_the_model(surface, found)),
     };
     if is_promised { nested_note(surface, item).unwrap_or(Expected::Once) } else { Expected::Open }
 }
 
 /// A table without the keys that name it may be the half of a subagent that the settings point to.
-fn may_be_declared_elsewhere(surface: &Surface, found: &FoundDocument) -> bool {
-    let (slot, front) = (found.slot(surface), &found.page.front);
-    slot.syntax.format().is_some() && !front.0.is_empty() && slot.requires.iter().any(|key| front.get(key).is_none())
+fn may_be_declared_elsewhere<'a>(loaded: &Loaded, files: impl IntoIterator<Item = &'a RelPath>) -> bool {
+    files.into_iter().flat_map(|file| loaded.documents.iter().filter(move |found| found.path == *file)).any(|found| {
+        let (slot, front) = (found.slot(&loaded.surface), &found.page.front);
+        slot.syntax.format().is_some()
+            && !front.0.is_empty()
+            && slot.requires.iter().any(|key| front.get(key).is_none())
+    })
 }
 
 /// A file that the client skips for a fault in it is still meant to arrive, and so is reported as missing.
