@@ -126,7 +126,7 @@ impl Scratch<'_> {
             Kind::Agent if self.loaded(surface).is_some_and(|it| may_be_declared_elsewhere(it, &delivery.paths)) => {
                 Expected::hidden(IN_SETTINGS)
             }
-            Kind::Skill if manual => Expected::hidden(FOR_THE_USER),
+            Kind::Rule | Kind::Skill if manual => Expected::hidden(FOR_THE_USER),
             Kind::Command if manual || !in_slot(Kind::Command, |slot| slot.among_skills) => {
                 Expected::hidden(FOR_THE_USER)
             }

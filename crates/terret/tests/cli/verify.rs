@@ -90,6 +90,17 @@ fn a_copy_fails_until_it_is_accepted() {
 }
 
 #[test]
+fn a_rule_that_only_the_user_invokes_is_not_called_missing() {
+    let sandbox = synced();
+    let keys = "description: Plans\non_demand: true\ndisable-model-invocation: true";
+    sandbox.write(".terret/rules/plan.md", format!("---\n{keys}\n---\nKeep a list of the open tasks.\n"));
+    run(&sandbox, "sync").ok();
+    let obeying = CLIENT.replace("skills/*/", "skills/ship/");
+    unpack(&sandbox.home(), &format!("-- bin/toy +x --\n{obeying}"));
+    run(&sandbox, "verify").ok().says("rule/plan: not checked in toy, as only the user invokes it");
+}
+
+#[test]
 fn a_deleted_skill_fails() {
     let sandbox = synced();
     sandbox.remove(".toy/skills/ship");
