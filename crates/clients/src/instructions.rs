@@ -66,10 +66,10 @@ pub struct Refusals {
 }
 
 impl InstructionSlot {
-    /// The line by which its file in `folder` imports `source`. In a subfolder other clients may read that file beside
+    /// The line by which its file imports `source`. In a subfolder other clients may read that file beside
     /// the source, and an anchor keeps them from following the import.
-    pub fn import_line(&self, folder: &RelPath, file: &RelPath, source: &RelPath) -> String {
-        let anchor = if self.drops_anchors && !folder.is_root() { "#once" } else { "" };
+    pub fn import_line(&self, in_subfolder: bool, file: &RelPath, source: &RelPath) -> String {
+        let anchor = if self.drops_anchors && in_subfolder { "#once" } else { "" };
         format!("@{}{anchor}", source.relative_to(&file.folder()))
     }
 

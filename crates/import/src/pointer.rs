@@ -4,7 +4,7 @@
 use terret_clients::{InstructionSlot, Role, Surface};
 use terret_dialects::prose;
 use terret_load::Reader;
-use terret_load::instructions::{self, InstructionFiles};
+use terret_load::instructions::{self, InstructionFiles, is_read_in_subfolder};
 use terret_model::{INSTRUCTIONS_FILE, RelPath, Result};
 
 use crate::import::Import;
@@ -48,7 +48,8 @@ impl Import<'_> {
             {
                 continue;
             }
-            let line = slot.import_line(folder, &reader.real(&file), &agents);
+            let real = reader.real(&file);
+            let line = slot.import_line(is_read_in_subfolder(self.tree, &self.named, folder, &real), &real, &agents);
             let Some(own) = self.users_text(&file) else { continue };
             self.replace_users_text(&file, &prose::join([line, own]))?;
             self.report.taken(&file, &agents);

@@ -40,6 +40,12 @@ pub fn folders(files: &dyn Files, surfaces: &[Surface], found: &[RelPath]) -> BT
     folders
 }
 
+/// Whether the real `file` of a folder is read in a subfolder. Among the `found` paths may be a link to where it lies.
+pub fn is_read_in_subfolder(files: &dyn Files, found: &[RelPath], folder: &RelPath, file: &RelPath) -> bool {
+    let mut others = found.iter().filter(|it| it.name() == file.folder().name() && **it != file.folder());
+    !folder.is_root() || others.any(|other| files.resolve(other) == Ok(Some(file.folder())))
+}
+
 /// Whether the file is a client's own, a part of a skill, or another tool's source.
 fn has_other_meaning(files: &dyn Files, surfaces: &[Surface], path: &RelPath) -> bool {
     let is_a_clients = surfaces.iter().any(|surface| {

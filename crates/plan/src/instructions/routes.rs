@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use terret_clients::{InstructionSlot, Role, Surface};
 use terret_dialects::Credit;
-use terret_load::instructions::{InstructionFiles, is_open, loaded_slots};
+use terret_load::instructions::{InstructionFiles, is_open, is_read_in_subfolder, loaded_slots};
 use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, Kind, Layer, RelPath, Result, Trigger};
 use terret_source::Relation;
 use terret_tree::git::IgnoredBy;
@@ -236,7 +236,9 @@ impl Routes {
             }
             let imports = slot.imports && !self.is_home;
             let source = pass.user_files.credit(&pass.user_files.instructions(folder));
-            let import = imports.then(|| slot.import_line(folder, &real, &source));
+            let named = pass.input.source.homes.named.as_deref().unwrap_or_default();
+            let in_subfolder = is_read_in_subfolder(pass.input.tree, named, folder, &real);
+            let import = imports.then(|| slot.import_line(in_subfolder, &real, &source));
             self.layout.bridges.insert(real.clone(), Bridge { folder: folder.clone(), import, fixed: false });
             let is_edit = pass.config.share_native && self.files[&folder.join(&slot.path)].exists;
             let written = LayoutCost {

@@ -235,3 +235,14 @@ fn a_packages_instructions_do_not_go_through_its_link_to_the_roots_folder() {
     assert!(project.read("web/CLAUDE.md").contains("@AGENTS.md"));
     assert_eq!(project.git("status --porcelain .claude/CLAUDE.md").ok().stdout, "");
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
+fn only_claude_code_follows_the_roots_import_through_a_packages_link() {
+    for start in ["-- CLAUDE.md --\nAt the root.\n", "-- AGENTS.md --\nAt the root.\n-- .claude/CLAUDE.md --\nOwn.\n"] {
+        let project =
+            repository(&format!("{start}-- web/.claude -> ../.claude --\n-- .claude/settings.json --\n{{}}\n"));
+        project.run("init --yes --clients claude,codex,copilot").ok();
+        assert!(project.read(".claude/CLAUDE.md").contains("@../AGENTS.md#once\n"));
+    }
+}
