@@ -157,7 +157,24 @@ def check(source: str) -> None:
         expect(not wrong, f"{source}: {entry.client} {entry.event} in {len(shells)} ways", (entry, *wrong))
 
 
+def script_file(source: str) -> None:
+    """Cline's extension starts a file with PowerShell on Windows."""
+    folder = common.project()
+    common.write(folder / ".terret", {**SOURCES[source], "terret.toml": "clients = ['cline']\n"})
+    terret("sync", cwd=folder)
+    start = [shutil.which("pwsh") or "pwsh", "-NoProfile", "-NonInteractive", "-File", ".clinerules/hooks/PreToolUse.ps1"]
+    refused = []
+    for path in (f"{common.TERRET.parent}:/usr/bin:/bin", "/usr/bin:/bin"):
+        for command in ("touch a", "touch forbidden"):
+            payload = {"preToolUse": {"toolName": "execute_command", "parameters": {"command": command}}}
+            done = run(*start, cwd=folder, env={"PATH": path}, stdin=json.dumps(payload))
+            refused.append(json.loads(done.stdout.strip() or "{}").get("cancel", False))
+    without = {"hook": [False, False], "closed": [True, True], "restriction": [False, True]}[source]
+    equal(refused, [False, True, *without], f"{source}: cline's script for PowerShell, with terret and without")
+
+
 if __name__ == "__main__":
     for name in SOURCES:
         check(name)
+        script_file(name)
     common.finish()

@@ -116,7 +116,7 @@ pub enum HookLayout {
     Groups,
     /// Each list element is a handler.
     Flat,
-    /// One executable file per event.
+    /// One executable file per event, and for Windows the same name with `.ps1`.
     Scripts,
     /// A JavaScript module whose default export has `id`, `server` and `setup`.
     ServerPlugin,

@@ -216,6 +216,21 @@ impl Entry {
         let check = if is_optional { "command -v terret >/dev/null || exit 0\n" } else { "" };
         format!("#!/bin/sh\n# Written by terret from .terret/hooks.\n{check}{}\n", self.command(dialect))
     }
+
+    /// Its twin for PowerShell. A client that runs both files goes by the first line, which only takes the payload.
+    pub fn windows_script(&self, dialect: &Hooks) -> String {
+        let end = match self.in_powershell(dialect) {
+            _ if self.is_closed()
+                && let Some(json) = self.refusal(dialect) =>
+            {
+                format!("trap {{continue}}; if ({EXIT_CODE} -ne 0) {{'{}'}}", json.replace('\'', "''"))
+            }
+            Some(own) => own.after_call(),
+            None => "trap {continue}".into(),
+        };
+        let call = invocation(&self.request);
+        format!("#!/bin/sh -c cat>/dev/null\n# Written by terret from .terret/hooks, for Windows.\n{call}; {end}\n")
+    }
 }
 
 /// `direct` with an exit code that follows `on_error`, in a client that may take any failure for a refusal.

@@ -7,8 +7,8 @@ use terret_clients::{HookLayout, Hooks, Matcher, Surface};
 use terret_hook::entry::{self, Entry};
 use terret_hook::{GUARDS, MANIFEST_FILE, Request, event, without_terret};
 use terret_model::{
-    Code, Content, Delivery, Diagnostic, File, Form, Format, Hint, ItemId, LOCAL_DIR, Output, RelPath, Result,
-    SOURCE_DIR,
+    Code, Content, Delivery, Diagnostic, File, Form, Format, Hint, ItemId, LOCAL_DIR, Output, Ownership, RelPath,
+    Result, SOURCE_DIR,
 };
 
 use crate::obstacle::{Arrival, Obstacle, arrives};
@@ -88,6 +88,10 @@ impl<'a> Pass<'a> {
         if let Some(fault) = faults.filter(|_| self.config.share_native).find(|it| it.code == Code::NotAFolder) {
             return Ok(Err(Obstacle::lacks(fault.message)));
         }
+        if dialect.layout == HookLayout::Scripts && self.is_users_script(&file.path)? {
+            let event = &wanted.request.event;
+            return Ok(Err(Obstacle::lacks(format!("it runs one script on `{event}`, and `{}` is yours", file.path))));
+        }
         let package = self.input.tree.package().map(|folder| folder.to_string());
         wanted.request = Request {
             client: self.first_edition(target).client.id.clone(),
@@ -163,8 +167,27 @@ impl<'a> Pass<'a> {
                 };
                 self.warn_of_strays(&output, &entry.request, &mut strays)?;
                 self.put(file.data, Output { item: item.clone(), ..output })?;
+                if dialect.layout == HookLayout::Scripts {
+                    self.put_windows_script(&file.path, entry.windows_script(dialect), item.clone())?;
+                }
             }
         }
+        Ok(())
+    }
+
+    fn is_users_script(&self, path: &RelPath) -> Result<bool> {
+        let script = self.input.tree.read(path)?.filter(|_| !self.input.ledger.owns_file(path));
+        Ok(script.is_some_and(|script| !entry::calls_runner(&String::from_utf8_lossy(&script.bytes))))
+    }
+
+    fn put_windows_script(&mut self, beside: &RelPath, text: String, item: Option<ItemId>) -> Result<()> {
+        let path = RelPath::of(&format!("{beside}.ps1"));
+        if !self.is_users_script(&path)? {
+            return self.put(None, Output { item, ..Output::new(path, Content::File(File::text(text))) }).map(drop);
+        }
+        let message = "this script is yours, so on Windows it runs in place of terret's hooks and guards";
+        let warning = Diagnostic::warning(Code::Unsupported, message).file(&path);
+        self.plan.warnings.push(warning.hint("make it a hook in .terret/hooks, and delete it here"));
         Ok(())
     }
 

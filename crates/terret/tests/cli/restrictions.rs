@@ -348,3 +348,23 @@ fn after_setup_the_guards_hold_in_a_subfolder_and_nothing_of_the_project_runs() 
     sandbox.run("setup --remove").ok();
     assert_eq!(std::fs::read_to_string(&file).unwrap(), own);
 }
+
+#[test]
+fn a_client_with_one_script_for_each_event_gets_one_for_windows_too_and_keeps_its_own() {
+    let (script, rule) = (".clinerules/hooks/PreToolUse", "permission/deny/Bash(git push:*)");
+    let with = |own: &str| {
+        let source = "-- .terret/terret.toml --\nclients = ['cline']\n-- .terret/settings.toml --";
+        crate::sandbox(&format!("{source}\npermissions.deny = ['Bash(git push:*)']\n{own}"))
+    };
+    let sandbox = with("");
+    assert_eq!(delivery(&synced(&sandbox), rule, "cline.ide")["guarantee"], "guarded");
+    assert!(sandbox.read(&format!("{script}.ps1")).contains("\nterret hook run PreToolUse --client cline;"));
+
+    let sandbox = with(&format!("-- {script} +x --\nmine\n"));
+    assert_ne!(delivery(&synced(&sandbox), rule, "cline.ide")["guarantee"], "guarded");
+    assert_eq!(sandbox.read(script), "mine\n");
+
+    let sandbox = with(&format!("-- {script}.ps1 --\nmine\n"));
+    sandbox.run("sync").ok().says("on Windows it runs in place of terret's hooks and guards");
+    assert!(sandbox.read(&format!("{script}.ps1")) == "mine\n" && sandbox.exists(script));
+}
