@@ -70,11 +70,11 @@ impl Repo {
     }
 
     pub(super) fn is_locked(&self) -> bool {
+        let Ok(file) = self.lock_file() else { return false };
+        let is_locked = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
         // A program that another thread is starting holds the file too, so to close it would not do.
-        self.lock_file().is_ok_and(|file| match file.try_lock() {
-            Ok(()) => file.unlock().is_err(),
-            Err(error) => matches!(error, fs::TryLockError::WouldBlock),
-        })
+        let _ = file.unlock();
+        is_locked
     }
 
     /// Clears up if a writer was killed, so that a reader does not see half a write.
