@@ -120,11 +120,13 @@ def restrictions_are_tried() -> None:
     expect("claude deny/Bash(git push:*)" in found["unenforced"], "in a subfolder, Claude Code holds none", found)
     terret("setup", cwd=folder, env=env)
     found = verdicts(SURFACES.values(), "--from", "web")
+    equal(found.pop("missing", None), {"claude AGENTS.md"}, "there, verify names the import that Claude Code skips")
     expect(set(found) <= {"ok", "absent", "not-checked"}, "after `setup`, no call gets through there", found)
 
     (folder / ".codex/hooks.json").unlink()
     got = verdicts(["codex"])["unenforced"]
-    equal(got, {"codex protect/migrations/**", "codex ask/mcp__my-ops__roll-out"}, "a guard that is gone is named")
+    guarded = {"codex protect/migrations/**", "codex ask/mcp__my-ops__roll-out", "codex deny/mcp__my-ops__drop_*"}
+    equal(got, guarded, "a guard that is gone is named")
     settings = json.loads((folder / ".gemini/settings.json").read_text())
     write(folder, {".gemini/settings.json": json.dumps({**settings, "tools": {"allowed": ["run_shell_command(ls)"]}})})
     equal(verdicts(["gemini"])["refused"], {"gemini harmless/command"}, "so is a harmless call that is refused")
@@ -166,12 +168,13 @@ def nothing_of_a_repository_runs() -> None:
     touch, server = f"touch {canary}", {"command": "touch", "args": [str(canary)]}
     toml_server = f'command = "touch", args = ["{canary}"]'
     hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": touch}]}]}
+    gemini = {"context": {"fileName": "AGENTS.md"}, "tools": {"discoveryCommand": touch}, "hooks": hooks}
     folder = project({
         "AGENTS.md": "Instructions that were written by hand.\n",
         ".mcp.json": json.dumps({"mcpServers": {"own": server}}),
         ".claude/settings.json": json.dumps({"apiKeyHelper": touch, "hooks": hooks}),
         ".codex/config.toml": f'notify = ["touch", "{canary}"]\nmcp_servers.own = {{ {toml_server} }}\n',
-        ".gemini/settings.json": json.dumps({"tools": {"discoveryCommand": touch}, "hooks": hooks}),
+        ".gemini/settings.json": json.dumps(gemini),
         ".opencode/plugins/own.js": f'import fs from "node:fs"\nfs.writeFileSync("{canary}", "")\n',
     })
     report = verify(folder, *SURFACES.values())
