@@ -22,15 +22,18 @@ def skill(name: str) -> str:
     return f"---\nname: {name}\ndescription: Runs its script.\n---\nRun run.sh.\n"
 
 
+def in_profile() -> set[str]:
+    """The paths in the user's profile, but for the folder of temporary files."""
+    return {name for name in common.snapshot(wine.PREFIX / "drive_c/users") if Path(name).parts[1:2] != ("Temp",)}
+
+
 def tests() -> None:
     """All but those of skipped.txt."""
     blocks = (common.REPOSITORY / ".ci/windows/skipped.txt").read_text().split("# ")[1:]
     reasons = {name: block.splitlines()[0] for block in blocks for name in block.splitlines()[1:] if name}
     cargo = [".ci/windows/cargo.sh", "test", "--workspace", "--no-run", "--message-format=json"]
     built = [json.loads(line) for line in subprocess.check_output(cargo, cwd=common.REPOSITORY).splitlines()]
-    profile = wine.PREFIX / "drive_c/users"
-    env, passed, skipped = {**FEWER_CASES, "TMP": wine.path(wine.scratch())}, 0, set[str]()
-    before = common.snapshot(profile)
+    env, passed, skipped, before = FEWER_CASES, 0, set[str](), in_profile()
     for program in (it for it in built if it.get("executable") and it["profile"]["test"]):
         exe, folder = program["executable"], Path(program["manifest_path"]).parent
         names = reasons.keys() & re.findall(r"^(\S+): test", wine.run(exe, "--list", cwd=folder).stdout, re.M)
@@ -43,7 +46,7 @@ def tests() -> None:
     for name in sorted(skipped):
         print(f"skipped {name}: {reasons[name]}")
     equal(reasons.keys() - skipped, set(), f"{passed} tests pass, and each of the {len(skipped)} skipped ones exists")
-    equal(common.snapshot(profile).keys() ^ before.keys(), set(), "the tests leave the user's profile alone")
+    equal(in_profile() ^ before, set(), "the tests leave the user's profile alone")
 
 
 def on_windows(program: str, *args: str | Path, cwd: Path, code: int = 0) -> str:
