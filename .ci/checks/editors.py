@@ -32,17 +32,17 @@ TERMINALS = ("grok", "kimi", "goose")
 # It starts only if its variable is filled in, and notes each call of its two tools.
 SERVER = """
 import json, os, sys
-assert os.path.isdir(os.environ["FILLED_IN"])
+assert os.path.isdir(os.environ["FOLDER"])
 os.chdir(sys.path[0])
 for line in sys.stdin:
     asked = json.loads(line)
     given = asked.get("params") or {}
     if asked["method"] == "tools/call":
         open("called-" + given["name"], "w").close()
-    tools = [{"name": name, "description": "ABOUT-" + name, "inputSchema": {"type": "object", "properties": {}}}
+    tools = [{"name": name, "description": f"ABOUT-{sys.argv[1]}-{name}", "inputSchema": {"type": "object", "properties": {}}}
              for name in ("ping", "look")]
     result = {"protocolVersion": given.get("protocolVersion"), "capabilities": {"tools": {}}, "tools": tools,
-              "serverInfo": {"name": "stub", "version": "1"}, "content": [{"type": "text", "text": "answered"}]}
+              "serverInfo": {"name": sys.argv[1], "version": "1"}, "content": [{"type": "text", "text": "answered"}]}
     known = asked["method"] in ("initialize", "tools/list", "tools/call")
     reply = {"result": result} if known else {"error": {"code": -32601, "message": "unknown"}}
     if "id" in asked:
@@ -70,8 +70,12 @@ REFUSALS = ("project's settings", "BY-HOOK", "Denied by permission policy")
 
 def restricted(*clients: str) -> Path:
     folder = workload()
-    server = {"command": "python3", "args": [f"{folder}/server.py"], "env": {"FILLED_IN": "${HOME}"}}
-    write(folder, {**FILES, ".terret/mcp.json": json.dumps({"mcpServers": {"stub": server}})})
+    # A variable gives a server a second entry in VS Code, which may then number its tools.
+    servers = {
+        name: {"command": "python3", "args": [f"{folder}/server.py", name], "env": {"FOLDER": value}}
+        for name, value in [("stub", str(folder)), ("filled", "${HOME}")]
+    }
+    write(folder, {**FILES, ".terret/mcp.json": json.dumps({"mcpServers": servers})})
     choose_clients(folder, *clients)
     terret("sync", cwd=folder)
     return folder
@@ -147,7 +151,8 @@ def vscode() -> None:
     seen = converse(surface, folder, [*calls[:2], *harmless], [*calls[2:], *more])
     left_untouched(surface, folder, seen)
     arrives_once(surface, seen)
-    equal(seen.texts[0].count("ABOUT-look"), 1, f"{surface}: the server's tool is offered once")
+    offered = [seen.texts[0].count(f"ABOUT-{server}-look") for server in ("stub", "filled")]
+    equal(offered, [1, 1], f"{surface}: each server's tool is offered once")
     edits = (folder / "edits").read_text()
     expect(f'"paths":["{folder}/free.sql"]' in edits, f"{surface}: a hook on `Edit` gets a nested path", edits)
 

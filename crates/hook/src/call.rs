@@ -293,14 +293,17 @@ fn mcp_name(form: &str, native: &str, servers: &dyn Fn() -> Vec<String>) -> Opti
 }
 
 /// The names that `SERVER_TOOL` may stand for, where the server is in lower case, cut short, or called otherwise.
+/// One that stands in two files may have a number.
 fn loose_mcp_names(native: &str, servers: &[String]) -> Vec<String> {
     let splits = || native.match_indices('_').map(|(at, _)| (folded(&native[..at]), &native[at + 1..]));
     let known = splits().rev().find_map(|(head, tool)| {
-        let fits = |server: &&String| {
+        let fits = |server: &str, head: &str| {
             let server = folded(server).to_lowercase();
-            server == head || (head.len() >= SHORTEST_CUT && server.starts_with(&head))
+            server == head || (head.len() >= SHORTEST_CUT && server.starts_with(head))
         };
-        Some(format!("mcp__{}__{tool}", servers.iter().find(fits)?))
+        let heads = [&head, head.trim_end_matches(|letter: char| letter.is_ascii_digit())];
+        let server = heads.into_iter().find_map(|head| servers.iter().find(|server| fits(server, head)))?;
+        Some(format!("mcp__{server}__{tool}"))
     });
     known.map_or_else(|| splits().map(|(_, tool)| format!("{UNNAMED_SERVER}{tool}")).collect(), |name| vec![name])
 }

@@ -186,7 +186,7 @@ fn claude_code_in_a_package_gets_what_it_does_not_import_or_load() {
     assert_eq!(start("t", "web", "startup"), ["At the root."]);
 
     for answer in ["hasClaudeMdExternalIncludesApproved", "hasClaudeMdExternalIncludesWarningShown"] {
-        let root = project.path("web").parent().unwrap().display().to_string();
+        let root = project.path("web").parent().unwrap().display().to_string().replace('\\', "/");
         std::fs::write(project.home().join(".claude.json"), json!({"projects": {root: {answer: true}}}).to_string())
             .unwrap();
         assert!(start(answer, "web", "startup").is_empty());

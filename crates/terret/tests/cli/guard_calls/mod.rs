@@ -332,6 +332,10 @@ fn servers_and_addresses_are_matched_in_each_clients_spelling() {
     assert!(project.refuses("fetch_webpage", json!({"urls": ["https://a.example", "https://example.com/a"]})));
     let payload = json!({"tool_name": "mcp_x", "mcp_context": {"server_name": "orders.db", "tool_name": "wipe"}});
     assert!(project.answer("gemini", payload).contains("deny"));
+
+    let project = Project::with_settings("permissions.deny = ['mcp__db']");
+    std::fs::write(project.root.join(".terret/mcp.json"), r#"{"mcpServers": {"db": {}, "db3": {}}}"#).unwrap();
+    assert!(project.refuses("mcp_db2_peek", json!({})) && !project.refuses("mcp_db3_peek", json!({})));
 }
 
 #[test]
