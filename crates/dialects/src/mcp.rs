@@ -207,10 +207,11 @@ fn remote(server: &Server, slot: &McpSlot, shape: &McpShape, entry: &mut Entry) 
         }
     }
     for header in dropped {
-        remarks.lost(
-            format!("the header `{header}` cannot be expressed, so it is left out"),
-            "make its whole value one `${VAR}`",
-        );
+        let hint = match shape.named {
+            Some(_) => "make its whole value one `${VAR}`",
+            None => "leave this client out with `except`, and give it the server in its own user settings",
+        };
+        remarks.lost(format!("the header `{header}` cannot be expressed, so it is left out"), hint);
     }
     for (key, map) in [(&shape.values, headers), (&shape.named, named)] {
         value.extend(key.clone().filter(|_| !map.is_empty()).map(|key| (key, map.into())));

@@ -29,7 +29,7 @@ impl<'a> Pass<'a> {
                         arrives(&mut delivery, Form::Native, &path, target, None);
                         delivery.reason = "this is where it reads how to set up a worktree or a cloud machine";
                     } else {
-                        obstacle = Obstacle::Tracked;
+                        obstacle = self.unwritable(&path);
                     }
                 }
                 // Most clients have no such file, and nobody asked for a home to reach them.

@@ -83,11 +83,6 @@ impl<'a> Pass<'a> {
         personal: bool,
     ) -> Result<Arrival<SettingsFile<'a>>> {
         let (file, local) = self.hooks_file(target, dialect, &wanted.request.event, personal)?;
-        // The file that is in the way may be a home, as the older form of a folder of rules is.
-        let faults = self.input.tree.resolve_for_writing(&file.path).err().into_iter().flat_map(|failure| failure.0);
-        if let Some(fault) = faults.filter(|_| self.config.share_native).find(|it| it.code == Code::NotAFolder) {
-            return Ok(Err(Obstacle::lacks(fault.message)));
-        }
         if dialect.layout == HookLayout::Scripts && self.is_users_script(&file.path)? {
             let event = &wanted.request.event;
             return Ok(Err(Obstacle::lacks(format!("it runs one script on `{event}`, and `{}` is yours", file.path))));
@@ -104,10 +99,8 @@ impl<'a> Pass<'a> {
         let key = EntryKey { client, local, event, name };
         if !self.may_write(&file.path)? {
             let there = self.earlier.and_then(|tracked| tracked.gathered.entries.get(&key));
-            return Ok(there
-                .filter(|(there, _)| covers(dialect, there, &wanted))
-                .map(|_| file)
-                .ok_or(Obstacle::Tracked));
+            let is_covered = there.is_some_and(|(there, _)| covers(dialect, there, &wanted));
+            return Ok(if is_covered { Ok(file) } else { Err(self.unwritable(&file.path)) });
         }
         match self.gathered.entries.get_mut(&key) {
             Some((entry, _)) => widen(entry, wanted),

@@ -122,7 +122,7 @@ impl<'a> Pass<'a> {
         let element = entry::native_element(dialect, hook, keys);
         let output = Output::element(file.path.clone(), file.format, list_key(dialect, &hook.event), element);
         if !self.put(file.data, output.carrying(&item.meta))? {
-            return Ok(Err(Obstacle::Tracked));
+            return Ok(Err(self.unwritable(&file.path)));
         }
         self.through_hooks(delivery, Form::Native, target, dialect, &file);
         delivery.reason = "its `x-ID` keys are passed on as they are";

@@ -24,6 +24,8 @@ pub(crate) fn arrives(delivery: &mut Delivery, form: Form, path: &RelPath, targe
 pub(crate) enum Obstacle {
     /// It is personal, and the only file for it is tracked.
     Tracked,
+    /// What has the place of the client's folder, as a clause.
+    InTheWay(String),
     /// What the client lacks, as a clause.
     Lacks(String),
 }
@@ -40,6 +42,11 @@ impl Obstacle {
                 delivery.reason = "personal configuration never goes into a tracked file";
                 let problem = Problem::new(kind, "it is personal, and every file that could carry it is tracked");
                 problem.hint("share it with the team, or put it in your user scope")
+            }
+            Self::InTheWay(what) => {
+                delivery.reason = "its folder cannot be written to";
+                let result = if kind == ProblemKind::Widened { "it does not hold" } else { "not delivered" };
+                Problem::new(kind, format!("{result}, since {what}")).hint("move that away, and sync again")
             }
             Self::Lacks(what) => {
                 delivery.reason = "the client reads no file that could carry it";

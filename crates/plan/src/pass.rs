@@ -13,7 +13,7 @@ use terret_model::{
 };
 use terret_source::{Config, Held, Items};
 
-use crate::obstacle::EXCEPT;
+use crate::obstacle::{EXCEPT, Obstacle};
 use crate::plan::{Input, Plan};
 use crate::user_files::UserFiles;
 
@@ -183,6 +183,11 @@ impl<'a> Pass<'a> {
         Ok(may)
     }
 
+    /// Why this pass may not write to `path`.
+    pub fn unwritable(&self, path: &RelPath) -> Obstacle {
+        self.user_files.in_the_way(path).map_or(Obstacle::Tracked, Obstacle::InTheWay)
+    }
+
     /// Whether this is the personal pass, and the tracked one wrote just that.
     pub fn is_tracked(&self, output: &Output) -> bool {
         self.earlier.is_some_and(|earlier| earlier.contents.contains(&(&output.path, &output.content)))
@@ -197,7 +202,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Adds an output that is not there yet. False if that cannot be, because its file is tracked and it is personal.
+    /// Adds an output that is not there yet. False if its file is [`Self::unwritable`].
     pub fn put(&mut self, file: Option<&ConfigFile>, output: Output) -> Result<bool> {
         if self.is_tracked(&output) {
             return Ok(true);

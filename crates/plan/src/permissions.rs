@@ -227,11 +227,11 @@ impl<'a> Pass<'a> {
             }
             _ => return Ok(Err(Obstacle::lacks("there are no permission rules at this scope"))),
         };
-        if !written {
-            return Ok(Err(Obstacle::Tracked));
-        }
         let awaits = dialect.awaits.as_ref().or(file.as_ref().and_then(|file| file.data?.awaits.as_ref()));
         let path = file.map(|file| file.path).or(whole.clone()).unwrap_or_default();
+        if !written {
+            return Ok(Err(self.unwritable(&path)));
+        }
         arrives(delivery, Form::Native, &path, target, awaits);
         delivery.reason = "the client has a rule that says the same";
         dialect.conditions.iter().for_each(|condition| delivery.note(condition));

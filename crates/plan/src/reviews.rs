@@ -41,8 +41,10 @@ impl Pass<'_> {
         let mut files: BTreeMap<RelPath, (&ReviewFile, Vec<&Review>)> = BTreeMap::new();
         for review in &reviews {
             for (_, file) in bots().filter(|(target, _)| review.meta.audience.includes(&target.id)) {
-                if !self.has_own_review(review, file)? && placed.insert((place(review, file), &review.meta.id)) {
-                    files.entry(place(review, file)).or_insert((file, Vec::new())).1.push(review);
+                let path = place(review, file);
+                let may_have = !self.has_own_review(review, file)? && self.user_files.in_the_way(&path).is_none();
+                if may_have && placed.insert((path.clone(), &review.meta.id)) {
+                    files.entry(path).or_insert((file, Vec::new())).1.push(review);
                 }
             }
         }
@@ -109,7 +111,9 @@ impl Pass<'_> {
                         );
                     }
                     _ if !wanted => continue,
-                    Some(_) => Obstacle::Tracked.report(&mut delivery, ProblemKind::Unsupported, Some(EXCEPT)),
+                    Some((_, path)) => {
+                        self.unwritable(&path).report(&mut delivery, ProblemKind::Unsupported, Some(EXCEPT))
+                    }
                     None => Obstacle::lacks("no review bot reads guidance at this scope").report(
                         &mut delivery,
                         ProblemKind::Unsupported,

@@ -11,6 +11,7 @@ use terret_model::{Form, Kind, Layer, Output, Problem, ProblemKind, RelPath, Res
 
 use crate::cost::Cost;
 use crate::held::describe;
+use crate::obstacle::Obstacle;
 use crate::pass::Pass;
 use crate::report;
 use crate::solve::{Offer, Origin, Reading, solve};
@@ -314,6 +315,10 @@ fn deliver(pass: &mut Pass<'_>, maps: &[ServerMap<'_>], server: &Server, choice:
         let mut own = maps.iter().zip(&choice.wants).filter(|(map, _)| map.target == index && map.primary);
         let obstacle = own.clone().find_map(|(_, want)| want.as_ref().err());
         let obstacle = obstacle.map_or("there is no file for MCP servers at this scope", String::as_str);
+        let in_the_way = || own.clone().find_map(|(map, _)| pass.user_files.in_the_way(&map.path));
+        if let Some(what) = (delivery.form == Form::None).then(in_the_way).flatten() {
+            Obstacle::InTheWay(what).report(&mut delivery, ProblemKind::Unsupported, None);
+        }
         pass.explain_absence(&mut delivery, own.any(|(_, want)| want.is_ok()), obstacle);
         if let Some(held) = pass.held(&server.meta)
             && let Some(holder) = held.by(&delivery.surface).filter(|holder| delivery.paths.contains(&holder.path))

@@ -111,7 +111,7 @@ impl<'a> Pass<'a> {
         });
         self.plan.outputs.append(&mut others);
         if !self.put_all(&file, &item.meta, outputs)? {
-            return Ok(Err(Obstacle::Tracked));
+            return Ok(Err(self.unwritable(&file.path)));
         }
         arrives(delivery, Form::Native, &file.path, target, file.data.and_then(|data| data.awaits.as_ref()));
         delivery.reason = "this is the client's own setting";

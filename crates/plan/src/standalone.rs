@@ -70,7 +70,7 @@ impl<'a> Pass<'a> {
         let (hook, personal) = (&item.hook, item.meta.is_personal());
         let (file, _) = self.hooks_file(target, dialect, &hook.event, personal)?;
         let written = if dialect.layout == HookLayout::ServerPlugin {
-            self.may_write(&file.path)? || !personal
+            self.may_write(&file.path)? || (!personal && self.user_files.in_the_way(&file.path).is_none())
         } else if has_lists(dialect) && !dialect.no_shell {
             // A client that runs another's entries would run the hook twice with one of its own.
             let mut hosts = dialect.guest.iter().flat_map(|guest| &guest.of);
@@ -87,7 +87,7 @@ impl<'a> Pass<'a> {
             return Ok(Err(Obstacle::lacks("its hooks cannot run a script without terret")));
         };
         if !written {
-            return Ok(Err(Obstacle::Tracked));
+            return Ok(Err(self.unwritable(&file.path)));
         }
         self.through_hooks(delivery, Form::Native, target, dialect, &file);
         report(dialect, delivery);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use terret_apply::{Ledger, OwnedPart, Sharing};
 use terret_clients::ConfigFile;
 use terret_edit::block;
-use terret_model::{BlockStyle, Content, INSTRUCTIONS_FILE, Meta, Output, Ownership, RelPath, Result, text};
+use terret_model::{BlockStyle, Code, Content, INSTRUCTIONS_FILE, Meta, Output, Ownership, RelPath, Result, text};
 use terret_tree::{Entry, Tree};
 
 pub struct UserFiles<'a> {
@@ -16,6 +16,8 @@ pub struct UserFiles<'a> {
     pub ledger: &'a Ledger,
     /// By folder: the client's file that is the home of its instructions.
     pub(crate) instruction_homes: BTreeMap<RelPath, Meta>,
+    /// What lies in the place of a client's folder stays, and that client goes without. Otherwise it is an error.
+    pub(crate) goes_round: bool,
     /// What the tracked pass wrote to, once it is over. From then on ignored files count.
     tracked: Option<HashSet<RelPath>>,
     passed_over: Cell<bool>,
@@ -34,6 +36,7 @@ impl<'a> UserFiles<'a> {
             tree,
             ledger,
             instruction_homes: BTreeMap::new(),
+            goes_round: false,
             tracked: None,
             passed_over,
             parsed,
@@ -86,8 +89,17 @@ impl<'a> UserFiles<'a> {
         }
     }
 
+    /// What has the place of a folder that `path` needs, as a clause: a file, or another repository.
+    pub(crate) fn in_the_way(&self, path: &RelPath) -> Option<String> {
+        let mut faults = self.goes_round.then(|| self.tree.resolve_for_writing(path))?.err()?.0.into_iter();
+        faults.find(|it| matches!(it.code, Code::NotAFolder | Code::NestedRepository)).map(|it| it.message)
+    }
+
     /// Whether this pass may write to the real path `path`.
     pub fn may_write(&self, path: &RelPath) -> Result<bool> {
+        if self.in_the_way(path).is_some() {
+            return Ok(false);
+        }
         let Some(tracked) = &self.tracked else { return Ok(true) };
         let is_personal = |entry: &terret_apply::Entry| {
             entry.sharing == Sharing::Personal

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use terret_hook::ignore::IgnorePattern;
+use terret_model::text::some_of;
 use terret_model::{Code, Diagnostic, Kind, Ownership};
 use terret_source::Relation;
 
 use crate::project::Project;
+use crate::withheld::NAMED;
 
 impl Project {
     /// A note for each file and reason, for commands with a skill's name, for each instruction file that adds to the
@@ -20,7 +22,7 @@ impl Project {
         }
         let mut notes = Vec::new();
         for ((path, reason), items) in causes {
-            let message = format!("no other client gets {}: {reason}", items.join(", "));
+            let message = format!("no other client gets {}: {reason}", some_of(items, NAMED));
             notes.push(Diagnostic::note(Code::NotShared, message).file(path));
         }
         let of_skills =
@@ -28,10 +30,8 @@ impl Project {
         let commands = of_skills.filter(|file| file.item.kind == Kind::Command && file.relation == Relation::Namesake);
         let commands: BTreeSet<String> = commands.map(|file| self.tree.shown(&file.path).to_string()).collect();
         if !commands.is_empty() {
-            let message = format!(
-                "the other clients get the skill of the same name in place of {}",
-                Vec::from_iter(commands).join(", ")
-            );
+            let message =
+                format!("the other clients get the skill of the same name in place of {}", some_of(commands, NAMED));
             notes.push(Diagnostic::note(Code::Namesake, message).hint("to share such a command too, rename it"));
         }
         for (path, home) in homes.additions.iter().filter(|_| self.config.clients.len() > 1) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use serde_json::Value;
-use terret_clients::Role;
+use terret_clients::{Role, Slot};
 use terret_dialects::plain_name;
 use terret_insight::effect::{Change, ChangeKind, Effect};
 use terret_load::skill_list::Budget;
@@ -18,7 +18,7 @@ use crate::moves::{deliveries_by_item, is_same_rule, repeated_rules};
 use crate::project::Project;
 
 /// Up to this many items are named in a note.
-const NAMED: usize = 5;
+pub(crate) const NAMED: usize = 5;
 
 /// For each item, the surfaces that get no copy, and why.
 #[derive(Default)]
@@ -37,8 +37,13 @@ impl Withheld {
         let written = project.plan.outputs.iter().filter(|output| !output.follows).map(|output| &output.path);
         let copies = Copies { project, by_item: deliveries_by_item(project), written: written.collect() };
         let before = self.size();
-        for (delivery, reason) in copies.doubled_texts(effect).into_iter().chain(copies.pointers()) {
+        for (delivery, reason) in copies.doubled_texts(effect) {
             self.add(&copies, delivery, &reason);
+        }
+        // Such a bot would be sent to the review text by a line in AGENTS.md.
+        for delivery in copies.of_homes().filter(|it| it.kind == Kind::Review && it.form == Form::Fallback) {
+            let reason = "it would take a line in AGENTS.md, which every client reads".to_owned();
+            self.0.entry(delivery.item()).or_insert((BTreeSet::new(), reason)).0.insert(delivery.surface.clone());
         }
         let (mut crowded, mut bystanders) = (BTreeSet::new(), BTreeSet::new());
         for (surface, harm) in effect.harms() {
@@ -75,7 +80,8 @@ impl Withheld {
     fn add(&mut self, copies: &Copies<'_>, harmed: &Delivery, reason: &str) {
         let item = harmed.item();
         let is_copy = |path: &&RelPath| copies.written.contains(*path);
-        let is_excepted = self.0.get(&item).is_some_and(|(surfaces, _)| surfaces.contains(&harmed.surface));
+        let is_held = |it: &Delivery| self.0.get(&item).is_some_and(|(surfaces, _)| surfaces.contains(&it.surface));
+        let is_excepted = is_held(harmed);
         // To be without the item, it must not find a copy behind the one that it loads either.
         let is_found =
             |path: &&RelPath| harmed.paths.contains(path) || (is_excepted && copies.is_in_slot_of(harmed, path));
@@ -86,6 +92,8 @@ impl Withheld {
         let mut surfaces = vec![harmed.surface.clone()];
         if is_excepted || copies.has_own_file(harmed) {
             let mut users: Vec<&Delivery> = copies.by_item[&item].iter().filter(needs_copy).copied().collect();
+            // One that is held back already only comes across the copy.
+            users.retain(|user| !is_held(user));
             // One that has another place will get its copy there.
             let is_stuck = |user: &&Delivery| !copies.has_other_place(user, &paths, is_excepted.then_some(harmed));
             if users.iter().any(is_stuck) {
@@ -194,7 +202,12 @@ impl<'a> Copies<'a> {
         let kind = if paths.iter().any(|path| path.name() == SKILL_FILE) { Kind::Skill } else { delivery.kind };
         let slots = surface.into_iter().flat_map(|surface| surface.slots(kind));
         let mut slots = slots.filter(|slot| spared.is_none_or(|spared| !self.is_in_slot_of(spared, &slot.path)));
-        slots.any(|slot| slot.role == Role::Own && paths.iter().all(|path| !path.is_within(&slot.path)))
+        // A file may have the place of the folder.
+        let is_open = |slot: &Slot| {
+            slot.list.is_some() || self.project.tree.resolve_for_writing(&slot.path.join(SKILL_FILE)).is_ok()
+        };
+        slots
+            .any(|slot| slot.role == Role::Own && is_open(slot) && paths.iter().all(|path| !path.is_within(&slot.path)))
     }
 
     fn of_homes(&self) -> impl Iterator<Item = &'a Delivery> {
@@ -222,12 +235,6 @@ impl<'a> Copies<'a> {
             Some((delivery, format!("{} would get some lines twice in every request", delivery.client)))
         });
         doubled.chain(repeated).collect()
-    }
-
-    /// The review texts that a bot would be sent to by a line in AGENTS.md.
-    fn pointers(&self) -> Vec<(&'a Delivery, String)> {
-        let pointers = self.of_homes().filter(|it| it.kind == Kind::Review && it.form == Form::Fallback);
-        pointers.map(|it| (it, "it would take a line in AGENTS.md, which every client reads".to_owned())).collect()
     }
 
     /// The delivery of the home that a harm is about, to that surface or to any.

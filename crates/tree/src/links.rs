@@ -74,7 +74,7 @@ impl Tree {
         for folder in real.ancestors().filter(|folder| !folder.is_root()) {
             if matches!(self.entry(&folder)?, Some(Entry::File | Entry::Special)) {
                 let message = format!("`{}` is a file, where a folder is needed", self.shown(&folder));
-                let hint = Hint::command("run ", "import", " to take it in, or move it away");
+                let hint = Hint::command("move it away; if it holds instructions, ", "import", " takes it in");
                 return Err(Diagnostic::error(Code::NotAFolder, message).file(path).hint(hint).into());
             }
             // Dotfiles often live in a repository.

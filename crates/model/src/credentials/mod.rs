@@ -42,7 +42,12 @@ pub fn is_credential(name: &str, text: &str) -> bool {
     let text: String = pieces(text).into_iter().map(literal).collect();
     has_token(&text)
         || text.contains("PRIVATE KEY-----")
-        || values::is_secret(name, assignments::without_scheme(text.trim()), Setting::Configuration, Bounds::Clear)
+        || values::is_secret(
+            name,
+            assignments::without_scheme(text.trim_start()).trim_end(),
+            Setting::Configuration,
+            Bounds::Clear,
+        )
         || !assignments::find(&text, Setting::Configuration).is_empty()
 }
 

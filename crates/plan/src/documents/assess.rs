@@ -164,8 +164,16 @@ impl PlacementContext<'_> {
 
     pub fn reading(self, index: usize, listing: (Kind, String), shared: bool, inlined: bool) -> Reading {
         let (slot, kind) = (&self.index.slots[index], self.job.document.kind());
+        let is_own = |it: &ResolvedSlot<'_>| (it.target, it.kind) == (slot.target, kind) && it.data.role <= Role::Own;
+        let mut own = self.index.slots_for(kind).filter(|(at, it)| is_own(it) && self.want(*at).is_some());
         let (form, reason) = match (slot.data.role, kind) {
             _ if inlined => (Form::Fallback, "it cannot scope the rule, so the rule is always on"),
+            _ if slot.kind != kind && own.clone().any(|(_, it)| it.in_the_way.is_some()) => {
+                (Form::Fallback, "its folder for this kind cannot be written to, so this is offered as a skill")
+            }
+            _ if slot.kind != kind && self.keeps_scope() && own.next().is_some() => {
+                (Form::Fallback, "as a rule it would reach another client always or twice, so it is offered as a skill")
+            }
             (_, Kind::Rule) if slot.kind != kind => {
                 (Form::Fallback, "no rule folder of its own can say when the rule applies, so it is offered as a skill")
             }

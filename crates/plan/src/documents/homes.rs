@@ -6,7 +6,7 @@ use terret_clients::names::GRANT_KEYS;
 use terret_clients::{Negation, Role};
 use terret_dialects::globs::same_trigger;
 use terret_dialects::{Native, prose};
-use terret_load::slot::{Skip, skip, when};
+use terret_load::slot::{skip, when};
 use terret_load::{When, packages};
 use terret_model::{Delivery, Hint, Kind, Load, Problem, ProblemKind, RelPath, Trigger};
 use terret_source::{OwnFile, Relation};
@@ -79,10 +79,8 @@ impl<'a> PlacementContext<'a> {
                     looks.then_some(file.item.name.as_str())?
                 }
             };
-            let is_skipped = match skip(slot.data, slot.kind, &native.front, file.page.is_lax) {
-                Some(Skip::Lacks(_)) if self.declares(slot, name) => false,
-                why => why.is_some() && slot.data.list.is_none(),
-            };
+            let is_skipped =
+                skip(slot.data, slot.kind, &native.front, file.page.is_lax).is_some() && slot.data.list.is_none();
             (!is_skipped).then_some(name)?
         };
         let mut reading = self.reading(index, slot.listing(name), false, false);
@@ -122,16 +120,6 @@ impl<'a> PlacementContext<'a> {
             }
         }
         Some(reading)
-    }
-
-    /// Whether the client's settings have an entry of this name, which stands in for the keys that its file lacks.
-    fn declares(self, slot: &ResolvedSlot<'_>, name: &str) -> bool {
-        let (client, files) = (&self.pass.targets[slot.target].client, &self.pass.user_files);
-        let entries = slot.data.declared.as_ref().and_then(|declared| {
-            let file = client.files.get(&declared.file)?;
-            files.users_value(&files.config_path(file).ok()?, file.format, &declared.key).ok()?
-        });
-        entries.is_some_and(|all| all.get(name).is_some())
     }
 
     /// The reading of a package's own file, unless the client's way with its globs leaves nothing to match.

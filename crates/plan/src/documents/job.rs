@@ -8,8 +8,9 @@ use std::sync::Arc;
 use terret_clients::{Arguments, OtherKeys, Role, Surface, Syntax};
 use terret_dialects::links::Base;
 use terret_dialects::{Native, SurfaceSlot, arguments, body, plain_name, render};
-use terret_load::Page;
-use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger};
+use terret_load::slot::when;
+use terret_load::{Page, When};
+use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger, is_for_every_file};
 
 use super::slots::{ResolvedSlot, SlotIndex};
 use crate::pass::Pass;
@@ -211,11 +212,30 @@ impl<'a> PlacementContext<'a> {
         let mut drafts: Vec<(Recipe, Draft)> = Vec::new();
         for recipe in recipes {
             let Some(draft) = self.draft(recipe) else { continue };
-            if !drafts.iter().any(|(_, other)| other.is_like(&draft)) && self.may_write(recipe, &draft.path)? {
+            let is_new = !drafts.iter().any(|(_, other)| other.is_like(&draft));
+            if is_new && !(self.keeps_scope() && self.is_always_on(&draft)) && self.may_write(recipe, &draft.path)? {
                 drafts.push((recipe, draft));
             }
         }
         Ok(drafts)
+    }
+
+    /// Whether no copy may make the rule always on. It waits for a trigger, and nobody asked terret to spread it.
+    pub fn keeps_scope(self) -> bool {
+        let Job { document, id, trigger, inlined, .. } = self.job;
+        let waits = match trigger {
+            Trigger::Globs(globs) => !is_for_every_file(globs),
+            other => *other != Trigger::Always,
+        };
+        let is_shared = document.meta.is_home() || (id.kind == Kind::Instructions && self.pass.config.share_native);
+        document.kind() == Kind::Rule && waits && is_shared && inlined.is_none()
+    }
+
+    /// Whether some surface would load the file as a rule in every request.
+    fn is_always_on(self, draft: &Draft) -> bool {
+        let Shape::File { native, .. } = &draft.shape else { return false };
+        let mut slots = self.index.slots.iter().filter(|it| it.kind == Kind::Rule && it.sees(&draft.path).is_some());
+        slots.any(|it| self.skip(draft, it).is_none() && when(it.data, it.kind, &native.front, false) == When::Always)
     }
 
     /// The folders of the surfaces that are not served, and that `[items]` keeps the item from.

@@ -14,6 +14,7 @@ use terret_model::{
 use super::job::{Draft, Job, PlacementContext, Recipe, Shape};
 use super::slots::SlotIndex;
 use crate::instructions::{BlockRule, Routes};
+use crate::obstacle::Obstacle;
 use crate::pass::Pass;
 use crate::solve::{Offer, Origin, solve};
 use crate::{report, switches};
@@ -60,8 +61,8 @@ impl Placer<'_, '_> {
         let mut offers: Vec<Offer> = drafts.iter().map(|(draft, origin)| context.offer(draft, *origin)).collect();
         let own = context.own_offers();
         let signature = if context.pass.earlier.is_none() { job.signature(self.index) } else { None };
-        let signature =
-            signature.map(|signature| format!("{signature}{}{:?}", context.own_signature(&own), context.shunned()));
+        let signature = signature
+            .map(|it| format!("{it}{}{:?}{}", context.own_signature(&own), context.shunned(), context.keeps_scope()));
         if let Some(recipes) = signature.as_ref().and_then(|signature| self.known.get(signature)) {
             drafts.extend(recipes.iter().filter_map(|recipe| Some((context.draft(*recipe)?, Origin::New))));
             offers.extend(drafts.iter().map(|(draft, origin)| context.offer(draft, *origin)));
@@ -219,6 +220,9 @@ fn choose(context: PlacementContext<'_>, fixed: &[Offer], own: &[Offer]) -> Resu
 fn explain_absence(context: PlacementContext<'_>, target: usize, delivery: &mut Delivery) {
     let (job, kind) = (context.job, context.job.document.kind());
     let own = context.index.slots_for(kind).filter(|(_, slot)| slot.target == target && slot.data.role <= Role::Own);
+    if let Some(what) = own.clone().find_map(|(_, slot)| slot.in_the_way.clone()) {
+        return Obstacle::InTheWay(what).report(delivery, ProblemKind::Unsupported, None);
+    }
     let wants: Vec<_> = own
         .filter(|(_, slot)| job.may_be_skill || slot.kind == kind)
         .filter_map(|(slot, _)| context.want(slot))

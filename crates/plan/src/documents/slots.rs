@@ -23,6 +23,8 @@ pub(super) struct ResolvedSlot<'a> {
     pub folder: RelPath,
     /// A link leads it out of the project, where nothing can be written.
     pub escapes: bool,
+    /// What has the place of its folder, as a clause.
+    pub in_the_way: Option<String>,
     /// Another file switches the slot off.
     off: bool,
     /// What is there that terret did not write, by the name that it is read under.
@@ -69,8 +71,20 @@ impl<'a> SlotIndex<'a> {
                         off |= user_files.has(rival, false)? || (expects_block && *rival == blocks[0].path);
                     }
                     let (found, names_by_path, copies) = Default::default();
-                    let mut resolved =
-                        ResolvedSlot { target, data: slot, kind, folder, escapes, off, found, names_by_path, copies };
+                    let file = if slot.list.is_some() { folder.clone() } else { folder.join(SKILL_FILE) };
+                    let in_the_way = user_files.in_the_way(&file);
+                    let mut resolved = ResolvedSlot {
+                        target,
+                        data: slot,
+                        kind,
+                        folder,
+                        escapes,
+                        in_the_way,
+                        off,
+                        found,
+                        names_by_path,
+                        copies,
+                    };
                     if matters && !off && slot.list.is_none() {
                         // What cannot be read is no copy that terret could know of.
                         let files = listed.entry((resolved.folder.clone(), kind));

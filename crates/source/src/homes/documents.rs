@@ -185,6 +185,15 @@ impl<'a> Search<'a> {
         for copy in copies {
             self.sort_in(copy, &mut groups, vocabulary)?;
         }
+        // A file that seemed to stand in for a rule or subagent is a version of the skill that has its name.
+        let Groups { all, by_name, unshared, .. } = &mut groups;
+        for group in all.iter_mut().filter(|group| matches!(group.id.kind, Kind::Rule | Kind::Agent)) {
+            let is_version = |(_, Copy { file, document }): &mut (Relation, Copy<'a>)| {
+                let has_skill = file.kind == Kind::Skill && by_name.contains_key(&name_of(Kind::Skill, document));
+                has_skill && self.ledger.followed(&file.path).is_none()
+            };
+            unshared.extend(group.copies.extract_if(.., is_version).map(|(_, copy)| copy));
+        }
         for copy in std::mem::take(&mut groups.unshared) {
             if let Some(at) = groups.rival_of(&copy.document) {
                 groups.all[at].copies.push((Relation::Namesake, copy));

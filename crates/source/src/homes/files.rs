@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
 use terret_clients::{Role, Slot, Surface};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{Credit, SurfaceSlot, Vocabulary};
@@ -106,7 +107,8 @@ impl<'a> Search<'a> {
                 Err(failure) => {
                     self.refuse(&file.path, failure);
                     // Its client has the item all the same, and so needs no copy of a namesake.
-                    if self.is_declared(&file) && !self.is_recorded(&file.path) {
+                    let only_configures = file.owner().slot.declared.iter().any(|it| it.body_key.is_none());
+                    if only_configures && self.entry_of(&file).is_some() && !self.is_recorded(&file.path) {
                         files.push(NativeFile { form: Form::Declared, ..file });
                     }
                 }
@@ -154,15 +156,18 @@ impl<'a> Search<'a> {
         files
     }
 
-    /// Whether its client's settings declare the item, and the file only configures it.
-    fn is_declared(&self, file: &NativeFile<'a>) -> bool {
+    /// The entry of its client's settings that has the file's name or points to it, with its `name`.
+    fn entry_of(&self, file: &NativeFile<'a>) -> Option<Value> {
         let SlotReader { surface, slot } = file.owner();
-        slot.declared.as_ref().filter(|declared| declared.body_key.is_none()).is_some_and(|declared| {
-            let settings = self.reader.settings(&surface.client, &declared.file);
-            settings.is_some_and(|it| {
-                terret_edit::get(&it.value, &declared.key).is_some_and(|all| all.get(&file.name).is_some())
-            })
-        })
+        let declared = slot.declared.as_ref()?;
+        let settings = self.reader.settings(&surface.client, &declared.file)?;
+        let is_path = |value: &Value| {
+            value.as_str().and_then(|it| settings.path.folder().follow(it)).is_some_and(|it| it == file.path)
+        };
+        let entries = terret_edit::get(&settings.value, &declared.key)?.as_object()?;
+        let mut entries = entries.iter().filter_map(|(name, entry)| Some((name, entry.as_object()?)));
+        let (name, entry) = entries.find(|(name, entry)| **name == file.name || entry.values().any(is_path))?;
+        Some(entry.clone().into_iter().chain([("name".to_owned(), name.as_str().into())]).collect())
     }
 
     /// Fills in a file's content. False if it is not something that a person wrote as an item.
@@ -181,6 +186,14 @@ impl<'a> Search<'a> {
         file.page = parse::file(slot, path, &content.bytes)?;
         let is_doubtful = file.page.front.0.iter().any(|field| field.spelling.is_none());
         file.is_lax = is_doubtful && terret_load::Page::parse(path, &file.text, Some(slot)).is_ok_and(|it| it.is_lax);
+        // The entry stands in for the keys that the file lacks.
+        if let Some(entry) = self.entry_of(file) {
+            for key in &slot.requires {
+                if let (None, Some(value)) = (file.page.front.get(key), entry.get(key)) {
+                    file.page.front.set(key, value.clone());
+                }
+            }
+        }
         if file.kind == Kind::Skill {
             file.files = self.skill_files(path)?;
             file.shared = shared_files(self.tree, &path.folder(), &file.page.body, &file.files)?;

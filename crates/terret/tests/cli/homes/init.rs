@@ -526,3 +526,116 @@ fn a_file_in_place_of_a_folder_of_hooks_does_not_stop_init() {
     project.run("init --yes").ok().says("`.clinerules` is a file");
     assert_eq!(project.read(".clinerules"), "Be brief.\n");
 }
+
+#[test]
+fn a_file_in_place_of_a_clients_folder_costs_only_what_belongs_there() {
+    let settings = r#"{"permissions": {"deny": ["Bash(rm:*)"]},
+        "hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "./done.sh"}]}]}}"#;
+    let items = format!(
+        "{SKILL}-- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n-- REVIEW.md --\nBe kind.\n\
+         -- .claude/settings.json --\n{settings}\n-- .mcp.json --\n{{\"mcpServers\": {{\"db\": {{\"command\": \"db\"}}}}}}\n\
+         -- .claude/agents/critic.md --\n---\nname: critic\ndescription: d\n---\nFind faults.\n\
+         -- .claude/rules/api.md --\n---\npaths: ['api/**']\n---\nVersion it.\n"
+    );
+    let folders = [".agents", ".codex", ".cursor", ".gemini", ".github", ".kiro", ".opencode", ".qwen", ".roo"];
+    let project = repository(&(folders.map(|it| format!("-- {it} --\n")).concat() + &items));
+    let before = project.snapshot();
+    let run = project.run(&format!("init --yes --clients {SIX},kiro,qwen,roo")).ok();
+    let run =
+        run.says("codex: mcp/db, hook/done: not delivered, since `.codex` is a file").never_says("it is personal");
+    run.says("it does not hold, since `.gemini` is a file");
+    assert_eq!(changed(&before, &project), [""; 0]);
+    assert!(project.read("opencode.json").contains("\"db\""));
+    project.run("check").ok();
+    project.run("status").says("rule/api").never_says("personal");
+    project.remove(".codex");
+    project.run("sync").ok().never_says("`.codex` is a file");
+    assert!(project.read(".codex/config.toml").contains("[mcp_servers.db]"));
+}
+
+#[test]
+fn no_copy_makes_a_rule_always_on() {
+    let rules = "-- .agent/rules/manual.md --\nWhen called.\n\
+         -- .agent/rules/picked.md --\n---\ntrigger: model_decision\ndescription: d\n---\nWhen picked.\n\
+         -- .agent/rules/api.md --\n---\ntrigger: glob\nglobs: api/**\n---\nWhen touched.\n\
+         -- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n";
+    for (clients, folder) in
+        [("cursor,crush", ".cursor/rules"), ("claude,grok", ".claude/rules"), ("cline", ".clinerules")]
+    {
+        let project = shared(rules, &format!("antigravity,{clients}"));
+        for text in ["When called.", "When picked.", "When touched."] {
+            let copies = holding(&project, text);
+            assert!(copies.iter().any(|it| it.ends_with("SKILL.md")), "{copies:?}");
+            assert!(!copies.iter().any(|it| it.starts_with(folder)), "{copies:?}");
+        }
+        project.run("status").never_says("loads it always");
+    }
+    assert!(shared(rules, "antigravity,cursor").read(".cursor/rules/api.mdc").contains("When touched."));
+}
+
+#[test]
+fn a_subagent_whose_keys_are_in_the_settings_is_shared() {
+    for name in ["critic", "judge"] {
+        let files = format!(
+            "-- .codex/config.toml --\n[agents.{name}]\ndescription = 'Finds faults.'\nconfig_file = 'agents/critic.toml'\n\
+             -- .codex/agents/critic.toml --\ndeveloper_instructions = 'Be harsh.'\n"
+        );
+        let (project, copy) = (shared(&files, "claude,codex"), format!(".claude/agents/{name}.md"));
+        assert_eq!(holding(&project, "Be harsh."), [&copy, ".codex/agents/critic.toml"]);
+        edit(&project, ".codex/config.toml", "Finds faults.", "Finds flaws.");
+        project.run("sync --verbose").ok().never_says("skips");
+        assert!(project.read(&copy).contains("description: Finds flaws."));
+        edit(&project, &copy, "harsh", "fair");
+        project.run("adopt").ok();
+        assert_eq!(holding(&project, "Be fair."), [&copy, ".codex/agents/critic.toml"]);
+        project.run("check").ok();
+    }
+}
+
+#[test]
+fn a_skill_with_a_subagents_text_is_a_namesake_of_the_skill_of_its_name() {
+    let files = [
+        (".github/agents/critic.agent.md", "Find faults."),
+        (".agents/skills/critic/SKILL.md", "Find faults."),
+        (".claude/skills/critic/SKILL.md", "Find flaws."),
+    ];
+    let files = files.map(|(path, text)| format!("-- {path} --\n---\nname: critic\ndescription: d\n---\n{text}\n"));
+    let project = shared(&files.concat(), "claude,codex,copilot,gemini");
+    assert_eq!(holding(&project, "Find flaws."), [".claude/skills/critic/SKILL.md"]);
+    project.run("explain skill/critic").ok().says("it has its own version").never_says("loaded as well");
+}
+
+#[test]
+fn a_header_keeps_its_scheme_before_the_variable() {
+    let server =
+        r#"{"type": "http", "url": "https://example.com/mcp", "headers": {"Authorization": "Bearer 9f8e7d6c5b4a"}}"#;
+    let project =
+        shared(&format!("-- .mcp.json --\n{{\"mcpServers\": {{\"db\": {server}}}}}\n"), "augment,claude,gemini");
+    assert!(project.read(".gemini/settings.json").contains("\"Bearer ${DB_TOKEN}\""));
+    assert_eq!(holding(&project, "9f8e7d6c5b4a"), [".mcp.json"]);
+    project.run("explain mcp/db").ok().says("cannot be expressed").never_says("whole value");
+}
+
+#[test]
+fn a_note_names_only_a_few_of_many_files() {
+    let mut files = String::new();
+    for name in 'a'..='h' {
+        let _ = writeln!(files, "-- .claude/skills/{name}/SKILL.md --\n---\nname: {name}\ndescription: d\n---\nDo.");
+        let _ = writeln!(files, "-- .opencode/commands/{name}.md --\nCall it.");
+    }
+    repository(&files).run("init --yes").ok().says(".opencode/commands/e.md and 3 more");
+}
+
+#[test]
+fn a_review_text_takes_no_line_in_the_instructions() {
+    let project = shared("-- AGENTS.md --\nUse tabs.\n-- REVIEW.md --\nBe kind.\n", "claude,codex");
+    assert!(project.read(".terret/terret.toml").contains("\"review/review\" = { except = [\"codex\"] }"));
+}
+
+#[test]
+fn a_rule_that_is_held_back_is_not_copied_for_a_client_without_its_folder() {
+    let files = "-- AGENTS.md --\nUse tabs.\n-- .clinerules --\nBe brief.\n\
+                 -- .cursor/rules/plan.mdc --\n---\nalwaysApply: true\n---\nKeep to @plan.txt\n-- plan.txt --\nA plan.\n";
+    let project = shared(files, "cline,codex,cursor,kiro");
+    assert_eq!(holding(&project, "Keep to"), [".cursor/rules/plan.mdc", ".kiro/steering/plan.md"]);
+}
