@@ -3,12 +3,15 @@ use std::sync::Arc;
 
 use serde_json::json;
 use terret_clients::{Client, Registry};
-use terret_hook::Permission;
-use terret_hook::rule::{Decision, Rule};
-use terret_model::{ItemId, Kind, RelPath};
+#[cfg(unix)]
+use terret_hook::{Permission, rule::Decision, rule::Rule};
+use terret_model::RelPath;
+#[cfg(unix)]
+use terret_model::{ItemId, Kind};
 use terret_tree::Tree;
 
 use super::{Intent, Scratch, Start};
+#[cfg(unix)]
 use crate::marker::Marker;
 use crate::sandbox::{Scenario, Step};
 

@@ -288,5 +288,5 @@ fn reports_spell_the_paths_of_a_folder_outside_the_home() {
     run("explain rule/copy").says("it repeats");
     run("init --import --clients claude --yes").says(&shown("agents/b.md")).says("~/.config/terret/agents/critic.md");
     unpack(&sandbox.home(), "-- .config/terret/rules/new.md --\nNew.\n");
-    run("diff").says(&format!("+++ b{}", shown("rules/new.md")));
+    run("diff").says(&format!("+++ b/{}", shown("rules/new.md").trim_start_matches('/')));
 }
