@@ -49,13 +49,27 @@ pub fn plain_name(name: &str) -> String {
         .unwrap_or_else(|| name.replace('/', "-"))
 }
 
+/// What stands for a subagent's name that no file on Windows can have.
+fn file_name(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let plain = words.collect::<Vec<_>>().join("-");
+    if !plain.is_empty() && RelPath::of(&plain).fits_windows() { plain } else { format!("{plain}_") }
+}
+
 /// `None` if the slot cannot carry the item. `trigger` is when a rule is to apply, which may be wider than it asks.
 pub fn render(document: &Document, trigger: &Trigger, reader: &SurfaceSlot<'_>) -> Option<Native> {
     let (kind, slot) = (document.kind(), reader.slot);
     let mut remarks = Remarks::default();
-    let place = place(document, reader, &mut remarks)?;
+    let mut place = place(document, reader, &mut remarks)?;
     let mut front = Front::default();
     identity(document, trigger, reader, place.name(), &mut front);
+    // A subagent's name comes from its text, so the source may fit Windows where a copy would not.
+    if reader.kind == Kind::Agent && slot.list.is_none() && !RelPath::of(place.name()).fits_windows() {
+        place = place.folder().join(file_name(place.name()));
+        if !slot.requires.iter().any(|key| key == "name") {
+            remarks.notes.push(format!("its file is called `{}` here", place.name()));
+        }
+    }
     for field in &document.front.0 {
         translate(document, field, reader, &mut front, &mut remarks);
     }

@@ -88,6 +88,16 @@ impl RelPath {
         self.0.is_empty()
     }
 
+    /// Whether Windows allows each of its names. Git there refuses to check out a commit with any other path.
+    pub fn fits_windows(&self) -> bool {
+        self.parts().all(|part| {
+            let stem = part.split('.').next().unwrap_or_default().trim_end().to_ascii_lowercase();
+            let is_port = matches!(stem.as_bytes(), [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']);
+            let is_device = is_port || ["con", "prn", "aux", "nul"].contains(&stem.as_str());
+            !is_device && !part.ends_with(['.', ' ']) && !part.contains(|c| c < ' ' || "<>:\"\\|?*".contains(c))
+        })
+    }
+
     pub fn parts(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.split('/').filter(|part| !part.is_empty())
     }

@@ -86,7 +86,8 @@ pub(crate) fn block(
     for path in generated.iter().copied().chain([&RelPath::of(LEDGER_FILE)]) {
         patterns.insert(copy_pattern(path, &generated));
     }
-    let mut endings: BTreeSet<String> = scripts.iter().map(script_pattern).collect();
+    let mut endings: BTreeSet<String> =
+        scripts.iter().filter(|script| !wants_crlf(&own_lines, script)).map(script_pattern).collect();
     endings.extend(SCRIPT_ENDINGS.map(|ending| format!("/.*/**/*.{ending}")));
 
     let marks = patterns.iter().map(|pattern| format!("{pattern} linguist-generated\n"));
@@ -147,6 +148,14 @@ fn may_mark(lines: &str, folder: &RelPath) -> bool {
     let top = folder.as_str().split('/').next().unwrap_or_default();
     let mut marking = lines.lines().filter(|line| line.contains("linguist-generated"));
     marking.any(|line| line.contains(top) || line.starts_with('*'))
+}
+
+/// Whether one of the user's lines gives CRLF to all files with this ending, as is usual for `*.ps1`.
+fn wants_crlf(lines: &str, script: &RelPath) -> bool {
+    let Some((_, ending)) = script.name().rsplit_once('.') else { return false };
+    lines.lines().map(str::split_whitespace).any(|mut words| {
+        words.next().and_then(|pattern| pattern.strip_prefix("*.")) == Some(ending) && words.any(|it| it == "eol=crlf")
+    })
 }
 
 /// Scripts in the folders of terret and the clients are named by their ending.

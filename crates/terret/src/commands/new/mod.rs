@@ -113,6 +113,10 @@ pub fn run(args: Args, env: &Environment) -> Result<Created> {
         return Err(invalid(format!("`{}` cannot be an item's name", args.name.escape_debug())).into());
     }
     let id = ItemId::new(args.kind.kind(), name.as_str());
+    if id.kind != Kind::Mcp && !name.fits_windows() {
+        let message = format!("git on Windows cannot check out a file called `{name}`");
+        return Err(Diagnostic::error(Code::InvalidName, message).hint("choose another name").into());
+    }
     if matches!(id.kind, Kind::Hook | Kind::Mcp) && !name.folder().is_root() {
         return Err(invalid(format!("the name of this {} has no folders", id.kind.noun())).into());
     }

@@ -142,6 +142,35 @@ fn generated_files_are_marked_and_those_of_people_are_not() {
 }
 
 #[test]
+fn an_ending_that_the_project_gives_crlf_keeps_it() {
+    let scripts = "-- .terret/skills/ship/a.ps1 --\n#!/usr/bin/env pwsh\n-- .terret/skills/ship/a.rb --\n#!/bin/ruby\n";
+    let lines = "-- .gitattributes --\n* text=auto eol=crlf\n*.ps1  text eol=crlf\n";
+    let sandbox = repository("claude", &format!("{SKILL}{scripts}{lines}"));
+    synced(&sandbox);
+    assert_eq!(attributes(&sandbox, ".github/mine.ps1"), "unspecified crlf");
+    assert_eq!(attributes(&sandbox, ".claude/skills/ship/a.rb"), "set lf");
+}
+
+#[test]
+fn no_file_gets_a_name_that_windows_cannot_check_out() {
+    let agents = "-- .terret/agents/a.md --\n---\nname: kit:plan\ndescription: A\n---\nA.\n\
+        -- .terret/agents/b.md --\n---\nname: aux\ndescription: B\n---\nB.\n";
+    let sandbox = repository("claude codex gemini opencode", agents);
+    synced(&sandbox);
+    for (folder, ending) in [("claude", "md"), ("codex", "toml"), ("gemini", "md"), ("opencode", "md")] {
+        for name in ["kit-plan", "aux_"] {
+            assert!(sandbox.exists(&format!(".{folder}/agents/{name}.{ending}")), "{:?}", sandbox.files());
+        }
+    }
+    assert!(sandbox.read(".claude/agents/kit-plan.md").contains("kit:plan"));
+    assert!(sandbox.read(".codex/agents/aux_.toml").contains("name = \"aux\""));
+    for item in ["skill aux", "rule db/COM1", "command why?", "hook a."] {
+        sandbox.run(&format!("new {item}")).exits(2).says("git on Windows cannot check out");
+    }
+    sandbox.run("new skill auxiliary").ok();
+}
+
+#[test]
 fn a_clone_with_autocrlf_passes_check_and_its_scripts_run() {
     let hook = "-- .terret/hooks/a/hook.toml --\nevent = \"PreToolUse\"\ncommand = [\"./run\"]\n\
         -- .terret/hooks/a/run +x --\n#!/bin/sh\nexit 0\n";
