@@ -43,7 +43,7 @@ fn a_new_item_goes_beside_its_kin() {
     for (arguments, path) in [
         ("skill pack", ".claude/skills/pack/SKILL.md"),
         ("rule b", ".cursor/rules/b.mdc"),
-        ("hook late", ".claude/hooks/late.sh"),
+        ("hook late", ".terret/hooks/late/hook.toml"),
         ("mcp docs -- https://docs.example/mcp", ".mcp.json"),
         ("mcp mine --local -- my-server --fast", ".terret/local/mcp.json"),
         ("agent critic", ".terret/agents/critic.md"),
@@ -51,9 +51,17 @@ fn a_new_item_goes_beside_its_kin() {
         assert_eq!(sandbox.run(&format!("--json new {arguments}")).ok().json()["path"], path);
     }
     sandbox.run("new skill ship").exits(2).says("exists already");
-    sandbox.run("sync").ok().says("hook/late now runs in");
+    sandbox.run("sync").ok();
     assert_eq!(sandbox.read_json(".cursor/mcp.json")["mcpServers"]["docs"], json!({"url": "https://docs.example/mcp"}));
     assert!(sandbox.exists(".agents/skills/pack/SKILL.md"));
+}
+
+#[test]
+fn a_new_hook_gets_a_plain_entry_if_no_other_client_runs_that() {
+    let sandbox = sharing(HOOK);
+    sandbox.write(".terret/terret.toml", "share_native = true\nclients = ['claude', 'codex']\n");
+    assert_eq!(sandbox.run("--json new hook late").ok().json()["path"], ".claude/hooks/late.sh");
+    sandbox.run("sync").ok().says("hook/late now runs in");
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub struct Kin {
 }
 
 impl Kin {
-    /// `None` where `.terret/` has as many.
+    /// `None` where `.terret/` has as many, or where a hook needs an entry of terret's.
     pub fn of(kind: Kind, sources: &Sources) -> Result<Option<Self>> {
         let mut by_client = BTreeMap::<Option<&str>, Vec<&Meta>>::new();
         for meta in sources.source.shared.metas().filter(|meta| meta.id.kind == kind) {
@@ -27,6 +27,7 @@ impl Kin {
             }
         }
         match by_client.into_iter().rev().max_by_key(|(_, metas)| metas.len()) {
+            Some((Some(client), _)) if kind == Kind::Hook && has_guests(client, sources)? => Ok(None),
             // At user scope a program in a client's file is not shared unless `[items]` names it.
             Some((Some(client), metas)) if kind.is_document() || !sources.tree.is_home() => {
                 Ok(Some(Self { surfaces: sources.registry.targets(&[client])?, path: metas[0].path.clone() }))
@@ -87,6 +88,14 @@ impl Kin {
         let is_it = |path: &RelPath| tree.resolve(path).is_ok_and(|real| real.as_ref() == Some(&self.path));
         file.instead.iter().chain([&file.path]).any(is_it).then_some(file.format)
     }
+}
+
+/// Whether another of the project's clients runs this one's entries. On Windows it would give them to PowerShell,
+/// which cannot parse a plain one, and may then refuse every tool call.
+fn has_guests(client: &str, sources: &Sources) -> Result<bool> {
+    let targets = sources.registry.targets(&sources.config.clients)?;
+    let mut guests = targets.iter().filter_map(|target| target.client.hooks.as_ref()?.guest.as_ref());
+    Ok(guests.any(|guest| guest.of.iter().any(|host| host == client)))
 }
 
 /// Stages a new entry of the map at `key`.
