@@ -117,7 +117,7 @@ pub fn adopted_edits_sync(input: &str) -> bool {
 pub fn findings_have_cures(input: &str) -> bool {
     let folder = Folder::of(input);
     let targets = REGISTRY.targets(&["claude", "codex", "copilot", "cursor", "gemini", "opencode"]).expect("clients");
-    let machine = &Machine { has_program: &|_| false, is_set: &|_| false, clients: &[] };
+    let machine = &Machine { has_program: &|_| false, is_set: &|_| false, clients: &[], is_windows: false };
     let examine = |tree: &Tree| {
         doctor::examine(&Input {
             tree,

@@ -67,6 +67,7 @@ impl Checkup {
                 has_program: &|name| env.has_program(name),
                 is_set: &|name| env.system.variable(name).is_some_and(|value| !value.is_empty()),
                 clients: &clients,
+                is_windows: cfg!(windows),
             },
         });
         // The plan has spoken of these, or the project has accepted them.

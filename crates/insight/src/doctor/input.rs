@@ -23,6 +23,7 @@ pub struct Machine<'a> {
     pub has_program: &'a dyn Fn(&str) -> bool,
     pub is_set: &'a dyn Fn(&str) -> bool,
     pub clients: &'a [Presence],
+    pub is_windows: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]

@@ -12,6 +12,7 @@ use terret_model::{LOCAL_DIR, RelPath, SOURCE_DIR, Severity, Transport, credenti
 use super::examination::Examination;
 use super::finding::{Check, Finding};
 use super::fix::Fix;
+use super::input::Machine;
 
 /// Programs whose first argument is a script.
 const INTERPRETERS: [&str; 10] = ["sh", "bash", "zsh", "node", "python", "python3", "bun", "deno", "ruby", "pwsh"];
@@ -31,6 +32,8 @@ struct Starter<'a> {
     /// Asked only for a finding, since it takes a search of the file.
     line: &'a dyn Fn() -> usize,
     surface: Option<&'a Surface>,
+    /// On Windows it finds the shells of Git, which are not on `PATH`.
+    finds_shells: bool,
 }
 
 impl Examination<'_> {
@@ -51,7 +54,13 @@ impl Examination<'_> {
         for server in self.input.source.iter().flat_map(|(items, _)| &items.servers) {
             known.insert(server.meta.id.name.as_str());
             let what = format!("the server `{}`", server.meta.id.name);
-            let starter = Starter { what, file: &server.meta.path, line: &|| server.meta.line, surface: None };
+            let starter = Starter {
+                what,
+                file: &server.meta.path,
+                line: &|| server.meta.line,
+                surface: None,
+                finds_shells: false,
+            };
             let words: Vec<&str> = [&server.target].into_iter().chain(&server.args).map(String::as_str).collect();
             if server.transport == Transport::Stdio {
                 self.check_words(&starter, &words, &RelPath::root());
@@ -72,7 +81,13 @@ impl Examination<'_> {
 
     fn check_native_server(&self, surface: &Surface, server: &FoundServer) {
         let (what, file, entry) = (format!("the server `{}`", server.name), &server.path, &server.entry);
-        let starter = Starter { what, file, line: &|| self.server_line(surface, server), surface: Some(surface) };
+        let starter = Starter {
+            what,
+            file,
+            line: &|| self.server_line(surface, server),
+            surface: Some(surface),
+            finds_shells: false,
+        };
         let words: Vec<&str> = server.words.iter().map(String::as_str).collect();
         if entry.get("cwd").is_none() {
             self.check_words(&starter, &words, &RelPath::root());
@@ -136,7 +151,13 @@ impl Examination<'_> {
                 let (folder, file) = (layer.join(&name), layer.join(&name).join(HOOK_FILE));
                 let Some(text) = self.reader.text(&file) else { continue };
                 let line = &|| terret_hook::line_of_key(&text, "command");
-                let starter = Starter { what: format!("the hook `{name}`"), file: &file, line, surface: None };
+                let starter = Starter {
+                    what: format!("the hook `{name}`"),
+                    file: &file,
+                    line,
+                    surface: None,
+                    finds_shells: true,
+                };
                 match Hook::parse(file.as_str(), &text).ok().and_then(|hook| hook.command) {
                     Some(Command::Shell(script)) => self.check_script(&starter, &script, &folder, None),
                     Some(Command::Words(words)) => {
@@ -164,13 +185,22 @@ impl Examination<'_> {
             let line = self.line_of(file, &[&key[0], &key[key.len() - 1]]);
             self.secret(format!("`{}` looks like a credential", key.join(".")), &file.path, line);
         }
+        let mut template = hooks.handler.as_object().into_iter().flatten();
+        let windows_key = template.find(|(_, value)| machine.is_windows && *value == "{windows_command}");
+        let runs_here = |handler: &&Value| windows_key.is_none_or(|(key, _)| handler.get(key).is_none());
         for found in import::entries(hooks, &client.id, &file.value) {
             let grouped = found.element.get("hooks").and_then(Value::as_array);
             let handlers = grouped.map_or(std::slice::from_ref(&found.element), Vec::as_slice);
-            let scripts = handlers.iter().filter(|handler| handler.get("cwd").is_none());
+            let scripts = handlers.iter().filter(runs_here).filter(|handler| handler.get("cwd").is_none());
             for script in scripts.filter_map(|handler| handler.get("command").or(handler.get("bash"))?.as_str()) {
                 let line = &|| text::line_at(&file.text, file.text.find(&Value::from(script).to_string()).unwrap_or(0));
-                let starter = Starter { what: "a hook".into(), file: &file.path, line, surface: Some(surface) };
+                let starter = Starter {
+                    what: "a hook".into(),
+                    file: &file.path,
+                    line,
+                    surface: Some(surface),
+                    finds_shells: hooks.portable,
+                };
                 self.check_script(&starter, script, &RelPath::root(), hooks.root_variable.as_deref());
             }
         }
@@ -198,7 +228,9 @@ impl Examination<'_> {
             .filter(|word| is_interpreter && is_literal(word) && !word.starts_with('-') && word.contains('.'));
         let script = script.and_then(|word| in_project(word, dot));
         let own = in_project(program, dot).filter(|_| program.contains('/'));
-        if own.is_none() && !(self.input.machine.has_program)(program) {
+        let Machine { has_program, is_windows, .. } = *self.input.machine;
+        let is_gits = is_windows && starter.finds_shells && matches!(program, "sh" | "bash") && has_program("git");
+        if own.is_none() && !is_gits && !has_program(program) {
             self.add(starter.runs(&format!("`{program}`, which is not on PATH")).hint("install it, or put it on PATH"));
         }
         let tree = self.input.tree;

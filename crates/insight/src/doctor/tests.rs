@@ -23,7 +23,12 @@ impl Project {
 
     /// On a machine that has `node` and the variable `SET`.
     fn examine(tree: &Tree, clients: &[&str], present: &[Presence]) -> Vec<Finding> {
-        let machine = Machine { has_program: &|name| name == "node", is_set: &|name| name == "SET", clients: present };
+        let machine = Machine {
+            has_program: &|name| name == "node",
+            is_set: &|name| name == "SET",
+            clients: present,
+            is_windows: false,
+        };
         let registry = &Registry::default();
         let surfaces = &registry.targets(clients).unwrap();
         examine(&Input { tree, registry, surfaces, bystanders: &[], source: None, machine: &machine })
@@ -220,4 +225,29 @@ Three.
     );
     let expected = ["broken-reference .opencode/opencode.json:5", "diverged-copies .opencode/opencode.json:2 opencode"];
     assert_eq!(project.found(&["opencode"]), expected);
+}
+
+#[test]
+fn on_windows_a_hook_needs_only_what_runs_there() {
+    let project = Project::new(
+        r#"-- .github/hooks/a.json --
+{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "python3 -V", "powershell": "py -V"}]}}
+-- .claude/settings.json --
+{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "bash -c true"}]}]}}
+-- .terret/hooks/a/hook.toml --
+event = "Stop"
+command = ["sh", "-c", "true"]
+"#,
+    );
+    let (tree, registry) = (&project.tree(), &Registry::default());
+    let surfaces = &registry.targets(&["claude", "copilot"]).unwrap();
+    let missing = |is_windows, present: &str| {
+        let machine = &Machine { has_program: &|name| name == present, is_set: &|_| true, clients: &[], is_windows };
+        let found = examine(&Input { tree, registry, surfaces, bystanders: &[], source: None, machine });
+        let said: String = found.into_iter().map(|finding| finding.diagnostic.message).collect();
+        ["python3", "bash", "sh"].map(|program| said.contains(&format!("`{program}`, which is not on PATH")))
+    };
+    assert_eq!(missing(false, "git"), [true; 3]);
+    assert_eq!(missing(true, "git"), [false; 3]);
+    assert_eq!(missing(true, "node"), [false, true, true]);
 }

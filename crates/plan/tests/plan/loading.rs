@@ -48,7 +48,7 @@ pub fn disagreements(
     }
 
     let ledger = Ledger::read(tree).unwrap();
-    let machine = &Machine { has_program: &|_| true, is_set: &|_| true, clients: &[] };
+    let machine = &Machine { has_program: &|_| true, is_set: &|_| true, clients: &[], is_windows: false };
     let is_shared = surfaces.len() > 1;
     for (tree, source) in [(tree, Some((items, &ledger as &dyn Ownership))), (&bare, None)] {
         for finding in examine(&Input { tree, registry, surfaces, bystanders: &[], source, machine }) {
