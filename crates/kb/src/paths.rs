@@ -8,18 +8,13 @@ use terret_model::{Code, Diagnostic, RelPath, Result, limits};
 /// An untrusted path, if it is spelled plainly and stays below its root.
 pub fn inside(text: &str) -> Option<RelPath> {
     let plain = !text.is_empty() && text.len() <= 1024 && !text.contains(|c: char| c == '\\' || c.is_control());
-    RelPath::new(text).ok().filter(|path| plain && path.as_str() == text)
+    // On Windows `aux.md` is a device, and reading it would wait for ever.
+    RelPath::new(text).ok().filter(|path| plain && path.as_str() == text && (!cfg!(windows) || path.fits_windows()))
 }
 
 /// Refuses a new name that a teammate on another system could not check out.
 pub fn portable(file: &RelPath) -> Result<()> {
-    let unfit = |part: &str| {
-        let stem = part.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        let device = matches!(stem.as_bytes(), b"con" | b"prn" | b"aux" | b"nul")
-            || matches!(stem.as_bytes(), [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']);
-        device || part.len() > 200 || part.contains(['<', '>', ':', '"', '|', '?', '*']) || part.ends_with([' ', '.'])
-    };
-    match file.parts().find(|part| unfit(part)) {
+    match file.parts().find(|part| part.len() > 200 || !RelPath::of(part).fits_windows()) {
         Some(part) => {
             Err(Diagnostic::error(Code::InvalidId, format!("`{}` is no name on every system", excerpt(part)))
                 .hint("use at most 200 letters, digits and hyphens, and no Windows device name such as `aux`")

@@ -115,10 +115,7 @@ impl Client {
     }
 
     fn send_line(&mut self, line: impl std::fmt::Display) {
-        // Under wine, one write of many megabytes to a pipe takes minutes.
-        for chunk in format!("{line}\n").as_bytes().chunks(1 << 16) {
-            self.server.stdin.as_mut().unwrap().write_all(chunk).unwrap();
-        }
+        self.server.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     fn send(&mut self, method: &str, params: Value) {
