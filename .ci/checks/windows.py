@@ -27,19 +27,33 @@ def in_profile() -> set[str]:
     return {name for name in common.snapshot(wine.PREFIX / "drive_c/users") if Path(name).parts[1:2] != ("Temp",)}
 
 
+def run_tests(exe: str, folder: Path, *words: str) -> tuple[subprocess.CompletedProcess[str], int]:
+    """Gives the run and how many passed. Now and then wine cannot start a program, and those tests get a second run."""
+    count = 0
+    for _ in range(2):
+        arguments = ["--exact", "--test-threads=4", *words]
+        done = wine.run(exe, *arguments, cwd=folder, on_path=(wine.GIT, wine.SH), env=FEWER_CASES)
+        count += sum(map(int, re.findall(r"^test result: \w+\. (\d+) passed", done.stdout, re.M)[-1:]))
+        failures = done.stdout.split("\n---- ")[1:]
+        if not failures or not all(re.search(r"(code:|os error) 1359", it) for it in failures):
+            break
+        words = tuple(it.split()[0] for it in failures)
+        print(f"wine could not start a program in {', '.join(words)}")
+    return done, count
+
+
 def tests() -> None:
     """All but those of skipped.txt."""
     blocks = (common.REPOSITORY / ".ci/windows/skipped.txt").read_text().split("# ")[1:]
     reasons = {name: block.splitlines()[0] for block in blocks for name in block.splitlines()[1:] if name}
     cargo = [".ci/windows/cargo.sh", "test", "--workspace", "--no-run", "--message-format=json"]
     built = [json.loads(line) for line in subprocess.check_output(cargo, cwd=common.REPOSITORY).splitlines()]
-    env, passed, skipped, before = FEWER_CASES, 0, set[str](), in_profile()
+    passed, skipped, before = 0, set[str](), in_profile()
     for program in (it for it in built if it.get("executable") and it["profile"]["test"]):
         exe, folder = program["executable"], Path(program["manifest_path"]).parent
         names = reasons.keys() & re.findall(r"^(\S+): test", wine.run(exe, "--list", cwd=folder).stdout, re.M)
         skips = [f"--skip={name}" for name in names]
-        done = wine.run(exe, "--exact", "--test-threads=8", *skips, cwd=folder, on_path=(wine.GIT, wine.SH), env=env)
-        count = sum(map(int, re.findall(r"^test result: \w+\. (\d+) passed", done.stdout, re.M)[-1:]))
+        done, count = run_tests(exe, folder, *skips)
         detail = done.stdout.partition("\nfailures:")[2] or done.stdout[-2000:] + done.stderr
         expect(done.returncode == 0, f"{folder.name}, {program['target']['name']}: {count} tests pass", detail)
         passed, skipped = passed + count, skipped | names
