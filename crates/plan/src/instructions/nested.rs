@@ -92,10 +92,9 @@ pub(super) fn on_touch(
     let starts = |is_such: &dyn Fn(&RelPath) -> bool| {
         target.client.hooks.as_ref().is_some_and(|hooks| !hooks.root_only || pass.plan.packages.iter().any(is_such))
     };
-    let off_branch = delivery.load.stays_on_branch
-        && file.name() == INSTRUCTIONS_FILE
-        && starts(&|start| !start.is_within(folder) && !folder.is_within(start));
-    let above_start = is_imported && starts(&|start| start != folder && start.is_within(folder));
+    // The folder counts as a start itself, so that its output stays right when a merge adds or removes other packages.
+    let off_branch = delivery.load.stays_on_branch && file.name() == INSTRUCTIONS_FILE && starts(&|_| true);
+    let above_start = is_imported && starts(&|start| start.is_within(folder));
     if !unless_started && !off_branch && !above_start {
         return None;
     }

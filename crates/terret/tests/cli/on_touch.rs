@@ -97,7 +97,8 @@ fn a_client_that_loads_a_text_itself_gets_no_hook() {
     let project = monorepo("['claude', 'copilot', 'cursor']\nshare_native = true");
     synced(&project);
     let is_for_a_hook = |file: &String| ["hooks", "on-touch", "settings"].iter().any(|part| file.contains(part));
-    assert!(!project.files().iter().any(is_for_a_hook));
+    // Claude Code needs one only where it is started in a package.
+    assert!(project.files().iter().filter(|file| is_for_a_hook(file)).all(|file| file.contains("app")));
     let project = monorepo("['codex']\noutput.rule_fallback = 'skill'");
     synced(&project);
     assert!(!project.exists(".codex/hooks.json"));
@@ -311,4 +312,16 @@ fn what_earlier_releases_stored_is_still_added() {
     project.write(".terret/runner.json", json!({"version": 1, "rules": [rule]}).to_string());
     let payload = json!({"session_id": "t", "tool_name": "Bash", "tool_input": {"command": "cat api/a.sql"}});
     send(&project, "PostToolUse --client codex", payload).ok().says("No stars.");
+}
+
+#[test]
+fn what_a_package_gets_does_not_depend_on_the_packages_beside_or_below_it() {
+    let project = crate::sandbox("-- .terret/terret.toml --\nclients = ['claude']\n-- web/AGENTS.md --\nOn the web.\n");
+    let output = || {
+        synced(&project);
+        ["web/.claude/settings.json", ".terret/on-touch/instructions+web+AGENTS.md.json"].map(|it| project.read(it))
+    };
+    let alone = output();
+    project.add("-- api/AGENTS.md --\nIn the API.\n-- web/shop/AGENTS.md --\nIn the shop.\n");
+    assert_eq!(output(), alone);
 }
