@@ -40,15 +40,14 @@ pub fn find_roots(system: &System, start: &Path, nested: bool) -> Vec<PathBuf> {
 impl Tree {
     /// This project's folder in its repository; the root if it is in none.
     pub fn in_repository(&self) -> RelPath {
-        let repository = git::Repository::find(&self.system, self.root()).filter(|_| !self.is_home());
-        repository.map(|repository| repository.prefix).unwrap_or_default()
+        let repository = self.git().repository.as_ref().filter(|_| !self.is_home());
+        repository.map(|repository| repository.prefix.clone()).unwrap_or_default()
     }
 
     /// This project's folder in its repository, if that repository has a source of its own.
     pub fn package(&self) -> Option<RelPath> {
-        let repository =
-            git::Repository::find(&self.system, self.root()).filter(|it| !it.prefix.is_root() && !self.is_home())?;
+        let repository = self.git().repository.as_ref().filter(|it| !it.prefix.is_root() && !self.is_home())?;
         let has_source = self.system.entry(&repository.top.join(CONFIG_FILE), &CONFIG_FILE).ok()?.is_some();
-        has_source.then_some(repository.prefix)
+        has_source.then(|| repository.prefix.clone())
     }
 }
