@@ -94,7 +94,7 @@ def action() -> None:
         "RUNNER_OS": "Linux",
         "RUNNER_ARCH": "X64",
         "GITHUB_PATH": str(runner / "path"),
-        "ACTION_REF": "v0.1.0",
+        "ACTION_REF": "v0.2.0",
         "ACTION_REPOSITORY": "example/terret",
     }
     step = ("bash", REPOSITORY / "packaging/action.sh")

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a draft release that holds the archives, wheels, npm tarballs, install scripts and
+# A tag such as v0.2.0 makes a draft release that holds the archives, wheels, npm tarballs, install scripts and
 # Homebrew formula.
 name: Release
 
