@@ -39,7 +39,8 @@ for line in sys.stdin:
     given = asked.get("params") or {}
     if asked["method"] == "tools/call":
         open("called-" + given["name"], "w").close()
-    tools = [{"name": name, "description": f"ABOUT-{sys.argv[1]}-{name}", "inputSchema": {"type": "object", "properties": {}}}
+    schema = {"type": "object", "properties": {}}
+    tools = [{"name": name, "description": f"ABOUT-{sys.argv[1]}-{name}", "inputSchema": schema}
              for name in ("ping", "look")]
     result = {"protocolVersion": given.get("protocolVersion"), "capabilities": {"tools": {}}, "tools": tools,
               "serverInfo": {"name": sys.argv[1], "version": "1"}, "content": [{"type": "text", "text": "answered"}]}

@@ -162,7 +162,7 @@ def script_file(source: str) -> None:
     folder = common.project()
     common.write(folder / ".terret", {**SOURCES[source], "terret.toml": "clients = ['cline']\n"})
     terret("sync", cwd=folder)
-    start = [shutil.which("pwsh") or "pwsh", "-NoProfile", "-NonInteractive", "-File", ".clinerules/hooks/PreToolUse.ps1"]
+    start = [shutil.which("pwsh") or "pwsh", "-NoProfile", "-File", ".clinerules/hooks/PreToolUse.ps1"]
     refused = []
     for path in (f"{common.TERRET.parent}:/usr/bin:/bin", "/usr/bin:/bin"):
         for command in ("touch a", "touch forbidden"):
