@@ -5,6 +5,7 @@
 use std::io::{BufRead, Write};
 
 use serde_json::{Value, json};
+use terret_model::text::sha256;
 
 const METHOD_NOT_FOUND: i32 = -32601;
 
@@ -23,7 +24,8 @@ pub fn answer(tools: &str, message: &Value) -> Option<Value> {
         "initialize" => json!({
             "protocolVersion": message["params"]["protocolVersion"],
             "capabilities": {"tools": {}},
-            "serverInfo": {"name": "terret-recorder", "version": "1"},
+            // A client may name the tools after this, and number namesakes in the order in which they start.
+            "serverInfo": {"name": format!("terret-{:.6}", sha256(server.as_bytes())), "version": "1"},
         }),
         "tools/list" => {
             let describe = |name: &str| {
