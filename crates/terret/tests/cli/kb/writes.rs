@@ -88,13 +88,15 @@ fn bad_input_is_a_tool_error_and_changes_no_byte() {
         "x/LOG",
         "aux",
         "a?",
-        "A",
         "a.md/b",
     ];
     for id in ids {
         assert_eq!(client.refusal("concept_write", json!({"id": id, "frontmatter": typed})), "invalid-id", "{id}");
     }
+    // Where the disk ignores letter case, `A` is the page `a`.
+    let other_case = if sandbox.exists("A.md") { "exists" } else { "invalid-id" };
     let cases = [
+        ("concept_write", json!({"id": "A", "frontmatter": typed}), other_case),
         ("concept_read", json!({"id": "../home/x"}), "invalid-id"),
         ("concept_read", json!({"id": 5}), "invalid-arguments"),
         ("concept_read", json!({"id": "a", "commit": "--output=x"}), "not-found"),
