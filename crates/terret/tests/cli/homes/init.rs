@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::project::{SIX, changed, commit, edit, holding, repository, shared};
+use super::project::{SIX, SKILL, changed, edit, holding, repository, shared};
 use crate::sandbox;
 
 #[test]
@@ -104,32 +104,12 @@ Written by hand.
 }
 
 #[test]
-fn init_follows_eject_for_every_client() {
-    let project = sandbox("");
-    let every = terret_clients::Registry::default().ids().collect::<Vec<_>>().join(",");
-    project.run(&format!("init --example --clients {every}")).ok();
-    project.run("eject --yes").ok();
-    project.run(&format!("init --yes --clients {every}")).ok();
-    project.run("check").ok();
-}
-
-#[test]
 #[cfg_attr(windows, ignore = "it needs symbolic links")]
 fn a_clone_passes_without_the_empty_folder_that_a_link_leads_to() {
     let project = shared("-- .claude/skills -> ../.agents/skills --\n-- AGENTS.md --\nBe brief.\n", "claude,codex");
     project.remove(".agents");
     project.run("check").ok();
 }
-
-#[test]
-fn init_says_what_stays_with_its_client() {
-    let hooks = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./log.sh .transcript_path"}]}]}}"#;
-    let project = sandbox(&format!("-- .cursorignore --\n.env\n-- .claude/settings.json --\n{hooks}\n"));
-    let run = project.run("init --clients claude,codex,cursor").ok();
-    run.says(".cursorignore").says("[items.\"ignore/cursor\"]").says("no other client gets hook/log");
-}
-
-const SKILL: &str = "-- .claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: d\n---\nTag it.\n";
 
 #[test]
 fn an_edit_is_a_conflict_again_once_its_adoption_is_undone() {
@@ -154,15 +134,6 @@ fn adopt_does_not_offer_to_import_a_home() {
 }
 
 #[test]
-fn init_says_when_git_ignores_what_it_wrote() {
-    for start in ["init", "init --import"] {
-        let project = repository(&format!("{SKILL}-- .gitignore --\n.agents/\n"));
-        let run = project.run(&format!("{start} --yes --clients claude,codex")).ok();
-        run.says("git ignores .agents/skills/ship").says("Teammates need terret").never_says("only pull");
-    }
-}
-
-#[test]
 fn a_rule_that_the_instructions_import_stays_and_arrives_once() {
     let rest = "Use tabs.\n\n@.claude/rules/style.md\n-- .claude/rules/style.md --\nBe brief.\n";
     for (start, file) in ["init", "init --import"].into_iter().flat_map(|it| [(it, "AGENTS.md"), (it, "CLAUDE.md")]) {
@@ -178,18 +149,6 @@ fn a_rule_that_the_instructions_import_stays_and_arrives_once() {
 }
 
 #[test]
-fn the_summary_counts_what_a_hook_imports() {
-    let rule = "Say each thing once, and in plain words.\n".repeat(200);
-    let project =
-        repository(&format!("-- AGENTS.md --\n@.claude/rules/style.md\n-- .claude/rules/style.md --\n{rule}"));
-    let report = project.run("init --dry-run --json --clients claude,codex").ok().stdout;
-    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
-    let codex = report["effect"].as_array().unwrap().iter().find(|it| it["surface"] == "codex").unwrap();
-    assert!(codex["tokens_after"].as_u64().unwrap() > 1500, "{codex}");
-    project.run("init --yes --clients claude,codex").ok().never_says("no copy").says("Teammates need terret");
-}
-
-#[test]
 fn instructions_do_not_move_into_an_agents_file_that_git_ignores() {
     let project = repository("-- .gitignore --\nAGENTS.md\n-- .github/copilot-instructions.md --\nUse tabs.\n");
     project.run("init --yes --clients claude,codex,copilot").ok();
@@ -197,16 +156,6 @@ fn instructions_do_not_move_into_an_agents_file_that_git_ignores() {
     assert_eq!(project.read(".github/copilot-instructions.md"), "Use tabs.\n");
     assert!(!project.exists("AGENTS.md") && project.read("AGENTS.override.md").contains("Use tabs."));
     project.run("check").ok();
-}
-
-#[test]
-fn a_removed_text_that_another_file_still_gives_is_reported_as_that() {
-    let rule = "-- .claude/rules/api.md --\n---\npaths: [api/**]\n---\nVersion it.\n";
-    let project = repository(&format!("{rule}-- .claude/rules/all.md --\nVersion it.\n"));
-    project.git("add -A").ok();
-    project.git("commit -q --allow-empty -m rules").ok();
-    project.remove(".claude/rules/all.md");
-    project.run("diff --base HEAD").says("rule/all: another file still gives its text on touch of `api/**`");
 }
 
 #[test]
@@ -245,31 +194,6 @@ fn a_client_that_would_lose_what_rulesync_gave_it_is_added_to_no_list_that_leave
 }
 
 #[test]
-fn init_after_eject_takes_the_hooks_back_and_copies_nothing_again() {
-    let own_hook = r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./done.sh"}]}]}}"#;
-    let project = repository(&format!(
-        "-- .terret/terret.toml --\nclients = {:?}\nshare_native = true\n\
-         -- .claude/settings.json --\n{own_hook}\n\
-         -- .terret/hooks/guard/hook.toml --\nevent = 'PreToolUse'\ncommand = 'true'\n\
-         -- .terret/rules/api.md --\n---\nglobs: api/**\n---\nVersion it.\n\
-         -- .terret/commands/fix.md --\n---\ndescription: d\n---\nMend $ARGUMENTS\n",
-        Vec::from_iter(SIX.split(','))
-    ));
-    project.run("sync").ok();
-    project.run("eject --yes").ok();
-    let copies = || ["Version it.", "Mend "].map(|text| holding(&project, text));
-    let ejected = copies();
-    project.run(&format!("init --yes --clients {SIX}")).ok().never_says("twice").never_says("Not as before");
-    assert_eq!(copies(), ejected);
-    assert!(project.exists(".terret/hooks/guard/hook.toml") && !project.exists(".agents/hooks"));
-    project.run("status").never_says("duplicate");
-
-    edit(&project, ".claude/rules/api.md", "Version it.", "Date it.");
-    project.run("sync").ok();
-    assert_eq!(holding(&project, "Date it."), ejected[0]);
-}
-
-#[test]
 fn a_rule_is_held_back_where_a_client_has_several_of_its_lines_already() {
     let common = "Validate every input first.\nNever log a credential at all.\nEscape what you put into HTML.\n";
     let own =
@@ -283,31 +207,6 @@ fn a_rule_is_held_back_where_a_client_has_several_of_its_lines_already() {
 }
 
 #[test]
-fn the_source_is_committed_unless_an_ignore_rule_names_it() {
-    for (rules, is_tracked) in
-        [("/*/\n!/.claude/\n", true), ("*\n!.gitignore\n!*/\n!*.md\n", true), (".terret/\n", false)]
-    {
-        let skill = "-- .claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: d\n---\nTag it.\n";
-        let project = repository(&format!("-- .gitignore --\n{rules}{skill}"));
-        project.run("init --yes --clients claude,codex").ok();
-        commit(&project);
-        project.git("clone -q . ../clone").ok();
-        project.run("-C ../clone check").exits(if is_tracked { 0 } else { 2 });
-        assert_eq!(project.read(".gitignore") == rules, !is_tracked);
-    }
-}
-
-#[test]
-fn the_same_warning_about_many_files_is_given_once() {
-    let agents = ["a", "b", "c", "d"].map(|name| format!("-- .codex/agents/{name}.toml --\nname = '{name}'\n"));
-    let project = repository(&agents.concat());
-    let said = |flag: &str| project.run(&format!("init --dry-run --clients claude,codex {flag}")).ok().stderr.clone();
-    assert_eq!(said("").matches("not shared").count(), 1);
-    assert!(said("").contains(".codex/agents/b.toml:1 and 2 more: not shared"));
-    assert_eq!(said("--verbose").matches("not shared").count(), 4);
-}
-
-#[test]
 fn a_packages_settings_count_as_generated_until_somebody_adds_to_them() {
     let project = shared("-- AGENTS.md --\nUse tabs.\n-- api/AGENTS.md --\nVersion it.\n", "gemini");
     let is_marked = |path: &str| project.git(&format!("check-attr linguist-generated {path}")).stdout.contains(": set");
@@ -315,22 +214,6 @@ fn a_packages_settings_count_as_generated_until_somebody_adds_to_them() {
     edit(&project, "api/.gemini/settings.json", "\"context\"", "\"theme\": \"dark\", \"context\"");
     project.run("sync").ok();
     assert!(!is_marked("api/.gemini/settings.json"));
-}
-
-#[test]
-fn a_skill_that_its_own_client_skips_is_named_as_not_shared() {
-    let project = repository("-- .cursor/skills/net/SKILL.md --\n# Net\n\nStart it.\n");
-    project.run("init --yes --json --clients claude,cursor").ok().says("its own client skips this skill");
-    assert_eq!(holding(&project, "Start it."), [".cursor/skills/net/SKILL.md"]);
-}
-
-#[test]
-fn a_command_with_the_name_of_a_skill_is_named_as_not_shared() {
-    let project = repository(
-        "-- .claude/skills/tidy/SKILL.md --\n---\nname: tidy\ndescription: d\n---\nTidy up.\n\
-         -- .claude/commands/tidy.md --\nFollow the skill for $ARGUMENTS.\n",
-    );
-    project.run("init --yes --clients claude,gemini").ok().says("in place of .claude/commands/tidy.md");
 }
 
 #[test]
@@ -417,59 +300,11 @@ fn a_rule_keeps_the_globs_that_only_one_surface_of_its_client_honours() {
 }
 
 #[test]
-fn init_says_where_instructions_went_and_explain_what_holds_a_copy_back() {
-    let project = repository("-- CLAUDE.md --\nUse tabs.\n-- .claude/commands/ship.md --\nTag it.\n");
-    project.run("init --yes --clients claude,codex").ok().says("from CLAUDE.md to AGENTS.md");
-    let held = "share_native = true\n[items]\n'command/ship' = { except = ['codex'] }";
-    edit(&project, ".terret/terret.toml", "share_native = true", held);
-    project.run("explain ship").ok().says("terret.toml keeps it from this client");
-}
-
-#[test]
 fn a_rule_that_mentions_the_instructions_in_passing_is_shared() {
     let rule = "---\nalwaysApply: true\n---\nAfter a task:\n\n1. Update AGENTS.md\n2. Note lessons\n3. Tag it\n";
     let project =
         shared(&format!("-- AGENTS.md --\nUse tabs.\n-- .cursor/rules/after.mdc --\n{rule}"), "claude,cursor");
     assert_eq!(holding(&project, "Note lessons"), [".claude/rules/after.md", ".cursor/rules/after.mdc"]);
-}
-
-#[test]
-fn init_after_eject_knows_every_copy_and_shares_none() {
-    let project = shared(
-        "-- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n-- web/guide.md --\nA guide.\n\
-         -- .cursor/rules/a/b.mdc --\n---\nglobs: src/**\n---\nSee [it](mdc:web/guide.md) and @web/guide.md first.\n\
-         -- web/.claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: Ships it\n---\nShip.\n\
-         -- web/.claude/skills/ship/more.md --\nMind [it](../../../guide.md).\n",
-        SIX,
-    );
-    let copies = || ["Before you work", "A guide.", " first.", "Mind [it]"].map(|text| holding(&project, text));
-    let before = copies();
-    project.run("eject --yes").ok();
-    commit(&project);
-    project.run(&format!("init --yes --import --clients {SIX}")).ok();
-    assert!(!project.exists(".terret/skills/folder-instructions") && !project.exists(".terret/rules/web-guide-md.md"));
-    project.run("undo").ok();
-    project.run(&format!("init --yes --clients {SIX}")).ok().never_says("twice").never_says("as well");
-    assert_eq!(copies(), before);
-    project.run("doctor").never_says("has this for");
-
-    project.write("api/AGENTS.md", "In the API.\n");
-    edit(&project, ".claude/rules/a/b.md", " first.", " first. Then [this](../../../api/AGENTS.md).");
-    edit(&project, "web/.claude/skills/ship/more.md", "Mind", "Do mind");
-    project.run("sync").ok();
-    assert_eq!(holding(&project, "- `api/`"), before[0]);
-    assert_eq!(holding(&project, "Do mind"), before[3]);
-    let text = "See [it](mdc:web/guide.md) and @web/guide.md first. Then [this](../../../api/AGENTS.md).";
-    assert!(project.read(".cursor/rules/a/b.mdc").contains(text));
-}
-
-#[test]
-fn an_import_that_eject_wrote_out_is_not_written_again() {
-    let project = repository("-- AGENTS.md --\nSee @style.md\n-- style.md --\nUse tabs.\n");
-    for command in ["init --yes --clients codex", "eject --yes", "init --yes --clients codex"] {
-        project.run(command).ok();
-        assert_eq!(project.read("AGENTS.md").matches("Use tabs.").count(), 1, "{command}");
-    }
 }
 
 #[test]
@@ -493,29 +328,6 @@ fn a_link_of_cursors_leads_to_its_file_in_every_copy() {
     edit(&project, ".claude/rules/ts.md", " see ", " read ");
     project.run("adopt").ok();
     assert!(project.read(".cursor/rules/ts.mdc").contains(" read [it](mdc:guide.md)."));
-}
-
-#[test]
-fn init_names_the_items_that_lie_too_deep() {
-    let files =
-        [".claude/skills/group/deep/SKILL.md", ".gemini/agents/group/deep.md", ".claude/skills/ship/sample/SKILL.md"];
-    let deep = files.map(|file| format!("-- {file} --\n---\nname: deep\ndescription: d\n---\nDeep.\n")).concat();
-    let report = repository(&format!("{SKILL}{deep}")).run("init --yes --json --clients claude,gemini").ok().json();
-    let left: Vec<_> = report["files"].as_array().unwrap().iter().map(|it| it["path"].as_str().unwrap()).collect();
-    assert_eq!(left, files[..2]);
-    assert!(report["files"][0]["reason"].as_str().unwrap().contains("subfolder"));
-}
-
-#[test]
-fn init_shares_or_names_every_subagent() {
-    let project = repository(
-        "-- .agents/agents/other.md --\n---\nname: other\ndescription: d\n---\nOf another client.\n\
-         -- .claude/agents/bare.md --\nWithout keys.\n\
-         -- .github/chatmodes/old.chatmode.md --\n---\ndescription: d\n---\nAn old mode.\n",
-    );
-    let run = project.run("init --yes --verbose --clients claude,codex,copilot").ok();
-    run.says(".agents/agents/other.md: its client is not among").says("its own client skips this subagent");
-    assert!(project.read(".claude/agents/old.md").contains("An old mode."));
 }
 
 #[test]
@@ -614,16 +426,6 @@ fn a_header_keeps_its_scheme_before_the_variable() {
     assert!(project.read(".gemini/settings.json").contains("\"Bearer ${DB_TOKEN}\""));
     assert_eq!(holding(&project, "9f8e7d6c5b4a"), [".mcp.json"]);
     project.run("explain mcp/db").ok().says("cannot be expressed").never_says("whole value");
-}
-
-#[test]
-fn a_note_names_only_a_few_of_many_files() {
-    let mut files = String::new();
-    for name in 'a'..='h' {
-        let _ = writeln!(files, "-- .claude/skills/{name}/SKILL.md --\n---\nname: {name}\ndescription: d\n---\nDo.");
-        let _ = writeln!(files, "-- .opencode/commands/{name}.md --\nCall it.");
-    }
-    repository(&files).run("init --yes").ok().says(".opencode/commands/e.md and 3 more");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use terret_testkit::Sandbox;
 use crate::sandbox;
 
 pub const SIX: &str = "claude,codex,copilot,cursor,gemini,opencode";
+pub const SKILL: &str = "-- .claude/skills/ship/SKILL.md --\n---\nname: ship\ndescription: d\n---\nTag it.\n";
 
 pub fn repository(archive: &str) -> Sandbox {
     let project = sandbox(archive);
