@@ -40,13 +40,12 @@ pub fn find_roots(system: &System, start: &Path, nested: bool) -> Vec<PathBuf> {
 impl Tree {
     /// This project's folder in its repository; the root if it is in none.
     pub fn in_repository(&self) -> RelPath {
-        let repository = self.git().repository.as_ref().filter(|_| !self.is_home());
-        repository.map(|repository| repository.prefix.clone()).unwrap_or_default()
+        self.repository().map(|repository| repository.prefix.clone()).unwrap_or_default()
     }
 
     /// This project's folder in its repository, if that repository has a source of its own.
     pub fn package(&self) -> Option<RelPath> {
-        let repository = self.git().repository.as_ref().filter(|it| !it.prefix.is_root() && !self.is_home())?;
+        let repository = self.repository().filter(|it| !it.prefix.is_root())?;
         let has_source = self.system.entry(&repository.top.join(CONFIG_FILE), &CONFIG_FILE).ok()?.is_some();
         has_source.then(|| repository.prefix.clone())
     }

@@ -126,7 +126,7 @@ impl<'a> Examination<'a> {
                 let Some((folder, path, commit)) = self.deleted(deletions, file, mention) else { continue };
                 let is_bare = !mention.contains('/');
                 if (is_bare && !is_about_project)
-|| samples.contains(&number)
+                    || samples.contains(&number)
                     || is_aside(&lines[..number], mention)
                     // A line that was written or edited later may well say that the path is gone.
                     || !deletions.had_line(commit, file, line)

@@ -96,7 +96,6 @@ impl<'a> FactList<'a> {
     }
 }
 
-/// `a`, `b` as code.
 pub(super) fn show_keys(keys: &Keys) -> String {
     code_list(keys.iter().map(|(key, value): (_, &Value)| format!("{key}: {value}")))
 }
