@@ -18,18 +18,17 @@ fn places(surface: &Surface) -> impl Iterator<Item = &RelPath> {
 }
 
 impl Import<'_> {
-    /// The files that are no homes: those of the clients that are not chosen, and items that lie too deep.
-    pub fn note_unshared(&mut self) {
-        let served: Vec<_> = self.served().map(|surface| &surface.client).collect();
-        let is_unserved = |surface: &&Surface| served.iter().all(|client| client.id != surface.client.id);
+    /// The files that are no homes: those outside the places of `sharing`, and items that lie too deep.
+    pub fn note_unshared(&mut self, sharing: &[Surface]) {
+        let is_unserved = |surface: &&Surface| sharing.iter().all(|other| other.client.id != surface.client.id);
         let unserved = self.targets.iter().filter(is_unserved).filter(|_| !self.tree.is_home());
-        let is_served = |path: &RelPath| self.served().flat_map(places).any(|own| own == path);
+        let is_served = |path: &RelPath| sharing.iter().flat_map(places).any(|own| own == path);
         let others = unserved.flat_map(|surface| places(surface).filter(|place| self.may_be_at(surface, place)));
         for place in others.filter(|place| !is_served(place)).collect::<BTreeSet<_>>() {
             walk(self.tree, place).files.iter().for_each(|path| self.report.left(path, NOT_SERVED));
         }
         for kind in DOCUMENT_KINDS {
-            let slots: Vec<_> = self.served().flat_map(|surface| surface.slots(kind)).collect();
+            let slots: Vec<_> = sharing.iter().flat_map(|surface| surface.slots(kind)).collect();
             let folders: BTreeSet<&RelPath> = slots.iter().map(|slot| &slot.path).collect();
             for path in folders.into_iter().flat_map(|folder| walk(self.tree, folder).files).collect::<Vec<_>>() {
                 let places = || slots.iter().filter_map(|slot| Some((slot, path.below(&slot.path)?)));

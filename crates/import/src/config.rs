@@ -16,6 +16,14 @@ pub(crate) fn create(tree: &mut Tree, clients: &[String], share_native: bool) ->
     )
 }
 
+/// Has the files of these clients read, though they are not served.
+pub(crate) fn share_from(tree: &mut Tree, clients: &[&str]) -> Result<()> {
+    let path = RelPath::of(CONFIG_FILE);
+    let line =
+        if clients.is_empty() { String::new() } else { format!("share_from = {}\n", list(clients, "", ", ", "")) };
+    tree.stage_text(&path, &(tree.read_text(&path)?.unwrap_or_default() + &line))
+}
+
 /// Lets git see the source where a general rule, such as `/*/`, hides it. A rule that names it is meant.
 pub(crate) fn show_source(tree: &mut Tree) -> Result<Option<Diagnostic>> {
     let is_hidden = |tree: &Tree, path: &str| Ok(tree.ignored_by(&RelPath::of(path))? == Some(IgnoredBy::Repository));

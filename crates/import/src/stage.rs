@@ -3,6 +3,7 @@
 use terret_clients::{Registry, Surface};
 use terret_model::{CONFIG_FILE, Code, Diagnostic, Format, Kind, RelPath, Result, text};
 use terret_source::Config;
+use terret_source::walk::walk;
 use terret_tree::Tree;
 
 use crate::import::{Import, NativeFile};
@@ -19,6 +20,16 @@ pub fn detect(tree: &Tree, registry: &Registry) -> Result<Vec<String>> {
         if registry.client(id)?.detect.iter().map(exists).any(|found: Result<bool>| found.unwrap_or(false)) {
             found.push(id.to_owned());
         }
+    }
+    Ok(found)
+}
+
+/// The other clients that the team has files for.
+fn unchosen<'a>(tree: &Tree, registry: &'a Registry, clients: &[String]) -> Result<Vec<&'a str>> {
+    let (served, mut found) = (registry.targets(clients)?, Vec::new());
+    let is_teams = |path: &RelPath| walk(tree, path).files.iter().any(|file| tree.is_ignored(file) == Ok(false));
+    for id in registry.ids().filter(|id| served.iter().all(|surface| surface.client.id != *id)) {
+        found.extend(registry.client(id)?.detect.iter().any(is_teams).then_some(id));
     }
     Ok(found)
 }
@@ -51,6 +62,10 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
             clients = links::within_reach(tree, registry, &options.fallback, &mut report)?;
         }
         config::create(tree, &clients, options.share_native)?;
+        if options.share_native && !tree.is_home() {
+            let others = unchosen(tree, registry, &clients)?;
+            config::share_from(tree, &others)?;
+        }
         report.diagnostics.extend(config::show_source(tree)?);
     }
     let config = Config::read(tree, registry, None)?;
@@ -66,7 +81,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     if options.share_native && !has_source {
         import.reclaim_ejected(false)?;
         note_unreadable(&mut import);
-        import.note_unshared();
+        import.note_unshared(&config.sharing(registry)?);
         return import.finish(is_new);
     }
     import.note_preloaded();
@@ -79,7 +94,7 @@ pub fn stage(tree: &mut Tree, registry: &Registry, options: &Options) -> Result<
     }
     import.account(&migrations, config.share_native)?;
     if options.share_native {
-        import.note_unshared();
+        import.note_unshared(&config.sharing(registry)?);
     }
     import.finish(is_new)
 }

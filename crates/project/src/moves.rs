@@ -44,6 +44,7 @@ impl Move {
             ways.filter_map(|surface| surface.instruction_slots().next()).map(|slot| folder.join(&slot.path));
         of_readers.peek().is_some()
             && !repeated_rules(effect).any(|(_, rule)| is_same_rule(&rule.item, &self.item))
+            && !repeated_for_unserved(moved, effect).any(|(_, text)| text.item == self.item)
             && !ways.any(|way| is_ignored(&way))
             && of_readers.all(|it| it.arrives() && !it.has(ProblemKind::Duplicate) && !it.paths.iter().any(is_ignored))
             && !effect.harms().any(|(_, harm)| self.paths.contains(&harm.path) || harm.path.name() == INSTRUCTIONS_FILE)
@@ -57,6 +58,14 @@ pub fn repeated_rules(effect: &Effect) -> impl Iterator<Item = (&str, &Change)> 
             surface.changes.iter().filter(|it| it.kind == ChangeKind::Repeated && it.item.kind == Kind::Rule);
         repeated.map(|change| (surface.surface.as_str(), change))
     })
+}
+
+/// What a client of `share_from` would get a second time, with that client.
+pub fn repeated_for_unserved<'a>(project: &Project, effect: &'a Effect) -> impl Iterator<Item = (&'a str, &'a Change)> {
+    let clients = effect.surfaces.iter().filter_map(|it| Some((it.surface.split('.').next()?, &it.changes)));
+    let unserved = clients.filter(|(client, _)| project.config.only_reads(client));
+    let changes = unserved.flat_map(|(client, changes)| changes.iter().map(move |change| (client, change)));
+    changes.filter(|(_, change)| change.kind == ChangeKind::Repeated)
 }
 
 /// A client may know a rule without its folder, or with that joined to its name.
@@ -81,6 +90,7 @@ pub fn instructions(project: &Project) -> Result<Vec<Move>> {
         let agents = folder.join(INSTRUCTIONS_FILE);
         // Where git ignores that name, teammates may have a file of their own, which a pull would overwrite unasked.
         if deliveries.iter().any(|delivery| needs_agents_file(project, delivery))
+            && !project.config.only_reads(home.layer.home().unwrap_or_default())
             && !project.tree.is_ignored(&agents)?
         {
             let item = ItemId::new(Kind::Instructions, agents.as_str());
@@ -161,7 +171,7 @@ fn may_move(project: &Project, rule: &Document) -> bool {
     let mut imports = named_in(&rule.body, &rule.meta.path.folder(), true);
     imports.extend(named_in(&rule.body, &RelPath::root(), true));
     rule.kind() == Kind::Rule
-        && rule.meta.layer.home().is_some()
+        && rule.meta.layer.home().is_some_and(|client| !project.config.only_reads(client))
         && rule.trigger() == Trigger::Always
         && rule.native.is_empty()
         && !project.tree.is_home()

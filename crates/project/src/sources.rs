@@ -81,15 +81,17 @@ impl Sources {
         }
         let mut errors = Vec::new();
         for (client, metas) in by_client {
-            let cause = match self.config.share_native {
-                true => format!("`{client}` is not among `clients`"),
-                false => "`share_native` is not set".to_owned(),
+            let (cause, way_back) = match self.config.share_native {
+                true => (
+                    format!("`{client}` is not among `clients` or `share_from`"),
+                    "name it in `share_from` to go on sharing them, or in `clients`",
+                ),
+                false => ("`share_native` is not set".to_owned(), "put that back"),
             };
             let items = text::some_of(metas.iter().map(|meta| &meta.id), NAMED);
             let error = Diagnostic::error(Code::UnreadHome, format!("{cause}, so other clients would lose {items}"));
             let (import, force) = (self.tree.command("import"), self.tree.command("sync --force"));
-            let hint =
-                format!("put that back and run `{import}` first to keep them, or `{force}` to remove the copies");
+            let hint = format!("{way_back} and run `{import}` first to keep them, or `{force}` to remove the copies");
             errors.push(error.file(&metas[0].path).hint(hint));
         }
         if errors.is_empty() { Ok(()) } else { Err(Failure(errors)) }

@@ -34,11 +34,15 @@ impl Project {
                 format!("the other clients get the skill of the same name in place of {}", some_of(commands, NAMED));
             notes.push(Diagnostic::note(Code::Namesake, message).hint("to share such a command too, rename it"));
         }
-        for (path, home) in homes.additions.iter().filter(|_| self.config.clients.len() > 1) {
+        let is_several = self.config.clients.len() + self.config.share_from.len() > 1;
+        let versions = homes.namesakes.iter().filter(|it| it.item.kind == Kind::Instructions);
+        let versions = versions.filter(|it| self.config.only_reads(&it.client)).map(|it| (&it.path, &it.home));
+        for (path, home) in homes.additions.iter().filter(|_| is_several).chain(versions) {
             let note = Diagnostic::note(Code::NotShared, "only the clients that read this file get its text");
             notes.push(note.file(path).hint(format!("to give it to all, move it into {}", self.tree.shown(home))));
         }
-        for client in self.targets.chunk_by(|a, b| a.client.id == b.client.id).map(|surfaces| &surfaces[0].client) {
+        let sharing = self.config.sharing(&self.registry).unwrap_or_default();
+        for client in sharing.chunk_by(|a, b| a.client.id == b.client.id).map(|surfaces| &surfaces[0].client) {
             let Some(file) = client.ignore.as_ref().filter(|file| !self.ledger.created(&file.path)) else { continue };
             let text = self.tree.afresh().read_text(&file.path).ok().flatten().unwrap_or_default();
             if !IgnorePattern::all(&text).is_empty() && !homes.paths.values().any(|home| *home == file.path) {

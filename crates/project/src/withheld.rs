@@ -14,7 +14,7 @@ use terret_model::{
     CONFIG_FILE, Code, Delivery, Diagnostic, Form, ItemId, Kind, ProblemKind, RelPath, SKILL_FILE, Trigger,
 };
 
-use crate::moves::{deliveries_by_item, is_same_rule, repeated_rules};
+use crate::moves::{deliveries_by_item, is_same_rule, repeated_for_unserved, repeated_rules};
 use crate::project::Project;
 
 /// Up to this many items are named in a note.
@@ -44,6 +44,18 @@ impl Withheld {
         for delivery in copies.of_homes().filter(|it| it.kind == Kind::Review && it.form == Form::Fallback) {
             let reason = "it would take a line in AGENTS.md, which every client reads".to_owned();
             self.0.entry(delivery.item()).or_insert((BTreeSet::new(), reason)).0.insert(delivery.surface.clone());
+        }
+        for (client, text) in repeated_for_unserved(project, effect) {
+            let is_cause = |it: &&Delivery| match it.kind {
+                // In a block, they may pass for a rule with the name of their file.
+                Kind::Instructions => text.item.kind == it.kind || it.name.contains(&format!("{}.", text.item.name)),
+                _ => is_same_rule(&text.item, &it.item()),
+            };
+            let is_copy = |it: &&Delivery| it.paths.contains(&text.path) && copies.written.contains(&text.path);
+            for delivery in copies.of_homes().filter(is_cause).filter(is_copy).filter(|it| !copies.has_own_file(it)) {
+                let held = (BTreeSet::new(), format!("{client} would get the text twice"));
+                self.0.entry(delivery.item()).or_insert(held).0.insert(delivery.surface.clone());
+            }
         }
         let (mut crowded, mut bystanders) = (BTreeSet::new(), BTreeSet::new());
         for (surface, harm) in effect.harms() {

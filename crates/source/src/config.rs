@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use terret_clients::Registry;
+use terret_clients::{Registry, Surface};
 use terret_dialects::models::TIERS;
 use terret_load::slot::DOCUMENT_KINDS;
 use terret_model::{
@@ -20,6 +20,7 @@ const KEYS: &[&str] = &[
     "version",
     "clients",
     "share_native",
+    "share_from",
     "items",
     "requires",
     "disable",
@@ -62,6 +63,8 @@ pub struct Config {
     pub personal_clients: Vec<String>,
     /// What lies in the places of `clients` is source too.
     pub share_native: bool,
+    /// So is what lies in the places of these clients, for which nothing is written. None of them is in `clients`.
+    pub share_from: Vec<String>,
     /// `[items]`: whom an item is for.
     pub items: BTreeMap<ItemId, ItemTable>,
     /// Patterns of `KIND/NAME`.
@@ -163,6 +166,16 @@ impl Config {
         Ok(())
     }
 
+    /// The surfaces whose places can hold homes: those of `clients`, then those of `share_from`.
+    pub fn sharing(&self, registry: &Registry) -> Result<Vec<Surface>> {
+        Ok([registry.targets(&self.clients)?, registry.targets(&self.share_from)?].concat())
+    }
+
+    /// Whether the client's files are read as homes, and never written.
+    pub fn only_reads(&self, client: &str) -> bool {
+        self.share_from.iter().any(|id| id == client)
+    }
+
     /// Whether `disable` names this item of a pack or of the project.
     pub fn disables(&self, item: &ItemId) -> bool {
         layers::is_disabled(&self.disable, item, &Layer::Project)
@@ -190,6 +203,11 @@ impl Config {
                 .hint("add a line such as `clients = [\"claude\", \"codex\"]`")
         };
         self.clients = table.clients("clients", registry)?.ok_or_else(no_clients)?;
+        let served = registry.targets(&self.clients).unwrap_or_default();
+        let mut others = registry.targets(&table.clients("share_from", registry)?.unwrap_or_default())?;
+        others.retain(|other| served.iter().all(|surface| surface.client.id != other.client.id));
+        self.share_from = others.iter().map(|other| other.client.id.clone()).collect();
+        self.share_from.dedup();
         Ok(())
     }
 

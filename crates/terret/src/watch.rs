@@ -97,7 +97,7 @@ fn places_of_homes(env: &Environment, tree: &Tree) -> Result<Vec<RelPath>> {
     let registry = terret_project::registry(env, tree)?;
     let config = Config::read(tree, &registry, env.home.as_deref())?;
     let mut places = Vec::new();
-    for target in registry.targets(&config.clients)?.iter().filter(|_| config.share_native) {
+    for target in config.sharing(&registry)?.iter().filter(|_| config.share_native) {
         let client = &target.client;
         places.extend(Kind::ALL.into_iter().flat_map(|kind| target.slots(kind)).map(|slot| slot.path.clone()));
         places.extend(client.files.values().flat_map(|file| file.instead.iter().chain([&file.path])).cloned());

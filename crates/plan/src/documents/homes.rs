@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terret_clients::names::GRANT_KEYS;
-use terret_clients::{Negation, Role};
+use terret_clients::{Negation, Role, Slot};
 use terret_dialects::globs::same_trigger;
 use terret_dialects::{Native, prose};
 use terret_load::slot::{skip, when};
@@ -19,7 +19,7 @@ use crate::on_touch::STAYS_ON_BRANCH;
 use crate::solve::{Offer, Origin, Reading};
 
 impl<'a> PlacementContext<'a> {
-    fn own_files(self) -> &'a [OwnFile] {
+    pub fn own_files(self) -> &'a [OwnFile] {
         self.pass.input.source.homes.documents.get(&self.job.id).map_or(&[], Vec::as_slice)
     }
 
@@ -168,12 +168,7 @@ impl<'a> PlacementContext<'a> {
             let has = |offer: &&Offer| offer.readings.iter().any(|its| its.target == reading.target);
             let file = own.iter().find(has).and_then(|offer| self.own_files().iter().find(|it| it.path == offer.path));
             let (Some(file), Some(slot)) = (file, reading.slot.map(|slot| &self.index.slots[slot])) else { continue };
-            let keys = native.front.0.iter().chain(&file.page.front.0).map(|field| field.key.as_str());
-            let mut keys = keys.filter(|key| slot.data.knows(key) || GRANT_KEYS.contains(key));
-            let is_alike = slot.kind == file.item.kind
-                && prose::same(&native.body, &file.page.body)
-                && keys.all(|key| native.front.get(key) == file.page.front.get(key));
-            reading.harm.widened += u32::from(!is_alike);
+            reading.harm.widened += u32::from(!is_alike(native, file, slot.kind, slot.data));
         }
     }
 
@@ -200,7 +195,17 @@ impl<'a> PlacementContext<'a> {
             let is_alike = prose::same(&file.page.body, &self.job.document.body);
             let is_packages = file.package.is_some();
             facts.push(format!("\n{:?}{slots:?}{keys:?}{has_name}{is_alike}{is_packages}", file.relation));
+            facts.extend(file.unserved.iter().map(|surface| format!(" {} {}", file.client, surface.id)));
         }
         facts.concat()
     }
+}
+
+/// Whether a client that reads this slot could not tell the new file from the user's.
+pub(super) fn is_alike(new: &Native, own: &OwnFile, kind: Kind, slot: &Slot) -> bool {
+    let keys = new.front.0.iter().chain(&own.page.front.0).map(|field| field.key.as_str());
+    let mut keys = keys.filter(|key| slot.knows(key) || GRANT_KEYS.contains(key));
+    kind == own.item.kind
+        && prose::same(&new.body, &own.page.body)
+        && keys.all(|key| new.front.get(key) == own.page.front.get(key))
 }

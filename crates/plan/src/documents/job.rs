@@ -217,6 +217,7 @@ impl<'a> PlacementContext<'a> {
                 drafts.push((recipe, draft));
             }
         }
+        self.spare_unserved(&mut drafts);
         Ok(drafts)
     }
 

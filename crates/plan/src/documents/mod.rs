@@ -8,6 +8,7 @@ mod job;
 mod placer;
 mod rules;
 mod slots;
+mod unserved;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};

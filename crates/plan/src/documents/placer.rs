@@ -264,6 +264,12 @@ fn explain_absence(context: PlacementContext<'_>, target: usize, delivery: &mut 
         }
     }
     let has_place = !wants.is_empty() || (job.may_be_in_block && context.index.blocks[0].loads[target] > 0);
+    if let Some(client) = context.unserved_owner().filter(|_| has_place) {
+        delivery.reason = "a client of `share_from` would load the copy too";
+        let problem =
+            Problem::new(ProblemKind::Unsupported, format!("not delivered, since {client} would get it twice"));
+        return delivery.report(problem.hint(format!("add `{client}` to `clients`, and import the file")));
+    }
     let obstacle = format!("there is no place for this {} at this scope", job.id.kind.noun());
     context.pass.explain_absence(delivery, has_place && context.pass.user_files.is_personal(), &obstacle);
 }

@@ -15,6 +15,7 @@ use super::found::{InPackage, Namesake, OwnFile, Relation};
 use super::instructions::is_sample;
 use super::packages::{Names, confine};
 use super::search::Search;
+use crate::config::Config;
 
 /// A client's file, with what it says in portable terms.
 struct Copy<'a> {
@@ -218,6 +219,7 @@ impl<'a> Search<'a> {
             self.ledger.followed(&file.path).is_some(),
             self.ledger.home(&document.meta.id) != Some(&file.path),
             file.kind == Kind::Skill,
+            self.config.only_reads(&owner.surface.client.id),
             (owner.slot.role > Role::Own, file.form != Form::File, !is_common, !owner.surface.client.is_portable()),
             usize::MAX - document.front.0.len(),
             file.path.clone(),
@@ -226,7 +228,8 @@ impl<'a> Search<'a> {
 
     fn sort_in(&mut self, copy: Copy<'a>, groups: &mut Groups<'a>, vocabulary: &Vocabulary) -> Result<()> {
         let Copy { file, document } = &copy;
-        if let Some(item) = self.ledger.followed(&file.path) {
+        let is_served = !self.config.only_reads(&file.owner().surface.client.id);
+        if let Some(item) = self.ledger.followed(&file.path).filter(|_| is_served) {
             if let Some(at) = groups.by_id.get(item) {
                 groups.all[*at].copies.push((Relation::Follower, copy));
                 return Ok(());
@@ -238,7 +241,7 @@ impl<'a> Search<'a> {
         }
         let is_recorded = self.ledger.home(&document.meta.id) == Some(&file.path);
         if let Some(at) = groups.equal_to(&copy, self, vocabulary).filter(|_| !is_recorded) {
-            let may_follow = file.form == Form::File && file.owner().slot.role != Role::Borrowed;
+            let may_follow = is_served && file.form == Form::File && file.owner().slot.role != Role::Borrowed;
             let follows = may_follow && self.may_be_home(&file.path)?;
             groups.all[at].copies.push((if follows { Relation::Follower } else { Relation::Namesake }, copy));
             return Ok(());
@@ -299,7 +302,7 @@ impl<'a> Search<'a> {
             }
             _ => {}
         }
-        self.homes.documents.entry(id.clone()).or_default().push(own_file(relation, file, package));
+        self.homes.documents.entry(id.clone()).or_default().push(own_file(relation, file, package, self.config));
         Ok(())
     }
 
@@ -323,13 +326,14 @@ impl<'a> Search<'a> {
     }
 }
 
-fn own_file(relation: Relation, file: NativeFile<'_>, package: &RelPath) -> OwnFile {
-    let owner = file.owner();
+fn own_file(relation: Relation, file: NativeFile<'_>, package: &RelPath, config: &Config) -> OwnFile {
+    let (owner, readers) = (file.owner(), file.readers.iter().map(|reader| reader.surface));
     let slots = || file.readers.iter().map(|reader| reader.slot.path.clone()).collect();
     OwnFile {
         relation,
         package: (!package.is_root()).then(|| InPackage { folder: package.clone(), slots: slots() }),
         client: owner.surface.client.id.clone(),
+        unserved: readers.filter(|surface| config.only_reads(&surface.client.id)).cloned().collect(),
         item: ItemId::new(file.kind, file.name),
         is_declared: file.form == Form::Declared,
         syntax: owner.slot.syntax,

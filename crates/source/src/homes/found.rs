@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use terret_clients::Syntax;
+use terret_clients::{Surface, Syntax};
 use terret_load::Page;
 use terret_model::{ItemId, Meta, Output, RelPath};
 
@@ -31,7 +31,7 @@ pub struct Homes {
     pub ignored: HashSet<RelPath>,
     /// The instruction files, review files and clients' folders in all folders, if they were looked for. The search is slow.
     pub named: Option<Vec<RelPath>>,
-    /// Recorded homes that are still there, but that `clients` or `share_native` no longer has read.
+    /// Recorded homes that are still there, but that `terret.toml` no longer has read.
     pub unread: Vec<Meta>,
 }
 
@@ -70,6 +70,8 @@ pub struct OwnFile {
     pub package: Option<InPackage>,
     /// The client that it is written for.
     pub client: String,
+    /// The surfaces of `share_from` that read it.
+    pub unserved: Vec<Surface>,
     /// What it is to that client.
     pub item: ItemId,
     /// It is an entry of the client's settings, and no file of its own.

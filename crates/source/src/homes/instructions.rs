@@ -91,7 +91,7 @@ impl Search<'_> {
             let is_pointer = paths.iter().any(|other| *other != own.path && prose::points_to(&own.text, other.name()));
             let slots = self.surfaces.iter().flat_map(Surface::instruction_slots);
             let readers = slots.filter(|slot| folder.join(&slot.path) == own.path).count();
-            (is_pointer, Reverse(readers), Reverse(own.text.len()))
+            (is_pointer, self.config.only_reads(&own.client), Reverse(readers), Reverse(own.text.len()))
         });
         Ok(found)
     }

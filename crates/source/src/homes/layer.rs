@@ -49,7 +49,7 @@ impl Places<'_> {
     pub fn layer(self) -> Result<HomeLayer> {
         let mut layer = HomeLayer::default();
         if self.config.share_native {
-            layer = self.read(&self.registry.targets(&self.config.clients)?)?;
+            layer = self.read(&self.config.sharing(self.registry)?)?;
         }
         layer.homes.unread = self.unread(&layer.homes)?;
         Ok(layer)
@@ -108,7 +108,8 @@ impl Places<'_> {
         }
         let every: Vec<&str> = self.registry.ids().collect();
         let HomeLayer { items, homes, .. } = self.read(&self.registry.targets(&every)?)?;
-        let is_chosen = |client: &str| self.config.share_native && self.config.clients.iter().any(|id| id == client);
+        let Config { share_native, clients, share_from, .. } = self.config;
+        let is_chosen = |client: &str| *share_native && clients.iter().chain(share_from).any(|id| id == client);
         let is_unread =
             |meta: &&Meta| missing.get(&meta.id) == Some(&&meta.path) && !meta.layer.home().is_some_and(is_chosen);
         Ok(items.metas().chain(homes.instructions.values()).filter(is_unread).cloned().collect())

@@ -24,7 +24,7 @@ pub(crate) struct Search<'a> {
     pub ledger: &'a Ledger,
     /// The files of the ledger's homes.
     pub recorded: HashSet<&'a RelPath>,
-    /// Those of the chosen clients.
+    /// Those of `clients`, then those of `share_from`.
     pub surfaces: &'a [Surface],
     /// The items of `.terret/`, which no home displaces.
     pub own: &'a Items,

@@ -65,9 +65,13 @@ impl Search<'_> {
         self.may_spread(&home.path, &home.path, &home.text).then_some(home)
     }
 
-    /// Makes a copy that says the same as the home follow it. False if it differs.
+    /// Makes a copy that says the same as the home follow it, unless its client is only read. False if it differs.
     pub(super) fn follow_text(&mut self, item: &ItemId, home: &OwnText, copy: &OwnText) -> Result<bool> {
         let is_same = prose::same(&home.text, &copy.text);
+        if self.config.only_reads(&copy.client) {
+            self.homes.texts.extend(is_same.then(|| (copy.path.clone(), Relation::Namesake)));
+            return Ok(is_same);
+        }
         if !is_same && self.ledger.followed(&copy.path).is_none() {
             return Ok(false);
         }

@@ -28,6 +28,8 @@ pub struct Imported {
     /// The variables that everybody has to set, each with the servers that need it.
     variables: BTreeMap<String, Vec<String>>,
     #[serde(skip)]
+    share_from: Vec<String>,
+    #[serde(skip)]
     has_ignored_output: bool,
     #[serde(skip)]
     tree: Tree,
@@ -64,6 +66,7 @@ impl Imported {
             deliveries,
             effect,
             variables: variables(project),
+            share_from: project.config.share_from.clone(),
             has_ignored_output: project.has_ignored_output(),
             tree,
         }
@@ -118,6 +121,10 @@ impl Report for Imported {
             ui.say("");
         }
         summary(&self.effect, self.has_ignored_output, ui);
+        if !self.share_from.is_empty() {
+            let clients = self.share_from.join(", ");
+            ui.say(format!("The files of {clients} are shared too (`share_from`), and stay as they are."));
+        }
         let named = |(name, servers): (&String, &Vec<String>)| format!("{name} ({})", servers.join(", "));
         if !self.variables.is_empty() {
             let lead = if ui.is_at_home() { "Set these variables" } else { "Everybody sets these variables" };

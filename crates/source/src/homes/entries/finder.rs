@@ -79,8 +79,10 @@ impl<'a> Finder<'a> {
         let can_be = |version: &Version<'a, T>| {
             version.readers.iter().any(|reader| self.is_teams(reader)) && !self.follows(id, &version.path)
         };
-        let rank =
-            |version: &Version<'a, T>| (self.search.ledger.home(id) != Some(&version.path), version.stays.is_some());
+        let Search { ledger, config, .. } = self.search;
+        let rank = |it: &Version<'a, T>| {
+            (ledger.home(id) != Some(&it.path), it.stays.is_some(), config.only_reads(&it.readers[0].client.id))
+        };
         let (at, _) = versions.iter().enumerate().filter(|(_, it)| can_be(it)).min_by_key(|(_, it)| rank(it))?;
         Some(versions.remove(at))
     }
@@ -103,6 +105,7 @@ impl<'a> Finder<'a> {
         if is_displaced || other.path == home.path || !other.readers.iter().any(|reader| self.is_teams(reader)) {
             return;
         }
+        let follower = follower.filter(|_| !self.search.config.only_reads(&other.readers[0].client.id));
         self.homes.followers.extend(follower.map(|output| Output { follows: true, ..output.carrying(home) }));
         if has == Has::Namesake {
             let (client, path) = (other.readers[0].client.id.clone(), other.path.clone());

@@ -22,7 +22,9 @@ impl Kin {
         let mut by_client = BTreeMap::<Option<&str>, Vec<&Meta>>::new();
         for meta in sources.source.shared.metas().filter(|meta| meta.id.kind == kind) {
             let is_shared = sources.source.homes.held.get(&meta.id).is_none_or(|held| held.stays.is_none());
-            if is_shared && (meta.is_home() || meta.layer == Layer::Project) {
+            if is_shared
+                && (meta.layer.home().is_some_and(|id| !sources.config.only_reads(id)) || meta.layer == Layer::Project)
+            {
                 by_client.entry(meta.layer.home()).or_default().push(meta);
             }
         }

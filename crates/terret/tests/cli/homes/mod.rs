@@ -8,3 +8,4 @@ mod packages;
 mod project;
 mod random;
 mod reports;
+mod share_from;

@@ -1,4 +1,4 @@
-//! For random native files and random clients, `init` costs no surface anything.
+//! For random native files and random clients, `init` costs no surface anything, whether it is chosen or only read.
 
 use std::fmt::Write;
 
@@ -7,6 +7,7 @@ use terret_clients::{Registry, Slot, Surface};
 use terret_dialects::{SurfaceSlot, Vocabulary, file, render};
 use terret_insight::effect::{Effect, surfaces};
 use terret_model::{ItemId, Kind, RelPath};
+use terret_source::Config;
 use terret_tree::Tree;
 
 use super::project::{SIX, changed};
@@ -97,23 +98,29 @@ fn init_harms_no_surface() {
     let registry = Registry::default();
     let (every, usual): (Vec<&str>, Vec<&str>) = (registry.ids().collect(), SIX.split(',').collect());
     let rounds = std::env::var("TERRET_TEST_ROUNDS").map_or(ROUNDS, |rounds| rounds.parse().unwrap());
-    let mut faults = Vec::new();
+    let (mut faults, mut with_unserved) = (Vec::new(), 0);
     for seed in 0..rounds {
         let rng = &mut Rng::with_seed(seed);
         let (count, among) = (rng.usize(1..=6), if seed % 4 == 0 { &every } else { &usual });
         let clients = rng.choose_multiple(among.iter().copied(), count);
         let archive = native_files(rng, &registry, &registry.targets(&clients).unwrap());
         let (before, after) = (sandbox(&archive), sandbox(&archive));
-        let run = after.run(&format!("init --yes --clients {}", clients.join(",")));
+        // In every other round, only some of them are chosen. The others end up in `share_from`.
+        let chosen = &clients[..if seed % 2 == 0 { rng.usize(1..=count) } else { count }];
+        let run = after.run(&format!("init --yes --clients {}", chosen.join(",")));
 
         let [old, new] = [&before, &after].map(|project| Tree::new(project.root()));
-        let effect = Effect::between(&old, &new, &registry, &surfaces(&registry, &clients).unwrap());
+        let read = Config::read(&new, &registry, None).unwrap_or_default().share_from;
+        let in_use: Vec<&str> = chosen.iter().copied().chain(read.iter().map(String::as_str)).collect();
+        let effect = Effect::between(&old, &new, &registry, &surfaces(&registry, &in_use).unwrap());
+        with_unserved += usize::from(!read.is_empty());
         let mut found: Vec<String> = effect.harms().map(|(it, harm)| format!("{}: {harm:?}", it.surface)).collect();
         let may_change =
             |path: &String| !["skills/", "/agents/", "commands/", "prompts/"].iter().any(|it| path.contains(it));
         found.extend(changed(&before.snapshot(), &after).into_iter().filter(|path| !may_change(path)));
         found.extend([run, after.run("check")].into_iter().filter(|run| run.code != Some(0)).map(|run| run.stderr));
-        faults.extend((!found.is_empty()).then(|| format!("seed {seed}, {clients:?}: {found:#?}\n{archive}")));
+        faults.extend((!found.is_empty()).then(|| format!("seed {seed}, {chosen:?}: {found:#?}\n{archive}")));
     }
     assert!(faults.is_empty(), "{} faults\n{}", faults.len(), faults.join("\n"));
+    assert!(with_unserved > 0, "no round had a `share_from`");
 }

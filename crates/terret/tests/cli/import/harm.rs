@@ -108,10 +108,10 @@ fn a_relative_link_in_the_home_folder_stays_whole() {
 fn files_of_a_client_that_is_not_served_are_called_that() {
     let project =
         sandbox("-- .cursor/hooks.json --\n{\"version\": 1, \"hooks\": {\"stop\": [{\"command\": \"a\"}]}}\n");
-    for flags in ["", "--import"] {
-        let report = project.run(&format!("init --clients claude --json --dry-run {flags}")).ok().json();
-        assert_eq!(fate(&report, ".cursor/hooks.json"), "left: its client is not among `clients`");
-    }
+    let report = project.run("init --clients claude --json --dry-run --import").ok().json();
+    assert_eq!(fate(&report, ".cursor/hooks.json"), "left: its client is not among `clients`");
+    // Plain `init` reads them, and says why this one goes no further.
+    project.run("init --clients claude --dry-run --verbose").ok().says("no other client gets hook/");
 }
 
 #[test]
