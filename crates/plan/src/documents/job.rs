@@ -221,15 +221,13 @@ impl<'a> PlacementContext<'a> {
         Ok(drafts)
     }
 
-    /// Whether no copy may make the rule always on. It waits for a trigger, and nobody asked terret to spread it.
+    /// Whether no copy may make the rule always on: it waits for a trigger, and a skill may stand in for it.
     pub fn keeps_scope(self) -> bool {
-        let Job { document, id, trigger, inlined, .. } = self.job;
-        let waits = match trigger {
+        let waits = match &self.job.trigger {
             Trigger::Globs(globs) => !is_for_every_file(globs),
             other => *other != Trigger::Always,
         };
-        let is_shared = document.meta.is_home() || (id.kind == Kind::Instructions && self.pass.config.share_native);
-        document.kind() == Kind::Rule && waits && is_shared && inlined.is_none()
+        self.job.document.kind() == Kind::Rule && waits && self.job.may_be_skill
     }
 
     /// Whether some surface would load the file as a rule in every request.

@@ -245,3 +245,30 @@ fn a_subagent_gets_a_file_name_that_gemini_does_not_skip() {
     assert!(project.read(".gemini/agents/team.md").contains("name: team\n"));
     assert!(!project.exists(".gemini/agents/_team.md"));
 }
+
+#[test]
+fn no_copy_makes_a_rule_of_the_source_always_on() {
+    let rules = "-- .terret/rules/api.md --\n---\nglobs: api/**\n---\nWhen touched.\n\
+         -- .terret/rules/picked.md --\n---\ndescription: d\non_demand: true\n---\nWhen picked.\n\
+         -- .terret/rules/manual.md --\n---\non_demand: true\ndisable-model-invocation: true\n---\nWhen called.\n\
+         -- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n";
+    for (clients, folder) in
+        [("cursor crush", ".cursor/rules"), ("claude cursor grok", "/rules"), ("cline", ".clinerules")]
+    {
+        let project = project(clients, rules);
+        synced(&project);
+        let mut copies = project.snapshot();
+        copies.retain(|path, _| !path.starts_with(".terret") && path != "web/AGENTS.md");
+        for text in ["When touched.", "When picked.", "When called."] {
+            assert!(copies.iter().any(|(path, it)| path.ends_with("SKILL.md") && it.contains(text)), "{copies:?}");
+        }
+        assert!(copies.keys().all(|path| !path.contains(folder)), "{copies:?}");
+        project.run("status").never_says("loads it always");
+    }
+}
+
+#[test]
+fn a_critical_rule_stays_a_rule_whoever_else_reads_its_folder() {
+    let rule = "-- .terret/rules/api.md --\n---\nglobs: api/**\ncritical: true\nclients: [cursor]\n---\nVersion it.\n";
+    assert_eq!(synced(&project("cursor crush", rule)).of("rule/api", "cursor"), "native .cursor/rules/api.mdc");
+}
