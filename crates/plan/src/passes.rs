@@ -53,7 +53,6 @@ impl Report {
 pub fn plan(input: Input<'_>) -> Result<Plan> {
     let mut user_files = UserFiles::new(input.tree, input.ledger);
     user_files.instruction_homes.clone_from(&input.source.homes.instructions);
-    user_files.goes_round = input.config.share_native;
     let folders = instructions::folders(&user_files, input.targets, &input.source.homes)?;
 
     let mut pass = Pass::new(input, &user_files, input.targets, &input.source.shared, None);

@@ -36,6 +36,8 @@ pub struct Plan {
     pub packages: Vec<RelPath>,
     /// The user's own instruction files, other than AGENTS.md, that each surface loads in every request.
     pub own_instructions: Vec<(String, RelPath)>,
+    /// The clients' places for documents that cannot be written to.
+    pub closed_slots: BTreeSet<RelPath>,
 }
 
 /// A glob rule or a folder's instructions, for one surface that would not load it on touch.

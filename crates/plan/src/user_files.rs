@@ -16,8 +16,6 @@ pub struct UserFiles<'a> {
     pub ledger: &'a Ledger,
     /// By folder: the client's file that is the home of its instructions.
     pub(crate) instruction_homes: BTreeMap<RelPath, Meta>,
-    /// What lies in the place of a client's folder stays, and that client goes without. Otherwise it is an error.
-    pub(crate) goes_round: bool,
     /// What the tracked pass wrote to, once it is over. From then on ignored files count.
     tracked: Option<HashSet<RelPath>>,
     passed_over: Cell<bool>,
@@ -36,7 +34,6 @@ impl<'a> UserFiles<'a> {
             tree,
             ledger,
             instruction_homes: BTreeMap::new(),
-            goes_round: false,
             tracked: None,
             passed_over,
             parsed,
@@ -90,8 +87,9 @@ impl<'a> UserFiles<'a> {
     }
 
     /// What has the place of a folder that `path` needs, as a clause: a file, or another repository.
+    /// That stays, and the client goes without.
     pub(crate) fn in_the_way(&self, path: &RelPath) -> Option<String> {
-        let mut faults = self.goes_round.then(|| self.tree.resolve_for_writing(path))?.err()?.0.into_iter();
+        let mut faults = self.tree.resolve_for_writing(path).err()?.0.into_iter();
         faults.find(|it| matches!(it.code, Code::NotAFolder | Code::NestedRepository)).map(|it| it.message)
     }
 

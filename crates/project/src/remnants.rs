@@ -27,6 +27,12 @@ pub(crate) fn add_to_plan(
                 plan.deliveries.push(delivery);
                 continue;
             };
+            if plan.closed_slots.contains(&slot.path) {
+                let message = format!("not delivered, since `{}` cannot be written to", tree.shown(&slot.path));
+                delivery.report(Problem::new(ProblemKind::Unsupported, message).hint("make it a folder, and sync again"));
+                plan.deliveries.push(delivery);
+                continue;
+            }
             let folder = tree.resolve_for_writing(&slot.path)?.join(&id.name);
             plan.outputs.extend(files.iter().map(|(path, file)| Output {
                 personal: !team.contains(target),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use serde_json::Value;
-use terret_clients::{Role, Slot};
+use terret_clients::Role;
 use terret_dialects::plain_name;
 use terret_insight::effect::{Change, ChangeKind, Effect};
 use terret_load::skill_list::Budget;
@@ -214,12 +214,10 @@ impl<'a> Copies<'a> {
         let kind = if paths.iter().any(|path| path.name() == SKILL_FILE) { Kind::Skill } else { delivery.kind };
         let slots = surface.into_iter().flat_map(|surface| surface.slots(kind));
         let mut slots = slots.filter(|slot| spared.is_none_or(|spared| !self.is_in_slot_of(spared, &slot.path)));
-        // A file may have the place of the folder.
-        let is_open = |slot: &Slot| {
-            slot.list.is_some() || self.project.tree.resolve_for_writing(&slot.path.join(SKILL_FILE)).is_ok()
-        };
-        slots
-            .any(|slot| slot.role == Role::Own && is_open(slot) && paths.iter().all(|path| !path.is_within(&slot.path)))
+        slots.any(|slot| {
+            let is_open = slot.role == Role::Own && !self.project.plan.closed_slots.contains(&slot.path);
+            is_open && paths.iter().all(|path| !path.is_within(&slot.path))
+        })
     }
 
     fn of_homes(&self) -> impl Iterator<Item = &'a Delivery> {

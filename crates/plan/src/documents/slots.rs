@@ -73,6 +73,9 @@ impl<'a> SlotIndex<'a> {
                     let (found, names_by_path, copies) = Default::default();
                     let file = if slot.list.is_some() { folder.clone() } else { folder.join(SKILL_FILE) };
                     let in_the_way = user_files.in_the_way(&file);
+                    if escapes || in_the_way.is_some() {
+                        pass.plan.closed_slots.insert(slot.path.clone());
+                    }
                     let mut resolved = ResolvedSlot {
                         target,
                         data: slot,

@@ -350,19 +350,23 @@ fn a_file_in_place_of_a_clients_folder_costs_only_what_belongs_there() {
          -- .claude/rules/api.md --\n---\npaths: ['api/**']\n---\nVersion it.\n"
     );
     let folders = [".agents", ".codex", ".cursor", ".gemini", ".github", ".kiro", ".opencode", ".qwen", ".roo"];
-    let project = repository(&(folders.map(|it| format!("-- {it} --\n")).concat() + &items));
-    let before = project.snapshot();
-    let run = project.run(&format!("init --yes --clients {SIX},kiro,qwen,roo")).ok();
-    let run =
-        run.says("codex: mcp/db, hook/done: not delivered, since `.codex` is a file").never_says("it is personal");
-    run.says("it does not hold, since `.gemini` is a file");
-    assert_eq!(changed(&before, &project), [""; 0]);
-    assert!(project.read("opencode.json").contains("\"db\""));
-    project.run("check").ok();
-    project.run("status").says("rule/api").never_says("personal");
-    project.remove(".codex");
-    project.run("sync").ok().never_says("`.codex` is a file");
-    assert!(project.read(".codex/config.toml").contains("[mcp_servers.db]"));
+    for start in ["init", "init --import"] {
+        let project = repository(&(folders.map(|it| format!("-- {it} --\n")).concat() + &items));
+        let before = project.snapshot();
+        let run = project.run(&format!("{start} --yes --clients {SIX},kiro,qwen,roo")).ok();
+        let run =
+            run.says("codex: mcp/db, hook/done: not delivered, since `.codex` is a file").never_says("it is personal");
+        run.says("it does not hold, since `.gemini` is a file");
+        let mut changed = changed(&before, &project);
+        changed.retain(|path| start == "init" || folders.contains(&path.as_str()));
+        assert_eq!(changed, [""; 0]);
+        assert!(project.read("opencode.json").contains("\"db\""));
+        project.run("check").ok();
+        project.run("status").says("rule/api").never_says("personal");
+        project.remove(".codex");
+        project.run("sync").ok().never_says("`.codex` is a file");
+        assert!(project.read(".codex/config.toml").contains("[mcp_servers.db]"));
+    }
 }
 
 #[test]

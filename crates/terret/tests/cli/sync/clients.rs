@@ -176,11 +176,17 @@ fn text_that_makes_a_client_discard_its_instructions_is_avoided_or_reported() {
 }
 
 #[test]
-fn a_file_where_a_client_wants_a_folder_is_refused_before_any_write() {
-    let project = project("cline", &format!("{COMMAND}{SKILL}-- .clinerules --\nBe brief.\n"));
-    let before = project.snapshot();
-    project.run("sync").exits(2).says("`.clinerules` is a file").says("terret import");
-    assert_eq!(project.snapshot(), before);
+fn a_file_where_a_client_wants_a_folder_stays_and_is_reported() {
+    let project = project("cline codex", &format!("{}-- .clinerules --\nBe brief.\n", everything()));
+    project.run("sync").ok().says("`.clinerules` is a file");
+    assert_eq!(project.read(".clinerules"), "Be brief.\n");
+    project.run("check --strict").exits(1).says("`.clinerules` is a file");
+
+    // It may also take the place of a folder that has output.
+    project.remove(".codex");
+    project.write(".codex", "");
+    project.run("sync").ok().says("`.codex` is a file");
+    project.run("check").ok();
 }
 
 #[test]
