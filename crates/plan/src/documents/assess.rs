@@ -123,19 +123,22 @@ impl PlacementContext<'_> {
     }
 
     fn read_file(self, draft: &Draft, writer: Option<usize>, syntax: Syntax, native: &Native) -> (Vec<Reading>, Cost) {
-        let (mut readers, mut in_menus) = (Vec::new(), 0);
+        let (mut readers, mut cluttered) = (Vec::new(), 0);
         for (index, slot) in self.index.slots_for(self.job.document.kind()) {
             let Some(name) = slot.sees(&draft.path) else { continue };
             if self.skip(draft, slot).is_none() {
                 readers.push((index, slot, name));
             } else if self.job.hides_by_being_manual(slot.kind) && native.front.holds(&slot.data.manual) {
                 // A stand-in that is hidden from a model still clutters that client's menu of skills.
-                in_menus += 1;
+                cluttered += 1;
+            } else if slot.kind == Kind::Agent && slot.data.hides(&native.front) {
+                // A hidden subagent can still be named, so one file for both clients is better where it does as well.
+                cluttered += 1;
             }
         }
         let shared = self.are_several(readers.iter().map(|(_, slot, _)| slot.target));
         let mut cost = Cost::of_file(readers.iter().any(|(_, slot, _)| slot.data.role == Role::Common));
-        cost.borrowed = in_menus;
+        cost.borrowed = cluttered;
         // Taken only if there is no other way, and then refused with the reason.
         cost.widened = writer.is_some_and(|writer| self.index.slots[writer].escapes).into();
         let about: Arc<str> =

@@ -239,3 +239,25 @@ fn doctor_names_two_subagents_of_one_name() {
     let project = repository(&(agent("one") + &agent("two")));
     project.run("doctor --clients claude").says(".claude/agents/two.md:2").says("both named `fixer`");
 }
+
+#[test]
+fn claude_codes_copy_of_a_subagent_is_hidden_from_copilot() {
+    let (home, copy) = (".github/agents/critic.agent.md", ".claude/agents/critic.md");
+    let text = "---\nname: critic\ndescription: d\n---\nFind faults.\n";
+    let project = shared(&format!("-- {home} --\n{text}"), "claude,copilot");
+    for key in ["user-invocable: false", "disable-model-invocation: true"] {
+        assert!(project.read(copy).contains(key), "{key}");
+    }
+    project.run("check --strict").ok();
+    edit(&project, copy, "faults", "flaws");
+    project.run("adopt").ok();
+    assert_eq!(project.read(home), text.replace("faults", "flaws"));
+    project.run("sync").ok();
+
+    project.run("eject --yes").ok();
+    project.run("init --import --yes --clients claude,copilot").ok();
+    assert!(!project.read(".terret/agents/critic.md").contains("invoca"));
+    // One file serves both, and then it must not be hidden.
+    assert_eq!(holding(&project, "Find flaws."), [copy, ".terret/agents/critic.md"]);
+    assert!(!project.read(copy).contains("invoca"));
+}
