@@ -46,6 +46,8 @@ pub struct Started {
     instructions: &'static str,
     #[serde(skip)]
     has_homes: bool,
+    #[serde(skip)]
+    has_instructions: bool,
 }
 
 impl Report for Started {
@@ -54,9 +56,10 @@ impl Report for Started {
         if !self.args.dry_run {
             let folder = self.args.dir.as_ref().map(|dir| format!(" in {}", dir.display())).unwrap_or_default();
             let (instructions, source) = (ui.path(self.instructions), ui.path(SOURCE_DIR));
-            let files = match self.has_homes {
-                true => "Go on editing the files that you have".to_owned(),
-                false => format!("Edit {instructions} and {source}/"),
+            let files = match (self.has_homes, self.has_instructions) {
+                (true, _) => "Go on editing the files that you have".to_owned(),
+                (false, true) => format!("Edit {instructions} and {source}/"),
+                (false, false) => format!("Create {instructions} or add to {source}/"),
             };
             ui.say(format!("{files}{folder}, then run `{}`.", ui.command("sync")));
         }
@@ -103,7 +106,8 @@ pub fn run(args: Args, context: &Context) -> Result<Confirmed<Imported, Started>
     }
     let instructions = if env.user { ".terret/AGENTS.md" } else { "AGENTS.md" };
     let has_homes = !staged.project.source.homes.paths.is_empty();
+    let has_instructions = staged.project.tree.is_file(&RelPath::of(instructions))?;
     context.confirm(Imported::new(&staged), question.as_deref(), || {
-        Ok(Started { written: import::commit(staged, &transaction)?, args, instructions, has_homes })
+        Ok(Started { written: import::commit(staged, &transaction)?, args, instructions, has_homes, has_instructions })
     })
 }

@@ -445,3 +445,11 @@ fn a_rule_that_is_held_back_is_not_copied_for_a_client_without_its_folder() {
     let project = shared(files, "cline,codex,cursor,kiro");
     assert_eq!(holding(&project, "Keep to"), [".cursor/rules/plan.mdc", ".kiro/steering/plan.md"]);
 }
+
+#[test]
+fn init_asks_for_an_edit_only_of_instructions_that_exist() {
+    for start in ["init", "init --import", "init --user"] {
+        repository("").run(&format!("{start} --yes")).ok().says("Create ").says("AGENTS.md").never_says("Edit");
+    }
+    repository("-- CLAUDE.md --\nUse tabs.\n").run("init --import --yes --clients claude,codex").ok().says("Edit AGENTS.md");
+}
