@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use terret_model::{CONFIG_FILE, Format, ItemId, Kind, LOCAL_DIR, Layer, RelPath, SOURCE_DIR, layers};
+use terret_tree::git::worktree;
 
 use crate::hook::{HOOK_FILE, Hook, OnError};
 use crate::ignore::{IGNORE_FILE, IgnorePattern};
@@ -30,7 +31,7 @@ impl Places {
     /// as well as the package's, so the latter name their folder. A bound folder has personal files only.
     pub fn project(start: &Path, package: Option<&str>) -> Option<Self> {
         let is_project = |at: &Path| at.join(CONFIG_FILE).is_file();
-        let top = start.ancestors().find(|at| at.join(".git").exists());
+        let top = worktree(start);
         let named = top.map(|top| top.join(RelPath::of(package.unwrap_or_default()).as_str()).components().collect());
         let is_bound = |at: &Path| [MANIFEST_FILE, TOUCH_FOLDER].iter().any(|it| at.join(LOCAL_DIR).join(it).exists());
         let is_served = |at: &&Path| is_project(at) || is_bound(at);
@@ -41,7 +42,7 @@ impl Places {
 
     /// The user's source, applied to the repository that holds `start`.
     pub fn user(source: PathBuf, start: &Path) -> Self {
-        let root = start.ancestors().find(|at| at.join(".git").exists()).unwrap_or(start);
+        let root = worktree(start).unwrap_or(start);
         Self { root: root.to_owned(), source, user: true }
     }
 

@@ -9,6 +9,8 @@ use serde_json::Value;
 use terret_clients::{Client, Hooks, Permissions};
 use terret_model::RelPath;
 use terret_model::limits::HOOK_PAYLOAD_BYTES;
+use terret_tree::System;
+use terret_tree::git::Repository;
 
 use crate::answer::{Answer, join};
 use crate::call::Call;
@@ -219,13 +221,11 @@ impl Run<'_> {
 
     /// Whether the user has told the client if this repository may import files from outside the start folder.
     fn has_answered_on_imports(&self) -> Option<bool> {
-        let (client, root) = (self.at_home()?, &self.places.root);
+        let (client, root, system) = (self.at_home()?, &self.places.root, System::default());
         let answers = client.user.import_answers.as_ref()?;
-        let top = root.ancestors().find(|at| at.join(".git").exists()).unwrap_or(root);
         // A worktree shares the answer of its repository.
-        let link = std::fs::read_to_string(top.join(".git")).unwrap_or_default();
-        let main = link.strip_prefix("gitdir: ").and_then(|path| path.split_once("/.git/worktrees/"));
-        let folder = main.map_or_else(|| top.to_string_lossy().replace('\\', "/"), |(main, _)| main.to_owned());
+        let top = Repository::find(&system, root).map_or_else(|| root.clone(), |it| it.main_top(&system));
+        let folder = top.to_string_lossy().replace('\\', "/");
         let key: Vec<String> = answers.key.iter().map(|part| part.replace("{path}", &folder)).collect();
         let file = self.user_file(&client, &answers.file)?;
         terret_edit::get(&file, &key).map(|table| answers.any.iter().any(|key| table[key] == true))

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use terret_model::text::wildcard;
+use terret_tree::git::worktree;
 
 use super::diff;
 use super::disk::{Access, Entry};
@@ -28,7 +29,7 @@ pub fn follow(process: &mut Process, words: &[String]) -> Option<String> {
     let operands = &arguments.operands[..];
     match verb.as_str() {
         "rev-parse" if arguments.has("--show-toplevel") => {
-            let top = process.folder.ancestors().find(|folder| folder.join(".git").exists())?;
+            let top = worktree(&process.folder)?;
             return Some(top.to_string_lossy().into_owned());
         }
         "ls-files" if process.output_is_used => return Some(tracked(process, operands).join("\n")),

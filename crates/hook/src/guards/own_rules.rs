@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use terret_clients::{PermissionLayout, Permissions};
+use terret_tree::git::worktree;
 
 use super::context::Context;
 use super::matching::Examined;
@@ -15,7 +16,7 @@ pub fn missed_question(context: &Context, examined: &Examined) -> Option<Answer>
     let (call, mut asks) = (examined.call, context.project.native_asks.iter());
     asks.find_map(|permission| {
         // Outside a repository, the patterns of a tool map start at the root of the file system.
-        let sees_paths = || tool_map(context).is_none() || examined.root.ancestors().any(|at| at.join(".git").exists());
+        let sees_paths = || tool_map(context).is_none() || worktree(&examined.root).is_some();
         let script = call.argument("command").unwrap_or_default();
         let advice = match permission.rule.target() {
             Target::Command(pattern) if !is_plain(pattern, script) => {

@@ -192,6 +192,20 @@ fn claude_code_in_a_package_gets_what_it_does_not_import_or_load() {
             .unwrap();
         assert!(start(answer, "web", "startup").is_empty());
     }
+
+    // A worktree shares the answer of its repository.
+    for command in ["add -A", "commit -qm start", "worktree add -q linked"] {
+        project.git(command).ok();
+    }
+    let start_there = |session: &str| {
+        let (mut hook, folder) = (project.command(), project.path("linked/web"));
+        hook.args(["hook", "run", "SessionStart", "terret-touch", "--client", "claude"]).current_dir(&folder);
+        let payload = json!({"session_id": session, "cwd": folder, "source": "startup"});
+        terret_testkit::Run::of(&mut hook, &payload.to_string()).ok()
+    };
+    start_there("u").never_says("At the root.");
+    std::fs::remove_file(project.home().join(".claude.json")).unwrap();
+    start_there("v").says("At the root.");
 }
 
 #[test]

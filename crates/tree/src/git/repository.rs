@@ -59,6 +59,12 @@ impl Repository {
         self.git_dir.file_name().filter(|_| self.git_dir != self.common_dir)
     }
 
+    /// The top of the working tree that this one was added to, or else its own.
+    pub fn main_top(self, system: &System) -> PathBuf {
+        let common = self.linked_name().map(|_| system.real_path(&self.common_dir)).filter(|it| it.ends_with(FOLDER));
+        common.and_then(|it| Some(it.parent()?.to_owned())).unwrap_or(self.top)
+    }
+
     pub fn exclude_file(&self) -> PathBuf {
         self.common_dir.join("info").join("exclude")
     }
