@@ -8,6 +8,7 @@ use terret_load::slot::DOCUMENT_KINDS;
 use terret_model::{Document, INSTRUCTIONS_FILE, Kind, Meta, RelPath, SOURCE_DIR, Trigger};
 
 use crate::pass::Pass;
+use crate::plan::Input;
 
 impl Pass<'_> {
     /// Where the references of a document's source start.
@@ -56,13 +57,10 @@ impl Pass<'_> {
         climbs_to_output || self.is_teams_file(target) || (reference.form != Form::Import && is_folder())
     }
 
-    /// Whether people keep a file there that every checkout has.
+    /// Whether the team has a file there that would outlast `terret clean`.
     pub fn is_teams_file(&self, path: &RelPath) -> bool {
-        let user_files = self.user_files;
-        user_files.real(path).ok().flatten().is_some_and(|real| {
-            user_files.exists(&real) == Ok(true)
-                && [path, &real].into_iter().all(|it| user_files.tree.is_ignored(it) == Ok(false))
-        })
+        let Input { tree, ledger, .. } = self.input;
+        terret_source::is_teams(tree, ledger, path) && self.user_files.exists(path) == Ok(true)
     }
 
     /// Whether every client gets the file's text anyway, so that an import would bring it twice.

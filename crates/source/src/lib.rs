@@ -34,7 +34,7 @@ pub use hooks::in_project;
 pub use items::{Dev, HookItem, Item, Items, Setting, Source, Step};
 pub use load::{load, load_with_homes, parse_document, registry};
 pub use loader::LayerRoot;
-pub use references::{base_of, goes_along};
+pub use references::{base_of, goes_along, is_teams};
 pub use servers::parse_server;
 pub use settings::join;
 pub use shared_files::shared_files;

@@ -1,8 +1,10 @@
 //! Where a document's links and imports start, and which of their targets a copy takes along.
 
+use terret_apply::Ledger;
 use terret_clients::Surface;
 use terret_dialects::links::{self, Base, Form};
-use terret_model::{Document, Kind, RelPath};
+use terret_model::{Document, Kind, Ownership, RelPath};
+use terret_tree::Tree;
 
 /// Where the references of a document's source start. `is_there` says whether the team has a file.
 pub fn base_of(document: &Document, surfaces: &[Surface], is_there: impl Fn(&RelPath) -> bool) -> Base {
@@ -25,4 +27,11 @@ pub fn goes_along(document: &Document, target: &RelPath) -> bool {
     let folder = document.location.as_ref().unwrap_or(&document.meta.path).folder();
     let along = if folder.folder().name() == "skills" { folder.folder() } else { folder };
     document.kind() == Kind::Skill && target.is_within(&along)
+}
+
+/// Whether people keep a file or folder there that every checkout has.
+pub fn is_teams(tree: &Tree, ledger: &Ledger, path: &RelPath) -> bool {
+    let Ok(Some(real)) = tree.resolve(path) else { return false };
+    let is_shared = |path: &RelPath| !ledger.owns_file(path) && tree.is_ignored(path) == Ok(false);
+    tree.entry(&real).is_ok_and(|entry| entry.is_some()) && is_shared(path) && is_shared(&real)
 }

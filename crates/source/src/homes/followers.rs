@@ -6,11 +6,11 @@ use terret_clients::Slot;
 use terret_dialects::links::{self, Base};
 use terret_dialects::parse::{self, Page};
 use terret_dialects::{MANUAL, SurfaceSlot, Vocabulary, globs, prose, render};
-use terret_model::{Document, Field, File, Front, Kind, Ownership, RelPath, text};
+use terret_model::{Document, Field, File, Front, Kind, RelPath, text};
 
 use super::files::NativeFile;
 use super::search::Search;
-use crate::references::{base_of, goes_along};
+use crate::references::{base_of, goes_along, is_teams};
 
 /// The keys whose absence says something too, so that they are never a follower's own.
 const STEERING_KEYS: [&str; 5] = ["tools", "disallowedTools", "readonly", "argument-hint", MANUAL];
@@ -18,7 +18,7 @@ const STEERING_KEYS: [&str; 5] = ["tools", "disallowedTools", "readonly", "argum
 impl Search<'_> {
     /// The item with its links and imports as they must read in the copy. `own` is the copy in portable terms.
     pub(super) fn seen_from<'d>(&self, home: &'d Document, copy: &NativeFile<'_>, own: &Document) -> Cow<'d, Document> {
-        let from = base_of(home, self.surfaces, |path| self.is_teams(path));
+        let from = base_of(home, self.surfaces, |path| is_teams(self.tree, self.ledger, path));
         let to = Base::in_slot(&copy.path, copy.kind, Some(copy.owner().slot));
         let mut seen = Cow::Borrowed(home);
         if let Some(body) = self.respelt(home, (&home.body, &from), (&own.body, &to)) {
@@ -43,16 +43,10 @@ impl Search<'_> {
             let target = reference.target(from).filter(|target| !is_there && !goes_along(home, target))?;
             match has.iter().find(|it| it.form == reference.form && it.target(to).as_ref() == Some(&target)) {
                 Some(kept) => Some(copy[kept.span.clone()].to_owned()),
-                None => reference.leading_to(&target, to).filter(|_| self.is_teams(&target)),
+                None => reference.leading_to(&target, to).filter(|_| is_teams(self.tree, self.ledger, &target)),
             }
         });
         (respelt != text).then(|| respelt.into_owned())
-    }
-
-    /// Whether people keep something there that every checkout has.
-    fn is_teams(&self, path: &RelPath) -> bool {
-        let exists = self.tree.kind(path).is_ok_and(|kind| kind.is_some());
-        exists && !self.ledger.owns_file(path) && self.tree.is_ignored(path) == Ok(false)
     }
 }
 
