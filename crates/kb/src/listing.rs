@@ -133,10 +133,6 @@ impl Lines {
         }
     }
 
-    pub fn is_blank(&self) -> bool {
-        self.text().trim().is_empty()
-    }
-
     /// Adds a log entry at the top of its day, `## YYYY-MM-DD`.
     pub fn log(&mut self, day: &str, entry: &str) {
         if let Some(start) = self.heading(day) {

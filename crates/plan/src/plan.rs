@@ -34,8 +34,6 @@ pub struct Plan {
     pub imports: Vec<(ImportedFile, String, bool)>,
     /// The folders with instructions, in which people may start a client.
     pub packages: Vec<RelPath>,
-    /// The user's own instruction files, other than AGENTS.md, that each surface loads in every request.
-    pub own_instructions: Vec<(String, RelPath)>,
     /// The clients' places for documents that cannot be written to.
     pub closed_slots: BTreeSet<RelPath>,
 }

@@ -4,10 +4,9 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use terret_apply::{Change, Conflict};
-use terret_clients::{Client, Surface};
+use terret_clients::{Client, Registry, Surface};
 use terret_insight::cost::Cost;
 use terret_insight::items::LoadedItems;
-use terret_load::skill_list::UsersList;
 use terret_load::{LoadedText, When};
 use terret_model::{Delivery, Diagnostic, ItemId, Kind, RelPath, Result, SOURCE_DIR, Severity, Trigger};
 use terret_probe::Host;
@@ -26,8 +25,7 @@ pub struct Inspection {
     pub loaded: LoadedItems,
     pub managed: Option<Managed>,
     host: Host,
-    /// By surface.
-    users_lists: HashMap<String, UsersList>,
+    registry: Registry,
     by_item: OnceCell<HashMap<ItemId, AboutItem>>,
 }
 
@@ -61,8 +59,7 @@ impl Inspection {
             if clients.is_empty() { machine::in_use(&tree, &registry, &host)? } else { registry.targets(clients)? };
         let mut loaded = LoadedItems::found(&tree, &registry, &targets);
         ClientHomes::new(env, &registry).activate(&tree, &[], &mut loaded.deliveries);
-        let users_lists = user_scope::skill_lists(env, &registry, &targets);
-        Ok(Self { tree, targets, loaded, managed: None, host, users_lists, by_item: OnceCell::new() })
+        Ok(Self { tree, targets, loaded, managed: None, host, registry, by_item: OnceCell::new() })
     }
 
     pub fn planned(env: &Environment, mut project: Project) -> Result<Self> {
@@ -71,9 +68,9 @@ impl Inspection {
         let (items, targets, host) =
             (project.source.all(), project.targets.clone(), machine::host_of(env, tree.root())?);
         let loaded = budget::loaded(&project, &items);
-        let users_lists = user_scope::skill_lists(env, &project.registry, &targets);
+        let registry = project.registry.clone();
         let managed = Some(Managed { project, items, changes, conflicts });
-        Ok(Self { tree, targets, loaded, managed, host, users_lists, by_item: OnceCell::new() })
+        Ok(Self { tree, targets, loaded, managed, host, registry, by_item: OnceCell::new() })
     }
 
     /// A warning for each file that could not be taken into account.
@@ -94,9 +91,9 @@ impl Inspection {
         budget::budget(&self.managed.as_ref()?.project)
     }
 
-    pub fn cost(&self) -> Cost {
+    pub fn cost(&self, env: &Environment) -> Cost {
         let tree = self.managed.as_ref().map_or(&self.tree, |managed| &managed.project.tree);
-        Cost::of(&self.targets, &self.loaded.texts, tree, &self.users_lists)
+        Cost::of(&self.targets, &self.loaded.texts, tree, &user_scope::skill_lists(env, &self.registry, &self.targets))
     }
 
     /// The file and line where an item of the source is written.

@@ -29,7 +29,8 @@ pub(crate) fn add_to_plan(
             };
             if plan.closed_slots.contains(&slot.path) {
                 let message = format!("not delivered, since `{}` cannot be written to", tree.shown(&slot.path));
-                delivery.report(Problem::new(ProblemKind::Unsupported, message).hint("make it a folder, and sync again"));
+                delivery
+                    .report(Problem::new(ProblemKind::Unsupported, message).hint("make it a folder, and sync again"));
                 plan.deliveries.push(delivery);
                 continue;
             }

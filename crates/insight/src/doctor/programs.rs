@@ -53,14 +53,8 @@ impl Examination<'_> {
         let mut known = BTreeSet::new();
         for server in self.input.source.iter().flat_map(|(items, _)| &items.servers) {
             known.insert(server.meta.id.name.as_str());
-            let what = format!("the server `{}`", server.meta.id.name);
-            let starter = Starter {
-                what,
-                file: &server.meta.path,
-                line: &|| server.meta.line,
-                surface: None,
-                finds_shells: false,
-            };
+            let line = || server.meta.line;
+            let starter = Starter::server(&server.meta.id.name, &server.meta.path, &line, None);
             let words: Vec<&str> = [&server.target].into_iter().chain(&server.args).map(String::as_str).collect();
             if server.transport == Transport::Stdio {
                 self.check_words(&starter, &words, &RelPath::root());
@@ -80,14 +74,8 @@ impl Examination<'_> {
     }
 
     fn check_native_server(&self, surface: &Surface, server: &FoundServer) {
-        let (what, file, entry) = (format!("the server `{}`", server.name), &server.path, &server.entry);
-        let starter = Starter {
-            what,
-            file,
-            line: &|| self.server_line(surface, server),
-            surface: Some(surface),
-            finds_shells: false,
-        };
+        let (entry, line) = (&server.entry, || self.server_line(surface, server));
+        let starter = Starter::server(&server.name, &server.path, &line, Some(surface));
         let words: Vec<&str> = server.words.iter().map(String::as_str).collect();
         if entry.get("cwd").is_none() {
             self.check_words(&starter, &words, &RelPath::root());
@@ -99,8 +87,8 @@ impl Examination<'_> {
             && entry.get("url").is_some()
             && server.transports.is_empty()
         {
-            let found = Check::SkippedFile.warning(format!("{} has no `{key}`", starter.what));
-            self.add(found.at(file, (starter.line)()).hint(format!("add `\"{key}\": {value}`")).hurts(surface));
+            let found = starter.warning(Check::SkippedFile, &format!("has no `{key}`"));
+            self.add(found.hint(format!("add `\"{key}\": {value}`")));
         }
     }
 
@@ -108,9 +96,8 @@ impl Examination<'_> {
     fn check_pin(&self, starter: &Starter<'_>, words: &[&str]) {
         let fetches = words.iter().any(|word| FETCHERS.contains(word));
         if let Some(package) = words.iter().find_map(|word| word.strip_suffix("@latest")).filter(|_| fetches) {
-            let found = Check::Unpinned.warning(format!("{} runs {package}@latest", starter.what)).about(package);
-            let hint = "name a version, so that everyone runs code that someone has chosen";
-            self.add(found.at(starter.file, (starter.line)()).hint(hint).hurts(starter.surface));
+            let found = starter.warning(Check::Unpinned, &format!("runs {package}@latest")).about(package);
+            self.add(found.hint("name a version, so that everyone runs code that someone has chosen"));
         }
     }
 
@@ -122,9 +109,8 @@ impl Examination<'_> {
 
     fn check_variable(&self, starter: &Starter<'_>, name: &str) {
         if !(self.input.machine.is_set)(name) {
-            let found = Check::UnsetVariable.warning(format!("{} needs {name}", starter.what));
-            let hint = "set it where the client starts, or give the reference a default";
-            self.add(found.at(starter.file, (starter.line)()).hint(hint).hurts(starter.surface));
+            let found = starter.warning(Check::UnsetVariable, &format!("needs {name}"));
+            self.add(found.hint("set it where the client starts, or give the reference a default"));
         }
     }
 
@@ -151,13 +137,7 @@ impl Examination<'_> {
                 let (folder, file) = (layer.join(&name), layer.join(&name).join(HOOK_FILE));
                 let Some(text) = self.reader.text(&file) else { continue };
                 let line = &|| terret_hook::line_of_key(&text, "command");
-                let starter = Starter {
-                    what: format!("the hook `{name}`"),
-                    file: &file,
-                    line,
-                    surface: None,
-                    finds_shells: true,
-                };
+                let starter = Starter::hook(format!("the hook `{name}`"), &file, line, None);
                 match Hook::parse(file.as_str(), &text).ok().and_then(|hook| hook.command) {
                     Some(Command::Shell(script)) => self.check_script(&starter, &script, &folder, None),
                     Some(Command::Words(words)) => {
@@ -194,13 +174,7 @@ impl Examination<'_> {
             let scripts = handlers.iter().filter(runs_here).filter(|handler| handler.get("cwd").is_none());
             for script in scripts.filter_map(|handler| handler.get("command").or(handler.get("bash"))?.as_str()) {
                 let line = &|| text::line_at(&file.text, file.text.find(&Value::from(script).to_string()).unwrap_or(0));
-                let starter = Starter {
-                    what: "a hook".into(),
-                    file: &file.path,
-                    line,
-                    surface: Some(surface),
-                    finds_shells: hooks.portable,
-                };
+                let starter = Starter::hook("a hook".into(), &file.path, line, Some(surface));
                 self.check_script(&starter, script, &RelPath::root(), hooks.root_variable.as_deref());
             }
         }
@@ -248,12 +222,24 @@ impl Examination<'_> {
     }
 }
 
-impl Starter<'_> {
+impl<'a> Starter<'a> {
+    fn server(name: &str, file: &'a RelPath, line: &'a dyn Fn() -> usize, surface: Option<&'a Surface>) -> Self {
+        Self { what: format!("the server `{name}`"), file, line, surface, finds_shells: false }
+    }
+
+    /// Without a surface it is a hook of the source, which the runner starts.
+    fn hook(what: String, file: &'a RelPath, line: &'a dyn Fn() -> usize, surface: Option<&'a Surface>) -> Self {
+        let finds_shells = surface.is_none_or(|it| it.client.is_portable());
+        Self { what, file, line, surface, finds_shells }
+    }
+
+    /// A warning that goes on from what the starter is.
+    fn warning(&self, check: Check, rest: &str) -> Finding {
+        check.warning(format!("{} {rest}", self.what)).at(self.file, (self.line)()).hurts(self.surface)
+    }
+
     fn runs(&self, fault: &str) -> Finding {
-        Check::MissingProgram
-            .warning(format!("{} runs {fault}", self.what))
-            .at(self.file, (self.line)())
-            .hurts(self.surface)
+        self.warning(Check::MissingProgram, &format!("runs {fault}"))
     }
 }
 

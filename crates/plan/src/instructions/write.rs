@@ -144,11 +144,6 @@ impl Routes {
             let found: Vec<&Problem> = delivery.paths.iter().filter_map(|path| problems.get(path)).flatten().collect();
             found.into_iter().for_each(|problem| delivery.report(problem.clone()));
         }
-        for loaded in self.loads(target, &RelPath::root()) {
-            if loaded.file.exists && loaded.file.real != self.root().real {
-                pass.plan.own_instructions.push((target.id.clone(), loaded.real.clone()));
-            }
-        }
         let chains = sizes
             .iter()
             .map(|(folder, size)| size + folder.ancestors().filter_map(|above| sizes.get(&above)).sum::<usize>());

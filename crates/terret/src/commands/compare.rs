@@ -79,7 +79,7 @@ pub fn run(args: Args, env: &Environment) -> Result<Comparison> {
         from: from.id.clone(),
         to: to.id.clone(),
         differences: compare::differences(&inspection, &from, &to),
-        cost: inspection.cost().surfaces,
+        cost: inspection.cost(env).surfaces,
         sides: [from, to],
         added,
         all: args.all,

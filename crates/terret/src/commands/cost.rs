@@ -56,7 +56,7 @@ pub fn run(args: Args, env: &Environment) -> Result<Costs> {
     Ok(Costs {
         estimate: Estimate { of: REFERENCE },
         budget: inspection.budget(),
-        cost: inspection.cost(),
+        cost: inspection.cost(env),
         over_budget: inspection.managed.as_ref().and_then(|managed| over_budget(&managed.project)),
         all: args.all,
         inspection,

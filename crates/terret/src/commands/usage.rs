@@ -87,7 +87,7 @@ impl Usage {
         }
         let deliveries = inspection.iter().flat_map(|it| &it.loaded.deliveries);
         let as_skills = deliveries.filter(|it| it.kind == Kind::Rule && it.form == Form::Fallback).map(|it| it.item());
-        let items = usage::rows(&inspection.map(Inspection::cost).unwrap_or_default(), &as_skills.collect(), &clients);
+        let items = usage::rows(&inspection.map(|it| it.cost(env)).unwrap_or_default(), &as_skills.collect(), &clients);
         let mut period = String::from(if project.is_some() { "of this project" } else { "of any project" });
         if let Some(days) = args.days {
             period += &format!(" in the last {}", text::count(days.into(), "day"));

@@ -81,7 +81,7 @@ impl<'a> Dashboard<'a> {
             Tab::Status => Pane::of(views::status::body(inspection?, columns)),
             Tab::Items => lists::items(inspection?, columns),
             Tab::Clients => lists::clients(inspection?, columns)?,
-            Tab::Cost => Pane::of(views::cost::page(inspection.clone()?, &inspection?.cost(), true, columns)),
+            Tab::Cost => Pane::of(views::cost::page(inspection.clone()?, &inspection?.cost(self.env), true, columns)),
             Tab::Doctor => {
                 let checkup = Checkup::of(self.env, &self.env.tree_at(self.env.likely_root())?, &[], None)?;
                 Pane::of(views::doctor::page(&checkup, "terret doctor --fix", true, columns))

@@ -451,5 +451,8 @@ fn init_asks_for_an_edit_only_of_instructions_that_exist() {
     for start in ["init", "init --import", "init --user"] {
         repository("").run(&format!("{start} --yes")).ok().says("Create ").says("AGENTS.md").never_says("Edit");
     }
-    repository("-- CLAUDE.md --\nUse tabs.\n").run("init --import --yes --clients claude,codex").ok().says("Edit AGENTS.md");
+    repository("-- CLAUDE.md --\nUse tabs.\n")
+        .run("init --import --yes --clients claude,codex")
+        .ok()
+        .says("Edit AGENTS.md");
 }
