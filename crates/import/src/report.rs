@@ -98,6 +98,11 @@ impl Report {
         self.files.contains_key(path)
     }
 
+    /// The source file that took this one in.
+    pub fn source(&self, path: &RelPath) -> Option<&RelPath> {
+        self.files.get(path)?.source.as_ref()
+    }
+
     pub fn fate(&self, path: &RelPath) -> Option<Fate> {
         Some(self.files.get(path)?.fate)
     }

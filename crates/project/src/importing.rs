@@ -4,7 +4,7 @@ use terret_apply::Conflict;
 use terret_clients::Registry;
 use terret_import::{Fate, Kept, Options, Report};
 use terret_insight::effect::{self, Change, ChangeKind, Effect};
-use terret_model::{Audience, CONFIG_FILE, Code, Diagnostic, Failure, Kind, RelPath, Result};
+use terret_model::{Audience, CONFIG_FILE, Code, Diagnostic, Failure, INSTRUCTIONS_FILE, Kind, RelPath, Result};
 use terret_tree::Tree;
 
 use crate::environment::Environment;
@@ -46,7 +46,7 @@ impl StagedImport {
             let surfaces = effect::surfaces(&registry, &[&found.clients[..], &detected].concat())?;
             let mut effect = Effect::between(before, &project.tree, &registry, &surfaces);
             for surface in &mut effect.surfaces {
-                surface.changes.retain(|change| !is_lost_banner(&found, change));
+                surface.changes.retain(|change| !is_lost_banner(&found, change) && !is_hooked_again(&found, change));
             }
             if effect.harms().any(|(_, harm)| helpers.remove(&harm.path)) {
                 continue;
@@ -100,6 +100,12 @@ fn sync(env: &Environment, mut tree: Tree, found: &Report) -> Result<(Project, V
 fn is_lost_banner(found: &Report, change: &Change) -> bool {
     let is_instructions = change.item.kind == Kind::Instructions;
     is_instructions && change.kind == ChangeKind::Changed && found.fate(&change.path) == Some(Fate::Generated)
+}
+
+/// The skill that `eject` left of a folder's instructions comes on touch again.
+fn is_hooked_again(found: &Report, change: &Change) -> bool {
+    let is_of_instructions = found.source(&change.path).is_some_and(|source| source.name() == INSTRUCTIONS_FILE);
+    change.kind == ChangeKind::Trigger && change.item.kind == Kind::Skill && is_of_instructions
 }
 
 /// What the surfaces that are not served would lose of another tool's output.

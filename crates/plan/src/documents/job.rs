@@ -230,11 +230,15 @@ impl<'a> PlacementContext<'a> {
         self.job.document.kind() == Kind::Rule && waits && self.job.may_be_skill
     }
 
-    /// Whether some surface would load the file as a rule in every request.
+    /// Whether some surface would load the file as a rule in every request, though no `x-ID` key asks for that.
     fn is_always_on(self, draft: &Draft) -> bool {
         let Shape::File { native, .. } = &draft.shape else { return false };
-        let mut slots = self.index.slots.iter().filter(|it| it.kind == Kind::Rule && it.sees(&draft.path).is_some());
-        slots.any(|it| self.skip(draft, it).is_none() && when(it.data, it.kind, &native.front, false) == When::Always)
+        let slots = self.index.slots.iter().enumerate();
+        slots.filter(|(_, it)| it.kind == Kind::Rule && it.sees(&draft.path).is_some()).any(|(index, slot)| {
+            let is_always = |native: &Native| when(slot.data, slot.kind, &native.front, false) == When::Always;
+            let is_asked_for = || self.want(index).is_some_and(|(want, _)| is_always(want));
+            self.skip(draft, slot).is_none() && is_always(native) && !is_asked_for()
+        })
     }
 
     /// The folders of the surfaces that are not served, and that `[items]` keeps the item from.

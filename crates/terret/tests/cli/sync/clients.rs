@@ -147,9 +147,9 @@ fn a_subagent_with_no_tool_list_keeps_every_tool_where_the_default_is_none() {
 }
 
 #[test]
-fn a_scoped_rule_that_another_client_loads_always_is_reported() {
+fn a_scoped_rule_is_a_skill_for_a_client_that_would_load_it_always_or_never() {
     let report = synced(&project("cursor crush", SCOPED));
-    assert_eq!(report.of("rule/sql", "crush.latest"), "shared .cursor/rules/sql.mdc lost");
+    assert_eq!(report.of("rule/sql", "crush.latest"), "fallback .agents/skills/sql/SKILL.md");
     // This one skips it, so it cannot be left with that file.
     assert!(synced(&project("continue", SCOPED)).of("rule/sql", "continue.cli").starts_with("fallback"));
 }

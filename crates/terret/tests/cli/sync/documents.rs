@@ -253,7 +253,7 @@ fn no_copy_makes_a_rule_of_the_source_always_on() {
          -- .terret/rules/manual.md --\n---\non_demand: true\ndisable-model-invocation: true\n---\nWhen called.\n\
          -- AGENTS.md --\nAt the root.\n-- web/AGENTS.md --\nOn the web.\n";
     for (clients, folder) in
-        [("cursor crush", ".cursor/rules"), ("claude cursor grok", "/rules"), ("cline", ".clinerules")]
+        [("cursor crush", ".cursor/rules"), ("claude grok", ".claude/rules"), ("cline", ".clinerules")]
     {
         let project = project(clients, rules);
         synced(&project);
@@ -262,7 +262,7 @@ fn no_copy_makes_a_rule_of_the_source_always_on() {
         for text in ["When touched.", "When picked.", "When called."] {
             assert!(copies.iter().any(|(path, it)| path.ends_with("SKILL.md") && it.contains(text)), "{copies:?}");
         }
-        assert!(copies.keys().all(|path| !path.contains(folder)), "{copies:?}");
+        assert!(copies.keys().all(|path| !path.starts_with(folder) || !path.contains(".md")), "{copies:?}");
         project.run("status").never_says("loads it always");
     }
 }

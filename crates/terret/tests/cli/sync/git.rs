@@ -92,7 +92,7 @@ fn global_ignores_change_no_tracked_byte() {
 fn a_sparse_checkout_plans_what_a_full_one_does_and_changes_nothing_outside() {
     let settings = "-- .terret/settings.toml --\n[permissions]\ndeny = [\"Bash(git push:*)\"]\n";
     let own = "-- .claude/settings.json --\n{\"env\": {\"TEAM\": \"1\"}}\n-- app/AGENTS.md --\nApp.\n-- api/x --\n";
-    let sandbox = repository("claude cline gemini", &format!("{RULE}{SKILL}{settings}{own}"));
+    let sandbox = repository("claude cline.ide gemini", &format!("{RULE}{SKILL}{settings}{own}"));
     synced(&sandbox);
     commit(&sandbox);
     sandbox.git("sparse-checkout set api .terret .clinerules").ok();
