@@ -194,6 +194,11 @@ impl<'a> Import<'a> {
         }
         copy.unwrapped = migrations.iter().find_map(|tool| tool.unwrapped(&copy.native.body));
         copy.portable = parse::portable(&copy.native, &reader.dialect(kind, &self.vocabulary));
+        if kind == Kind::Agent {
+            // What hides this file from another client says nothing of the item.
+            let hidden = || copy.readers[1..].iter().filter(|other| other.slot.hides(&copy.native.front));
+            copy.portable.front.0.retain(|field| hidden().all(|other| !other.slot.hide.contains_key(&field.key)));
+        }
         copy.credit.iter().for_each(|credit| credit.restore_description(&mut copy.portable.front));
         if kind == Kind::Agent {
             parse::name_subagent(&mut copy.name, &mut copy.portable.front, &reader.target.client);

@@ -60,6 +60,10 @@ impl<'a> Search<'a> {
     /// Whether a portable key means something to another client.
     fn may_leave(&self, file: &NativeFile<'a>, key: &str) -> bool {
         let SlotReader { surface: owner, slot } = file.owner();
+        // What hides this file from another client says nothing of the item.
+        if file.readers.iter().any(|it| it.slot.hide.contains_key(key) && it.slot.hides(&file.page.front)) {
+            return false;
+        }
         let mut others = self.surfaces.iter().filter(|surface| surface.client.id != owner.client.id);
         let is_shared = known_keys(file.kind).contains(&key)
             || key == MANUAL

@@ -254,10 +254,19 @@ fn claude_codes_copy_of_a_subagent_is_hidden_from_copilot() {
     assert_eq!(project.read(home), text.replace("faults", "flaws"));
     project.run("sync").ok();
 
+    // The keys stay with that file, once it is the user's.
     project.run("eject --yes").ok();
-    project.run("init --import --yes --clients claude,copilot").ok();
-    assert!(!project.read(".terret/agents/critic.md").contains("invoca"));
-    // One file serves both, and then it must not be hidden.
-    assert_eq!(holding(&project, "Find flaws."), [copy, ".terret/agents/critic.md"]);
-    assert!(!project.read(copy).contains("invoca"));
+    for start in ["init", "init --import"] {
+        project.run(&format!("{start} --yes --clients claude,copilot,gemini")).ok();
+        project.run("check --strict").ok();
+        assert!(project.read(copy).contains("user-invocable: false"), "{start}");
+        assert!([home, ".gemini/agents/critic.md"].iter().all(|path| !project.read(path).contains("invoca")));
+        project.run("undo").ok();
+    }
+}
+
+#[test]
+fn one_file_of_a_subagent_serves_claude_code_and_copilot_where_neither_has_its_own() {
+    let project = shared("-- .gemini/agents/critic.md --\n---\nname: critic\ndescription: d\n---\nFind faults.\n", SIX);
+    assert!(!project.exists(".github/agents") && !project.read(".claude/agents/critic.md").contains("invoca"));
 }

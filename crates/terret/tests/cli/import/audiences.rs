@@ -75,7 +75,8 @@ fn one_clients_tool_list_does_not_cost_another_its_subagent() {
         "-- .terret/terret.toml --\nclients = [\"claude\", \"copilot\"]\n{}",
         agent(".terret/agents/dev.md", "x-copilot:\n  tools: [agent/runSubagent]\n")
     ));
-    project.run("sync").ok().says("widened:copilot.vscode:agent/dev");
+    project.run("sync").ok().never_says("widened");
+    assert!(project.read(".github/agents/dev.agent.md").contains("agent/runSubagent"));
     assert!(project.exists(".claude/agents/dev.md") && !project.exists(".claude/skills"));
 }
 
