@@ -6,6 +6,8 @@ pub(super) use terret_dialects::parse::key;
 use terret_dialects::{Credit, SurfaceSlot, Vocabulary};
 use terret_model::{File, Format, Kind, RelPath, SKILL_FILE, SOURCE_DIR};
 
+pub(super) const IN_COMMON_FOLDER: &str = "other clients read that folder too";
+
 /// In the order in which they are imported.
 pub(crate) const KINDS: [Kind; 4] = [Kind::Rule, Kind::Agent, Kind::Command, Kind::Skill];
 

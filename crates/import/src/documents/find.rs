@@ -11,7 +11,7 @@ use terret_model::{
 use terret_source::is_litter;
 use terret_source::walk::{first_link, is_flattened_link, walk};
 
-use super::copy::{Copy, Finds, KINDS, Origin, SlotReader, key};
+use super::copy::{Copy, Finds, IN_COMMON_FOLDER, KINDS, Origin, SlotReader, key};
 use crate::import::{IGNORED, Import, NOT_SERVED};
 use crate::mentions;
 use crate::tools::Migration;
@@ -342,7 +342,7 @@ impl<'a> Import<'a> {
                 .any(|reader| reader.slot.role == Role::Common && reader.slot.path == home.folder())
                 && !(self.is_orphaned || copy.ignored || self.fills(&home.folder()))
             {
-                copy.stays = Some("other clients read that folder too".to_owned());
+                copy.stays = Some(IN_COMMON_FOLDER.to_owned());
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use terret_dialects::{Native, globs, parse, plain_name, prose, render};
 use terret_model::{Document, INSTRUCTIONS_FILE, Kind, RelPath, Result, text};
 use terret_source::rule_name_of_instructions;
 
-use super::copy::{Copy, Origin, SlotReader, Version, key};
+use super::copy::{Copy, IN_COMMON_FOLDER, Origin, SlotReader, Version, key};
 use super::orphans::item_at;
 use super::write::source_path;
 use crate::import::{IGNORED, Import};
@@ -120,7 +120,11 @@ impl<'a> Import<'a> {
                     || (copy.key() == root_name && prose::without(text, &copy.portable.body).is_some())
             };
             match texts.find(|(_, text)| copy.is_native() && is_copy(text)) {
-                Some((file, _)) => self.take_copy(&copy, file, None)?,
+                Some((file, _)) => {
+                    // It is no skill of anybody's, and the sync writes it again where it is needed.
+                    let stays = copy.stays.filter(|reason| reason != IN_COMMON_FOLDER);
+                    self.take_copy(&Copy { stays, ..copy }, file, None)?;
+                }
                 None => copies.push(copy),
             }
         }
