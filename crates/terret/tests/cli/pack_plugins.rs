@@ -313,6 +313,15 @@ fn workflows_styles_and_language_servers_reach_their_own_client() {
 }
 
 #[test]
+fn a_file_in_place_of_the_clients_folder_keeps_a_plugin_out_and_stops_nothing() {
+    let sandbox = project();
+    sandbox.write(".claude", "");
+    Remote::new(&sandbox, "kit", &format!("{MANIFEST}-- output-styles/terse.md --\nBe terse.\n")).add("").ok();
+    sandbox.run("trust kit --yes").ok();
+    sandbox.run("check --strict").exits(1).says("setting/kit.plugin: not delivered, since `.claude/skills`");
+}
+
+#[test]
 fn a_plugin_takes_no_name_of_its_client() {
     let sandbox =
         with_kit(&format!("{MANIFEST}{}-- commands/help.md --\nHelp.\n", skill("skills/verify", "/kit:help")));
