@@ -225,10 +225,14 @@ def lines_to_review(folder: Path) -> int:
     return sum(count for name, count in added.items() if name not in generated and not INSTRUCTIONS.search(name))
 
 
+def plain(name: str) -> str:
+    """`git push:*` and `git push *` are one rule, which the last release delivered twice."""
+    return name.replace(":*)", " *)")
+
+
 def arrivals(report: Any) -> set[Arrival]:
     deliveries = (it for it in report["deliveries"] if it["form"] != "none" and it["state"] != "withheld")
-    # `git push:*` and `git push *` are one rule, which the last release delivered twice.
-    return {Arrival(it["client"], it["kind"], it["name"].replace(":*)", " *)")) for it in deliveries}
+    return {Arrival(it["client"], it["kind"], plain(it["name"])) for it in deliveries}
 
 
 def harms(report: Any) -> list[str]:
@@ -264,7 +268,7 @@ def found_in(old: Any) -> dict[Item, list[str]]:
     """The files in which the last release found each item."""
     copies = defaultdict[Item, list[str]](list)
     for it in old["imported"]:
-        copies[it["kind"], it["name"]] += it["copies"]
+        copies[it["kind"], plain(it["name"])] += it["copies"]
     return copies
 
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use terret_clients::Surface;
+use terret_clients::{Role, Surface};
 use terret_dialects::plain_name;
 use terret_insight::effect::{Change, ChangeKind, Effect};
 use terret_load::imports::named_in;
@@ -45,10 +45,22 @@ impl Move {
         of_readers.peek().is_some()
             && !repeated_rules(effect).any(|(_, rule)| is_same_rule(&rule.item, &self.item))
             && !repeated_for_unserved(moved, effect).any(|(_, text)| text.item == self.item)
+            && !takes_file_of_unserved(moved, &folder)
             && !ways.any(|way| is_ignored(&way))
             && of_readers.all(|it| it.arrives() && !it.has(ProblemKind::Duplicate) && !it.paths.iter().any(is_ignored))
             && !effect.harms().any(|(_, harm)| self.paths.contains(&harm.path) || harm.path.name() == INSTRUCTIONS_FILE)
     }
+}
+
+/// Whether an instruction file that only a client of `share_from` calls its own is gone, as a link to moved text is.
+fn takes_file_of_unserved(moved: &Project, folder: &RelPath) -> bool {
+    let own = |surfaces: &[Surface]| -> Vec<RelPath> {
+        let slots = surfaces.iter().flat_map(Surface::instruction_slots).filter(|slot| slot.role != Role::Borrowed);
+        slots.map(|slot| folder.join(&slot.path)).collect()
+    };
+    let (served, before) = (own(&moved.targets), moved.tree.afresh());
+    let is_gone = |path: &RelPath| before.is_file(path) == Ok(true) && moved.tree.is_file(path) != Ok(true);
+    own(&moved.source.homes.unserved).iter().any(|path| !served.contains(path) && is_gone(path))
 }
 
 /// The rules that would give a surface lines which it has already.

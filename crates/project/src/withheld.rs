@@ -46,11 +46,7 @@ impl Withheld {
             self.0.entry(delivery.item()).or_insert((BTreeSet::new(), reason)).0.insert(delivery.surface.clone());
         }
         for (client, text) in repeated_for_unserved(project, effect) {
-            let is_cause = |it: &&Delivery| match it.kind {
-                // In a block, they may pass for a rule with the name of their file.
-                Kind::Instructions => text.item.kind == it.kind || it.name.contains(&format!("{}.", text.item.name)),
-                _ => is_same_rule(&text.item, &it.item()),
-            };
+            let is_cause = |it: &&Delivery| is_same_rule(&text.item, &it.item());
             let is_copy = |it: &&Delivery| it.paths.contains(&text.path) && copies.written.contains(&text.path);
             for delivery in copies.of_homes().filter(is_cause).filter(is_copy).filter(|it| !copies.has_own_file(it)) {
                 let held = (BTreeSet::new(), format!("{client} would get the text twice"));

@@ -146,6 +146,22 @@ pub(super) fn is_for(pass: &Pass<'_>, target: &Surface, folder: &RelPath) -> boo
     pass.user_files.instruction_homes.get(folder).is_none_or(|home| home.audience.includes(&target.id))
 }
 
+/// Whether a client of `share_from` has the folder's instructions, and would get them again by a bridge in this file.
+fn doubles_for_unserved(pass: &Pass<'_>, folder: &RelPath, bridge: &InstructionSlot) -> bool {
+    let homes = &pass.input.source.homes;
+    let has_text = |file: &RelPath| {
+        pass.user_files.real(&folder.join(file)).ok().flatten().is_some_and(|real| homes.texts.contains_key(&real))
+    };
+    let loads_bridge = |slot: &InstructionSlot| {
+        let is_off = slot.switch.is_some() || slot.unless.iter().any(has_text);
+        slot.path == bridge.path && !is_off && (slot.imports || !bridge.imports)
+    };
+    homes.unserved.iter().any(|surface| {
+        let slots = || surface.instruction_slots_at(folder.is_root());
+        slots().any(|slot| has_text(&slot.path)) && slots().any(loads_bridge)
+    })
+}
+
 impl Routes {
     /// `tracked` is what the tracked pass chose, if this is the personal one.
     pub fn choose(
@@ -250,7 +266,9 @@ impl Routes {
             let cost = self.with_reach(pass, folder, written);
             let tried = self.layout.bridges.remove_entry(&real);
             // The readers of a home must not get it again. A rule can carry it to this surface alone.
-            if pass.user_files.instruction_homes.contains_key(folder) && cost.duplicates > before.duplicates {
+            if pass.user_files.instruction_homes.contains_key(folder)
+                && (cost.duplicates > before.duplicates || doubles_for_unserved(pass, folder, slot))
+            {
                 continue;
             }
             // Teammates never get a file that the repository ignores.

@@ -31,6 +31,8 @@ pub struct Homes {
     pub ignored: HashSet<RelPath>,
     /// The instruction files, review files and clients' folders in all folders, if they were looked for. The search is slow.
     pub named: Option<Vec<RelPath>>,
+    /// The surfaces of `share_from`.
+    pub unserved: Vec<Surface>,
     /// Recorded homes that are still there, but that `terret.toml` no longer has read.
     pub unread: Vec<Meta>,
 }

@@ -50,6 +50,7 @@ impl Places<'_> {
         let mut layer = HomeLayer::default();
         if self.config.share_native {
             layer = self.read(&self.config.sharing(self.registry)?)?;
+            layer.homes.unserved = self.registry.targets(&self.config.share_from)?;
         }
         layer.homes.unread = self.unread(&layer.homes)?;
         Ok(layer)

@@ -5,7 +5,7 @@ use terret_clients::{Client, PermissionLayout, Surface};
 use terret_hook::Permission;
 use terret_hook::rule::Target;
 use terret_load::rules::{self, NativeRule};
-use terret_model::{Format, ItemId, Kind, Output, Ownership, RelPath, Result};
+use terret_model::{Code, Diagnostic, Format, ItemId, Kind, Output, Ownership, RelPath, Result};
 
 use super::finder::{Finder, Version, line_of};
 use crate::homes::held::Has;
@@ -53,6 +53,10 @@ impl<'a> Finder<'a> {
             self.hold(&meta, &version, Has::Equal, version.value.output.clone());
         }
         for version in others {
+            if version.path == meta.path && version.stays.is_none() {
+                let message = format!("no other client gets this rule, since {id} overrides it");
+                self.warnings.push(Diagnostic::note(Code::NotShared, message).at(&version.path, version.line));
+            }
             self.hold(&meta, &version, Has::Namesake, None);
         }
         let earlier = self.items.permissions.iter_mut().filter(|item| item.meta.path == meta.path);

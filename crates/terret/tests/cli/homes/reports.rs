@@ -126,3 +126,11 @@ fn a_note_names_only_a_few_of_many_files() {
     }
     repository(&files).run("init --yes").ok().says(".opencode/commands/e.md and 3 more");
 }
+
+#[test]
+fn a_rule_that_a_stricter_one_overrides_is_named() {
+    let rules = r#"{"permissions": {"deny": ["Bash(git push:*)"], "ask": ["Bash(git push:*)"]}}"#;
+    let project = repository(&format!("-- .claude/settings.json --\n{rules}\n"));
+    project.run("init --yes --verbose --clients claude,codex").ok().says("deny/Bash(git push:*) overrides it");
+    project.run("check").ok();
+}

@@ -51,8 +51,22 @@ fn its_instructions_are_neither_moved_nor_doubled() {
     for other in [String::new(), format!("-- CLAUDE.md --\n{text}")] {
         let project = shared(&format!("-- .clinerules --\n{text}{other}"), "claude,codex,opencode");
         assert!(!project.exists("AGENTS.md"));
-        assert!(project.read(CONFIG).contains("cline would get the text twice"));
+        assert!(project.read("AGENTS.override.md").contains("Use tabs"));
     }
+    shared(&format!("-- CLAUDE.md --\n{text}-- .rules -> CLAUDE.md --\n"), SIX);
+    let project = shared(&format!("-- .windsurfrules --\n{text}"), SIX);
+    assert!(!project.exists("AGENTS.md") && project.read("AGENTS.override.md").contains("Use tabs"));
+}
+
+#[test]
+fn a_rule_that_it_has_too_stays_out_of_agents_md() {
+    let project = shared(
+        &format!(
+            "-- .claude/rules/tabs.md --\nUse tabs everywhere.\n-- .kiro/steering/tabs.md --\n{STEERING}-- CLAUDE.md --\nHi.\n-- AGENTS.md --\nHo.\n"
+        ),
+        "claude,codex",
+    );
+    assert_eq!(holding(&project, "Use tabs"), [".claude/rules/tabs.md", ".kiro/steering/tabs.md"]);
 }
 
 #[test]
