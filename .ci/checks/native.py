@@ -105,7 +105,8 @@ def prose(name: str, content: str) -> set[str]:
 
 
 def is_document(name: str) -> bool:
-    return name.endswith((".md", ".mdc", ".txt", ".cursorrules")) or bool(re.search(r"(agents|commands)/.*toml$", name))
+    endings = (".md", ".mdc", ".txt", ".cursorrules", ".windsurfrules", ".clinerules")
+    return name.endswith(endings) or bool(re.search(r"(agents|commands)/.*toml$", name))
 
 
 def lines_in(folder: Path, names: Iterator[str] | set[str]) -> set[str]:
@@ -138,7 +139,7 @@ def loaded(client: str, folder: Path, names: set[str]) -> set[str]:
     waiting = list(found) if client in ("claude", "copilot", "gemini") else []
     while waiting:
         name = waiting.pop()
-        words = re.findall(r"(?<!\S)@(\S+\.md)", text(folder / name))
+        words = re.findall(r"(?<!\S)@(\S+\.md|\S*\.\w+rules)", text(folder / name))
         imported = names & {os.path.normpath(Path(name).parent / word) for word in words} - found
         found |= imported
         waiting += imported
