@@ -195,15 +195,6 @@ impl Delivery {
         self.awaits = Some(Awaits { condition: condition.to_owned(), cure: cure.to_owned() });
     }
 
-    /// Frees spare room: a large project has thousands of deliveries, most with one path.
-    pub fn shrink(&mut self) {
-        self.paths.shrink_to_fit();
-        self.problems.shrink_to_fit();
-        self.notes.shrink_to_fit();
-        self.load.always.shrink_to_fit();
-        self.load.on_demand.shrink_to_fit();
-    }
-
     /// Adds a note, once.
     pub fn note(&mut self, note: impl Into<String>) {
         let note = note.into();

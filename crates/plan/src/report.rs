@@ -88,7 +88,6 @@ pub(crate) fn delivery(
         let problem = Problem::new(ProblemKind::Unsupported, "the team's version is loaded, since its file is tracked");
         delivery.report(problem.hint("give your version another name"));
     }
-    delivery.shrink();
     Some(delivery)
 }
 

@@ -48,7 +48,8 @@ impl<'a> SyncCache<'a> {
 
     /// The first line is `CIRCUMSTANCES STAMPS STDOUT STDERR`, the last three being the sizes of what follows it.
     fn read(&self) -> Result<Answer, Box<dyn Error>> {
-        let text = fs::read_to_string(self.folder()?.join(&self.name)).map_err(|_| "no answer is kept")?;
+        let file = self.folder()?.join(&self.name);
+        let text = fs::read_to_string(&file).map_err(|_| "no answer is kept")?;
         let (header, rest) = text.split_once('\n').ok_or(DAMAGED)?;
         let (circumstances, sizes) = header.split_once(' ').ok_or(DAMAGED)?;
         if circumstances != self.circumstances()? {
@@ -61,7 +62,8 @@ impl<'a> SyncCache<'a> {
         if stderr.len() != stderr_size {
             return Err(DAMAGED.into());
         }
-        self.env.system.stamps_hold(stamps)?;
+        // Edits come in a row, and the next sync need not find out again.
+        self.env.system.stamps_hold(stamps).inspect_err(|_| drop(fs::remove_file(&file)))?;
         Ok(Answer { stdout: stdout.to_owned(), stderr: stderr.to_owned() })
     }
 

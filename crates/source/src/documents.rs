@@ -40,7 +40,9 @@ impl Loader<'_> {
         let mut documents = Vec::new();
         for (kind, name) in [(Kind::Rule, "rules"), (Kind::Agent, "agents"), (Kind::Command, "commands")] {
             let folder = root.folder.join(name);
-            for path in self.files(root, &folder) {
+            let files = self.files(root, &folder);
+            root.tree.read_ahead(files.iter().filter(|path| path.name().ends_with(".md")));
+            for path in files {
                 let below = path.below(&folder).unwrap_or_default();
                 match below.strip_suffix(".md").filter(|_| !path.name().starts_with('.')) {
                     Some(_) if path.name() == "README.md" => {
@@ -117,6 +119,7 @@ impl Loader<'_> {
             }
         }
         let mut skills = Vec::new();
+        root.tree.read_ahead(members.values().flatten());
         for (home, paths) in members {
             let main = home.join(SKILL_FILE);
             let read = self.document(root, ItemId::new(Kind::Skill, home.name()), &main).and_then(|mut skill| {

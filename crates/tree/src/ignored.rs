@@ -1,6 +1,7 @@
 //! Whether git tracks or ignores a file. An ignored file is not in every checkout, so nothing tracked may depend on it.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use terret_model::{RelPath, Result};
 
@@ -86,7 +87,7 @@ impl Tree {
                 is_closed = is_hidden && is_folder && !may_open(&at);
                 lines.extend(is_hidden.then(|| format!("`!{}{slash}`", pattern(&at))));
                 lines.extend(is_closed.then(|| format!("`{}/*`", pattern(&at))));
-                rules = rules.enter(name).opened();
+                rules = rules.enter(name).opened().into();
             }
         }
         let mut seen = HashSet::new();
@@ -103,7 +104,7 @@ impl Tree {
         self.git.get_or_init(|| View::of(self.system(), self.root()))
     }
 
-    fn rules_in(&self, folder: &RelPath) -> Rules {
+    fn rules_in(&self, folder: &RelPath) -> Rc<Rules> {
         if let Some(rules) = self.ignore_rules.borrow().get(folder) {
             return rules.clone();
         }
@@ -115,7 +116,6 @@ impl Tree {
         if let Ok(Some(Node::File(file))) = self.node(&folder.join(IGNORE_FILE)) {
             rules.add(IgnoredBy::Repository, &String::from_utf8_lossy(&file.bytes));
         }
-        self.ignore_rules.borrow_mut().insert(folder.clone(), rules.clone());
-        rules
+        self.ignore_rules.borrow_mut().entry(folder.clone()).or_insert(Rc::new(rules)).clone()
     }
 }

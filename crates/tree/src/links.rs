@@ -1,5 +1,6 @@
 //! Following symbolic links without leaving the project.
 
+use std::iter::successors;
 use std::path::Path;
 
 use terret_model::{Code, Diagnostic, Hint, RelPath, Result};
@@ -57,6 +58,16 @@ impl Tree {
     /// Like [`Tree::resolve`], with an error where terret must not write: outside the project, in git's own folder,
     /// in a nested repository, or below a file.
     pub fn resolve_for_writing(&self, path: &RelPath) -> Result<RelPath> {
+        self.writable(path, RelPath::folder)
+    }
+
+    /// The same for a folder that is to be written in.
+    pub fn resolve_for_writing_in(&self, folder: &RelPath) -> Result<RelPath> {
+        self.writable(folder, RelPath::clone)
+    }
+
+    /// `written_in` gives the folder that is written in, from the real path.
+    fn writable(&self, path: &RelPath, written_in: fn(&RelPath) -> RelPath) -> Result<RelPath> {
         let refuse = |code: Code, message: String, hint: &str| Diagnostic::error(code, message).file(path).hint(hint);
         let real = self.resolve(path)?.ok_or_else(|| {
             let message = "a link on this path leaves the project or leads in a circle".to_owned();
@@ -71,7 +82,7 @@ impl Tree {
                 refuse(Code::PathEscapes, "this path leads into git's own folder".into(), "correct the path").into()
             );
         }
-        for folder in real.ancestors().filter(|folder| !folder.is_root()) {
+        for folder in successors(Some(written_in(&real)), RelPath::parent).filter(|folder| !folder.is_root()) {
             if matches!(self.entry(&folder)?, Some(Entry::File | Entry::Special)) {
                 let message = format!("`{}` is a file, where a folder is needed", self.shown(&folder));
                 let hint = Hint::command("move it away; if it holds instructions, ", "import", " takes it in");

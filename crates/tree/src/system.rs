@@ -174,8 +174,8 @@ impl System {
                 if metadata.len() > limits::FILE_BYTES {
                     return Err(too_large(shown, "a file may be 64 MiB at most").into());
                 }
-                let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-                file.take(limits::FILE_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+                let mut bytes = Vec::with_capacity(metadata.len() as usize);
+                file.take(metadata.len()).read_to_end(&mut bytes).map_err(failed)?;
                 Ok(Node::File(File {
                     bytes: bytes.into(),
                     executable: mode(&metadata).is_some_and(|it| it & 0o100 != 0),

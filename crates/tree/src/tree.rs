@@ -42,7 +42,7 @@ pub struct Tree {
     pub(crate) entries: Seen<Entry>,
     pub(crate) nodes: Seen<Node>,
     pub(crate) git: OnceCell<git::View>,
-    pub(crate) ignore_rules: RefCell<HashMap<RelPath, git::Rules>>,
+    pub(crate) ignore_rules: RefCell<HashMap<RelPath, Rc<git::Rules>>>,
     pub(crate) is_sparse: OnceCell<bool>,
     pub(crate) closed: BTreeMap<RelPath, u32>,
     pub(crate) closed_folders: RefCell<HashMap<RelPath, u32>>,
@@ -179,6 +179,10 @@ impl Tree {
             for (name, entry) in self.system.list(&self.absolute(&real), &self.shown(&real))? {
                 self.entries.borrow_mut().entry(real.join(&name)).or_insert(Some(entry));
                 names.insert(name, entry);
+            }
+            // Nearly every folder that is listed is then asked for its ignore rules.
+            if !names.contains_key(git::IGNORE_FILE) {
+                self.entries.borrow_mut().entry(real.join(git::IGNORE_FILE)).or_insert(None);
             }
         }
         let prefix = if real.is_root() { String::new() } else { format!("{real}/") };

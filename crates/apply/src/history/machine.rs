@@ -5,12 +5,12 @@
 #![allow(clippy::disallowed_methods, reason = "they settle conflicts, and a sync with one is never repeated")]
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use terret_model::RelPath;
 
 use crate::fingerprint;
@@ -58,7 +58,7 @@ impl Machine {
     /// The contents that recent runs wrote at a path, newest first.
     pub fn written(&self, path: &RelPath) -> &[Arc<[u8]>] {
         let read = || {
-            let mut all = HashMap::<RelPath, Vec<_>>::new();
+            let mut all = HashMap::<RelPath, Vec<_>>::default();
             for bytes in self.folder.iter().flat_map(|folder| runs(folder)).filter_map(|file| fs::read(file).ok()) {
                 let mut rest = &bytes[..];
                 while let Some((paths, content)) = next_written(&mut rest) {
@@ -108,7 +108,7 @@ fn start_of(run: &Path) -> String {
 
 /// For each content, a line with its size and the paths that got it, then the content. `run` names the file.
 pub(crate) fn remember_written(folder: &Path, run: &Path, files: &[(&RelPath, &[u8])]) -> io::Result<()> {
-    let mut contents = HashMap::<&[u8], Vec<&RelPath>>::new();
+    let mut contents = HashMap::<&[u8], Vec<&RelPath>>::default();
     for (path, bytes) in files.iter().filter(|(_, bytes)| bytes.len() <= LARGEST) {
         contents.entry(bytes).or_default().push(path);
     }

@@ -16,7 +16,6 @@ use terret_tree::{Node, Tree};
 
 pub use self::local_layer::hide_exposed_layer;
 pub use self::options::Options;
-use self::options::PROBE;
 use self::wanted::Wanted;
 use crate::held::Held;
 use crate::history::machine::sighting;
@@ -180,8 +179,7 @@ impl<'a> Run<'a> {
 
     /// A ledger is untrusted: it gives no right to a path behind a link or in another repository.
     fn may_touch(&self, path: &RelPath) -> bool {
-        let probe = path.folder().join(PROBE);
-        self.tree.resolve_for_writing(&probe).is_ok_and(|real| real == probe)
+        self.tree.resolve_for_writing_in(&path.folder()) == Ok(path.folder())
     }
 
     fn conflict(

@@ -14,9 +14,6 @@ pub(super) fn is_bookkeeping(path: &RelPath) -> bool {
     is_ledger(path) || path.as_str() == LOCAL_GITIGNORE
 }
 
-/// A name that is never written, for asking whether a folder can be written in.
-pub(super) const PROBE: &str = ".terret-probe";
-
 #[derive(Default, Clone, Copy)]
 pub struct Options<'a> {
     /// Overwrite and remove what would otherwise be a conflict.

@@ -1,8 +1,9 @@
 //! Outputs sorted by their real paths, with contradictions refused.
 
 use std::collections::btree_map::Entry as Slot;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 use terret_edit::block;
 use terret_model::{
@@ -11,7 +12,7 @@ use terret_model::{
 use terret_tree::git::IgnoredBy;
 use terret_tree::{Entry as Found, Node, Tree};
 
-use super::options::{Options, PROBE, is_bookkeeping};
+use super::options::{Options, is_bookkeeping};
 use crate::{Entry, Ledger, OwnedPart, Sharing, fingerprint, git};
 
 const GITIGNORE: &str = ".gitignore";
@@ -82,7 +83,7 @@ pub(super) struct Wanted<'a> {
 impl<'a> Wanted<'a> {
     pub fn gather(tree: &Tree, ledger: &Ledger, outputs: &'a [Output], options: &Options) -> Result<Self> {
         let (mut wanted, mut errors, mut ignored) = (Self::default(), Vec::new(), BTreeSet::new());
-        let mut places = Places { tree, ledger, folders: HashMap::new() };
+        let mut places = Places { tree, ledger, folders: HashMap::default() };
         let (block, without_block) = own_patterns(tree).unzip();
         let is_in_block = |path: &RelPath| block.as_ref().is_some_and(|block| block.contains(&git::pattern(path)));
         let users_rules = without_block.as_ref().unwrap_or(tree);
@@ -115,7 +116,7 @@ impl<'a> Wanted<'a> {
         wanted.shared.values_mut().for_each(SharedFile::name_elements);
         wanted.check(tree, &mut errors);
         // One cause, such as a file where a folder is needed, is named once however many outputs it stops.
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         errors.retain(|error| {
             seen.insert((error.message.clone(), error.file.clone().filter(|_| error.code == Code::OutputClash)))
         });
@@ -201,7 +202,7 @@ impl<'a> Wanted<'a> {
 
     /// Finds the folders that are needed, and outputs that exclude each other.
     fn check(&mut self, tree: &Tree, errors: &mut Vec<Diagnostic>) {
-        let mut spellings = HashMap::new();
+        let mut spellings = HashMap::default();
         for path in self.wholes.keys().chain(self.shared.keys()) {
             for folder in path.ancestors() {
                 if !self.folders.insert(folder) {
@@ -238,7 +239,7 @@ impl<'a> Wanted<'a> {
 impl<'a> SharedFile<'a> {
     /// An element is known by its name instead of its hash, unless another in its list has that name too.
     fn name_elements(&mut self) {
-        let mut named = HashMap::<_, Vec<usize>>::new();
+        let mut named = HashMap::<_, Vec<usize>>::default();
         for (at, part) in self.parts.iter().enumerate().filter(|(_, it)| matches!(it.thing, OwnedPart::Element(..))) {
             if let Some(name) = fingerprint::name_of(part.value) {
                 named.entry((part.key, name)).or_default().push(at);
@@ -283,8 +284,8 @@ impl Places<'_> {
         };
         // A link that stands where terret had its own file or link is an edit, not a way to somewhere else.
         let follows = !matches!(output.content, Content::Link(_))
-            && !self.ledger.owns_file(&located)
-            && self.tree.entry(&located)? == Some(Found::Link);
+            && self.tree.entry(&located)? == Some(Found::Link)
+            && !self.ledger.owns_file(&located);
         let real = if follows || name.eq_ignore_ascii_case(terret_tree::git::FOLDER) {
             self.tree.resolve_for_writing(&located)?
         } else {
@@ -298,15 +299,12 @@ impl Places<'_> {
 
     fn real_folder(&self, path: &RelPath) -> Result<RelPath> {
         // Something of terret's own above the path will be pruned, or reported as edited.
-        let owned =
-            path.ancestors().find(|above| !self.ledger.at(above).iter().all(|entry| entry.thing == OwnedPart::Folder));
-        if let Some(owned) = owned.filter(|owned| self.tree.entry(owned).is_ok_and(|found| found == Some(Found::File)))
-        {
+        let file = path.ancestors().find(|above| self.tree.entry(above) == Ok(Some(Found::File)));
+        if let Some(owned) = file.filter(|file| self.ledger.at(file).iter().any(|it| it.thing != OwnedPart::Folder)) {
             return Ok(self.real_folder(&owned)?.join(path.folder().below(owned.folder()).unwrap_or_default()));
         }
-        let inside = self.tree.resolve_for_writing(&path.folder().join(PROBE));
         let shown = |failure: Failure| Failure(failure.0.into_iter().map(|error| error.file(path)).collect());
-        inside.map(|inside| inside.folder()).map_err(shown)
+        self.tree.resolve_for_writing_in(&path.folder()).map_err(shown)
     }
 }
 

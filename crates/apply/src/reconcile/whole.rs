@@ -3,7 +3,7 @@
 use terret_model::{File, ItemId, RelPath, Result};
 use terret_tree::{Entry as Found, Node};
 
-use super::options::{PROBE, is_bookkeeping};
+use super::options::is_bookkeeping;
 use super::wanted::{Wanted, Whole};
 use super::{Run, Verdict};
 use crate::conflict::first_difference;
@@ -156,7 +156,7 @@ impl Run<'_> {
     /// Stages the removal of whatever is at `path`, unless another repository is in it.
     pub(super) fn clear(&mut self, path: &RelPath) -> Result<()> {
         if self.tree.entry(path)? == Some(Found::Folder) {
-            self.tree.resolve_for_writing(&path.join(PROBE))?;
+            self.tree.resolve_for_writing_in(path)?;
             for (name, _) in self.tree.list(path)? {
                 self.clear(&path.join(name))?;
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terret_clients::{Listing, Negation, OtherKeys, Role, Surface, Syntax};
-use terret_dialects::{Native, addressed_to, arguments, body, known_keys};
+use terret_dialects::{Native, addressed_to, arguments, known_keys};
 use terret_load::When;
 use terret_load::slot::{Skip, skip, when};
 use terret_model::{Field, Form, Kind, Layer, Load, Problem, ProblemKind, RelPath, Trigger};
@@ -316,10 +316,7 @@ impl PlacementContext<'_> {
                     .notes
                     .push("the arguments in the text are spelt for another client, and it fills none in".into());
             }
-        } else if found.wording != want.wording
-            && body::varies(&document.body)
-            && draft.sections == self.sections(&[target])
-        {
+        } else if found.wording != want.wording && self.job.varies && draft.sections == self.sections(&[target]) {
             let kind = if draft.neutral { ProblemKind::Lost } else { ProblemKind::Leak };
             reading.problems.push(problem(kind, "the placeholders in the text are not filled in for this client"));
         }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use terret_clients::{Arguments, OtherKeys, Role, Surface, Syntax};
-use terret_dialects::links::Base;
+use terret_dialects::links::{self, Base};
 use terret_dialects::{Native, SurfaceSlot, arguments, body, plain_name, render};
 use terret_load::slot::when;
 use terret_load::{Page, When};
@@ -66,6 +66,10 @@ pub(super) struct Job<'a> {
     pub id: ItemId,
     pub wanted: Vec<bool>,
     pub trigger: Trigger,
+    /// Its text can differ between clients.
+    pub varies: bool,
+    /// Its text has links or imports, which each copy spells for its own place.
+    has_references: bool,
     /// The rule as it reads when it is always on, if that is its fallback.
     pub inlined: Option<Document>,
     /// The item under the name that it has as a skill, if that is not its own.
@@ -91,6 +95,8 @@ impl<'a> Job<'a> {
         let may_be_skill = !always || document.meta.is_personal();
         let wants = index.slots.iter().map(|_| OnceCell::new()).collect();
         Self {
+            varies: body::varies(&document.body),
+            has_references: !links::references(&document.body).is_empty(),
             document,
             id,
             wanted,
@@ -113,7 +119,7 @@ impl<'a> Job<'a> {
         let (plain, is_home) = (plain_name(name), document.meta.layer.home().is_some());
         let is_in_place = |real: &RelPath| index.slots_for(document.kind()).any(|(_, slot)| slot.sees(real).is_some());
         let description = document.front.text("description").unwrap_or_default();
-        if body::varies(&document.body)
+        if self.varies
             || index.slots_for(document.kind()).any(|(_, slot)| slot.data.refuses_description(description).is_some())
             || index.names.contains(&plain)
             || (!is_home && document.location.as_ref().is_some_and(is_in_place))
@@ -164,6 +170,9 @@ impl<'a> PlacementContext<'a> {
             Some(native) => (native, false),
             None => (render_for(body, job.inlined.as_ref()?, &Trigger::Always, &reader)?, true),
         };
+        if !job.has_references && Arc::ptr_eq(&native.body, &job.document.body) {
+            return Some((native, inlined));
+        }
         let to = Base::in_slot(&slot.file(&native.place), slot.kind, Some(slot.data));
         Some((Native { body: self.carried(&native.body, &to), ..native }, inlined))
     }
@@ -183,8 +192,8 @@ impl<'a> PlacementContext<'a> {
 
     /// The text of the `terret:only` sections that are for any of these surfaces.
     pub fn sections(self, readers: &[&Surface]) -> String {
-        let body = &self.job.document.body;
-        let all = if body::varies(body) { body::sections(body).unwrap_or_default() } else { Vec::new() };
+        let all =
+            if self.job.varies { body::sections(&self.job.document.body).unwrap_or_default() } else { Vec::new() };
         let is_theirs = |section: &body::Section| {
             !section.audience.is_everyone() && readers.iter().any(|reader| section.audience.includes(&reader.id))
         };
@@ -312,7 +321,7 @@ impl<'a> PlacementContext<'a> {
         };
         let (served, shut_out): (Vec<_>, Vec<_>) =
             others.partition(|(_, at)| job.wanted[at.target] && (variant == Variant::Merged || is_sibling(at.target)));
-        if !served.is_empty() && body::varies(&job.document.body) {
+        if !served.is_empty() && job.varies {
             worded_for.extend(served.iter().map(|(_, at)| &targets[at.target]));
             native = self.render(index, Some(&worded_for))?.0;
         }

@@ -77,7 +77,7 @@ impl Placer<'_, '_> {
 
     /// An always-on rule's common text goes to all, and its `terret:only` sections by themselves to those they name.
     fn parts(&mut self, job: &Job<'_>) -> Result<Vec<Delivery>> {
-        let varies = job.trigger == Trigger::Always && body::varies(&job.document.body);
+        let varies = job.trigger == Trigger::Always && job.varies;
         let sections = if varies { body::sections(&job.document.body).unwrap_or_default() } else { Vec::new() };
         let targets = self.pass.targets;
         let gets = |section: &Section, at: usize| job.wanted[at] && section.audience.includes(&targets[at].id);

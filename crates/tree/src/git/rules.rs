@@ -1,5 +1,6 @@
 //! The ignore rules in force in one folder.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -69,7 +70,7 @@ impl Rules {
 
     /// What hides the entry `name` of this folder.
     pub fn hide(&self, name: &str, is_folder: bool) -> Option<IgnoredBy> {
-        let path = self.folder.join(name);
+        let path = LazyCell::new(|| self.folder.join(name));
         let mut own = None;
         for file in self.files.iter().rev() {
             let found = file.patterns.matched(path.below(&file.folder).unwrap_or(name), is_folder);
