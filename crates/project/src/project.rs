@@ -77,7 +77,6 @@ impl Project {
                 project.add_account(env, account, options)?;
             }
         } else {
-            project.compare_with_home(env);
             let Self { tree, ledger, config, source, plan, registry, .. } = &mut project;
             let attributes = attributes::block(tree, ledger, config, registry, &source.shared, &plan.outputs)?;
             plan.outputs.extend(attributes);
@@ -100,7 +99,14 @@ impl Project {
             targets: &team,
             personal_targets: &personal,
         };
-        let mut plan = terret_plan::plan(input)?;
+        let at_home = user_scope::beside(env, &tree);
+        let home_registry = at_home.as_ref().map(|(_, registry)| registry);
+        let needed_next = |disk: &Tree| {
+            ledger.read_ahead(disk);
+            private::private_items(disk, &source.shared);
+            home_registry.inspect(|registry| drop(registry.targets(&config.clients)));
+        };
+        let mut plan = tree.reading_meanwhile(needed_next, || terret_plan::plan(input))?;
         remnants::add_to_plan(&tree, &packs, (&team, &personal), &mut plan)?;
         ClientHomes::new(env, &registry).activate(&tree, &plan.outputs, &mut plan.deliveries);
         let targets = narrow(&tree, &registry, [team, personal].concat(), &options.clients)?;
@@ -109,6 +115,10 @@ impl Project {
             pack_copies::lighten(&mut plan.outputs, &source, &packs, &config);
         }
         plan.deliveries.retain(|delivery| targets.iter().any(|target| target.id == delivery.surface));
+        if let Some((home, registry)) = &at_home {
+            let targets = Vec::from_iter(targets.iter().filter_map(|it| registry.targets(&[&it.id]).ok()).flatten());
+            plan.compare_with_home(&tree, &source, home, &env.home_settings, registry, &targets);
+        }
         let narrowed = !options.clients.is_empty();
         Ok(Self {
             tree,
@@ -154,16 +164,6 @@ impl Project {
         plan.deliveries.retain(|delivery| clients.contains(&delivery.client));
         merge(&mut self.plan.deliveries, plan.deliveries);
         Ok(())
-    }
-
-    /// Reports the items that the clients also find in the home folder. A home that cannot be read has none.
-    fn compare_with_home(&mut self, env: &Environment) {
-        let Some(home) = env.home_tree().ok().filter(|home| home.root() != self.tree.root()) else { return };
-        let Ok(registry) = terret_source::registry(&home) else { return };
-        let registry = user_scope::clients(env, &home, &registry, &Config::default(), 0);
-        let targets: Vec<Surface> =
-            self.targets.iter().filter_map(|it| registry.targets(&[&it.id]).ok()).flatten().collect();
-        self.plan.compare_with_home(&self.tree, &self.source, &home, &env.home_settings, &registry, &targets);
     }
 
     fn log_plan(&self) {

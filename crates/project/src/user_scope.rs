@@ -33,6 +33,13 @@ pub fn clients(env: &Environment, home: &Tree, registry: &Registry, config: &Con
     registry.for_user(Home { variables: Some(Arc::new(InHomeTree(env.clone()))), accounts })
 }
 
+/// The home folder and the clients as they read it, unless `project` is that folder or it cannot be read.
+pub(crate) fn beside(env: &Environment, project: &Tree) -> Option<(Tree, Registry)> {
+    let home = env.home_tree().ok().filter(|home| !project.is_home() && home.root() != project.root())?;
+    let registry = clients(env, &home, &terret_source::registry(&home).ok()?, &Config::default(), 0);
+    Some((home, registry))
+}
+
 /// The most accounts that any client has.
 pub fn accounts(config: &Config) -> usize {
     config.accounts.values().map(Vec::len).max().unwrap_or(0).max(1)

@@ -20,6 +20,11 @@ impl Tree {
     /// and packages with a source of their own. One person's ignore rules do not count.
     /// The home folder is never searched.
     pub fn find_named(&self, names: &[&str]) -> Vec<RelPath> {
+        self.find_named_outside(names, &[])
+    }
+
+    /// The same, without what lies in the folders `left_out`.
+    pub fn find_named_outside(&self, names: &[&str], left_out: &[&RelPath]) -> Vec<RelPath> {
         if self.is_home() {
             return Vec::new();
         }
@@ -27,7 +32,7 @@ impl Tree {
         let inherited = &self.git().inherited;
         let rules = if inherited.hidden == Some(IgnoredBy::Repository) { Rules::default() } else { inherited.clone() };
         let mut level = vec![Folder { path: RelPath::root(), rules }];
-        let (mut found, mut foreign) = (BTreeSet::new(), Vec::new());
+        let (mut found, mut foreign) = (BTreeSet::new(), Vec::from_iter(left_out.iter().copied().cloned()));
         let mut may_miss_tracked = self.skipped().is_ok_and(|skipped| skipped.is_some());
         let (system, root) = (&self.system, &self.root);
         while !level.is_empty() {
@@ -39,7 +44,7 @@ impl Tree {
             let all = in_parallel(&level, PER_THREAD, search);
             level.clear();
             for finds in all {
-                level.extend(finds.folders);
+                level.extend(finds.folders.into_iter().filter(|folder| !left_out.contains(&&folder.path)));
                 found.extend(finds.named);
                 foreign.extend(finds.foreign);
                 may_miss_tracked |= finds.has_hidden_folder;

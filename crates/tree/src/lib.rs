@@ -4,6 +4,7 @@
 //! the staged state, a dry run prints it, and `terret-apply` commits it as one transaction. The disk is read once
 //! per path, so the tree also remembers what a file held when the decision about it was made.
 
+mod ahead;
 mod find;
 pub mod git;
 mod home;

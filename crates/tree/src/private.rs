@@ -36,17 +36,13 @@ impl Tree {
         // Above a drive is that drive.
         let is_above = |it: &RelPath| !it.is_root() && it.as_str() != MACHINE && it != path;
         let Some(folder) = self.above(path).filter(is_above) else { return 0 };
-        if let Some(known) = self.closed_folders.borrow().get(&folder) {
-            return *known;
-        }
-        let bits = self.lacking(&folder, 0o011) | self.folders_closed_to(&folder);
-        self.closed_folders.borrow_mut().insert(folder, bits);
-        bits
+        self.lacking(&folder, 0o011) | self.folders_closed_to(&folder)
     }
 
     /// The bits of those who do not have `right` there.
     fn lacking(&self, path: &RelPath, right: u32) -> u32 {
-        let Some(mode) = self.system.mode(&self.absolute(path)) else { return 0 };
+        let read = || self.system.mode(&self.absolute(path));
+        let Some(mode) = *self.permissions.borrow_mut().entry(path.clone()).or_insert_with(read) else { return 0 };
         [GROUP, OTHERS].into_iter().filter(|whose| mode & right & whose == 0).sum()
     }
 }

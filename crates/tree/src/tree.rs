@@ -11,16 +11,13 @@ use terret_model::{File, RelPath, Result, limits, text};
 
 use crate::git;
 use crate::node::{Entry, Node};
-use crate::parallel::in_parallel;
 use crate::system::{self, System};
 
 /// At user scope this folder leads to the rest of the machine. On Windows the next part is the letter of a drive.
 pub(crate) const MACHINE: &str = "@";
-/// Fewer files than this are read sooner than a thread starts.
-const READS_PER_THREAD: usize = 100;
 
 /// What has been seen of the disk, which a tree shares with its clones.
-type Seen<T> = Rc<RefCell<HashMap<RelPath, Option<T>>>>;
+pub(crate) type Seen<T> = Rc<RefCell<HashMap<RelPath, Option<T>>>>;
 type Filter<'a> = &'a dyn Fn(&RelPath) -> Result<bool>;
 
 /// One path whose staged state differs from the disk. `None` is absence.
@@ -41,11 +38,11 @@ pub struct Tree {
     pub(crate) has_staged_link: bool,
     pub(crate) entries: Seen<Entry>,
     pub(crate) nodes: Seen<Node>,
+    pub(crate) permissions: Seen<u32>,
     pub(crate) git: OnceCell<git::View>,
     pub(crate) ignore_rules: RefCell<HashMap<RelPath, Rc<git::Rules>>>,
     pub(crate) is_sparse: OnceCell<bool>,
     pub(crate) closed: BTreeMap<RelPath, u32>,
-    pub(crate) closed_folders: RefCell<HashMap<RelPath, u32>>,
 }
 
 impl Tree {
@@ -56,7 +53,7 @@ impl Tree {
 
     /// Like [`Tree::new`], reading through `system`.
     pub fn on(system: &System, root: impl Into<PathBuf>) -> Self {
-        let (entries, nodes, git, ignore_rules, is_sparse, closed, closed_folders) = Default::default();
+        let (entries, nodes, permissions, git, ignore_rules, is_sparse, closed) = Default::default();
         Self {
             system: system.clone(),
             root: root.into(),
@@ -65,11 +62,11 @@ impl Tree {
             has_staged_link: false,
             entries,
             nodes,
+            permissions,
             git,
             ignore_rules,
             is_sparse,
             closed,
-            closed_folders,
         }
     }
 
@@ -137,34 +134,6 @@ impl Tree {
     /// Like [`Tree::read`], as text with its byte-order mark and line endings untouched.
     pub fn read_text(&self, path: &RelPath) -> Result<Option<String>> {
         self.read(path)?.map(|file| text::utf8(path, &file.bytes).map(str::to_owned)).transpose()
-    }
-
-    /// Reads the files among `paths` on all cores, for a caller that is about to ask for each. An error waits until then.
-    pub fn read_ahead<'a>(&self, paths: impl Iterator<Item = &'a RelPath>) {
-        let mut files = Vec::new();
-        for path in paths {
-            if self.entry_on_disk(path) == Ok(Some(Entry::File))
-                && !self.nodes.borrow().contains_key(path)
-                && self.is_outside_checkout(path) == Ok(false)
-            {
-                files.push((path, self.absolute(path)));
-            }
-        }
-        let system = &self.system;
-        let read = in_parallel(&files, READS_PER_THREAD, |files| {
-            let mut nodes = Vec::with_capacity(files.len());
-            for (path, absolute) in files {
-                if let Ok(node) = system.node(absolute, path, Entry::File) {
-                    nodes.push((RelPath::clone(path), node));
-                }
-            }
-            nodes
-        });
-        for (path, node) in read.into_iter().flatten() {
-            if let Ok(node) = self.with_mode(&path, node) {
-                self.nodes.borrow_mut().insert(path, Some(node));
-            }
-        }
     }
 
     /// The names in a folder, sorted. Empty if there is no such folder.
@@ -298,7 +267,7 @@ impl Tree {
         Ok(differences)
     }
 
-    fn entry_on_disk(&self, path: &RelPath) -> Result<Option<Entry>> {
+    pub(crate) fn entry_on_disk(&self, path: &RelPath) -> Result<Option<Entry>> {
         if let Some(entry) = self.entries.borrow().get(path) {
             return Ok(*entry);
         }

@@ -106,6 +106,13 @@ impl Ledger {
         Ok(all)
     }
 
+    /// Has `tree` read all that the next sync will ask of it about the recorded paths.
+    pub fn read_ahead(&self, tree: &Tree) {
+        for path in self.paths.keys() {
+            let _ = (tree.node(path), tree.resolve_for_writing(path), tree.ignored_by(path));
+        }
+    }
+
     /// The entries of everything below a folder.
     pub(crate) fn below(&self, folder: &RelPath) -> impl Iterator<Item = &Entry> {
         use std::ops::Bound::{Excluded, Included};

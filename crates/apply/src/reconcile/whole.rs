@@ -82,7 +82,6 @@ impl Run<'_> {
     }
 
     pub(super) fn write_wholes(&mut self, wanted: &Wanted) -> Result<()> {
-        self.tree.read_ahead(wanted.wholes.keys());
         for (path, whole) in &wanted.wholes {
             if !self.is_blocked(path) && self.make_way(path, whole.owner.item)? {
                 self.write_whole(path, whole)?;

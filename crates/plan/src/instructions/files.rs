@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 
 use terret_clients::{InstructionSlot, Surface};
 use terret_load::imports::{Drops, Imports};
+use terret_load::slot::DOCUMENT_KINDS;
 use terret_model::{INSTRUCTIONS_FILE, RelPath, Result};
 use terret_source::Homes;
 
@@ -12,7 +13,10 @@ use crate::user_files::UserFiles;
 
 /// The folders that have instructions of the user's, outermost first. The root is always among them.
 pub(crate) fn folders(user_files: &UserFiles<'_>, targets: &[Surface], homes: &Homes) -> Result<Vec<RelPath>> {
-    let mut found = homes.named.clone().unwrap_or_else(|| user_files.tree.find_named(&[INSTRUCTIONS_FILE]));
+    let slots = targets.iter().flat_map(|target| DOCUMENT_KINDS.iter().flat_map(|kind| target.slots(*kind)));
+    let slots: Vec<&RelPath> = slots.map(|slot| &slot.path).collect();
+    let mut found =
+        homes.named.clone().unwrap_or_else(|| user_files.tree.find_named_outside(&[INSTRUCTIONS_FILE], &slots));
     found.retain(|path| path.name() == INSTRUCTIONS_FILE);
     found.extend(homes.instructions.keys().map(|folder| folder.join(INSTRUCTIONS_FILE)));
     let root = user_files.real(&RelPath::of(INSTRUCTIONS_FILE))?;
