@@ -1,14 +1,17 @@
 //! Files, links and folders that are terret's as a whole.
 
 use terret_model::{File, ItemId, RelPath, Result};
-use terret_tree::{Entry as Found, Node};
+use terret_tree::{Entry as Found, Node, in_parallel};
 
 use super::options::is_bookkeeping;
 use super::wanted::{Wanted, Whole};
 use super::{Run, Verdict};
 use crate::conflict::first_difference;
 use crate::held::Held;
-use crate::{Entry, OwnedPart};
+use crate::{Entry, OwnedPart, fingerprint};
+
+/// Fewer files than this are hashed sooner than a thread starts.
+const HASHES_PER_THREAD: usize = 200;
 
 impl Run<'_> {
     /// Takes terret's own links away, so that no output's path is resolved through one. Those that are still wanted
@@ -82,15 +85,17 @@ impl Run<'_> {
     }
 
     pub(super) fn write_wholes(&mut self, wanted: &Wanted) -> Result<()> {
-        for (path, whole) in &wanted.wholes {
+        let hash = |wholes: &[&Whole]| Vec::from_iter(wholes.iter().map(|whole| fingerprint::of_node(&whole.node)));
+        let hashes = in_parallel(&Vec::from_iter(wanted.wholes.values()), HASHES_PER_THREAD, hash);
+        for ((path, whole), hash) in wanted.wholes.iter().zip(hashes.into_iter().flatten()) {
             if !self.is_blocked(path) && self.make_way(path, whole.owner.item)? {
-                self.write_whole(path, whole)?;
+                self.write_whole(path, whole, hash.unwrap_or_default())?;
             }
         }
         Ok(())
     }
 
-    fn write_whole(&mut self, path: &RelPath, Whole { node, owner }: &Whole) -> Result<()> {
+    fn write_whole(&mut self, path: &RelPath, Whole { node, owner }: &Whole, hash: String) -> Result<()> {
         let found = self.tree.node(path)?;
         if *node == Node::Folder && found == Some(Node::Folder) {
             return Ok(());
@@ -99,7 +104,7 @@ impl Run<'_> {
         let is_free = found == Some(Node::Folder) && self.tree.list(path)?.is_empty();
         let (found, wanted) = (found.map(Held::Whole), Held::Whole(node.clone()));
         let thing = if matches!(node, Node::Link(_)) { OwnedPart::Link } else { OwnedPart::File };
-        let entry = owner.entry(path, thing, wanted.hash());
+        let entry = owner.entry(path, thing, hash);
         let recorded = self.old.whole(path).filter(|_| self.new.has_whole(path));
         let verdict = self.judge(&entry, recorded, found.as_ref().filter(|_| !is_free), &wanted);
         match verdict {
