@@ -90,7 +90,7 @@ impl Checkup {
 fn of_project(project: &mut Project) -> Vec<Diagnostic> {
     let mut found: Vec<Diagnostic> = warnings(project);
     found.iter_mut().filter(|it| it.is_minor).for_each(|it| it.severity = Severity::Note);
-    found.extend(project.strays().into_iter().chain(project.namesakes()));
+    found.extend(project.strays().into_iter().chain(project.namesakes(|_| true)));
     for kind in ProblemKind::ALL {
         let is_open =
             |it: &&Delivery| it.problems.iter().any(|problem| problem.kind == kind && needs_decision(it, problem));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use terret_model::{Code, Diagnostic, Hint, ItemId, Meta, Result};
-use terret_source::Config;
+use terret_source::{Config, Namesake};
 
 use crate::project::Project;
 
@@ -47,10 +47,10 @@ impl Project {
         Ok(metas.filter(|meta| copied.contains(&meta.id)).cloned().collect())
     }
 
-    /// A note for each client's own version of an item.
-    pub(crate) fn namesakes(&self) -> Vec<Diagnostic> {
+    /// A note for each client's own version of an item, among those that are `wanted`.
+    pub(crate) fn namesakes(&self, wanted: impl Fn(&Namesake) -> bool) -> Vec<Diagnostic> {
         let mut notes = Vec::new();
-        for namesake in &self.source.homes.namesakes {
+        for namesake in self.source.homes.namesakes.iter().filter(|it| wanted(it)) {
             let (item, home) = (&namesake.item, self.tree.shown(&namesake.home));
             let message = format!("{} has this for {item}, and the other clients have {home}", namesake.client);
             let note = Diagnostic::note(Code::Namesake, message).file(&namesake.path);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use terret_hook::ignore::IgnorePattern;
 use terret_model::text::some_of;
-use terret_model::{Code, Diagnostic, Kind, Ownership};
+use terret_model::{Code, Diagnostic, ItemId, Kind, Ownership};
 use terret_source::Relation;
 
 use crate::project::Project;
@@ -35,12 +35,18 @@ impl Project {
             notes.push(Diagnostic::note(Code::Namesake, message).hint("to share such a command too, rename it"));
         }
         let is_several = self.config.clients.len() + self.config.share_from.len() > 1;
-        let versions = homes.namesakes.iter().filter(|it| it.item.kind == Kind::Instructions);
-        let versions = versions.filter(|it| self.config.only_reads(&it.client)).map(|it| (&it.path, &it.home));
-        for (path, home) in homes.additions.iter().filter(|_| is_several).chain(versions) {
+        for (path, home) in homes.additions.iter().filter(|_| is_several) {
             let note = Diagnostic::note(Code::NotShared, "only the clients that read this file get its text");
             notes.push(note.file(path).hint(format!("to give it to all, move it into {}", self.tree.shown(home))));
         }
+        // Nothing else tells of the instructions of a client that is not served.
+        let is_unserved = |client: &str| self.config.only_reads(client);
+        let has_unserved_home = |item: &ItemId| {
+            homes.instructions.values().any(|it| it.id == *item && it.layer.home().is_some_and(is_unserved))
+        };
+        notes.extend(self.namesakes(|it| {
+            it.item.kind == Kind::Instructions && (is_unserved(&it.client) || has_unserved_home(&it.item))
+        }));
         let sharing = self.config.sharing(&self.registry).unwrap_or_default();
         for client in sharing.chunk_by(|a, b| a.client.id == b.client.id).map(|surfaces| &surfaces[0].client) {
             let Some(file) = client.ignore.as_ref().filter(|file| !self.ledger.created(&file.path)) else { continue };

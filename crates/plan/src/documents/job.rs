@@ -10,7 +10,7 @@ use terret_dialects::links::{self, Base};
 use terret_dialects::{Native, SurfaceSlot, arguments, body, plain_name, render};
 use terret_load::slot::when;
 use terret_load::{Page, When};
-use terret_model::{Document, ItemId, Kind, RelPath, Result, SOURCE_DIR, Trigger, is_for_every_file};
+use terret_model::{Document, ItemId, Kind, RelPath, Result, SKILL_FILE, SOURCE_DIR, Trigger, is_for_every_file};
 
 use super::slots::{ResolvedSlot, SlotIndex};
 use crate::pass::Pass;
@@ -269,6 +269,12 @@ impl<'a> PlacementContext<'a> {
             let Input { tree, source, config, .. } = self.pass.input;
             // What people keep there stays, and so does a link that leads elsewhere.
             if config.share_native && (source.homes.taken.contains(path) || tree.resolve_for_writing(path).is_err()) {
+                return Ok(false);
+            }
+            // Where the disk ignores case, a `skill.md` and the copy would be one file.
+            let is_twin = |(name, _): &(String, _)| name != SKILL_FILE && name.eq_ignore_ascii_case(SKILL_FILE);
+            let is_shared_skill = config.share_native && path.name() == SKILL_FILE;
+            if is_shared_skill && tree.list(&path.folder()).unwrap_or_default().iter().any(is_twin) {
                 return Ok(false);
             }
             for switch in slot.data.switches.iter().filter(|_| slot.data.needs_switches) {

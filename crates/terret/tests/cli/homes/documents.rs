@@ -270,3 +270,10 @@ fn one_file_of_a_subagent_serves_claude_code_and_copilot_where_neither_has_its_o
     let project = shared("-- .gemini/agents/critic.md --\n---\nname: critic\ndescription: d\n---\nFind faults.\n", SIX);
     assert!(!project.exists(".github/agents") && !project.read(".claude/agents/critic.md").contains("invoca"));
 }
+
+#[test]
+fn no_copy_goes_beside_a_file_whose_name_differs_only_in_case() {
+    let (home, twin) = (SKILL.replace(".claude/", ".agents/"), SKILL.replace("SKILL.md", "skill.md"));
+    let project = shared(&format!("{home}{twin}"), "claude,codex");
+    assert_eq!(holding(&project, "Tag it."), [".agents/skills/ship/SKILL.md", ".claude/skills/ship/skill.md"]);
+}

@@ -73,7 +73,10 @@ fn a_rule_that_it_has_too_stays_out_of_agents_md() {
 fn init_names_its_own_version_of_the_instructions() {
     let common = "Validate every input first.\nNever log a credential at all.\nEscape what you put into HTML.\n";
     let project = repository(&format!("-- AGENTS.md --\n{common}-- .clinerules --\n{common}Plan first.\n"));
-    project.run("init --yes --verbose --clients claude").ok().says("only the clients that read this file get its text");
+    project.run("init --yes --verbose --clients claude").ok().says("cline has this for instructions/AGENTS.md");
+    let rule = format!("-- .cursor/rules/safe.mdc --\n---\nalwaysApply: true\n---\n{common}");
+    let project = repository(&format!("-- .windsurfrules --\n{common}Plan first.\n{rule}"));
+    project.run("init --yes --verbose --clients cursor").ok().says("cursor has this for instructions/.windsurfrules");
 }
 
 #[test]
