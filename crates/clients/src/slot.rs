@@ -126,6 +126,8 @@ pub struct Slot {
     /// Where that folder is a link to the root's, a file is not loaded again.
     pub links_once: bool,
     pub same_name: SameName,
+    /// Subagents are namesakes only if their files have the same path below the folder, whatever their `name`.
+    pub known_by_path: bool,
     /// Its items are listed among the skills, and a skill of the same name wins.
     pub among_skills: bool,
     pub listing: Listing,

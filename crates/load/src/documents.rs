@@ -199,7 +199,8 @@ fn find_in(
                 let mut verdict = skip.map_or(Verdict::Loaded, Verdict::Skipped);
                 if verdict == Verdict::Loaded {
                     // Subagents in different subfolders are told apart by their `name`.
-                    let own_name = page.front.text("name").filter(|_| kind == Kind::Agent && member.name.contains('/'));
+                    let is_by_name = kind == Kind::Agent && member.name.contains('/') && !slot.known_by_path;
+                    let own_name = page.front.text("name").filter(|_| is_by_name);
                     let earlier =
                         namesakes.entry(slot::listed_as(slot, kind, own_name.unwrap_or(&member.name))).or_default();
                     let real = reader.real(&member.path);

@@ -52,7 +52,7 @@ pub fn name_in<'a>(slot: &Slot, kind: Kind, below: &'a str) -> Option<&'a str> {
 /// The list that the client puts an item in, and its name there. Two items are namesakes if both are equal.
 pub fn listed_as(slot: &Slot, kind: Kind, name: &str) -> (Kind, String) {
     match kind {
-        Kind::Agent => (kind, name.rsplit('/').next().unwrap_or(name).to_owned()),
+        Kind::Agent if !slot.known_by_path => (kind, name.rsplit('/').next().unwrap_or(name).to_owned()),
         _ if slot.among_skills => (Kind::Skill, name.to_owned()),
         _ => (kind, name.to_owned()),
     }
@@ -73,6 +73,7 @@ pub fn skip(slot: &Slot, kind: Kind, front: &Front, is_lax: bool) -> Option<Skip
         path: _, surfaces: _, suffixes: _, nested: _, same_name: _, among_skills: _, listing: _, unless: _, list: _,
         switches: _, needs_switches: _, syntax: _, body_key: _, fields: _, always_by_default: _, globs: _, manual: _,
         manual_file: _, imports: _, imports_from_root: _, skips_prefix: _, in_packages: _, links_once: _,
+        known_by_path: _,
         // These are for writing, importing, verifying and reports.
         role: _, evidence: _, doubtful_suffixes: _, summary_lines: _, awaits: _, declared: _, other_keys: _,
         set: _, defaults: _, plain_names: _, arguments: _, tool_style: _, tool_names: _, tool_aliases: _, readonly: _,

@@ -42,9 +42,9 @@ impl Move {
         let ways = readers.filter(|surface| surface.instruction_slots().any(|slot| slot.local));
         let mut ways =
             ways.filter_map(|surface| surface.instruction_slots().next()).map(|slot| folder.join(&slot.path));
+        let is_this = |it: &ItemId| *it == self.item || (it.kind == Kind::Rule && is_same_rule(it, &self.item));
         of_readers.peek().is_some()
-            && !repeated_rules(effect).any(|(_, rule)| is_same_rule(&rule.item, &self.item))
-            && !repeated_for_unserved(moved, effect).any(|(_, text)| text.item == self.item)
+            && !repeated(effect).any(|(_, text)| is_this(&text.item))
             && !takes_file_of_unserved(moved, &folder)
             && !ways.any(|way| is_ignored(&way))
             && of_readers.all(|it| it.arrives() && !it.has(ProblemKind::Duplicate) && !it.paths.iter().any(is_ignored))
@@ -63,21 +63,12 @@ fn takes_file_of_unserved(moved: &Project, folder: &RelPath) -> bool {
     own(&moved.source.homes.unserved).iter().any(|path| !served.contains(path) && is_gone(path))
 }
 
-/// The rules that would give a surface lines which it has already.
-pub fn repeated_rules(effect: &Effect) -> impl Iterator<Item = (&str, &Change)> {
+/// What would give a surface text that it has already, with that surface.
+pub fn repeated(effect: &Effect) -> impl Iterator<Item = (&str, &Change)> {
     effect.surfaces.iter().flat_map(|surface| {
-        let repeated =
-            surface.changes.iter().filter(|it| it.kind == ChangeKind::Repeated && it.item.kind == Kind::Rule);
+        let repeated = surface.changes.iter().filter(|change| change.kind == ChangeKind::Repeated);
         repeated.map(|change| (surface.surface.as_str(), change))
     })
-}
-
-/// What a client of `share_from` would get a second time, with that client.
-pub fn repeated_for_unserved<'a>(project: &Project, effect: &'a Effect) -> impl Iterator<Item = (&'a str, &'a Change)> {
-    let clients = effect.surfaces.iter().filter_map(|it| Some((it.surface.split('.').next()?, &it.changes)));
-    let unserved = clients.filter(|(client, _)| project.config.only_reads(client));
-    let changes = unserved.flat_map(|(client, changes)| changes.iter().map(move |change| (client, change)));
-    changes.filter(|(_, change)| change.kind == ChangeKind::Repeated)
 }
 
 /// A client may know a rule without its folder, or with that joined to its name.

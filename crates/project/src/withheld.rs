@@ -14,7 +14,7 @@ use terret_model::{
     CONFIG_FILE, Code, Delivery, Diagnostic, Form, ItemId, Kind, ProblemKind, RelPath, SKILL_FILE, Trigger,
 };
 
-use crate::moves::{deliveries_by_item, is_same_rule, repeated_for_unserved, repeated_rules};
+use crate::moves::{deliveries_by_item, is_same_rule, repeated};
 use crate::project::Project;
 
 /// Up to this many items are named in a note.
@@ -45,7 +45,8 @@ impl Withheld {
             let reason = "it would take a line in AGENTS.md, which every client reads".to_owned();
             self.0.entry(delivery.item()).or_insert((BTreeSet::new(), reason)).0.insert(delivery.surface.clone());
         }
-        for (client, text) in repeated_for_unserved(project, effect) {
+        let by_client = repeated(effect).filter_map(|(surface, text)| Some((surface.split('.').next()?, text)));
+        for (client, text) in by_client.filter(|(client, _)| project.config.only_reads(client)) {
             let is_cause = |it: &&Delivery| is_same_rule(&text.item, &it.item());
             let is_copy = |it: &&Delivery| it.paths.contains(&text.path) && copies.written.contains(&text.path);
             for delivery in copies.of_homes().filter(is_cause).filter(is_copy).filter(|it| !copies.has_own_file(it)) {
@@ -221,17 +222,26 @@ impl<'a> Copies<'a> {
         self.project.plan.deliveries.iter().filter(|delivery| homes.contains_key(&delivery.item()))
     }
 
-    /// The instructions and always-on rules that a surface has, and would get again, whole or in part.
+    /// Whether a surface would list an item twice, by a copy that only another surface of its own client needs.
+    fn is_listed_again_for_its_client(&self, delivery: &Delivery) -> bool {
+        let is_copy = |path: &RelPath| self.written.contains(path) && delivery.paths.contains(path);
+        let mut readers = self.by_item[&delivery.item()].iter().filter(|other| other.paths.iter().any(is_copy));
+        delivery.load.always.len() > 1 && readers.all(|other| other.client == delivery.client)
+    }
+
+    /// What a surface has in every request, and would get again, whole or in part.
     fn doubled_texts(&self, effect: &Effect) -> Vec<(&'a Delivery, String)> {
         let documents = self.project.source.shared.documents.iter();
         let always = documents.filter(|it| it.kind() == Kind::Rule && it.trigger() == Trigger::Always);
         let always: HashSet<&ItemId> = always.map(|rule| &rule.meta.id).collect();
         let is_doubled = |it: &&Delivery| {
-            it.has(ProblemKind::Duplicate) && (it.kind == Kind::Instructions || always.contains(&it.item()))
+            let is_always = it.kind == Kind::Instructions || always.contains(&it.item());
+            it.has(ProblemKind::Duplicate) && (is_always || self.is_listed_again_for_its_client(it))
         };
         let doubled = self.of_homes().filter(is_doubled).filter(|delivery| self.has_own_file(delivery));
         let doubled = doubled.map(|it| (it, format!("{} would get the text twice in every request", it.client)));
-        let repeated = repeated_rules(effect).filter_map(|(surface, loaded)| {
+        let rules = repeated(effect).filter(|(_, loaded)| loaded.item.kind == Kind::Rule);
+        let repeated = rules.filter_map(|(surface, loaded)| {
             // Instructions reach some surfaces as a rule.
             let is_cause = |it: &&Delivery| match it.kind {
                 Kind::Instructions => it.paths.contains(&loaded.path) && it.form == Form::Fallback,

@@ -277,3 +277,46 @@ fn no_copy_goes_beside_a_file_whose_name_differs_only_in_case() {
     let project = shared(&format!("{home}{twin}"), "claude,codex");
     assert_eq!(holding(&project, "Tag it."), [".agents/skills/ship/SKILL.md", ".claude/skills/ship/skill.md"]);
 }
+
+#[test]
+fn init_writes_no_copy_for_vs_code_that_copilot_cli_would_list_as_well() {
+    let project = shared(
+        "
+-- .claude/agents/spec/tasks.md --
+---
+name: task-writer
+description: Writes the tasks.
+---
+Write them.
+-- .claude/commands/spec.plan.md --
+---
+description: Plans the work.
+---
+Plan it.
+-- .claude/commands/ship.md --
+---
+description: Ships the work.
+---
+Ship it.
+",
+        SIX,
+    );
+    for (text, copies) in [("Writes the tasks.", 0), ("Plans the work.", 0), ("Ships the work.", 1)] {
+        let in_github = holding(&project, text).into_iter().filter(|path| path.starts_with(".github/"));
+        assert_eq!(in_github.count(), copies, "{text}");
+    }
+    assert!(project.read(".gemini/commands/spec.plan.toml").contains("Plan it."));
+    assert!(project.read(".terret/terret.toml").contains(r#""agent/task-writer" = { except = ["copilot.vscode"] }"#));
+    project.run("check").ok();
+}
+
+#[test]
+fn copilot_cli_finds_one_file_of_a_subagent_in_a_subfolder() {
+    let project = shared("", "claude,copilot");
+    project
+        .write(".terret/agents/spec/tasks.md", "---\nname: tasks\ndescription: Writes the tasks.\n---\nWrite them.\n");
+    project.run("sync").ok();
+    assert!(project.read(".claude/agents/spec/tasks.md").contains("disable-model-invocation: true"));
+    assert!(project.read(".github/agents/tasks.agent.md").contains("Write them."));
+    project.run("check --strict").ok();
+}

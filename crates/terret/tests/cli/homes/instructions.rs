@@ -50,3 +50,13 @@ fn review_texts_reach_the_other_bots() {
     let project = shared("-- REVIEW.md --\nFlag leaks.\n-- .cursor/BUGBOT.md --\nFlag panics.\n", SIX);
     assert_eq!(holding(&project, "Flag panics."), [".cursor/BUGBOT.md"]);
 }
+
+#[test]
+fn instructions_stay_where_a_client_has_their_text_from_another_file() {
+    let common = "Format the code before every commit.\nName each test after what it shows.\n";
+    let project = shared(&format!("-- GEMINI.md --\n{common}-- .claude/CLAUDE.md --\nBe brief.\n{common}"), SIX);
+    assert!(project.read(".claude/CLAUDE.md").contains("Be brief."));
+    assert!(!project.exists("AGENTS.md"), "Copilot CLI would read it beside GEMINI.md");
+    assert!(project.read("AGENTS.override.md").contains("Be brief."));
+    project.run("check").ok();
+}
