@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use terret_apply::{LEDGER_FILE, RECORDS_DIR};
-use terret_model::{CONFIG_FILE, Code, Diagnostic, Place, RelPath, Result, SOURCE_DIR};
+use terret_model::{CONFIG_FILE, Code, Diagnostic, ItemId, Place, RelPath, Result, SOURCE_DIR};
 use terret_tree::Tree;
 use terret_tree::git::IgnoredBy;
 
@@ -73,6 +73,17 @@ pub(crate) fn add_skill_dirs(tree: &mut Tree, folders: &[RelPath], is_new: bool)
             edit(tree, &path, |document| add_elements(document, &elements))
         }
     }
+}
+
+/// Keeps an AGENTS.md from the clients that have their own version of it.
+pub(crate) fn hold_back(tree: &mut Tree, item: &ItemId, clients: &[String]) -> Result<Diagnostic> {
+    let path = RelPath::of(CONFIG_FILE);
+    let (key, except) = (Value::from(item.to_string()), list(clients, "", ", ", ""));
+    let table = format!("\n# These clients have their own version.\n[items.{key}]\nexcept = {except}\n");
+    tree.stage_text(&path, &(tree.read_text(&path)?.unwrap_or_default() + &table))?;
+    let message = format!("{}: not led to {}, since it would get some lines twice", clients.join(", "), item.name);
+    let hint = "take the repeated lines out of the client's own file, then delete this table of `[items]`";
+    Ok(Diagnostic::note(Code::NotShared, message).file(CONFIG_FILE).hint(hint))
 }
 
 pub(crate) fn keep_output_out_of_git(tree: &mut Tree) -> Result<()> {

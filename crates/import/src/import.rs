@@ -42,6 +42,8 @@ pub(crate) struct Import<'a> {
     pub named: Vec<RelPath>,
     /// Skills that are to be used where they lie.
     pub skill_dirs: Vec<RelPath>,
+    /// Each AGENTS.md of which clients have their own version, with those clients.
+    pub own_versions: Vec<(ItemId, Vec<String>)>,
     /// Another tool's output was kept out of git, and terret's should be too.
     pub output_was_ignored: bool,
     /// The rules of blocks that terret wrote from a source that is gone, each with its file and comment.
@@ -95,6 +97,7 @@ impl<'a> Import<'a> {
             named: if names.is_empty() || tree.is_home() { Vec::new() } else { tree.find_named(&names) },
             vocabulary: Vocabulary { tiers: config.models.clone(), ..Vocabulary::default() },
             skill_dirs: Vec::new(),
+            own_versions: Vec::new(),
             output_was_ignored: false,
             orphans: Vec::new(),
             is_orphaned: false,
@@ -131,6 +134,12 @@ impl<'a> Import<'a> {
         config::add_skill_dirs(self.tree, &self.skill_dirs, is_new)?;
         if is_new && self.output_was_ignored {
             config::keep_output_out_of_git(self.tree)?;
+        }
+        // Where terret has synced, these clients have been getting AGENTS.md. A home's versions need no key.
+        if is_new && !self.is_orphaned && !self.options.share_native {
+            for (item, clients) in &self.own_versions {
+                self.report.diagnostics.push(config::hold_back(self.tree, item, clients)?);
+            }
         }
         self.settle_arrivals()?;
         self.report.items = Item::merged(self.report.items);
@@ -171,10 +180,15 @@ impl<'a> Import<'a> {
         path.as_str().starts_with('.') || self.is_in_use(target)
     }
 
+    /// Whether the file must stay, since its move would do harm.
+    pub fn is_kept(&self, path: &RelPath) -> bool {
+        self.options.kept.iter().any(|kept| path.is_within(&kept.path))
+    }
+
     /// Whether the run was narrowed to other things than this file of these clients, or the file must stay.
     pub fn passes_over<'t>(&self, path: &RelPath, mut owners: impl Iterator<Item = &'t Surface>) -> bool {
-        let Options { from, paths, kept, .. } = self.options;
-        if kept.iter().any(|kept| path.is_within(&kept.path)) {
+        let Options { from, paths, .. } = self.options;
+        if self.is_kept(path) {
             return true;
         }
         let names_tool = from.iter().any(|id| self.report.tools.contains(&id.as_str()));

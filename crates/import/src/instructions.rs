@@ -6,6 +6,7 @@ use terret_clients::{InstructionSlot, Role, Surface};
 use terret_dialects::links::Base;
 use terret_dialects::prose;
 use terret_edit::block;
+use terret_load::Reader;
 use terret_model::{BlockStyle, Code, Diagnostic, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result, text};
 use terret_source::walk::is_flattened_link;
 use terret_tree::Entry;
@@ -66,11 +67,31 @@ impl<'a> Import<'a> {
                 }
                 files.extend(self.own_file(&folder, path, readers, migrations)?);
             }
-            self.unify(&folder, files, migrations)?;
+            let versions = self.unify(&folder, files, migrations)?;
             had.retain(|(path, _)| self.report.fate(path).is_some_and(|fate| fate != Fate::Left));
-            self.point_to_instructions(&Vec::from_iter(had.into_iter().map(|(_, owner)| owner)), &folder)?;
+            let had = Vec::from_iter(had.into_iter().map(|(_, owner)| owner));
+            self.point_to_instructions(&had, &folder)?;
+            self.note_own_versions(&folder, &versions, &had);
         }
         Ok(())
+    }
+
+    /// Notes the surfaces that have one of these files in place of AGENTS.md, and would get its lines again if they
+    /// were led there. `moved` have text in AGENTS.md.
+    fn note_own_versions(&mut self, folder: &RelPath, versions: &[OwnFile<'a>], moved: &[&Surface]) {
+        let reader = Reader::new(&*self.tree);
+        let agents = reader.real(&self.instructions_of(folder));
+        let needs_agents = |surface: &Surface| {
+            let (texts, _) = terret_load::instructions::find(&reader, surface, folder);
+            texts.iter().any(|text| reader.real(&RelPath::of(&text.item.name)) == agents)
+                || moved.iter().any(|other| other.id == surface.id)
+        };
+        let owners = versions.iter().flat_map(OwnFile::owners);
+        let spared: Vec<&Surface> = owners.filter(|owner| self.serves(owner) && !needs_agents(owner)).collect();
+        if !spared.is_empty() {
+            let item = ItemId::new(Kind::Instructions, folder.join(INSTRUCTIONS_FILE).as_str());
+            self.own_versions.push((item, self.ids_of(&spared)));
+        }
     }
 
     /// The file, if it is one of the user's that may be merged.
@@ -185,13 +206,19 @@ impl<'a> Import<'a> {
         own.owners().any(|owner| self.serves(owner) || falls_back(owner))
     }
 
-    fn unify(&mut self, folder: &RelPath, mut files: Vec<OwnFile<'a>>, migrations: &[Migration]) -> Result<()> {
+    /// Gives back the files that stay and repeat many lines of AGENTS.md.
+    fn unify(
+        &mut self,
+        folder: &RelPath,
+        mut files: Vec<OwnFile<'a>>,
+        migrations: &[Migration],
+    ) -> Result<Vec<OwnFile<'a>>> {
         let agents = self.instructions_of(folder);
         let is_broken = is_flattened_link(self.tree, &agents);
         let common = self.users_text(&agents).filter(|_| !is_broken && self.tree.resolve_for_writing(&agents).is_ok());
         let Some(mut common) = common else {
             files.iter().for_each(|own| self.report.left(&own.path, "the AGENTS.md beside it cannot be read"));
-            return Ok(());
+            return Ok(Vec::new());
         };
         let mut copies = Vec::new();
         let before = common.clone();
@@ -213,15 +240,16 @@ impl<'a> Import<'a> {
         if common == before && !common.trim().is_empty() && self.is_ignored(&agents) {
             self.report.left(&agents, IGNORED);
             files.iter().for_each(|own| self.report.left(&own.path, "git ignores the AGENTS.md beside it"));
-            return Ok(());
+            return Ok(Vec::new());
         }
         if let Some(own) = self.promoted(&agents, &common, &files) {
             common = rebased(self.tree, &own.text, &Base::of(&own.path), &Base::of(&agents), None);
             let own = files.remove(files.iter().position(|file| file.path == own.path).unwrap_or_default());
             self.give_up(&own, &agents, &mut copies)?;
         }
+        let mut versions = Vec::new();
         for own in files {
-            self.merge(own, &agents, &common, &mut copies)?;
+            versions.extend(self.merge(own, &agents, &common, &mut copies)?);
         }
         if common != before {
             self.write_common(&agents, &common, &copies)?;
@@ -231,7 +259,7 @@ impl<'a> Import<'a> {
         } else if !common.trim().is_empty() && !self.passes_over(&agents, [].into_iter()) {
             self.report.left(&agents, "it is source as it is");
         }
-        Ok(())
+        Ok(versions)
     }
 
     /// The file whose text becomes AGENTS.md, where that has none of its own.
@@ -245,8 +273,15 @@ impl<'a> Import<'a> {
         let holds = |own: &OwnFile<'_>, other: &OwnFile<'_>| {
             prose::without(&other.text, &own.text).is_some() || imports(&other.text, &other.path, &own.path)
         };
+        // A client that reads the file only while there is no AGENTS.md keeps its text in no other way.
+        let is_displaced = |own: &OwnFile<'_>| {
+            let gives_way = |slot: &InstructionSlot| slot.unless.iter().any(|it| it.as_str() == INSTRUCTIONS_FILE);
+            own.readers.iter().any(|(target, slot)| self.is_in_use(target) && gives_way(slot))
+                && !files.iter().any(|other| imports(&own.text, &own.path, &other.path))
+        };
         let best = candidates.max_by_key(|own| {
-            (files.iter().filter(|other| holds(own, other)).count(), own.readers.len(), own.text.len())
+            let holders = files.iter().filter(|other| holds(own, other)).count();
+            (is_displaced(own), holders, own.readers.len(), own.text.len())
         })?;
         let has_a_file =
             |target: &Surface| files.iter().flat_map(|own| &own.readers).any(|(reader, _)| reader.id == target.id);
@@ -255,7 +290,14 @@ impl<'a> Import<'a> {
         (needed || files.iter().all(|other| holds(best, other))).then_some(best)
     }
 
-    fn merge(&mut self, own: OwnFile<'a>, agents: &RelPath, common: &str, copies: &mut Vec<RelPath>) -> Result<()> {
+    /// Gives the file back if it is another version of `common`.
+    fn merge(
+        &mut self,
+        own: OwnFile<'a>,
+        agents: &RelPath,
+        common: &str,
+        copies: &mut Vec<RelPath>,
+    ) -> Result<Option<OwnFile<'a>>> {
         let text = rebased(self.tree, &own.text, &Base::of(&own.path), &Base::of(agents), None);
         let reads_both = |(target, slot): &(&Surface, &InstructionSlot)| {
             let also = |other: &InstructionSlot| {
@@ -269,7 +311,7 @@ impl<'a> Import<'a> {
             || leads_to_moved
             || (is_bridge && own.readers.iter().any(reads_both))
         {
-            return self.give_up(&own, agents, copies);
+            return self.give_up(&own, agents, copies).map(|()| None);
         }
         let mut rest = prose::without(&own.text, common).filter(|_| own.owners().any(|owner| self.serves(owner)));
         if let Some(moved) = copies.iter().find(|moved| imports(&own.text, &own.path, moved)) {
@@ -279,7 +321,7 @@ impl<'a> Import<'a> {
         if let Some(rest) = rest {
             self.replace_users_text(&own.path, &rest)?;
             copies.push(own.path.clone());
-            return Ok(());
+            return Ok(None);
         }
         self.report.left(
             &own.path,
@@ -298,8 +340,9 @@ impl<'a> Import<'a> {
             self.report
                 .diagnostics
                 .push(Diagnostic::warning(Code::DifferingCopies, message).file(&own.path).hint(hint));
+            return Ok(Some(own));
         }
-        Ok(())
+        Ok(None)
     }
 
     fn give_up(&mut self, own: &OwnFile<'_>, agents: &RelPath, copies: &mut Vec<RelPath>) -> Result<()> {

@@ -32,5 +32,6 @@ pub use adopt::{Adoption, adopt};
 pub use eject::{Ejection, eject};
 pub use mentions::stale_mentions;
 pub use options::{Kept, Options};
+pub use origins::Origins;
 pub use report::{Fate, Item, Report, Seen};
 pub use stage::{detect, stage};

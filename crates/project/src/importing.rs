@@ -2,9 +2,11 @@
 
 use terret_apply::Conflict;
 use terret_clients::Registry;
-use terret_import::{Fate, Kept, Options, Report};
+use terret_import::{Fate, Kept, Options, Origins, Report};
 use terret_insight::effect::{self, Change, ChangeKind, Effect};
-use terret_model::{Audience, CONFIG_FILE, Code, Diagnostic, Failure, INSTRUCTIONS_FILE, Kind, RelPath, Result};
+use terret_model::{
+    Audience, CONFIG_FILE, Code, Diagnostic, Failure, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result,
+};
 use terret_tree::Tree;
 
 use crate::environment::Environment;
@@ -57,7 +59,7 @@ impl StagedImport {
                 path: harm.path.clone(),
                 reason: format!("{surface} reads it, and is not among `clients`"),
             });
-            for kept in to_keep(before, &found, &effect, &conflicts).into_iter().chain(spared) {
+            for kept in to_keep(before, &project, &found, &effect, &conflicts).into_iter().chain(spared) {
                 if options.kept.iter().all(|other| other.path != kept.path) {
                     options.kept.push(kept);
                 }
@@ -128,15 +130,20 @@ fn served_too(surface: &str) -> Diagnostic {
 }
 
 /// The files of the items that cause a harm or a conflict.
-fn to_keep(before: &Tree, found: &Report, effect: &Effect, conflicts: &[Conflict]) -> Vec<Kept> {
+fn to_keep(before: &Tree, project: &Project, found: &Report, effect: &Effect, conflicts: &[Conflict]) -> Vec<Kept> {
     let (origins, mut kept) = (found.origins(), Vec::new());
     // An item that others crowd out of a list gains nothing by staying.
     for (surface, harm) in effect.harms().filter(|(_, harm)| harm.kind != ChangeKind::Unlisted) {
         let real = before.resolve(&harm.path).ok().flatten().unwrap_or_else(|| harm.path.clone());
         log::debug!("harm to {} in {}: {} {:?} {}", surface.surface, harm.path, harm.item, harm.kind, harm.detail);
-        for path in origins.of(&harm.item, &real) {
-            kept.push(Kept { path: path.clone(), reason: reason(&surface.surface, harm) });
+        let own = origins.of(&harm.item, &real);
+        if own.is_empty() {
+            let reason =
+                format!("if it moved, {} would read AGENTS.md in place of {}", surface.surface, harm.path.name());
+            let causes = displacing(before, project, &origins, harm).into_iter();
+            kept.extend(causes.map(|path| Kept { path: path.clone(), reason: reason.clone() }));
         }
+        kept.extend(own.into_iter().map(|path| Kept { path: path.clone(), reason: reason(&surface.surface, harm) }));
     }
     for conflict in conflicts {
         for path in conflict.item.iter().flat_map(|item| origins.of(item, &conflict.path)) {
@@ -145,6 +152,21 @@ fn to_keep(before: &Tree, found: &Report, effect: &Effect, conflicts: &[Conflict
         }
     }
     kept
+}
+
+/// Some clients read an instruction file only while there is no AGENTS.md beside it. These are the files whose text
+/// makes one: instructions, or else the rules of its block.
+fn displacing<'a>(before: &Tree, project: &Project, origins: &Origins<'a>, harm: &Change) -> Vec<&'a RelPath> {
+    let agents = harm.path.folder().join(INSTRUCTIONS_FILE);
+    if harm.item.kind != Kind::Instructions || before.is_file(&agents) != Ok(false) {
+        return Vec::new();
+    }
+    let files = origins.of(&ItemId::new(Kind::Instructions, agents.as_str()), &agents);
+    if !files.is_empty() {
+        return files;
+    }
+    let in_block = project.plan.deliveries.iter().filter(|it| it.kind == Kind::Rule && it.paths.contains(&agents));
+    in_block.flat_map(|rule| origins.of(&rule.item(), &agents)).collect()
 }
 
 fn reason(surface: &str, harm: &Change) -> String {

@@ -6,8 +6,8 @@ use std::mem::take;
 use terret_apply::Ledger;
 use terret_clients::Registry;
 use terret_model::{
-    CONFIG_FILE, Code, Diagnostic, Document, Failure, ItemId, Layer, Meta, RelPath, Result, SOURCE_DIR, Severity,
-    layers, limits, text,
+    CONFIG_FILE, Code, Diagnostic, Document, Failure, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Meta, RelPath, Result,
+    SOURCE_DIR, Severity, layers, limits, text,
 };
 use terret_tree::Tree;
 
@@ -85,6 +85,7 @@ fn load_layers(
         ignored.narrow(|meta| loader.set_audience(meta, config));
         lower.narrow(|meta| loader.set_audience(meta, config));
         homes.homes.instructions.values_mut().for_each(|meta| loader.set_audience(meta, config));
+        homes.passed_over.extend(config.items.keys().filter(|id| is_agents_file(tree, id)).cloned());
         loader.check_item_tables(lower, &homes.homes, config, &homes.passed_over);
         source.homes = homes.homes;
     }
@@ -110,6 +111,13 @@ fn load_layers(
         }
     }
     Err(Failure(errors))
+}
+
+/// Whether the item is an AGENTS.md that is there. No layer holds those.
+fn is_agents_file(tree: &Tree, id: &ItemId) -> bool {
+    let Ok(path) = RelPath::new(&id.name) else { return false };
+    let file = if tree.is_home() { RelPath::of(SOURCE_DIR).join(&path) } else { path };
+    id.kind == Kind::Instructions && file.name() == INSTRUCTIONS_FILE && tree.is_file(&file) == Ok(true)
 }
 
 /// Reads one rule, skill, subagent or command from its text, as if it lay at `path` in the project's layer.

@@ -2,6 +2,7 @@
 
 use terret_clients::{Role, Surface};
 use terret_dialects::parse::Page;
+use terret_dialects::plain_name;
 use terret_model::{Document, Front, INSTRUCTIONS_FILE, ItemId, Kind, Result, Trigger};
 
 use super::copy::{Copy, Origin, SlotReader, Version};
@@ -52,7 +53,7 @@ impl<'a> Import<'a> {
         except.extend(
             reserved
                 .iter()
-                .filter(|(kind, name, _)| *kind == base.kind && *name == base.key())
+                .filter(|(kind, name, _)| *kind == base.kind && plain_name(name) == plain_name(&base.key()))
                 .map(|(.., client)| client.clone()),
         );
         except.retain(|id| !owners.contains(id));

@@ -86,18 +86,25 @@ impl<'a> Import<'a> {
             for path in &found.files {
                 let home = path.ancestors().filter(|above| kind == Kind::Skill && homes.contains(above)).last();
                 let item = home.as_ref().unwrap_or(path);
-                if self.passes_over(item, owners()) || home.as_ref().is_some_and(|home| home.join(SKILL_FILE) != *path)
-                {
-                    continue;
-                }
-                if home.is_none() && is_flattened_link(self.tree, path) {
-                    self.flattened_link(path, owners().any(|owner| self.serves(owner)))?;
+                if home.as_ref().is_some_and(|home| home.join(SKILL_FILE) != *path) {
                     continue;
                 }
                 let named = match &home {
                     Some(home) => Ok((home.name().to_owned(), readers.clone())),
                     None => name_of(kind, path, &folder, &readers),
                 };
+                if self.passes_over(item, owners()) {
+                    // Its readers need no other client's version beside it. A rule's name means nothing.
+                    if let Some((name, own)) = named.ok().filter(|_| kind != Kind::Rule && self.is_kept(item)) {
+                        let served: Vec<_> = own.iter().map(|it| it.target).filter(|it| self.serves(it)).collect();
+                        finds.reserved.extend(self.ids_of(&served).into_iter().map(|id| (kind, key(kind, &name), id)));
+                    }
+                    continue;
+                }
+                if home.is_none() && is_flattened_link(self.tree, path) {
+                    self.flattened_link(path, owners().any(|owner| self.serves(owner)))?;
+                    continue;
+                }
                 let (name, mut own) = match named {
                     Ok(named) => named,
                     Err(reason) => {

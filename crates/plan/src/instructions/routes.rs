@@ -6,7 +6,7 @@ use std::sync::Arc;
 use terret_clients::{InstructionSlot, Role, Surface};
 use terret_dialects::Credit;
 use terret_load::instructions::{InstructionFiles, is_open, is_read_in_subfolder, loaded_slots};
-use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, Kind, Layer, RelPath, Result, Trigger};
+use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, ItemId, Kind, Layer, RelPath, Result, Trigger};
 use terret_source::Relation;
 use terret_tree::git::IgnoredBy;
 
@@ -141,9 +141,14 @@ fn expects_personal_files(pass: &Pass<'_>) -> bool {
     config.bridge.is_none() && is_the_teams && (!config.share_native || pass.items.documents.iter().any(is_moved_rule))
 }
 
-/// `[items]` and `disable` can keep a folder's instructions from a surface, if a client's file is their home.
+/// `[items]` can keep a folder's instructions from a surface. So can `disable`, if a client's file is their home.
 pub(super) fn is_for(pass: &Pass<'_>, target: &Surface, folder: &RelPath) -> bool {
-    pass.user_files.instruction_homes.get(folder).is_none_or(|home| home.audience.includes(&target.id))
+    let of_home = pass.user_files.instruction_homes.get(folder).map(|home| &home.audience);
+    let of_table = || {
+        let item = ItemId::new(Kind::Instructions, folder.join(INSTRUCTIONS_FILE).as_str());
+        pass.config.items.get(&item).map(|table| &table.audience)
+    };
+    of_home.or_else(of_table).is_none_or(|audience| audience.includes(&target.id))
 }
 
 /// Whether a client of `share_from` has the folder's instructions, and would get them again by a bridge in this file.

@@ -13,6 +13,21 @@ fn a_rule_that_an_unserved_surface_would_lose_stays() {
 }
 
 #[test]
+fn a_client_whose_command_stays_gets_no_second_version_of_it() {
+    let front = "---\ndescription: Apply a change\n---\n";
+    let project = imported(
+        &format!(
+            "-- .claude/commands/spec/apply.md --\n{front}Apply it.\n\
+             -- .cursor/commands/spec-apply.md --\n---\nname: /spec-apply\nid: spec-apply\n---\nApply it.\n\
+             -- .factory/commands/spec-apply.md --\n{front}Apply it.\n\n$ARGUMENTS\n"
+        ),
+        SIX,
+    );
+    let within = |folder: &str| holding(&project, "Apply it.").into_iter().filter(|it| it.starts_with(folder)).count();
+    assert_eq!([".claude/", ".cursor/", ".gemini/"].map(within), [1, 1, 1], "{:?}", holding(&project, "Apply it."));
+}
+
+#[test]
 fn text_that_was_hidden_from_a_client_stays_hidden() {
     for value in ["\"coding-agent\"", "[coding-agent]"] {
         let path = ".github/instructions/review.instructions.md";

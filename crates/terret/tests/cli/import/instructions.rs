@@ -34,6 +34,56 @@ fn files_that_overlap_are_reported() {
 }
 
 #[test]
+fn a_client_with_its_own_version_is_not_led_to_the_same_lines() {
+    let shared = "The first line that both have.\nThe second line that both have.\nThe third line that both have.\n";
+    let rule = "-- .cursor/rules/a.mdc --\n---\nalwaysApply: true\n---\nA rule.\n";
+    let project =
+        sandbox(&format!("-- AGENTS.md --\nFor Codex.\n{shared}-- CLAUDE.md --\nFor Claude.\n{shared}{rule}"));
+    init(&project, "--clients claude,codex,cursor").says("claude: not led to AGENTS.md");
+    assert_eq!(holding(&project, "@../AGENTS.md"), [""; 0]);
+    assert_eq!(project.read("CLAUDE.md"), format!("For Claude.\n{shared}"));
+    assert!(project.read(".claude/rules/a.md").contains("A rule."));
+    replace(&project, ".terret/terret.toml", "except = [\"claude\"]", "");
+    project.run("sync").ok();
+    project.run("import").ok();
+    assert!(project.read(".claude/CLAUDE.md").contains("@../AGENTS.md"));
+
+    let archive = format!("-- CLAUDE.md --\nFor Claude, at length.\n{shared}-- GEMINI.md --\nFor Gemini.\n{shared}");
+    let project = imported(&archive, "--clients claude,codex,gemini");
+    assert_eq!(holding(&project, "For Claude"), ["AGENTS.md"]);
+    assert_eq!(project.read("GEMINI.md"), format!("For Gemini.\n{shared}"));
+    assert!(!project.exists(".gemini/settings.json"));
+
+    let archive = format!("-- AGENTS.md --\nFor Codex.\n{shared}-- CLAUDE.md --\n@AGENTS.md\n\n{shared}");
+    assert!(!imported(&archive, "--clients claude,codex").read(".terret/terret.toml").contains("except"));
+}
+
+#[test]
+fn the_file_that_agents_md_would_displace_is_the_one_that_moves() {
+    for folder in ["", "api/"] {
+        let others = format!(
+            "-- {folder}GEMINI.md --\nFor others.\n-- {folder}.github/copilot-instructions.md --\nFor others.\n"
+        );
+        let project = sandbox(&format!("-- {folder}CLAUDE.md --\nUse tabs.\n{others}"));
+        init(&project, SIX).never_says("Not as before");
+        assert_eq!(holding(&project, "Use tabs."), [format!("{folder}AGENTS.md")]);
+    }
+}
+
+#[test]
+fn no_agents_md_is_made_that_would_displace_a_file_which_stays() {
+    let stays = "-- .gitignore --\n.claude/\n-- CLAUDE.md --\nUse tabs.\n";
+    for (path, text) in
+        [("GEMINI.md", "For Gemini.\n"), (".cursor/rules/a.mdc", "---\nalwaysApply: true\n---\nA rule.\n")]
+    {
+        let project = sandbox(&format!("{stays}-- {path} --\n{text}"));
+        init(&project, SIX).says("opencode.v1 would read AGENTS.md in place of CLAUDE.md").never_says("Not as before");
+        assert!(!project.exists("AGENTS.md"), "{path}");
+        assert_eq!(project.read(path), text);
+    }
+}
+
+#[test]
 fn differing_files_are_shared_only_if_a_client_would_have_none() {
     let archive = "-- CLAUDE.md --\nFor Claude, at length.\n-- GEMINI.md --\nFor Gemini.\n";
     assert!(!imported(archive, "").exists("AGENTS.md"));
