@@ -87,8 +87,7 @@ impl Credit {
     /// What the line says, if it is the comment before a rule in a block.
     pub fn of_rule(line: &str) -> Option<Self> {
         let credit = Self::parse(line.trim_end().strip_prefix(RULE_MARK)?.strip_suffix(" -->")?);
-        let is_markdown = credit.source.ends_with(".md") || credit.source.ends_with(".mdc");
-        is_markdown.then(|| Self { source: credit.source.replace('\\', ""), ..credit })
+        crate::prose::is_file_name(&credit.source).then(|| Self { source: credit.source.replace('\\', ""), ..credit })
     }
 
     /// A generated file's text without its comment, and what that said.

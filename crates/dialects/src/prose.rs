@@ -74,6 +74,13 @@ pub fn points_to(text: &str, name: &str) -> bool {
     text.len() <= LONGEST_POINTER && text.contains(name)
 }
 
+/// Whether the path is that of a rule or of instructions, such as `api.md` or `web/.cursorrules`.
+pub fn is_file_name(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let is_dotfile = name.strip_prefix('.').is_some_and(|rest| !rest.is_empty() && !rest.contains([' ', '.']));
+    is_dotfile || [".md", ".mdc", ".txt"].iter().any(|ending| name.ends_with(ending))
+}
+
 /// A body's title and its first lines of text, for a client that listed it by either.
 pub fn summary(body: &str, count: usize) -> String {
     let said = || lines(body).map(str::trim);

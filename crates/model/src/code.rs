@@ -90,7 +90,7 @@ codes! {
         Namesake "namesake" "A client has its own version of an item, and so gets no copy."
         NotShared "not-shared" "Something in a client's place stays that client's own."
         Stray "stray" "Something in a client's place reaches no other client, since `share_native` is not set."
-        UnreadHome "unread-home" "A home is still there, but `clients`, `share_from` or `share_native` no longer has it read."
+        UnreadHome "unread-home" "A home is still there, but `clients`, `share_from` or `share_native` no longer has it read, or a new AGENTS.md lacks its text."
     }
     "Deliveries" {
         ByteOrderMark "byte-order-mark" "Clients read this file directly, and its byte-order mark may hide it."

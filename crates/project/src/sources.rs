@@ -73,7 +73,7 @@ impl Sources {
         Ok(Self { tree, registry, config, packs, source, ledger })
     }
 
-    /// Fails if other clients have copies of a home that a change of `terret.toml` leaves unread.
+    /// Fails if other clients have copies of a home that a change of `terret.toml`, or a new AGENTS.md, leaves unread.
     pub(crate) fn refuse_unread_homes(&self) -> Result<()> {
         let mut by_client = BTreeMap::<&str, Vec<&Meta>>::new();
         for meta in &self.source.homes.unread {
@@ -93,6 +93,15 @@ impl Sources {
             let (import, force) = (self.tree.command("import"), self.tree.command("sync --force"));
             let hint = format!("{way_back} and run `{import}` first to keep them, or `{force}` to remove the copies");
             errors.push(error.file(&metas[0].path).hint(hint));
+        }
+        let is_shared = self.config.clients.len() + self.config.share_from.len() > 1;
+        for (old, new) in self.source.homes.displaced.iter().filter(|_| is_shared) {
+            let (home, force) = (self.tree.shown(old), self.tree.command("sync --force"));
+            let message = format!("this would replace {home} as the home of the instructions, and lacks its text");
+            let hint = format!(
+                "move the text of one file into the other, or run `{force}` to leave {home} to the clients that read it"
+            );
+            errors.push(Diagnostic::error(Code::UnreadHome, message).file(new).hint(hint));
         }
         if errors.is_empty() { Ok(()) } else { Err(Failure(errors)) }
     }

@@ -5,6 +5,7 @@ use terret_dialects::links::{self, Base};
 use terret_dialects::{frontmatter, prose};
 use terret_edit::block;
 use terret_model::{BlockStyle, File, ItemId, Kind, RelPath, Result, text};
+use terret_tree::Node;
 
 use super::merge::Translation;
 use super::{Adopter, clash};
@@ -78,6 +79,19 @@ impl Adopter<'_> {
         Ok(true)
     }
 
+    /// An edit of a client's instruction file that follows the home, and so spells references as that does.
+    pub(super) fn follower(&mut self, entry: &Entry, id: &ItemId) -> Result<()> {
+        let (path, home) = (&entry.path, RelPath::of(&id.name));
+        let Some(found) = self.tree.read(path)? else { return Ok(()) };
+        let said = |file: &File| text::utf8(path, &file.bytes).map(|it| text::normalise(it).into_owned());
+        let (before, after) = (said(&self.base(entry)?)?, said(&found)?);
+        let planned = said(&self.wanted(entry).unwrap_or_else(|| File::text(&before)))?;
+        self.merge_body(path, &Base::of(&home), &home, [&planned, &before, &after])?;
+        self.ledger.claim_node(path, &Node::File(found));
+        self.took(id, &home, path);
+        Ok(())
+    }
+
     /// The item and file that a rule's comment names.
     fn source_of(&self, entry: &Entry, source: &str) -> Result<Option<(ItemId, RelPath)>> {
         let named = |meta: &&terret_model::Meta| {
@@ -97,7 +111,8 @@ impl Adopter<'_> {
     /// A source file's text up to its body, and the body.
     fn page_of(&self, file: &RelPath) -> Result<(String, String)> {
         let mut text = text::normalise(&self.tree.read_text(file)?.unwrap_or_default()).into_owned();
-        let is_plain = file.name() == terret_model::INSTRUCTIONS_FILE;
+        let mut homes = self.project.source.homes.instructions.values();
+        let is_plain = file.name() == terret_model::INSTRUCTIONS_FILE || homes.any(|home| home.path == *file);
         let body = text.split_off(if is_plain { 0 } else { text.len() - frontmatter::parse(file, &text)?.1.len() });
         Ok((text, body))
     }

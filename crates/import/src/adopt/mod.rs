@@ -84,6 +84,9 @@ impl<'a> Adopter<'a> {
         }
         let Some(item) = &entry.item else { return Ok(()) };
         match (item.kind, &entry.thing) {
+            (Kind::Instructions, OwnedPart::File) if entry.follows && self.slot_of(&entry.path).is_none() => {
+                self.follower(entry, item)
+            }
             (Kind::Instructions | Kind::Rule | Kind::Skill | Kind::Agent | Kind::Command, OwnedPart::File) => {
                 self.file(entry)
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use terret_dialects::links::MDC;
-use terret_dialects::{Credit, globs};
+use terret_dialects::{Credit, globs, prose};
 use terret_load::documents::{FoundDocument, Verdict};
 use terret_load::{Loaded, When};
 use terret_model::text::code_list;
@@ -83,7 +83,7 @@ fn parts<'a>(file: &ItemId, text: &'a str) -> Vec<(ItemId, &'a str)> {
 }
 
 fn item_of(source: &RelPath) -> ItemId {
-    if source.name() == INSTRUCTIONS_FILE {
+    if source.name() == INSTRUCTIONS_FILE || source.name().starts_with('.') {
         return ItemId::new(Kind::Instructions, source.as_str());
     }
     ItemId::new(Kind::Rule, source.name().split('.').next().unwrap_or_default())
@@ -94,7 +94,7 @@ pub(super) fn lines(text: &str) -> Vec<Line<'_>> {
     let (begin, end) = terret_edit::block::markers(BlockStyle::Markdown);
     let mut found = Vec::new();
     for line in text.lines().map(str::trim) {
-        let is_import = line.starts_with('@') && line.ends_with(".md") && !line.contains(' ');
+        let is_import = line.strip_prefix('@').is_some_and(prose::is_file_name) && !line.contains(' ');
         if line.is_empty() || line == begin || line == end || is_import || Credit::of_comment(line).is_some() {
             continue;
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use terret_clients::{InstructionSlot, Role, Surface};
 use terret_dialects::Credit;
 use terret_load::instructions::{InstructionFiles, is_open, is_read_in_subfolder, loaded_slots};
-use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, ItemId, Kind, Layer, RelPath, Result, Trigger};
+use terret_model::{Delivery, Document, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Ownership, RelPath, Result, Trigger};
 use terret_source::Relation;
 use terret_tree::git::IgnoredBy;
 
@@ -261,7 +261,9 @@ impl Routes {
             let in_subfolder = is_read_in_subfolder(pass.input.tree, named, folder, &real);
             let import = imports.then(|| slot.import_line(in_subfolder, &real, &source));
             self.layout.bridges.insert(real.clone(), Bridge { folder: folder.clone(), import, fixed: false });
-            let is_edit = pass.config.share_native && self.files[&folder.join(&slot.path)].exists;
+            let is_edit = pass.config.share_native
+                && self.files[&folder.join(&slot.path)].exists
+                && !pass.user_files.ledger.created(&real);
             let written = LayoutCost {
                 edits: before.edits + usize::from(is_edit),
                 copies: before.copies + usize::from(!imports),

@@ -35,6 +35,8 @@ pub struct Homes {
     pub unserved: Vec<Surface>,
     /// Recorded homes that are still there, but that `terret.toml` no longer has read.
     pub unread: Vec<Meta>,
+    /// Recorded homes of instructions, each with the AGENTS.md that takes its place and lacks its text.
+    pub displaced: Vec<(RelPath, RelPath)>,
 }
 
 impl Homes {

@@ -58,13 +58,15 @@ impl Search<'_> {
         for folder in folders(self.tree, self.surfaces, &named) {
             let mut found = if is_sample(&folder) { Vec::new() } else { self.instruction_files(&folder)? };
             let Some((item, home)) = self.home_of_instructions(&folder, &mut found) else { continue };
+            let bridges: Vec<OwnText> =
+                found.iter().filter(|own| self.is_bridge(&own.path, &home.path)).cloned().collect();
             for copy in found.into_iter().filter(|copy| copy.path != home.path && !copy.text.trim().is_empty()) {
                 if self.follow_text(&item, &home, &copy)? {
                     continue;
                 }
-                if is_another_version(&home, &copy) {
+                if is_another_version(&home, &copy, &bridges) {
                     self.leave_text(&item, &home, copy);
-                } else if adds_text(&home, &copy) {
+                } else if own_lines(&copy, &home.path).next().is_some() {
                     self.homes.additions.insert(copy.path, home.path.clone());
                 }
             }
@@ -87,11 +89,15 @@ impl Search<'_> {
             }
         }
         let paths: Vec<RelPath> = found.iter().map(|own| own.path.clone()).collect();
+        // Such a file would go on importing its target if another were the home. `eject` leaves them.
+        let only_imports = |own: &OwnText, path: &RelPath| imports(own, path) && own_lines(own, path).next().is_none();
+        let imported: Vec<&RelPath> = paths.iter().filter(|it| found.iter().any(|own| only_imports(own, it))).collect();
         found.sort_by_cached_key(|own| {
             let is_pointer = paths.iter().any(|other| *other != own.path && prose::points_to(&own.text, other.name()));
             let slots = self.surfaces.iter().flat_map(Surface::instruction_slots);
             let readers = slots.filter(|slot| folder.join(&slot.path) == own.path).count();
-            (is_pointer, self.config.only_reads(&own.client), Reverse(readers), Reverse(own.text.len()))
+            let is_unserved = self.config.only_reads(&own.client);
+            (is_pointer, !imported.contains(&&own.path), is_unserved, Reverse(readers), Reverse(own.text.len()))
         });
         Ok(found)
     }
@@ -101,7 +107,11 @@ impl Search<'_> {
         let text = self.users_text(&source);
         if !text.trim().is_empty() {
             let item = ItemId::new(Kind::Instructions, folder.join(INSTRUCTIONS_FILE).as_str());
-            return Some((item, OwnText { client: String::new(), path: self.reader.real(&source), text }));
+            let home = OwnText { client: String::new(), path: self.reader.real(&source), text };
+            if let Some(old) = found.iter().find(|own| self.is_recorded(&own.path) && !holds(&home, own)) {
+                self.homes.displaced.push((old.path.clone(), source));
+            }
+            return Some((item, home));
         }
         // A file that only leads to an AGENTS.md has nothing to share.
         found.retain(|own| !imports(own, &source));
@@ -117,18 +127,26 @@ fn imports(own: &OwnText, file: &RelPath) -> bool {
     named_in(&own.text, &own.path.folder(), true).contains(file)
 }
 
-/// Whether the file does more than lead to the home.
-fn adds_text(home: &OwnText, copy: &OwnText) -> bool {
-    let mut lines = copy.text.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines.any(|line| !line.starts_with('#') && !line.starts_with("<!--") && !line.contains(home.path.name()))
+/// The lines with which a file does more than lead to the home.
+fn own_lines<'a>(copy: &'a OwnText, home: &RelPath) -> impl Iterator<Item = &'a str> {
+    let lines = prose::lines(&copy.text).map(str::trim);
+    lines.filter(|line| !line.starts_with('#') && !line.starts_with("<!--") && !line.contains(home.name()))
 }
 
-/// Whether a file that differs from the home takes its place. Beside an AGENTS.md, a client's file mostly adds to it.
-fn is_another_version(home: &OwnText, copy: &OwnText) -> bool {
-    if imports(copy, &home.path) || prose::points_to(&copy.text, home.path.name()) {
+/// Whether the home brings all that the other file says.
+fn holds(home: &OwnText, other: &OwnText) -> bool {
+    let known = prose::index([home.text.as_str()].into_iter());
+    imports(home, &other.path) || own_lines(other, &home.path).all(|line| known.contains(line))
+}
+
+/// Whether a file that differs from the home takes its place. It mostly adds to an AGENTS.md, and to a home that
+/// its client is led to already, by a block in one of `bridges`.
+fn is_another_version(home: &OwnText, copy: &OwnText, bridges: &[OwnText]) -> bool {
+    let is_bridge = bridges.iter().any(|bridge| bridge.path == copy.path);
+    if is_bridge || imports(copy, &home.path) || prose::points_to(&copy.text, home.path.name()) {
         return false;
     }
-    !home.client.is_empty()
+    (!home.client.is_empty() && bridges.iter().all(|bridge| bridge.client != copy.client))
         || prose::repeated_lines(&copy.text, &home.text) >= prose::MANY_LINES
         || prose::points_to(&home.text, copy.path.name())
         || imports(home, &copy.path)

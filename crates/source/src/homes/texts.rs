@@ -32,6 +32,13 @@ impl Search<'_> {
         read.map_err(|failure| self.refuse(path, failure)).unwrap_or_default()
     }
 
+    /// Whether terret's block in the file opens with an import of the home, or with a copy of it.
+    pub(super) fn is_bridge(&self, path: &RelPath, home: &RelPath) -> bool {
+        let whole = self.tree.read_text(path).ok().flatten().unwrap_or_default();
+        let inner = block::read(path, BlockStyle::Markdown, &whole).ok().flatten().unwrap_or_default();
+        inner.lines().next().is_some_and(|line| line.contains(home.name()))
+    }
+
     /// Adds the client's file to `found`, if it has text of the team's and is not there yet.
     pub(super) fn find_text(&mut self, client: &str, path: &RelPath, found: &mut Vec<OwnText>) -> Result<()> {
         if !self.tree.is_file(path)? || !self.may_be_home(path)? || is_flattened_link(self.tree, path) {

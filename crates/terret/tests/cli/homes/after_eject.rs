@@ -76,3 +76,17 @@ fn an_import_that_eject_wrote_out_is_not_written_again() {
         assert_eq!(project.read("AGENTS.md").matches("Use tabs.").count(), 1, "{command}");
     }
 }
+
+#[test]
+fn the_copies_of_a_clients_instructions_follow_it_after_eject() {
+    for more in [0, 40] {
+        let lines: String = (0..more).map(|number| format!("Mind the rule with the number {number}.\n")).collect();
+        let project = shared(&format!("-- .windsurfrules --\nAnswer in Korean.\n{lines}"), SIX);
+        let copies = holding(&project, "Korean");
+        project.run("eject --yes").ok();
+        project.run(&format!("init --yes --clients {SIX}")).ok().never_says("note:").never_says("warning:");
+        edit(&project, ".windsurfrules", "Korean", "French");
+        project.run("sync").ok().never_says("warning:");
+        assert_eq!((holding(&project, "French"), holding(&project, "Korean")), (copies, Vec::new()));
+    }
+}

@@ -1,6 +1,6 @@
 //! Instruction files and review texts.
 
-use super::project::{SIX, commit, edit, holding, shared};
+use super::project::{SIX, changed, commit, edit, holding, repository, shared};
 
 const LINES: &str =
     "Always run the whole test suite.\nNever commit generated files.\nKeep every function short and plain.\n";
@@ -24,6 +24,11 @@ fn an_equal_file_follows_agents_md() {
     project.run("sync").ok();
     assert_eq!(project.read("CLAUDE.md"), "Use spaces.\n");
     assert!(!project.exists(".claude"));
+
+    edit(&project, "CLAUDE.md", "spaces", "both");
+    project.run("adopt").ok().says("CLAUDE.md -> AGENTS.md");
+    assert_eq!(holding(&project, "Use both."), ["AGENTS.md", "CLAUDE.md"]);
+    project.run("check").ok();
 }
 
 #[test]
@@ -41,6 +46,64 @@ fn a_rule_that_repeats_the_instructions_is_no_item() {
         let project = shared(&format!("-- AGENTS.md --\n{LINES}{rule}{body}"), SIX);
         assert!(!project.exists(".claude/rules") && !project.exists(".terret/rules"));
     }
+}
+
+#[test]
+fn text_beside_the_block_makes_no_namesake() {
+    for (home, clients, files) in [
+        (".clinerules", "claude,codex", &["AGENTS.override.md", ".claude/CLAUDE.md", "CLAUDE.md"][..]),
+        (".windsurfrules", SIX, &["AGENTS.override.md", "CLAUDE.md", "GEMINI.md"]),
+        ("web/CLAUDE.md", "claude,gemini", &["web/GEMINI.md"]),
+    ] {
+        let project = shared(&format!("-- {home} --\nAnswer in Korean.\n"), clients);
+        for file in files {
+            let block = if project.exists(file) { project.read(file) } else { String::new() };
+            project.write(file, format!("{block}Mind line {}.\n", block.len()));
+            let before = project.snapshot();
+            project.run("sync").ok();
+            assert_eq!(changed(&before, &project), [""; 0], "{file} beside {home}");
+        }
+        project.run("check").ok();
+    }
+}
+
+#[test]
+fn a_new_agents_md_takes_over_only_with_the_homes_text() {
+    for (home, agents, clients) in
+        [(".clinerules", "AGENTS.md", "claude,codex"), ("web/CLAUDE.md", "web/AGENTS.md", "claude,gemini")]
+    {
+        let project = shared(&format!("-- {home} --\nAnswer in Korean.\n"), clients);
+        project.write(agents, "Use pnpm.\n");
+        let before = project.snapshot();
+        project.run("sync").exits(2).says(&format!("{agents}: this would replace {home}")).says("sync --force");
+        assert_eq!(project.snapshot(), before);
+
+        project.run("sync --force").ok();
+        project.run("check").ok();
+        project.run("undo").ok();
+        project.write(agents, "Use pnpm.\n\nAnswer in Korean.\n");
+        project.run("sync").ok();
+        assert_eq!(holding(&project, "Korean"), [home.min(agents), home.max(agents)]);
+    }
+}
+
+#[test]
+fn an_edit_of_a_copy_goes_to_the_clients_file() {
+    for home in [".clinerules", ".windsurfrules", ".github/copilot-instructions.md"] {
+        let project = shared(&format!("-- {home} --\nAnswer in Korean.\n"), "claude,codex");
+        edit(&project, "AGENTS.override.md", "Korean", "French");
+        project.run("adopt").ok().says(&format!("AGENTS.override.md -> {home}"));
+        assert_eq!(project.read(home), "Answer in French.\n");
+        assert!(project.read("AGENTS.override.md").contains("terret:begin"));
+        project.run("check").ok();
+    }
+}
+
+#[test]
+fn the_summary_counts_one_file_once() {
+    let project = repository("-- .windsurfrules --\nAnswer in Korean.\n");
+    let init = project.run(&format!("init --yes --clients {SIX}"));
+    init.ok().says("instructions; +").never_says("instruction files").never_says("instructions, 1 rule");
 }
 
 #[test]
