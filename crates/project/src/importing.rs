@@ -5,12 +5,13 @@ use terret_clients::Registry;
 use terret_import::{Fate, Kept, Options, Origins, Report};
 use terret_insight::effect::{self, Change, ChangeKind, Effect};
 use terret_model::{
-    Audience, CONFIG_FILE, Code, Diagnostic, Failure, INSTRUCTIONS_FILE, ItemId, Kind, RelPath, Result,
+    Audience, CONFIG_FILE, Code, Diagnostic, Failure, INSTRUCTIONS_FILE, ItemId, Kind, ProblemKind, RelPath, Result,
 };
 use terret_tree::Tree;
 
 use crate::environment::Environment;
 use crate::machine::USUAL_CLIENTS;
+use crate::moves::{is_same_rule, repeated};
 use crate::project::{Project, refuse};
 use crate::{ejected, sources};
 
@@ -59,6 +60,9 @@ impl StagedImport {
                 path: harm.path.clone(),
                 reason: format!("{surface} reads it, and is not among `clients`"),
             });
+            // Of a home, the one copy is held back instead.
+            let spared =
+                spared.chain(if options.share_native { Vec::new() } else { repeating(&project, &found, &effect) });
             for kept in to_keep(before, &project, &found, &effect, &conflicts).into_iter().chain(spared) {
                 if options.kept.iter().all(|other| other.path != kept.path) {
                     options.kept.push(kept);
@@ -149,6 +153,20 @@ fn to_keep(before: &Tree, project: &Project, found: &Report, effect: &Effect, co
         for path in conflict.item.iter().flat_map(|item| origins.of(item, &conflict.path)) {
             let reason = format!("{} is in the way of its copy", before.shown(&conflict.path));
             kept.push(Kept { path: path.clone(), reason });
+        }
+    }
+    kept
+}
+
+/// The files of the rules whose lines a served surface has in a file of its own. The plan knows nothing of those.
+fn repeating(project: &Project, found: &Report, effect: &Effect) -> Vec<Kept> {
+    let (origins, mut kept) = (found.origins(), Vec::new());
+    for (surface, loaded) in repeated(effect).filter(|(_, loaded)| loaded.item.kind == Kind::Rule) {
+        let own = project.plan.deliveries.iter().filter(|it| it.surface == surface && !it.has(ProblemKind::Duplicate));
+        for rule in own.filter(|it| it.paths.contains(&loaded.path) && is_same_rule(&loaded.item, &it.item())) {
+            let reason = format!("if it moved, {} would get some of its lines twice", rule.client);
+            let files = origins.of(&rule.item(), &loaded.path).into_iter();
+            kept.extend(files.map(|path| Kept { path: path.clone(), reason: reason.clone() }));
         }
     }
     kept

@@ -28,6 +28,18 @@ fn a_client_whose_command_stays_gets_no_second_version_of_it() {
 }
 
 #[test]
+fn a_rule_that_another_client_has_in_its_instructions_stays() {
+    let text = "Give every image a description.\nGive every button a type.\n";
+    let others = format!("-- CLAUDE.md --\nUse tabs.\n-- .github/copilot-instructions.md --\n{text}");
+    for (path, keys) in [(".clinerules", ""), (".cursor/rules/a.mdc", "---\nalwaysApply: true\n---\n")] {
+        let project = sandbox(&format!("{others}-- {path} --\n{keys}{text}"));
+        init(&project, SIX).says("if it moved, copilot would get some of its lines twice").never_says("Not as before");
+        assert_eq!(holding(&project, "Give every image"), [path, ".github/copilot-instructions.md"]);
+        assert_eq!(project.read("AGENTS.md"), "Use tabs.\n");
+    }
+}
+
+#[test]
 fn text_that_was_hidden_from_a_client_stays_hidden() {
     for value in ["\"coding-agent\"", "[coding-agent]"] {
         let path = ".github/instructions/review.instructions.md";
