@@ -7,12 +7,14 @@ use terret_insight::effect::{self, Change, ChangeKind, Effect};
 use terret_model::{
     Audience, CONFIG_FILE, Code, Diagnostic, Failure, INSTRUCTIONS_FILE, ItemId, Kind, ProblemKind, RelPath, Result,
 };
+use terret_source::Config;
 use terret_tree::Tree;
 
 use crate::environment::Environment;
 use crate::machine::USUAL_CLIENTS;
 use crate::moves::{is_same_rule, repeated};
 use crate::project::{Project, refuse};
+use crate::sources::Sources;
 use crate::{ejected, sources};
 
 /// Stages the source of an import in a tree. It may be called several times, each time on the untouched tree.
@@ -35,6 +37,7 @@ impl StagedImport {
         let mut options = Options { fallback: USUAL_CLIENTS.map(str::to_owned).to_vec(), ..options };
         let detected = terret_import::detect(before, &registry)?;
         let is_new = !before.is_file(&RelPath::of(CONFIG_FILE))?;
+        options.kept.extend(unserved_homes(env, before, &registry));
         // A list that names a client leaves open whether its optional surfaces, such as a cloud agent, are served.
         let (asked, mut added) = (options.clients.clone(), Vec::new());
         let may_add = |surface: &str| asked.is_empty() || asked.iter().any(|id| Audience::covers(id, surface));
@@ -88,6 +91,18 @@ impl StagedImport {
             return Ok(Self { found, project, effect });
         }
     }
+}
+
+/// A client of `share_from` gets no copy, so its files stay the homes of their items.
+fn unserved_homes(env: &Environment, tree: &Tree, registry: &Registry) -> Vec<Kept> {
+    let has_any = Config::read(tree, registry, None).is_ok_and(|config| !config.share_from.is_empty());
+    let Some(Ok(Sources { config, source, .. })) = has_any.then(|| Sources::read(env, tree.clone())) else {
+        return Vec::new();
+    };
+    let metas = source.shared.metas().chain(source.homes.instructions.values());
+    let metas = metas.filter(|meta| meta.layer.home().is_some_and(|client| config.only_reads(client)));
+    let reason = "its client is in `share_from`; put it in `clients` to import this";
+    metas.map(|meta| Kept { path: meta.path.clone(), reason: reason.to_owned() }).collect()
 }
 
 /// The sync goes round what cannot be read, so that one bad file does not hold up the rest.

@@ -35,16 +35,23 @@ impl Move {
         let is_ignored = |path: &RelPath| moved.tree.is_ignored(path).unwrap_or(true);
         let deliveries =
             moved.plan.deliveries.iter().filter(|it| it.kind == self.item.kind && it.name == self.item.name);
-        let mut of_readers = deliveries.filter(|delivery| self.readers.contains(&delivery.surface)).peekable();
+        let mut of_readers = deliveries.clone().filter(|delivery| self.readers.contains(&delivery.surface)).peekable();
         // A file that leads to the text must be tracked too, for a teammate whose own file would cut the text off.
         let folder = if self.item.kind == Kind::Rule { RelPath::root() } else { RelPath::of(&self.item.name).folder() };
         let readers = moved.targets.iter().filter(|surface| self.readers.contains(&surface.id));
         let ways = readers.filter(|surface| surface.instruction_slots().any(|slot| slot.local));
         let mut ways =
             ways.filter_map(|surface| surface.instruction_slots().next()).map(|slot| folder.join(&slot.path));
-        let is_this = |it: &ItemId| *it == self.item || (it.kind == Kind::Rule && is_same_rule(it, &self.item));
+        // A served client is to get the instructions in any case, even if its own files have some of their lines.
+        let is_served = |surface: &str| moved.targets.iter().any(|target| target.id == surface);
+        let is_doubled =
+            |surface: &str| deliveries.clone().any(|it| it.surface == surface && it.has(ProblemKind::Duplicate));
+        let is_caused = |(surface, text): (&str, &Change)| match text.item.kind {
+            Kind::Rule => is_same_rule(&text.item, &self.item),
+            _ => text.item == self.item && (!is_served(surface) || is_doubled(surface)),
+        };
         of_readers.peek().is_some()
-            && !repeated(effect).any(|(_, text)| is_this(&text.item))
+            && !repeated(effect).any(is_caused)
             && !takes_file_of_unserved(moved, &folder)
             && !ways.any(|way| is_ignored(&way))
             && of_readers.all(|it| it.arrives() && !it.has(ProblemKind::Duplicate) && !it.paths.iter().any(is_ignored))

@@ -182,7 +182,7 @@ impl Loader<'_> {
         {
             return;
         }
-        let metas = items.metas().chain(homes.instructions.values());
+        let metas = items.metas().chain(homes.instructions.values()).chain(&homes.unread);
         let known: HashSet<&ItemId> = metas.map(|meta| &meta.id).chain(passed_over).collect();
         for (id, table) in config.items.iter().filter(|(id, _)| !known.contains(id)) {
             let names: Vec<String> = known.iter().map(ToString::to_string).collect();

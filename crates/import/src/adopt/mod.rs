@@ -27,6 +27,7 @@ use crate::report::Item;
 /// What `adopt` needs to know of a project.
 pub struct Adoption<'a> {
     pub registry: &'a Registry,
+    /// The surfaces whose places hold copies or homes.
     pub targets: &'a [Surface],
     pub source: &'a Source,
     /// What the source wants now.

@@ -6,7 +6,7 @@ use terret_dialects::prose::SENTENCE;
 use terret_load::documents::Verdict;
 use terret_load::slot::Skip;
 use terret_load::{Loaded, When};
-use terret_model::{ItemId, Kind, RelPath};
+use terret_model::{ItemId, RelPath};
 
 use super::change::{Change, ChangeKind};
 use super::text::{Line, Text, describe, edited, lines, retriggered};
@@ -71,7 +71,7 @@ pub(super) fn compare(before: &Loaded, old: &[Text<'_>], new: &[Text<'_>]) -> Ve
         }
         let sentences: HashSet<_> = repeated.into_iter().filter(|line| line.len() >= SENTENCE).collect();
         // One line in common is chance.
-        if sentences.len() > 1 && text.item.kind == Kind::Rule && text.when == When::Always && !is_known {
+        if sentences.len() > 1 && text.when == When::Always && !is_known {
             let detail = format!("{} of its lines are loaded already", sentences.len());
             changes.push(Change::new(ChangeKind::Repeated, &text.item, &text.path, detail));
         }

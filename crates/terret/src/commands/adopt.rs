@@ -61,7 +61,7 @@ pub fn run(args: Args, env: &Environment) -> Result<Adopted> {
     let history = terret_project::history(env, &tree);
     let adoption = Adoption {
         registry: &registry,
-        targets: &targets,
+        targets: &[&targets[..], &source.homes.unserved].concat(),
         source: &source,
         outputs: &plan.outputs,
         chosen: &chosen,

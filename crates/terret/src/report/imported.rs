@@ -58,7 +58,9 @@ impl Imported {
         let deliveries = Deliveries::new(&tree, project.targets.clone(), project.plan.deliveries.clone());
         let mut effect = effect.surfaces.clone();
         effect.retain(|it| {
-            project.targets.iter().any(|target| target.id == it.surface) || it.changes.iter().any(Change::is_harm)
+            let is_served = project.targets.iter().any(|target| target.id == it.surface);
+            let is_read = project.config.only_reads(&it.client) && !it.changes.is_empty();
+            is_served || is_read || it.changes.iter().any(Change::is_harm)
         });
         Self {
             imported: found.items.clone(),

@@ -123,3 +123,48 @@ fn a_client_can_move_from_clients_to_share_from_and_is_not_dropped_in_silence() 
     project.run("sync --force").ok();
     assert_eq!(holding(&project, "Tag it."), [".kiro/skills/ship/SKILL.md"]);
 }
+
+#[test]
+fn an_edit_of_a_copy_is_adopted_into_such_a_clients_file() {
+    let server = r#"{"mcpServers": {"docs": {"command": "serve"}}}"#;
+    let archive = format!("-- .kiro/steering/tabs.md --\n{STEERING}-- .kiro/settings/mcp.json --\n{server}\n");
+    let project = shared(&archive, "claude,codex");
+    edit(&project, ".claude/rules/tabs.md", "tabs everywhere", "spaces");
+    edit(&project, ".mcp.json", "serve\"", "start\"");
+    project.run("adopt").ok();
+    assert_eq!(project.read(".kiro/steering/tabs.md"), STEERING.replace("tabs everywhere", "spaces"));
+    assert_eq!(project.read(".kiro/settings/mcp.json").trim(), server.replace("serve\"", "start\""));
+}
+
+#[test]
+fn an_import_leaves_the_homes_of_such_a_client() {
+    let server = r#"{"mcpServers": {"docs": {"command": "serve"}}}"#;
+    let archive = format!("{KIRO}-- .kiro/steering/tabs.md --\n{STEERING}-- .kiro/settings/mcp.json --\n{server}\n");
+    let project = shared(&archive, "claude,codex");
+    commit(&project);
+    let before = project.snapshot();
+    project.run("import").ok().says("put it in `clients` to import this");
+    assert_eq!(project.snapshot(), before);
+}
+
+#[test]
+fn instructions_do_not_move_to_where_such_a_client_would_get_some_lines_again() {
+    let lines = |what: &str, count: usize| (0..count).map(|n| format!("This is {what} line number {n}.\n")).collect();
+    let [common, claudes, kiros]: [String; 3] = [lines("a common", 3), lines("Claude's", 9), lines("Kiro's", 9)];
+    let archive = format!("-- CLAUDE.md --\n{common}{claudes}-- .kiro/steering/stack.md --\n{common}{kiros}");
+    let project = shared(&archive, "claude,codex");
+    assert!(!project.exists("AGENTS.md") && project.read("AGENTS.override.md").contains("Claude's line"));
+
+    // The rule was held back from Claude Code, and its line under `[items]` does not hide the cause.
+    assert!(project.read(CONFIG).contains("rule/stack"));
+    project.write(".kiro/steering/tabs.md", STEERING);
+    project.run("sync").ok();
+    edit(&project, CONFIG, "[\"kiro\"]", "[]");
+    project.run("sync").exits(2).says("`kiro` is not among `clients` or `share_from`");
+}
+
+#[test]
+fn init_says_what_such_a_client_gains() {
+    let project = repository(&format!("{KIRO}-- CLAUDE.md --\nUse tabs.\n"));
+    project.run("init --yes --clients claude,codex").ok().says("kiro    instructions");
+}
