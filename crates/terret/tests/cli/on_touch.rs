@@ -201,7 +201,7 @@ fn claude_code_in_a_package_gets_what_it_does_not_import_or_load() {
         let (mut hook, folder) = (project.command(), project.path("linked/web"));
         hook.args(["hook", "run", "SessionStart", "terret-touch", "--client", "claude"]).current_dir(&folder);
         let payload = json!({"session_id": session, "cwd": folder, "source": "startup"});
-        terret_testkit::Run::of(&mut hook, &payload.to_string()).ok()
+        terret_testkit::Run::of(&mut hook, payload.to_string()).ok()
     };
     start_there("u").never_says("At the root.");
     std::fs::remove_file(project.home().join(".claude.json")).unwrap();
