@@ -108,10 +108,15 @@ impl Search<'_> {
         if !text.trim().is_empty() {
             let item = ItemId::new(Kind::Instructions, folder.join(INSTRUCTIONS_FILE).as_str());
             let home = OwnText { client: String::new(), path: self.reader.real(&source), text };
-            if let Some(old) = found.iter().find(|own| self.is_recorded(&own.path) && !holds(&home, own)) {
+            let Some(old) = found.iter().find(|own| self.is_recorded(&own.path) && !holds(&home, own)) else {
+                return Some((item, home));
+            };
+            if imports(old, &source) || !self.is_bridge(&source, &old.path) {
                 self.homes.displaced.push((old.path.clone(), source));
+                return Some((item, home));
             }
-            return Some((item, home));
+            // The text stands beside the copy of the recorded home.
+            self.homes.additions.insert(home.path, old.path.clone());
         }
         // A file that only leads to an AGENTS.md has nothing to share.
         found.retain(|own| !imports(own, &source));

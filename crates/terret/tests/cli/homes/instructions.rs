@@ -54,6 +54,7 @@ fn text_beside_the_block_makes_no_namesake() {
         (".clinerules", "claude,codex", &["AGENTS.override.md", ".claude/CLAUDE.md", "CLAUDE.md"][..]),
         (".windsurfrules", SIX, &["AGENTS.override.md", "CLAUDE.md", "GEMINI.md"]),
         ("web/CLAUDE.md", "claude,gemini", &["web/GEMINI.md"]),
+        ("GEMINI.md", "codex,cursor,opencode", &["AGENTS.md"]),
     ] {
         let project = shared(&format!("-- {home} --\nAnswer in Korean.\n"), clients);
         for file in files {
