@@ -34,6 +34,7 @@ from common import (
     witness,
 )
 from native import (
+    FOLDERS,
     FRONTMATTER,
     OPENCODE,
     files_in,
@@ -370,8 +371,10 @@ def upgrades() -> None:
 
 
 def sent(client: str, folder: Path) -> str:
-    """The text of a real client's first request to its model."""
-    return next(iter(witness(client, folder).texts), "")
+    """The text of a real client's first request to its model, without the folders of links."""
+    # With its usual budget, Copilot sends nothing for a repository that has very long rules.
+    seen = witness(client, folder, "--env", "COPILOT_PROVIDER_MAX_PROMPT_TOKENS=1000000")
+    return FOLDERS.sub("", next(iter(seen.texts), ""))
 
 
 def seen_by_clients(folder: Path) -> Path:
