@@ -33,6 +33,24 @@ fn staged_changes_are_seen_but_not_written() {
     assert!(dir.path().join("a/old").exists());
 }
 
+#[test]
+fn what_is_read_meanwhile_is_remembered_but_replaces_nothing() {
+    let (dir, tree) = project(&["early", "late"]);
+    let text = |tree: &Tree, name: &str| tree.read_text(&path(name)).unwrap().unwrap();
+    assert_eq!(text(&tree, "early"), "early");
+    fs::write(dir.path().join("early"), "changed").unwrap();
+    tree.reading_meanwhile(|disk| drop([text(disk, "early"), text(disk, "late")]), || ());
+    fs::write(dir.path().join("late"), "changed").unwrap();
+    assert_eq!([text(&tree, "early"), text(&tree, "late")], ["early", "late"]);
+}
+
+#[test]
+fn a_search_leaves_out_folders_with_what_is_staged_there() {
+    let (_dir, mut tree) = project(&["a/NOTES", "a/skills/x/NOTES", "a/skills-too/NOTES"]);
+    tree.stage_text(&path("a/skills/y/NOTES"), "").unwrap();
+    assert_eq!(tree.find_named_outside(&["NOTES"], &[&path("a/skills")]), ["a/NOTES", "a/skills-too/NOTES"].map(path));
+}
+
 // It needs symbolic links.
 #[cfg(unix)]
 #[test]

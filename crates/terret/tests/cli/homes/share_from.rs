@@ -53,9 +53,15 @@ fn its_instructions_are_neither_moved_nor_doubled() {
         assert!(!project.exists("AGENTS.md"));
         assert!(project.read("AGENTS.override.md").contains("Use tabs"));
     }
-    shared(&format!("-- CLAUDE.md --\n{text}-- .rules -> CLAUDE.md --\n"), SIX);
     let project = shared(&format!("-- .windsurfrules --\n{text}"), SIX);
     assert!(!project.exists("AGENTS.md") && project.read("AGENTS.override.md").contains("Use tabs"));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
+fn instructions_do_not_move_from_under_its_link() {
+    let project = shared("-- CLAUDE.md --\nUse tabs everywhere.\n-- .rules -> CLAUDE.md --\n", SIX);
+    assert_eq!(project.read(".rules"), "Use tabs everywhere.\n");
 }
 
 #[test]
