@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
-use terret_clients::{Role, Surface};
+use terret_clients::{Role, Slot, Surface};
 use terret_dialects::{plain_name, prose};
 use terret_load::imports::named_in;
-use terret_load::instructions::folders;
-use terret_model::{Audience, Document, Front, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Meta, RelPath, Result};
+use terret_load::instructions::{folders, loaded_slots};
+use terret_model::{
+    Audience, Document, Front, INSTRUCTIONS_FILE, ItemId, Kind, Layer, Meta, Ownership, RelPath, Result,
+};
 
 use super::found::Relation;
 use super::search::Search;
@@ -58,13 +60,11 @@ impl Search<'_> {
         for folder in folders(self.tree, self.surfaces, &named) {
             let mut found = if is_sample(&folder) { Vec::new() } else { self.instruction_files(&folder)? };
             let Some((item, home)) = self.home_of_instructions(&folder, &mut found) else { continue };
-            let bridges: Vec<OwnText> =
-                found.iter().filter(|own| self.is_bridge(&own.path, &home.path)).cloned().collect();
             for copy in found.into_iter().filter(|copy| copy.path != home.path && !copy.text.trim().is_empty()) {
                 if self.follow_text(&item, &home, &copy)? {
                     continue;
                 }
-                if is_another_version(&home, &copy, &bridges) {
+                if self.is_another_version(&folder, &home, &copy) {
                     self.leave_text(&item, &home, copy);
                 } else if own_lines(&copy, &home.path).next().is_some() {
                     self.homes.additions.insert(copy.path, home.path.clone());
@@ -126,6 +126,29 @@ impl Search<'_> {
         self.homes.instructions.insert(folder.clone(), meta.clone());
         Some((meta.id, home))
     }
+
+    /// Whether a file that differs from the home takes its place. It mostly adds to an AGENTS.md, and to a home that
+    /// its client gets already.
+    fn is_another_version(&self, folder: &RelPath, home: &OwnText, copy: &OwnText) -> bool {
+        let leads_home = self.is_bridge(&copy.path, &home.path) || imports(copy, &home.path);
+        if leads_home || prose::points_to(&copy.text, home.path.name()) {
+            return false;
+        }
+        let mut readers = self.surfaces.iter().filter(|surface| surface.client.id == copy.client);
+        (!home.client.is_empty() && !readers.all(|surface| self.gets_home(surface, folder, &home.path)))
+            || prose::repeated_lines(&copy.text, &home.text) >= prose::MANY_LINES
+            || prose::points_to(&home.text, copy.path.name())
+            || imports(home, &copy.path)
+    }
+
+    /// Whether the surface loads the home, a block that leads there, or the rule that stands in for it.
+    fn gets_home(&self, surface: &Surface, folder: &RelPath, home: &RelPath) -> bool {
+        let mut loaded = loaded_slots(&self.reader, surface, folder).into_iter().map(|slot| folder.join(&slot.path));
+        let name = rule_name_of_instructions(folder, self.tree.is_home());
+        let stand_in = |slot: &Slot| Some(slot.path.join(format!("{name}{}", slot.suffixes.first()?)));
+        loaded.any(|path| self.reader.real(&path) == *home || self.is_bridge(&path, home))
+            || surface.slots(Kind::Rule).filter_map(stand_in).any(|path| self.ledger.owns_file(&path))
+    }
 }
 
 fn imports(own: &OwnText, file: &RelPath) -> bool {
@@ -142,17 +165,4 @@ fn own_lines<'a>(copy: &'a OwnText, home: &RelPath) -> impl Iterator<Item = &'a 
 fn holds(home: &OwnText, other: &OwnText) -> bool {
     let known = prose::index([home.text.as_str()].into_iter());
     imports(home, &other.path) || own_lines(other, &home.path).all(|line| known.contains(line))
-}
-
-/// Whether a file that differs from the home takes its place. It mostly adds to an AGENTS.md, and to a home that
-/// its client is led to already, by a block in one of `bridges`.
-fn is_another_version(home: &OwnText, copy: &OwnText, bridges: &[OwnText]) -> bool {
-    let is_bridge = bridges.iter().any(|bridge| bridge.path == copy.path);
-    if is_bridge || imports(copy, &home.path) || prose::points_to(&copy.text, home.path.name()) {
-        return false;
-    }
-    (!home.client.is_empty() && bridges.iter().all(|bridge| bridge.client != copy.client))
-        || prose::repeated_lines(&copy.text, &home.text) >= prose::MANY_LINES
-        || prose::points_to(&home.text, copy.path.name())
-        || imports(home, &copy.path)
 }

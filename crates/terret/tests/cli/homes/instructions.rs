@@ -69,6 +69,25 @@ fn text_beside_the_block_makes_no_namesake() {
 }
 
 #[test]
+fn a_later_file_adds_to_a_home_that_its_client_gets() {
+    for (home, clients, later) in [
+        ("GEMINI.md", "gemini,cursor", ".cursorrules"),
+        ("GEMINI.md", "gemini,windsurf", ".windsurfrules"),
+        ("GEMINI.md", SIX, ".github/copilot-instructions.md"),
+        ("CLAUDE.md", "claude,copilot", ".github/copilot-instructions.md"),
+    ] {
+        let project = repository(&format!("-- {home} --\nAnswer in Korean.\n"));
+        let clients: Vec<&str> = clients.split(',').collect();
+        project.write(".terret/terret.toml", format!("clients = {clients:?}\nshare_native = true\n"));
+        project.run("sync").ok();
+        project.write(later, "Use pnpm.\n");
+        let before = project.snapshot();
+        project.run("sync").ok().never_says("duplicate");
+        assert_eq!(changed(&before, &project), [""; 0], "{later} beside {home}");
+    }
+}
+
+#[test]
 fn a_new_agents_md_takes_over_only_with_the_homes_text() {
     for (home, agents, clients) in
         [(".clinerules", "AGENTS.md", "claude,codex"), ("web/CLAUDE.md", "web/AGENTS.md", "claude,gemini")]
