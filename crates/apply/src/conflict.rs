@@ -10,6 +10,8 @@ pub struct Conflict {
     pub item: Option<ItemId>,
     /// True for terret's own output that was edited; false for something foreign in the way.
     pub edited: bool,
+    /// The user wrote the file, as an equal copy of the item's home.
+    pub follows: bool,
     pub line: Option<usize>,
 }
 
@@ -18,10 +20,11 @@ impl Conflict {
         let subject = self.key.as_ref().map_or("this".to_owned(), |key| format!("`{}`", key.join(".")));
         let (message, keep) = if self.edited {
             let origin = self.item.as_ref().map(|item| format!(" from {item}")).unwrap_or_default();
-            (
-                format!("{subject} was edited after terret generated it{origin}"),
-                Hint::command("run ", "adopt", " to keep the edit"),
-            )
+            let message = match self.item.as_ref().filter(|_| self.follows) {
+                Some(item) => format!("{subject} was edited, but follows the home of {item}"),
+                None => format!("{subject} was edited after terret generated it{origin}"),
+            };
+            (message, Hint::command("run ", "adopt", " to keep the edit"))
         } else {
             let wanted = self.item.as_ref().map_or("terret's output".to_owned(), ItemId::to_string);
             (

@@ -87,6 +87,7 @@ codes! {
     }
     "Homes" {
         BadHome "bad-home" "A client's file that other clients have copies of is empty, or cannot be shared any more."
+        Follower "follower" "A file says the same as an item's home, and is updated with it."
         Namesake "namesake" "A client has its own version of an item, and so gets no copy."
         NotShared "not-shared" "Something in a client's place stays that client's own."
         Stray "stray" "Something in a client's place reaches no other client, since `share_native` is not set."

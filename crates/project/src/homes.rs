@@ -1,11 +1,13 @@
-//! What a run has to say about the clients' own files: strays and namesakes.
+//! What a run has to say about the clients' own files: strays, namesakes and followers.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use terret_model::text::some_of;
 use terret_model::{Code, Diagnostic, Hint, ItemId, Meta, Result};
 use terret_source::{Config, Namesake};
 
 use crate::project::Project;
+use crate::withheld::NAMED;
 
 impl Project {
     /// Without `share_native`: a warning for each item in a client's place that another client would get with it.
@@ -59,5 +61,18 @@ impl Project {
             );
         }
         notes
+    }
+
+    /// A note that names the user's files which are updated with a home from now on, one for each item.
+    pub(crate) fn followers(&self) -> Option<Diagnostic> {
+        let followers = self.source.homes.followers.iter();
+        let paths: BTreeMap<_, _> = followers.map(|output| (&output.item, self.tree.shown(&output.path))).collect();
+        let message = format!("updated from now on with a home that says the same: {}", some_of(paths.values(), NAMED));
+        let hint = Hint::command("edit the home, which ", "explain NAME", " shows").and(Hint::command(
+            ", or run ",
+            "adopt",
+            " after an edit to such a file",
+        ));
+        (!paths.is_empty()).then(|| Diagnostic::note(Code::Follower, message).hint(hint))
     }
 }

@@ -48,6 +48,7 @@ impl StagedImport {
         }
         staged.found.diagnostics.extend(withheld.notes(&staged.project));
         staged.found.diagnostics.extend(staged.project.unshared_entries());
+        staged.found.diagnostics.extend(staged.project.followers());
         Ok(staged)
     }
 }

@@ -196,6 +196,7 @@ impl<'a> Run<'a> {
             key: key.map(<[_]>::to_vec),
             item: item.cloned(),
             edited,
+            follows: self.old.followed(path).is_some(),
             line,
         });
     }
