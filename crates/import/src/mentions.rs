@@ -34,12 +34,18 @@ pub fn stale_mentions(tree: &Tree, report: &Report) -> Result<Vec<Diagnostic>> {
             moved.insert(seen.path.as_str(), source);
         }
     }
+    if moved.is_empty() {
+        return Ok(Vec::new());
+    }
     let is_prose = |kind: Kind| kind == Kind::Instructions || kind.is_document();
     let root = RelPath::of(INSTRUCTIONS_FILE);
     let sources = report.items.iter().filter(|item| is_prose(item.id.kind)).map(|item| &item.source);
+    // Instructions send agents to the project's other pages.
+    let files = if tree.is_home() { Vec::new() } else { tree.unignored_files(&RelPath::root())? };
+    let pages = files.iter().filter(|file| file.name().ends_with(".md"));
     let mut warnings = Vec::new();
-    for file in sources.chain([&root]) {
-        let text = if moved.is_empty() { None } else { tree.read_text(file).ok().flatten() };
+    for file in sources.chain([&root]).chain(pages) {
+        let text = tree.read_text(file).ok().flatten();
         for (line, path) in paths(text.as_deref().unwrap_or_default()) {
             if let Some(source) = moved.remove(path) {
                 let source = tree.shown(source);
