@@ -52,9 +52,11 @@ impl LoadedItems {
             deliveries.iter().flat_map(|it| it.paths.iter().map(|path| (&it.surface, path))).collect();
         let whole = outputs.iter().filter(|output| matches!(output.content, Content::File(_) | Content::Link(_)));
         let generated: HashSet<RelPath> = whole.map(|output| reader.real(&output.path)).collect();
+        let planned: HashSet<_> =
+            texts.iter().filter(|text| text.item.kind == Kind::Instructions).map(arrival).collect();
         for text in scan(&reader, registry, surfaces).into_iter().flat_map(|loaded| loaded.texts) {
             if text.item.kind == Kind::Instructions {
-                texts.extend(users_own_instructions(&reader, text));
+                texts.extend(users_own_instructions(&reader, text).filter(|own| !planned.contains(&arrival(own))));
             } else if !carried.contains(&(&text.surface, &text.path)) && !generated.contains(&reader.real(&text.path)) {
                 texts.push(text);
             }
@@ -113,7 +115,11 @@ impl Found<'_> {
         for repeat in repeats(&loaded.texts) {
             let problem = Problem::new(ProblemKind::Duplicate, format!("it repeats `{}`", tree.shown(&repeat.of.path)));
             let delivery = found.through(&repeat.text.item, &repeat.text.path);
-            delivery.report(problem.hint(Hint::command("run ", "init", ", which gives every client one copy")));
+            delivery.report(problem.hint(Hint::command(
+                "run ",
+                "init --import",
+                ", which gives every client one copy",
+            )));
         }
         found.deliveries.into_values().collect()
     }
@@ -170,4 +176,10 @@ fn planned_texts(delivery: &Delivery) -> Vec<LoadedText> {
         needs_start: load.needs_start,
     });
     copies.collect()
+}
+
+/// Who gets which words through which file.
+fn arrival(text: &LoadedText) -> (String, RelPath, String) {
+    let words = text.always.split_whitespace().chain(text.on_demand.split_whitespace());
+    (text.surface.clone(), text.path.clone(), words.collect())
 }

@@ -7,6 +7,9 @@ use terret_tree::Tree;
 
 use crate::solve::{Offer, Origin, Reading};
 
+pub(crate) const LEAK_HINT: &str =
+    "no layout keeps it from there; if the client may have it, change `except` or `clients`";
+
 /// How the surface at `index` gets the item: with the form `none` if it is wanted there and does not arrive, and
 /// `None` if it is neither wanted nor seen.
 pub(crate) fn delivery(
@@ -55,7 +58,7 @@ pub(crate) fn delivery(
     if !wanted {
         (delivery.form, delivery.reason) = (Form::Shared, "it reads a file that another client needs");
         let message = format!("not for this client, which reads {} all the same", place(tree, &first.path, item));
-        delivery.report(Problem::new(ProblemKind::Leak, message).hint("no layout avoids this for these clients"));
+        delivery.report(Problem::new(ProblemKind::Leak, message).hint(LEAK_HINT));
     } else if let Some((offer, ..)) = foreign {
         let how = if loaded.len() > 1 { "is loaded as well" } else { "has the same name, and may be loaded instead" };
         let message = format!("your own copy in {} {how}", place(tree, &offer.path, item));

@@ -43,12 +43,18 @@ impl Examination<'_> {
         self.check_stray_skills();
     }
 
-    /// The cure for a fault of layout, which is terret's own job.
-    fn rearrange(&self) -> Hint {
+    /// The cure for a text that a client lacks.
+    fn share(&self) -> Hint {
         match self.input.source {
-            Some(_) => Hint::command("run ", "import", ", which takes the files in and gives every client one copy"),
-            None => Hint::command("run ", "init", ", which gives every client one copy"),
+            Some(_) => self.rearrange(),
+            None => Hint::command("run ", "init", ", which gives every client what it lacks"),
         }
+    }
+
+    /// The cure for too many copies. Plain `init` would leave them where they are.
+    fn rearrange(&self) -> Hint {
+        let command = if self.input.source.is_some() { "import" } else { "init --import" };
+        Hint::command("run ", command, ", which takes the files in and gives every client one copy")
     }
 
     fn check_repeats(&self, loaded: &Loaded) {
@@ -84,7 +90,7 @@ impl Examination<'_> {
                 && !rules.any(|rule| rule.on_demand.contains(other.on_demand.trim()) && rule.applies_to(&other.path))
             {
                 let found = Check::NotDelivered.warning("these instructions are not loaded");
-                self.add(found.file(self.reader.real(&other.path)).hint(self.rearrange()).hurts(&loaded.surface));
+                self.add(found.file(self.reader.real(&other.path)).hint(self.share()).hurts(&loaded.surface));
             }
         }
     }
@@ -94,7 +100,7 @@ impl Examination<'_> {
         let has_skills = loaded.surface.slots(Kind::Skill).next().is_some();
         for (_, path) in all.iter().filter(|(item, _)| has_skills && !own.contains(*item)) {
             let found = Check::NotDelivered.warning("this skill is not listed");
-            self.add(found.file(path.folder()).hint(self.rearrange()).hurts(&loaded.surface));
+            self.add(found.file(path.folder()).hint(self.share()).hurts(&loaded.surface));
         }
     }
 

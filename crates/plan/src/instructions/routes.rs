@@ -82,7 +82,7 @@ pub(super) struct LoadedFile<'a> {
     /// Whether it brings the user's text of that folder's AGENTS.md.
     pub brings_text: bool,
     /// Whether it brings terret's block there too.
-    brings_block: bool,
+    pub brings_block: bool,
     pub imports: bool,
 }
 

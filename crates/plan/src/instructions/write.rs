@@ -7,7 +7,7 @@ use terret_clients::{Measure, Role, Surface};
 use terret_dialects::links::Base;
 use terret_dialects::{Credit, RULE_MARK, body};
 use terret_model::{
-    BlockStyle, Content, Delivery, Document, Form, INSTRUCTIONS_FILE, ItemId, Kind, Output, Problem, ProblemKind,
+    BlockStyle, Content, Delivery, Document, Form, Hint, INSTRUCTIONS_FILE, ItemId, Kind, Output, Problem, ProblemKind,
     RelPath, Result,
 };
 use terret_source::{Relation, instructions_as_rule};
@@ -16,6 +16,7 @@ use super::routes::{BlockRule, Bridge, LoadedFile, Routes, is_for};
 use super::{limits, nested};
 use crate::on_touch::{NEEDS_START, STAYS_ON_BRANCH};
 use crate::pass::Pass;
+use crate::report::LEAK_HINT;
 use crate::switches::awaits;
 
 /// An AGENTS.md that some surfaces cannot be led to, as a rule.
@@ -188,7 +189,12 @@ impl Routes {
         };
         delivery.paths = carriers.iter().map(|loaded| folder.join(&loaded.slot.path)).collect();
         delivery.paths.extend(stood_in.iter().flat_map(|delivery| &delivery.paths).cloned());
-        let texts = vec![Arc::from(source.text.as_str()); delivery.paths.len()];
+        let is_version =
+            |loaded: &&LoadedFile<'_>| !loaded.brings_block && !self.layout.bridges.contains_key(loaded.real);
+        let shared: Arc<str> = Arc::from(source.text.as_str());
+        let text_of = |loaded| if is_version(loaded) { Arc::from(loaded.file.text.as_str()) } else { shared.clone() };
+        let mut texts: Vec<Arc<str>> = carriers.iter().map(text_of).collect();
+        texts.resize(delivery.paths.len(), shared);
         if folder.is_root() {
             delivery.load.always = texts;
         } else {
@@ -215,32 +221,21 @@ impl Routes {
                 format!("`{}`", pass.input.tree.shown(&RelPath::of(path.below(folder).unwrap_or(path.as_str()))))
             };
             let files = delivery.paths.iter().map(shown).collect::<Vec<_>>().join(" and ");
-            let is_users = |loaded: &&LoadedFile<'_>| {
-                loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(loaded.real)
-            };
-            let drops_anchor = |loaded: &&LoadedFile<'_>| {
-                let mut slots = pass.targets.iter().flat_map(Surface::instruction_slots);
-                loaded.imports && slots.any(|slot| slot.path == loaded.slot.path && slot.drops_anchors)
-            };
-            let hint = if carriers.iter().any(|loaded| is_users(loaded) && drops_anchor(loaded)) {
-                "add `#once` to your import of AGENTS.md, as in `@AGENTS.md#once`: only the file's own client follows that"
-            } else if carriers.iter().any(is_users) {
-                "remove your own link, copy or `@AGENTS.md` line: terret leads each client to AGENTS.md itself"
-            } else {
-                "no layout avoids this: another client needs the second file"
-            };
-            delivery.report(Problem::new(ProblemKind::Duplicate, format!("it is loaded through {files}")).hint(hint));
+            let problem = Problem::new(ProblemKind::Duplicate, format!("it is loaded through {files}"));
+            delivery.report(problem.hint(self.cure_for_duplicate(pass, &carriers)));
         }
         if !is_for(pass, target, folder) {
             let message =
                 format!("not for this client, which reads `{}` all the same", pass.input.tree.shown(first.real));
-            delivery.report(Problem::new(ProblemKind::Leak, message).hint("no layout avoids this for these clients"));
+            delivery.report(Problem::new(ProblemKind::Leak, message).hint(LEAK_HINT));
         }
         let base = Base::of(&pass.user_files.instructions(folder));
-        if first.slot.garbles_mentions && pass.with_quiet_mentions(&source.text, &base, &[target]) != source.text {
+        let quiet = first.slot.garbles_mentions.then(|| pass.with_quiet_mentions(&source.text, &base, &[target]));
+        let mut words = source.text.split_whitespace().zip(quiet.iter().flat_map(|text| text.split_whitespace()));
+        if let Some((word, _)) = words.find(|(word, quoted)| word != quoted) {
             let problem =
                 Problem::new(ProblemKind::Lost, "it puts an error in the place of an `@word` that is no file");
-            delivery.report(problem.hint("put such words in backticks").minor());
+            delivery.report(problem.hint(format!("put such words in backticks, starting with {word}")).minor());
         }
         let sections = body::sections(&source.text).unwrap_or_default();
         if sections.iter().any(|section| !section.audience.includes(&target.id)) {
@@ -249,5 +244,27 @@ impl Routes {
             delivery.report(problem.hint("move the section into a rule"));
         }
         Some(delivery)
+    }
+
+    fn cure_for_duplicate(&self, pass: &Pass<'_>, carriers: &[&LoadedFile<'_>]) -> Hint {
+        let is_users = |loaded: &LoadedFile<'_>| {
+            loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(loaded.real)
+        };
+        let drops_anchor = |loaded: &LoadedFile<'_>| {
+            let mut slots = pass.targets.iter().flat_map(Surface::instruction_slots);
+            loaded.imports && slots.any(|slot| slot.path == loaded.slot.path && slot.drops_anchors)
+        };
+        let holding = |relation| carriers.iter().find(|loaded| self.versions.get(loaded.real) == Some(&relation));
+        if carriers.iter().any(|loaded| is_users(loaded) && drops_anchor(loaded)) {
+            "add `#once` to your import of AGENTS.md, as in `@AGENTS.md#once`: only the file's own client follows that"
+                .into()
+        } else if let Some(own) = holding(Relation::Namesake).or_else(|| holding(Relation::Home)) {
+            let import = format!("import {}", pass.input.tree.shown(own.real));
+            Hint::command("run ", &import, ", which keeps its text and gives every client one copy")
+        } else if carriers.iter().any(|loaded| is_users(loaded)) {
+            "remove your own link, copy or `@AGENTS.md` line: terret leads each client to AGENTS.md itself".into()
+        } else {
+            "no layout avoids this: another client needs the second file".into()
+        }
     }
 }

@@ -40,6 +40,61 @@ fn another_version_of_agents_md_is_not_led_to_it() {
 }
 
 #[test]
+fn init_changes_no_cost_where_it_writes_nothing() {
+    for (agents, clients) in [("", "claude,cursor"), (LINES, "claude,codex,cursor")] {
+        for own in ["", "For one.\n"] {
+            let project = repository(&format!("-- CLAUDE.md --\n{LINES}{own}"));
+            if !agents.is_empty() {
+                project.write("AGENTS.md", agents);
+            }
+            let tokens = || {
+                let cost = project.run(&format!("cost --json --clients {clients}")).json();
+                cost["clients"].as_array().unwrap().iter().map(|it| it["always"].clone()).collect::<Vec<_>>()
+            };
+            let before = tokens();
+            project.run(&format!("init --yes --clients {clients}")).ok();
+            assert_eq!(tokens(), before, "{agents:?} beside {own:?}");
+        }
+    }
+}
+
+#[test]
+fn the_cure_for_a_second_version_keeps_its_text() {
+    let project = repository(&format!("-- AGENTS.md --\n{LINES}-- CLAUDE.md --\n{LINES}For one.\n"));
+    project.run("doctor --clients claude,cursor").says("terret init --import");
+    project.run("init --yes --clients claude,cursor").ok().says("terret import CLAUDE.md");
+    project.run("import --yes CLAUDE.md").ok();
+    project.run("check --strict").ok();
+    assert_eq!(holding(&project, "For one.").len(), 1);
+}
+
+#[test]
+fn the_cure_for_a_home_and_its_stand_in_is_import() {
+    let project = shared("-- AGENTS.md --\nRun the tests.\n", "claude,opencode,cursor");
+    project.write("src/CLAUDE.md", "Keep this folder free of unsafe code.\n");
+    project.run("sync").ok().says("terret import src/CLAUDE.md");
+    project.run("import --yes src/CLAUDE.md").ok();
+    project.run("check --strict").ok();
+}
+
+#[test]
+fn init_names_the_files_that_follow() {
+    let project = repository("-- AGENTS.md --\nUse tabs.\n-- CLAUDE.md --\nUse tabs.\n");
+    project.run("init --yes --clients claude,codex").ok().says("a home that says the same: CLAUDE.md");
+    project.write("CLAUDE.md", "Use spaces.\n");
+    project.run("sync").exits(2).says("follows the home of instructions/AGENTS.md");
+}
+
+#[test]
+fn init_warns_of_a_page_that_names_a_moved_rule() {
+    let project = repository(
+        "-- CLAUDE.md --\nRead LAB.md first.\n-- LAB.md --\n# Lab\nSee .claude/rules/units.md.\n\
+         -- .claude/rules/units.md --\nGive every figure with its unit.\n",
+    );
+    project.run("init --yes --clients claude,codex").ok().says("LAB.md:2: this names .claude/rules/units.md");
+}
+
+#[test]
 fn a_rule_that_repeats_the_instructions_is_no_item() {
     let rule = "-- .cursor/rules/main.mdc --\n---\nalwaysApply: true\n---\n";
     for body in [LINES, "Follow AGENTS.md.\n"] {
