@@ -1,9 +1,9 @@
 //! What a run has to say about the clients' own files: strays, namesakes and followers.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use terret_model::text::some_of;
-use terret_model::{Code, Diagnostic, Hint, ItemId, Meta, Result};
+use terret_model::{Code, Diagnostic, Hint, ItemId, Kind, Meta, Output, Result, SKILL_FILE};
 use terret_source::{Config, Namesake};
 
 use crate::project::Project;
@@ -63,11 +63,13 @@ impl Project {
         notes
     }
 
-    /// A note that names the user's files which are updated with a home from now on, one for each item.
+    /// A note that names the user's files which are updated with a home from now on.
     pub(crate) fn followers(&self) -> Option<Diagnostic> {
-        let followers = self.source.homes.followers.iter();
-        let paths: BTreeMap<_, _> = followers.map(|output| (&output.item, self.tree.shown(&output.path))).collect();
-        let message = format!("updated from now on with a home that says the same: {}", some_of(paths.values(), NAMED));
+        let goes_along =
+            |it: &Output| it.item.as_ref().is_some_and(|item| item.kind == Kind::Skill) && it.path.name() != SKILL_FILE;
+        let followers = self.source.homes.followers.iter().filter(|output| !goes_along(output));
+        let paths: BTreeSet<String> = followers.map(|output| self.tree.shown(&output.path)).collect();
+        let message = format!("updated from now on with a home that says the same: {}", some_of(&paths, NAMED));
         let hint = Hint::command("edit the home, which ", "explain NAME", " shows").and(Hint::command(
             ", or run ",
             "adopt",

@@ -84,7 +84,9 @@ fn the_copies_of_a_clients_instructions_follow_it_after_eject() {
         let project = shared(&format!("-- .windsurfrules --\nAnswer in Korean.\n{lines}"), SIX);
         let copies = holding(&project, "Korean");
         project.run("eject --yes").ok();
-        project.run(&format!("init --yes --clients {SIX}")).ok().never_says("note:").never_says("warning:");
+        let init = project.run(&format!("init --yes --clients {SIX}")).ok().never_says("warning:");
+        assert_eq!(init.stderr.matches("note:").count(), 1);
+        init.says("note: updated from now on").says(".cursor/rules/project-instructions.mdc");
         edit(&project, ".windsurfrules", "Korean", "French");
         project.run("sync").ok().never_says("warning:");
         assert_eq!((holding(&project, "French"), holding(&project, "Korean")), (copies, Vec::new()));
