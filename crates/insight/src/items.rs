@@ -115,11 +115,7 @@ impl Found<'_> {
         for repeat in repeats(&loaded.texts) {
             let problem = Problem::new(ProblemKind::Duplicate, format!("it repeats `{}`", tree.shown(&repeat.of.path)));
             let delivery = found.through(&repeat.text.item, &repeat.text.path);
-            delivery.report(problem.hint(Hint::command(
-                "run ",
-                "init --import",
-                ", which gives every client one copy",
-            )));
+            delivery.report(problem.hint(Hint::command("", "doctor", " says how to keep one copy")));
         }
         found.deliveries.into_values().collect()
     }

@@ -46,15 +46,15 @@ impl Examination<'_> {
     /// The cure for a text that a client lacks.
     fn share(&self) -> Hint {
         match self.input.source {
-            Some(_) => self.rearrange(),
+            Some(_) => Hint::command("run ", "import", ", which takes the files in and gives every client one copy"),
             None => Hint::command("run ", "init", ", which gives every client what it lacks"),
         }
     }
 
-    /// The cure for too many copies. Plain `init` would leave them where they are.
+    /// The cure for too many copies. Plain `init` would leave them where they are, and no command merges two versions.
     fn rearrange(&self) -> Hint {
         let command = if self.input.source.is_some() { "import" } else { "init --import" };
-        Hint::command("run ", command, ", which takes the files in and gives every client one copy")
+        Hint::command("run ", command, ", which merges copies that agree; merge the others by hand")
     }
 
     fn check_repeats(&self, loaded: &Loaded) {

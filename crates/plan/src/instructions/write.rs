@@ -222,7 +222,7 @@ impl Routes {
             };
             let files = delivery.paths.iter().map(shown).collect::<Vec<_>>().join(" and ");
             let problem = Problem::new(ProblemKind::Duplicate, format!("it is loaded through {files}"));
-            delivery.report(problem.hint(self.cure_for_duplicate(pass, &carriers)));
+            delivery.report(problem.hint(self.cure_for_duplicate(pass, folder, &carriers)));
         }
         if !is_for(pass, target, folder) {
             let message =
@@ -246,7 +246,7 @@ impl Routes {
         Some(delivery)
     }
 
-    fn cure_for_duplicate(&self, pass: &Pass<'_>, carriers: &[&LoadedFile<'_>]) -> Hint {
+    fn cure_for_duplicate(&self, pass: &Pass<'_>, folder: &RelPath, carriers: &[&LoadedFile<'_>]) -> Hint {
         let is_users = |loaded: &LoadedFile<'_>| {
             loaded.slot.path.as_str() != INSTRUCTIONS_FILE && !self.layout.bridges.contains_key(loaded.real)
         };
@@ -258,7 +258,10 @@ impl Routes {
         if carriers.iter().any(|loaded| is_users(loaded) && drops_anchor(loaded)) {
             "add `#once` to your import of AGENTS.md, as in `@AGENTS.md#once`: only the file's own client follows that"
                 .into()
-        } else if let Some(own) = holding(Relation::Namesake).or_else(|| holding(Relation::Home)) {
+        } else if let Some(own) = holding(Relation::Namesake) {
+            let [own, home] = [own.real, &pass.user_files.instructions(folder)].map(|path| pass.input.tree.shown(path));
+            format!("move what only {own} says into {home}, and then delete {own}").into()
+        } else if let Some(own) = holding(Relation::Home) {
             let import = format!("import {}", pass.input.tree.shown(own.real));
             Hint::command("run ", &import, ", which keeps its text and gives every client one copy")
         } else if carriers.iter().any(|loaded| is_users(loaded)) {

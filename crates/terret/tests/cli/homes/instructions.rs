@@ -62,8 +62,10 @@ fn init_changes_no_cost_where_it_writes_nothing() {
 fn the_cure_for_a_second_version_keeps_its_text() {
     let project = repository(&format!("-- AGENTS.md --\n{LINES}-- CLAUDE.md --\n{LINES}For one.\n"));
     project.run("doctor --clients claude,cursor").says("terret init --import");
-    project.run("init --yes --clients claude,cursor").ok().says("terret import CLAUDE.md");
-    project.run("import --yes CLAUDE.md").ok();
+    project.run("init --yes --clients claude,cursor").ok().says("move what only CLAUDE.md says into AGENTS.md");
+    project.write("AGENTS.md", format!("{LINES}For one.\n"));
+    project.git("rm -q CLAUDE.md").ok();
+    project.run("sync").ok();
     project.run("check --strict").ok();
     assert_eq!(holding(&project, "For one.").len(), 1);
 }
