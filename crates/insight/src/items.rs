@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use terret_clients::{Registry, Role, Surface};
+use terret_dialects::prose;
 use terret_load::documents::Verdict;
 use terret_load::slot::Skip;
 use terret_load::{Loaded, LoadedText, Reader, When, scan};
@@ -174,8 +175,7 @@ fn planned_texts(delivery: &Delivery) -> Vec<LoadedText> {
     copies.collect()
 }
 
-/// Who gets which words through which file.
+/// Who gets which text through which file.
 fn arrival(text: &LoadedText) -> (String, RelPath, String) {
-    let words = text.always.split_whitespace().chain(text.on_demand.split_whitespace());
-    (text.surface.clone(), text.path.clone(), words.collect())
+    (text.surface.clone(), text.path.clone(), prose::key(&text.always) + &prose::key(&text.on_demand))
 }
