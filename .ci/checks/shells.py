@@ -147,8 +147,8 @@ def check(source: str) -> None:
             for shell, (program, *arguments), stdin in starts(entry, calls[is_forbidden][entry.client]):
                 program = shutil.which(program) or program
                 done = run(program, *arguments, cwd=folder, code=None, env={"PATH": path}, stdin=stdin)
-                if is_gate or (entry.client == "claude" and entry.event == "Stop" and not has_terret):
-                    wanted = should_refuse(source, entry, shell, has_terret, is_forbidden or not is_gate)
+                if is_gate or (entry.client == "claude" and not has_terret):
+                    wanted = should_refuse(source, entry, shell, has_terret, is_forbidden or entry.event == "Stop")
                 elif wanted is None:
                     wanted = is_refusal(entry, done)
                 shells.add(shell)
